@@ -1,0 +1,3 @@
+from agenttop.cli.main import main
+
+main()

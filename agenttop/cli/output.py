@@ -1,0 +1,28 @@
+"""Data goes to stdout and notices to stderr."""
+
+import sys
+from enum import StrEnum
+
+from agenttop.model.errors import InputError
+from agenttop.model.text import printable
+
+
+class OutputFormat(StrEnum):
+    TEXT = "text"
+    MARKDOWN = "markdown"
+    JSON = "json"
+
+
+def choose_format(named: OutputFormat | None, as_json: bool, as_markdown: bool) -> OutputFormat:
+    chosen = {named, OutputFormat.JSON if as_json else None, OutputFormat.MARKDOWN if as_markdown else None} - {None}
+    if len(chosen) > 1:
+        raise InputError("choose one of --json, --markdown and --format")
+    return next(iter(chosen), None) or OutputFormat.TEXT
+
+
+def notice(message: str) -> None:
+    print(f"agenttop: {printable(message)}", file=sys.stderr)
+
+
+def has_screen() -> bool:
+    return sys.stdout.isatty()

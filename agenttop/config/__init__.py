@@ -1,0 +1,1 @@
+"""Typed settings, loaded once and passed in."""

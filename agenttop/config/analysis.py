@@ -1,0 +1,48 @@
+"""Settings that change how a trace is understood."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from agenttop.config.section import NonNegative, Section, Share
+from agenttop.model.vocabulary import Kind, Phase
+
+
+class Price(Section, frozen=True):
+    """US dollars per million tokens. Cache rates default to the input rate."""
+
+    input: NonNegative
+    output: NonNegative = 0.0
+    cache_read: NonNegative | None = None
+    cache_write: NonNegative | None = None
+
+
+class SpanRule(Section, frozen=True):
+    """Gives a kind or a phase to the spans that match every condition. Names and values are glob patterns."""
+
+    name: str | None = None
+    service: str | None = None
+    attributes: dict[str, str | bool | int | float] = {}
+    kind: Kind | None = None
+    phase: Phase | None = None
+
+    def __post_init__(self) -> None:
+        if self.name is None and self.service is None and not self.attributes:
+            raise ValueError("a rule needs `name`, `service` or `attributes` to match on")
+        if self.kind is None and self.phase is None:
+            raise ValueError("a rule needs a `kind` or a `phase` to assign")
+
+
+class LoopSettings(Section, frozen=True):
+    window: Annotated[int, Meta(ge=2)] = 10
+    repeats: Annotated[int, Meta(ge=2)] = 3
+    similarity: Share = 0.85
+
+    def __post_init__(self) -> None:
+        if self.repeats > self.window:
+            raise ValueError("`repeats` cannot be larger than `window`")
+
+
+class OutcomeSettings(Section, frozen=True):
+    attribute: str = "agent.outcome"
+    success: tuple[str, ...] = ("success", "succeeded", "successful", "ok", "completed", "done", "passed", "true")

@@ -1,0 +1,1 @@
+"""The bundled incident and the simulated fleet."""

@@ -1,0 +1,1 @@
+"""Many traces: the live window, alert rules, actions, profile and diff."""

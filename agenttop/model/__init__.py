@@ -1,0 +1,1 @@
+"""Immutable spans and traces, in integer nanoseconds, and the vocabulary that every layer shares."""

@@ -1,0 +1,33 @@
+"""A sum that remembers whether parts of it were unknown."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+
+class Total(Struct, frozen=True, gc=False):
+    known: float = 0
+    counted: int = 0
+    missing: int = 0
+
+    @classmethod
+    def of(cls, parts: Iterable[float | None]) -> "Total":
+        listed = list(parts)
+        known = [part for part in listed if part is not None]
+        return cls(sum(known), len(known), len(listed) - len(known))
+
+    def __add__(self, other: "Total") -> "Total":
+        return Total(self.known + other.known, self.counted + other.counted, self.missing + other.missing)
+
+    @property
+    def value(self) -> float | None:
+        """None when every part is unknown; a lower bound when `partial`; 0 when there are no parts."""
+        return None if self.missing and not self.counted else self.known
+
+    @property
+    def partial(self) -> bool:
+        return bool(self.missing and self.counted)
+
+    @property
+    def empty(self) -> bool:
+        return not (self.missing or self.counted)

@@ -1,0 +1,1 @@
+"""Attributes to typed model calls, tool calls and agents."""

@@ -1,0 +1,30 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from agenttop.cli.main import run
+from tests.support import Finished
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_user_settings(monkeypatch, tmp_path_factory):
+    """Keeps the developer's own config file, variables and proxies out of every test."""
+    for name in list(os.environ):
+        if name.startswith(("AGENTTOP_", "OTEL_")) or name.lower().endswith("_proxy") or name == "NO_COLOR":
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.getbasetemp() / "no-config"))
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command line in this process: `cli("report", path, "--json").json`."""
+
+    def invoke(*arguments):
+        code = run([str(argument) for argument in arguments])
+        return Finished(code, *capsys.readouterr())
+
+    return invoke

@@ -1,0 +1,73 @@
+"""Paths to test data, and builders of small traces. Times are milliseconds after EPOCH_NS."""
+
+import json
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from agenttop.model.span import Event, Span, Status
+
+PROJECT = Path(__file__).parent.parent
+DATA = PROJECT / "tests" / "data"
+CASES = DATA / "cases"
+RECORDED = DATA / "recorded"
+PUBLIC = PROJECT.parent / "shared" / "traces" / "public"
+needs_public = pytest.mark.skipif(not PUBLIC.is_dir(), reason="other projects' traces are not beside this checkout")
+
+EPOCH_NS = 1_790_000_000 * 10**9
+TRACE_ID = "0af7651916cd43dd8448eb211c80319c"
+MS = 1_000_000
+_ids = count(1)
+
+
+class Finished(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+def at(ms):
+    return EPOCH_NS + round(ms * MS)
+
+
+def event(name, ms, attributes=None):
+    return Event(name, at(ms), attributes or {})
+
+
+def span(name, start, end, parent=None, attributes=None, *, error=None, trace_id=None, span_id=None, **fields):
+    """`parent` is a span, or the id of one that is missing."""
+    if error is not None:
+        fields |= {"status": Status.ERROR, "status_message": error}
+    trace_id = trace_id or getattr(parent, "trace_id", TRACE_ID)
+    span_id = span_id or f"{next(_ids):016x}"
+    parent_id = getattr(parent, "span_id", parent)
+    return Span(trace_id, span_id, parent_id, name, at(start), at(end), attributes or {}, **fields)
+
+
+def agent(name, start, end, parent=None, attributes=None, **fields):
+    known = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": name}
+    return span(f"invoke_agent {name}", start, end, parent, known | (attributes or {}), **fields)
+
+
+def chat(start, end, parent=None, attributes=None, *, model="gpt-4o", tokens=(1000, 100), first_token=None, **fields):
+    """`first_token` counts from the call's start."""
+    known = {"gen_ai.operation.name": "chat", "gen_ai.request.model": model}
+    if tokens:
+        known |= {"gen_ai.usage.input_tokens": tokens[0], "gen_ai.usage.output_tokens": tokens[1]}
+    if first_token is not None:
+        known["gen_ai.response.time_to_first_chunk"] = first_token / 1000
+    return span(f"chat {model}", start, end, parent, known | (attributes or {}), **fields)
+
+
+def tool(name, start, end, parent=None, attributes=None, *, arguments=None, result=None, **fields):
+    known = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name}
+    for key, value in (("gen_ai.tool.call.arguments", arguments), ("gen_ai.tool.call.result", result)):
+        if value is not None:
+            known[key] = value if isinstance(value, str) else json.dumps(value)
+    return span(f"execute_tool {name}", start, end, parent, known | (attributes or {}), **fields)
