@@ -18,3 +18,11 @@ class Settings(Section, frozen=True):
     limits: Limits = Limits()
     live: LiveSettings = LiveSettings()
     alerts: AlertSettings = AlertSettings()
+
+    def __post_init__(self) -> None:
+        if self.default_source is not None and self.default_source not in self.sources:
+            raise ValueError(f"`default_source` must name one of the [sources.NAME] tables: {self.source_names}")
+
+    @property
+    def source_names(self) -> str:
+        return ", ".join(self.sources) or "there are none"

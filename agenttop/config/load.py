@@ -1,0 +1,51 @@
+"""Finds and reads the config file."""
+
+import os
+import tomllib
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+from platformdirs import user_config_path
+
+from agenttop.config.settings import Settings
+from agenttop.config.sources import SourceSettings
+from agenttop.model.errors import InputError
+
+
+def config_path(path: Path | None = None) -> Path:
+    """The file that `load_settings(path)` reads. It need not exist."""
+    return (_chosen(path) or user_config_path("agenttop", appauthor=False) / "config.toml").expanduser()
+
+
+def load_settings(path: Path | None = None) -> Settings:
+    """Reads `path`, else $AGENTTOP_CONFIG, else the platform's usual file. Only the last may be absent."""
+    file = config_path(path)
+    try:
+        document = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        if isinstance(error, FileNotFoundError | NotADirectoryError) and not _chosen(path):
+            return Settings()
+        raise InputError(f"{file}: cannot read the config file: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{file}: the config file must be saved as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{file}: not valid TOML: {error}") from None
+    try:
+        settings = msgspec.convert(document, Settings)
+    except msgspec.ValidationError:
+        from agenttop.config.mistakes import describe_mistake
+
+        raise InputError(f"{file}: {describe_mistake(document, Settings)}") from None
+    sources = {name: _with_paths_from(file.parent, source) for name, source in settings.sources.items()}
+    return replace(settings, sources=sources)
+
+
+def _chosen(path: Path | None) -> Path | None:
+    variable = os.environ.get("AGENTTOP_CONFIG")
+    return path or (Path(variable) if variable else None)
+
+
+def _with_paths_from(folder: Path, source: SourceSettings) -> SourceSettings:
+    paths = {key: getattr(source, key) for key in ("ca_file", "cert_file", "key_file")}
+    return replace(source, **{key: str(folder / os.path.expanduser(path)) for key, path in paths.items() if path})
