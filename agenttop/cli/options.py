@@ -27,3 +27,25 @@ NoSkew = Annotated[bool, typer.Option("--no-skew", help="Do not correct clock sk
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Markdown = Annotated[bool, typer.Option("--markdown", "--md", help="Print Markdown.")]
 Format = Annotated[OutputFormat | None, typer.Option("--format", help="The output format.", show_default=False)]
+
+Since = Annotated[
+    str | None,
+    typer.Option(
+        "--since",
+        metavar="TIME",
+        help="Such as 90m, 2d, 14:30, 'tuesday 14:00' or 2026-03-17T14:00+01:00; UTC unless a zone is given. "
+        "On a backend the default is 1h, or 7d for a session.",
+    ),
+]
+Until = Annotated[str | None, typer.Option("--until", metavar="TIME", help="Written like --since. Default: now.")]
+Service = Annotated[str | None, typer.Option("--service", metavar="NAME", help="Only traces that touch this service.")]
+Agent = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="Only traces in which this agent ran.")]
+Session = Annotated[str | None, typer.Option("--session", metavar="ID", help="Only the turns of this session.")]
+SlowerThan = Annotated[
+    str | None, typer.Option("--slower-than", metavar="DURATION", help="Only traces longer than, say, 2s or 500ms.")
+]
+Errors = Annotated[bool, typer.Option("--errors", help="Only traces with a failed span.")]
+TraceQL = Annotated[str | None, typer.Option("--traceql", metavar="QUERY", help="Search Tempo with this query.")]
+Limit = Annotated[
+    int | None, typer.Option("--limit", metavar="N", min=0, help="At most this many traces, the newest; 0 for all.")
+]
