@@ -1,0 +1,107 @@
+"""Splits binary files into records: the Collector's length-prefixed ones, and the batches of a protobuf message."""
+
+from agenttop.config.limits import MB
+from agenttop.formats.compression import ZSTD_MAGIC, decompress
+from agenttop.formats.json_records import JsonRecords
+from agenttop.formats.reading import Damage, Reading
+from agenttop.model.errors import InputError, LimitError
+
+PREFIX_BYTES = 4
+BATCH_TAG = 0x0A
+_LONGEST_VARINT = 10
+_TEMPO_TAGS = (0x12, 0x18, 0x22)
+_TEMPO_PARTIAL = b"\x18\x01"
+
+
+class PrefixedRecords:
+    """Each record is a big-endian length and then protobuf or JSON, which may be a zstd frame."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._number = 0
+
+    def consume(self, data: bytearray, final: bool) -> int:
+        position = 0
+        while position < len(data):
+            start = position + PREFIX_BYTES
+            end = start + int.from_bytes(data[position:start])
+            self._reading.place = f"record {self._number + 1:,}"
+            if end > len(data):
+                return _cut_off(self._reading, data) if final else position
+            self._number += 1
+            self._read(bytes(data[start:end]))
+            position = end
+        return position
+
+    def _read(self, record: bytes) -> None:
+        reading, limits = self._reading, self._reading.limits
+        if record.startswith(ZSTD_MAGIC):
+            try:
+                record = decompress(record, "zstd", limits.record_mb * MB, "limits.record_mb")
+            except LimitError:
+                raise
+            except InputError as error:
+                reading.skip(Damage.RECORD, error)
+                return
+            reading.count_inflated(len(record))
+        if record.startswith(b"{"):
+            JsonRecords(reading).consume(bytearray(record), final=True)
+        elif record:
+            _read_protobuf(record, b"", reading)
+
+
+class ProtobufBatches:
+    """A TracesData message, or several joined, read one top-level field at a time."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._number = 0
+
+    def consume(self, data: bytearray, final: bool) -> int:
+        position = 0
+        while position < len(data):
+            tag = data[position]
+            size, start = _varint(data, position + 1)
+            # Tempo's v2 answer adds fields of its own; one of them is a bare number.
+            end = start if tag & 7 == 0 else start + size
+            self._reading.place = f"protobuf batch {self._number + 1:,}"
+            if end > len(data):
+                return _cut_off(self._reading, data) if final else position
+            if tag == BATCH_TAG:
+                self._number += 1
+                _read_protobuf(bytes(data[position:end]), bytes(data[start:end]), self._reading)
+            elif data[position:end] == _TEMPO_PARTIAL:
+                self._reading.note("Tempo gave only part of the trace.")
+            elif tag not in _TEMPO_TAGS:
+                self._reading.skip(Damage.RECORD, "not OTLP protobuf")
+            position = end
+        return position
+
+
+def _varint(data: bytearray, start: int) -> tuple[int, int]:
+    """The number and where it ends, which is past the end of `data` if it is cut off."""
+    value = 0
+    for offset, byte in enumerate(data[start : start + _LONGEST_VARINT]):
+        value |= (byte & 0x7F) << (7 * offset)
+        if byte < 0x80:
+            return value, start + offset + 1
+    return value, start + _LONGEST_VARINT
+
+
+def _cut_off(reading: Reading, data: bytearray) -> int:
+    reading.skip(Damage.CUT_OFF)
+    return len(data)
+
+
+def _read_protobuf(message: bytes, content: bytes, reading: Reading) -> None:
+    """`content` is the message's first field, which is where Tempo's v2 answer keeps the real message."""
+    from agenttop.formats import otlp_protobuf
+
+    for candidate in (message, content):
+        if otlp_protobuf.holds_spans(candidate):
+            otlp_protobuf.read(candidate, reading)
+            return
+    if otlp_protobuf.is_other_signal(message):
+        reading.recognised = True
+    else:
+        reading.skip(Damage.RECORD, "not OTLP protobuf")

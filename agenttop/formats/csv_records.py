@@ -1,0 +1,85 @@
+"""Spans as the rows of a CSV or TSV table, under a header that names them as any flat span would."""
+
+import csv
+import io
+import re
+from typing import Any
+
+from agenttop.formats import flat
+from agenttop.formats.columns import Row, layout_of
+from agenttop.formats.reading import Damage, Reading
+
+_DELIMITERS = ",\t;|"
+_LINES_ABOVE_HEADER = 10
+_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
+_DECIMAL = re.compile(r"-?\d+\.\d+", re.ASCII)
+_DECIMAL_COMMA = re.compile(r"-?\d+,\d+", re.ASCII)
+_NULLS = ("", "NULL", "null", r"\N", "NaN", "NaT")
+_LONGEST_CELL = 2**31 - 1
+
+
+class CsvRecords:
+    def __init__(self, reading: Reading, header: list[str], delimiter: str, lines_above: int) -> None:
+        self._reading = reading
+        self._header = header
+        self._delimiter = delimiter
+        self._first_row = lines_above + 2
+        self._lines = 0
+        layout = layout_of(tuple(header))
+        self._attributes = layout.attributes.keys()
+        # The limit is global to the process, and a prompt is easily longer than its default.
+        csv.field_size_limit(_LONGEST_CELL)
+
+    @classmethod
+    def detect(cls, head: bytes, reading: Reading) -> "CsvRecords | None":
+        for number, line in enumerate(head.splitlines()[:_LINES_ABOVE_HEADER]):
+            if re.match(rb"\s*[\[{]", line):
+                break
+            for delimiter in _DELIMITERS:
+                cells = next(csv.reader([line.decode("utf-8-sig", "replace")], delimiter=delimiter), [])
+                header = [cell.strip() for cell in cells]
+                if {"span_id", "start"} <= layout_of(tuple(header)).fields.keys():
+                    return cls(reading, header, delimiter, number)
+        return None
+
+    def consume(self, data: bytearray, final: bool) -> int:
+        end = len(data) if final else _end_of_last_row(data)
+        rows = csv.reader(io.StringIO(data[:end].decode(errors="replace"), newline=""), delimiter=self._delimiter)
+        for cells in rows:
+            line = self._lines + rows.line_num
+            self._reading.place = f"line {line:,}"
+            if line >= self._first_row and any(map(str.strip, cells)):
+                self._read(cells)
+        self._lines += rows.line_num
+        return end
+
+    def _read(self, cells: list[str]) -> None:
+        width = len(self._header)
+        if [cell.strip("\ufeff ") for cell in cells] == self._header:
+            return
+        if len(cells) < len(self._header) - self._header.count("") or any(cells[width:]):
+            self._reading.skip(Damage.RECORD, f"{len(cells)} cells under a header of {width}")
+            return
+        self._reading.recognised = True
+        record = {key: self._value(key, cell.strip()) for key, cell in zip(self._header, cells, strict=False)}
+        flat.read_tree(Row(record), "", self._reading)
+
+    def _value(self, key: str, cell: str) -> Any:
+        if cell in _NULLS:
+            return None
+        if self._delimiter == ";" and _DECIMAL_COMMA.fullmatch(cell):
+            cell = cell.replace(",", ".")
+        if key not in self._attributes:
+            return cell
+        return int(cell) if _INTEGER.fullmatch(cell) else float(cell) if _DECIMAL.fullmatch(cell) else cell
+
+
+def _end_of_last_row(data: bytearray) -> int:
+    """After the last line break that is outside quotes."""
+    end = data.rfind(b"\n") + 1
+    quotes = data.count(b'"', 0, end)
+    while quotes % 2:
+        previous = data.rfind(b"\n", 0, end - 1) + 1
+        quotes -= data.count(b'"', previous, end)
+        end = previous
+    return end

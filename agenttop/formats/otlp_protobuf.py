@@ -1,0 +1,154 @@
+"""OTLP as protobuf. Importing this module imports the protobuf runtime, so others import it late."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from google.protobuf.message import DecodeError
+from opentelemetry.proto.common.v1 import common_pb2
+from opentelemetry.proto.resource.v1 import resource_pb2
+from opentelemetry.proto.trace.v1 import trace_pb2
+
+from agenttop.config.limits import Limits
+from agenttop.formats.reading import BadSpanError, Damage, Decoded, Reading, TooDeepError
+from agenttop.formats.times import in_range
+from agenttop.formats.values import origin_of, shared
+from agenttop.model.errors import InputError
+from agenttop.model.ids import SPAN_DIGITS, TRACE_DIGITS
+from agenttop.model.span import Event, Link, Origin, Span, SpanKind, Status
+
+_KINDS = {kind.value: kind for kind in SpanKind}
+_STATUSES = {status.value: status for status in Status}
+
+
+def decode_otlp_protobuf(data: bytes, limits: Limits) -> Decoded:
+    """One export request. `skipped` counts the spans that were rejected."""
+    reading = Reading(limits)
+    if not read(data, reading):
+        raise InputError("not a valid OTLP protobuf message")
+    return reading.result()
+
+
+def read(data: bytes, reading: Reading) -> bool:
+    """False, with nothing read, when `data` is no TracesData message."""
+    if (message := _parse(data)) is None:
+        return False
+    reading.recognised = True
+    levels = reading.limits.nesting
+    for batch in message.resource_spans:
+        try:
+            resource = _attributes(batch.resource.attributes, levels)
+        except TooDeepError:
+            reading.skip(Damage.RECORD, reading.too_deep)
+            continue
+        for group in batch.scope_spans:
+            origin = origin_of(resource, _text(group.scope.name), _text(group.scope.version))
+            for span in group.spans:
+                reading.add(_span, span, origin, levels)
+    return True
+
+
+def holds_spans(data: bytes) -> bool:
+    """Logs, metrics and Tempo's wrapper can all parse as TracesData, but not with ids of the right length."""
+    message = _parse(data)
+    return message is not None and any(
+        len(span.span_id) * 2 == SPAN_DIGITS or len(span.trace_id) * 2 == TRACE_DIGITS
+        for batch in message.resource_spans
+        for group in batch.scope_spans
+        for span in group.spans
+    )
+
+
+def is_other_signal(data: bytes) -> bool:
+    from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
+    from opentelemetry.proto.metrics.v1.metrics_pb2 import MetricsData
+
+    return any(_parse_as(signal, data) is not None for signal in (LogsData, MetricsData))
+
+
+def _parse(data: bytes) -> Any:
+    message = _parse_as(trace_pb2.TracesData, data)
+    return _parse_as(_traces_with_unchecked_text(), data) if message is None else message
+
+
+def _parse_as(message_type: Any, data: bytes) -> Any:
+    try:
+        return message_type.FromString(data)
+    except (DecodeError, UnicodeError):
+        return None
+
+
+@cache
+def _traces_with_unchecked_text() -> Any:
+    """TracesData with bytes for strings. Tempo cuts long values mid-character, and protobuf then refuses it all."""
+    pool = descriptor_pool.DescriptorPool()
+    for module in (common_pb2, resource_pb2, trace_pb2):
+        file = descriptor_pb2.FileDescriptorProto.FromString(module.DESCRIPTOR.serialized_pb)
+        for message in (inner for outer in file.message_type for inner in (outer, *outer.nested_type)):
+            for field in message.field:
+                if field.type == field.TYPE_STRING:
+                    field.type = field.TYPE_BYTES
+        pool.Add(file)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName(trace_pb2.TracesData.DESCRIPTOR.full_name))
+
+
+def _text(value: str | bytes) -> str:
+    return value if isinstance(value, str) else value.decode(errors="replace")
+
+
+def _span(span: Any, origin: Origin, levels: int) -> Span:
+    trace_id, span_id, parent_id = span.trace_id, span.span_id, span.parent_span_id
+    if not trace_id or not span_id:
+        raise BadSpanError("it has no trace id or no span id")
+    status, events, links = span.status, span.events, span.links
+    return Span(
+        shared(trace_id.hex().zfill(TRACE_DIGITS)),
+        span_id.hex().zfill(SPAN_DIGITS),
+        shared(parent_id.hex().zfill(SPAN_DIGITS)) if any(parent_id) else None,
+        shared(_text(span.name)),
+        in_range(span.start_time_unix_nano),
+        in_range(span.end_time_unix_nano),
+        _attributes(span.attributes, levels),
+        origin,
+        _KINDS.get(span.kind, SpanKind.UNSPECIFIED),
+        _STATUSES.get(status.code, Status.UNSET),
+        _text(status.message),
+        tuple(_event(event, levels) for event in events) if events else (),
+        tuple(_link(link, levels) for link in links) if links else (),
+        span.dropped_attributes_count,
+    )
+
+
+def _event(event: Any, levels: int) -> Event:
+    return Event(shared(_text(event.name)), in_range(event.time_unix_nano), _attributes(event.attributes, levels))
+
+
+def _link(link: Any, levels: int) -> Link:
+    trace_id, span_id = link.trace_id.hex().zfill(TRACE_DIGITS), link.span_id.hex().zfill(SPAN_DIGITS)
+    return Link(trace_id, span_id, _attributes(link.attributes, levels))
+
+
+def _attributes(pairs: Iterable[Any], levels: int) -> dict[str, Any]:
+    attributes = {}
+    for pair in pairs:
+        key, wrapper = pair.key, pair.value
+        if type(key) is str:
+            attributes[shared(key)] = wrapper.string_value or wrapper.int_value or _value(wrapper, levels)
+        else:
+            attributes[_text(key)] = _value(wrapper, levels)
+    return attributes
+
+
+def _value(wrapper: Any, levels: int) -> Any:
+    kind = wrapper.WhichOneof("value")
+    if kind is None:
+        return None
+    value = getattr(wrapper, kind)
+    if kind not in ("array_value", "kvlist_value"):
+        return _text(value) if kind == "string_value" else value
+    if levels <= 0:
+        raise TooDeepError
+    if kind == "array_value":
+        return [_value(item, levels - 1) for item in value.values]
+    return _attributes(value.values, levels - 1)
