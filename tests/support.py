@@ -7,7 +7,13 @@ from typing import NamedTuple
 
 import pytest
 
+from agenttop.analysis.analyse import analyse, analyse_all
+from agenttop.config.settings import Settings
+from agenttop.model.assembly import assemble
 from agenttop.model.span import Event, Span, Status
+from agenttop.render.json_text import encode
+from agenttop.render.report_json import trace_json
+from agenttop.sources.files import load_traces
 
 PROJECT = Path(__file__).parent.parent
 DATA = PROJECT / "tests" / "data"
@@ -71,3 +77,25 @@ def tool(name, start, end, parent=None, attributes=None, *, arguments=None, resu
         if value is not None:
             known[key] = value if isinstance(value, str) else json.dumps(value)
     return span(f"execute_tool {name}", start, end, parent, known | (attributes or {}), **fields)
+
+
+def analysed(*spans, settings=None, speeds=None):
+    return analyse(assemble(spans), settings or Settings(), speeds)
+
+
+def reported(*spans, settings=None, speeds=None):
+    """The trace as `report --json` gives it."""
+    return _as_json(analysed(*spans, settings=settings, speeds=speeds))
+
+
+def reports_of(path):
+    return [_as_json(analysis) for analysis in analyse_all(load_traces([path], Settings()).traces, Settings())]
+
+
+def _as_json(analysis):
+    return json.loads(encode(trace_json(analysis)))
+
+
+def phase_ms(report):
+    """The phases that took any time."""
+    return {name: phase["critical_ms"] for name, phase in report["phases"].items() if phase["critical_ms"]}

@@ -1,0 +1,45 @@
+"""From traces to their analyses."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from agenttop.analysis.costs import price_calls
+from agenttop.analysis.dag import Dag
+from agenttop.analysis.path import critical_path
+from agenttop.analysis.phases import PhaseMap
+from agenttop.analysis.result import Analysis
+from agenttop.analysis.speeds import Speeds, SpeedSamples, with_estimated_splits
+from agenttop.analysis.timeline import build_timeline
+from agenttop.config.settings import Settings
+from agenttop.model.trace import Trace
+from agenttop.semantics.interpret import interpret
+from agenttop.semantics.reading import Reading
+
+
+def analyse(trace: Trace, settings: Settings, speeds: Speeds | None = None) -> Analysis:
+    """Models that `speeds` lacks are fitted from the trace's own calls, if it has enough."""
+    return next(analyse_all([trace], settings, speeds))
+
+
+def analyse_all(traces: Sequence[Trace], settings: Settings, speeds: Speeds | None = None) -> Iterator[Analysis]:
+    """The calls of all the traces go into one fit for each model."""
+    readings = [interpret(trace, settings.rules) for trace in traces]
+    speeds = {**fit_speeds(readings), **(speeds or {})}
+    return (analyse_reading(reading, settings, speeds) for reading in readings)
+
+
+def fit_speeds(readings: Iterable[Reading]) -> Speeds:
+    samples = SpeedSamples()
+    for reading in readings:
+        samples.add(reading.model_calls)
+    return samples.fit()
+
+
+def analyse_reading(reading: Reading, settings: Settings, speeds: Speeds) -> Analysis:
+    calls = with_estimated_splits(reading.model_calls, speeds)
+    model_spans = [call.span for call in calls]
+    holds_model = reading.ancestors_of(model_spans).union(model_spans)
+    timeline = build_timeline(reading)
+    dag = Dag(timeline, holds_model)
+    phase_map = PhaseMap(reading, timeline, calls, holds_model)
+    path = critical_path(dag, phase_map)
+    return Analysis(settings, reading, timeline, dag, phase_map, path, calls, price_calls(reading, settings.prices))

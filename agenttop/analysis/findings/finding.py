@@ -1,0 +1,21 @@
+from msgspec import Struct
+
+from agenttop.model.vocabulary import Phase
+
+
+class Finding(Struct, frozen=True):
+    """Savings are ceilings: what would be gained if the thing took no time. Those of two findings can overlap."""
+
+    # A phase's name, or loop, failures, serial_tools, uncached_context or off_path_cost.
+    kind: str
+    # The claim, in one sentence with no full stop. It holds text from the trace.
+    title: str
+    evidence: str
+    lever: str
+    saving_ns: int
+    # The span to look at first.
+    span: int
+    phase: Phase | None = None
+    # The money that goes with it, where there is some and it is known.
+    usd: float | None = None
+    estimated: bool = False

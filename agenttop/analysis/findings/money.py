@@ -1,0 +1,62 @@
+"""Findings about spending that the critical path does not show."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from agenttop.analysis.context import turns_of
+from agenttop.analysis.findings.finding import Finding
+from agenttop.model.text import one_line
+from agenttop.model.units import count, dollars, percent, plural
+
+if TYPE_CHECKING:
+    from agenttop.analysis.result import Analysis
+
+_WORTHWHILE_SHARE = 0.15
+
+
+def money_findings(analysis: "Analysis") -> Iterator[Finding]:
+    for finding in (_uncached_context(analysis), _off_path(analysis)):
+        if finding and finding.usd and finding.usd >= analysis.costs.usd.known * _WORTHWHILE_SHARE:
+            yield finding
+
+
+def _uncached_context(analysis: "Analysis") -> Finding | None:
+    if all(call.usage.cached is None for call in analysis.model_calls):
+        return None
+    resent = [
+        (usd, turn.resent_tokens or 0, turn.call.span)
+        for agent in analysis.reading.agents
+        for turn in turns_of(agent)
+        if (usd := turn.resent_usd(analysis.costs))
+    ]
+    if not resent:
+        return None
+    usd, tokens = sum(each[0] for each in resent), sum(each[1] for each in resent)
+    return Finding(
+        "uncached_context",
+        f"~{dollars(usd)} goes on context that is sent again uncached",
+        f"~{count(tokens)} tokens in {plural(len(resent), 'call')} repeat the prompt before and missed the cache.",
+        "Turn on prompt caching, and keep the start of the prompt unchanged.",
+        0,
+        max(resent)[2],
+        usd=usd,
+        estimated=True,
+    )
+
+
+def _off_path(analysis: "Analysis") -> Finding | None:
+    bills = analysis.costs.by_span.items()
+    spent = [(cost.usd, span) for span, cost in bills if cost.usd and not analysis.dag.on_path[span]]
+    if not spent:
+        return None
+    usd, (most, worst) = sum(each[0] for each in spent), max(spent)
+    return Finding(
+        "off_path_cost",
+        f"{dollars(usd)} goes on {plural(len(spent), 'model call')} off the critical path",
+        f"{percent(usd / analysis.costs.usd.known)} of the known cost; "
+        f"the dearest is {one_line(analysis.label(worst), 50)} at {dollars(most)}.",
+        "They do not hold the request up, so a cheaper, slower model may do.",
+        0,
+        worst,
+        usd=usd,
+    )

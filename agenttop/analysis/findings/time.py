@@ -1,0 +1,117 @@
+"""Findings about what holds the critical path."""
+
+from collections.abc import Iterator
+from heapq import nlargest
+from typing import TYPE_CHECKING
+
+from agenttop.analysis.findings.finding import Finding
+from agenttop.analysis.findings.model_time import describe_model_time
+from agenttop.analysis.path import Gap
+from agenttop.model.text import one_line
+from agenttop.model.units import duration, percent, plural
+from agenttop.model.vocabulary import MODEL_PHASES, Phase
+
+if TYPE_CHECKING:
+    from agenttop.analysis.result import Analysis
+
+_LEVERS = {
+    Phase.TOOL_EXECUTION: "Speed it up, cache its results, or give it a deadline.",
+    Phase.RETRIEVAL: "Fetch fewer candidates, cache embeddings, or start retrieval earlier.",
+    Phase.INPUT_ASSEMBLY: "Precompute or cache the parts of the prompt that do not change.",
+    Phase.TOOL_DISPATCH: "Trim the validation and routing between the model's answer and the tool.",
+    Phase.WAITING: "Add capacity, or shorten the queue, lock or approval that it waits on.",
+    Phase.OTHER: "Speed it up, or move it off the request's path.",
+}
+# A saving this close to the time on the path is not worth telling apart.
+_NEARLY_ALL = 0.95
+
+
+def time_findings(analysis: "Analysis", most: int) -> Iterator[Finding]:
+    """Re-timing is linear in the trace, so only the groups that hold the path longest are tried."""
+    groups: dict[tuple[Phase, str], dict[int, int]] = {}
+    for phase, spans in analysis.contributions.items():
+        if phase in MODEL_PHASES:
+            groups[phase, ""] = spans
+        elif phase is not Phase.UNACCOUNTED:
+            for span, critical in spans.items():
+                groups.setdefault((phase, analysis.label(span)), {})[span] = critical
+    longest = nlargest(most, ((sum(spans.values()), key) for key, spans in groups.items()))
+    for critical, (phase, name) in longest:
+        yield _holds_path(analysis, phase, name, groups[phase, name], critical)
+    for likely, critical in analysis.likely_ns.items():
+        if len(longest) < most or critical > longest[-1][0]:
+            yield _unaccounted(analysis, [gap for gap in analysis.gaps if gap.likely is likely], critical)
+
+
+def _holds_path(analysis: "Analysis", phase: Phase, name: str, spans: dict[int, int], critical: int) -> Finding:
+    worst = max(spans, key=spans.__getitem__)
+    # Calls of the same tool or model that are off the path would get faster too.
+    peers = [tool.span for tool in analysis.tool_calls if tool.name == name and tool.span is not None]
+    subjects = analysis.model_call_at.keys() | spans.keys() if phase in MODEL_PHASES else {*spans, *peers}
+    saving = analysis.retiming().scale_phase(phase, 0, subjects).saving_ns()
+    total = analysis.phases[phase]
+    if phase in MODEL_PHASES:
+        subject, evidence, lever = describe_model_time(analysis, phase, worst)
+    else:
+        subject = f"Waiting in {one_line(name, 60)}" if phase is Phase.WAITING else one_line(name, 60)
+        evidence, lever = _calls_evidence(analysis, phase, spans, worst), _LEVERS[phase]
+    title = f"{subject} holds the path for {'~' * total.estimated}{duration(critical)}"
+    if saving < critical * _NEARLY_ALL:
+        rival = _rival(analysis, worst)
+        title += f"; making it instant saves only {duration(saving)}, because {rival} takes over"
+        lever += f" To gain more, speed up {rival} too."
+    usd = total.usd.value if phase in MODEL_PHASES and not (total.usd.empty or total.usd.partial) else None
+    return Finding(phase.value, title, evidence, lever, saving, worst, phase, usd, total.estimated)
+
+
+def _calls_evidence(analysis: "Analysis", phase: Phase, spans: dict[int, int], worst: int) -> str:
+    share = percent(sum(spans.values()) / analysis.wall_ns)
+    evidence = f"{share} of the wall time, in {plural(len(spans), 'call')}"
+    if len(spans) > 1:
+        evidence += f"; the longest took {duration(spans[worst])}"
+    if failed := [span for span in spans if span in analysis.reading.errors]:
+        evidence += f"; {len(failed):,} failed ({one_line(analysis.reading.errors[failed[0]], 80)})"
+    elif (call := analysis.model_call_at.get(worst)) and phase is Phase.WAITING:
+        retried = f"backoff after {plural(len(call.failed_attempts), 'failed request')}"
+        evidence += f": {retried if call.failed_attempts else 'the queue of the model server'}"
+    elif inner := _main_part(analysis, worst, spans[worst]):
+        evidence += f"; mostly in {inner}"
+    return evidence + "."
+
+
+def _main_part(analysis: "Analysis", span: int, critical: int) -> str | None:
+    parts = [child for child in analysis.timeline.children.get(span, ()) if analysis.phase_map.subjects[child] == span]
+    largest = max(parts, key=analysis.dag.path_ns, default=None)
+    if largest is None or 2 * analysis.dag.path_ns(largest) < critical:
+        return None
+    return one_line(analysis.span_name(largest), 60)
+
+
+def _rival(analysis: "Analysis", span: int) -> str:
+    rival = analysis.dag.takes_over(span)
+    if rival is None or analysis.dag.on_path[rival]:
+        return "parallel work"
+    # Frameworks wrap each parallel tool in a span of their own.
+    while rival in analysis.plumbing and rival in analysis.timeline.children:
+        starts, ends = analysis.timeline.starts, analysis.timeline.ends
+        rival = max(analysis.timeline.children[rival], key=lambda child: ends[child] - starts[child])
+    return "parallel work" if analysis.label(rival) == analysis.label(span) else one_line(analysis.label(rival), 60)
+
+
+def _unaccounted(analysis: "Analysis", gaps: list[Gap], critical: int) -> Finding:
+    worst = max(gaps, key=lambda gap: gap.duration_ns)
+    owner = one_line(analysis.span_name(worst.span), 60)
+    before, after = (
+        None if span is None else one_line(analysis.label(span), 40) for span in (worst.before, worst.after)
+    )
+    if before and after:
+        place = f"between {before} and {after}"
+    else:
+        place = f"before {after}" if after else f"after {before}" if before else f"inside {owner}"
+    title = f"{duration(critical)} is unaccounted for" + (f", likely {worst.likely.label}" if worst.likely else "")
+    which = "The gap" if len(gaps) == 1 else f"The largest of {len(gaps):,} gaps"
+    evidence = f"{which} is {duration(worst.duration_ns)} at +{duration(worst.start_ns - analysis.start_ns)}, {place}."
+    inside = "" if analysis.is_virtual(worst.span) or not (before or after) else f", in {owner}"
+    lever = f"Add a span {place}{inside}: nothing there says what ran."
+    saving = analysis.retiming().close_gaps(gaps).saving_ns()
+    return Finding(Phase.UNACCOUNTED.value, title, evidence, lever, saving, worst.span, Phase.UNACCOUNTED)

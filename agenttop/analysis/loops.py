@@ -1,0 +1,163 @@
+"""Spots an agent that repeats itself. A false alarm halts a healthy agent, so doubt is no loop."""
+
+import re
+from collections import Counter, deque
+from functools import cached_property
+
+from agenttop.analysis.similarity import cosine, fields_of, only_reworded, words_of
+from agenttop.config.analysis import LoopSettings
+from agenttop.model.vocabulary import Outcome
+from agenttop.semantics.calls import ToolCall
+from agenttop.semantics.payloads import Payload, unwrap_arguments, unwrap_result
+
+# Every failure is the same lack of an answer, whatever its wording.
+_FAILED = "\0failed"
+_ACKNOWLEDGEMENT = re.compile(
+    r"(\W*(status|result|message|ok|okay|done|success\w*|sent|saved|updated|deleted|created|queued|true|null|none))*\W*",
+    re.IGNORECASE,
+)
+_PAUSE = re.compile(r"(?<![a-z])(sleep|wait|pause|delay)", re.IGNORECASE)
+
+
+class Attempt:
+    """A tool call, with what is needed to compare it. Its arguments are parsed only when a comparison needs them."""
+
+    def __init__(self, call: ToolCall, step: int) -> None:
+        self.call, self.step = call, step
+        result = unwrap_result(call.result) if call.error is None else None
+        self.answer = _FAILED if call.error is not None else result.text if result else None
+        self.answer_cut = result is not None and result.cut
+        # The step that had the same arguments and result.
+        self.same_as: int | None = None
+        # It brought a result new to the run. None when the trace cannot tell.
+        self.useful: bool | None = None
+        self.retry = False
+        # The attempts of its loop, shared between them, in order.
+        self.loop: list[Attempt] | None = None
+
+    @cached_property
+    def arguments(self) -> Payload | None:
+        """None when they cannot be compared."""
+        payload = unwrap_arguments(self.call.arguments)
+        return None if payload and payload.cut and self.call.outcome is not Outcome.INVALID_ARGS else payload
+
+    @cached_property
+    def fields(self) -> dict[str, str]:
+        return fields_of(self.arguments.value) if self.arguments else {}
+
+    @cached_property
+    def words(self) -> Counter[str]:
+        return words_of(" ".join(self.fields.values()))
+
+    def same_arguments(self, other: "Attempt") -> bool:
+        return (
+            self.arguments is not None and other.arguments is not None and self.arguments.text == other.arguments.text
+        )
+
+
+class LoopDetector:
+    """Feed it one agent's tool calls in start order."""
+
+    def __init__(self, settings: LoopSettings) -> None:
+        self._settings = settings
+        self._recent: deque[Attempt] = deque(maxlen=settings.window - 1)
+        self._first_answered: dict[tuple[str, str], Attempt] = {}
+        self.loops: list[list[Attempt]] = []
+        # Some calls repeat as far as can be told, but too little was recorded to be sure.
+        self.in_doubt = False
+
+    def observe(self, call: ToolCall, step: int) -> Attempt:
+        attempt = Attempt(call, step)
+        same_tool = [earlier for earlier in self._recent if earlier.call.name == call.name]
+        same_answer = [earlier for earlier in same_tool if earlier.answer == attempt.answer]
+        repeats = [earlier for earlier in same_answer if self._repeats(attempt, earlier)] if same_answer else []
+        if len(same_answer) + 1 >= self._settings.repeats and (
+            attempt.arguments is None or (attempt.answer_cut and len(repeats) + 1 >= self._settings.repeats)
+        ):
+            self.in_doubt = True
+        if same_tool and same_tool[-1].call.error is not None:
+            attempt.retry = _is_retry(attempt, same_tool[-1])
+        if repeats and not attempt.answer_cut:
+            attempt.same_as, attempt.useful = repeats[-1].same_as or repeats[-1].step, False
+            if len(repeats) + 1 >= self._settings.repeats and not self._progress_since(repeats[-1], attempt):
+                self._join_loop(repeats, attempt)
+        else:
+            attempt.useful = self._is_useful(attempt, bool(repeats))
+        self._recent.append(attempt)
+        return attempt
+
+    def _repeats(self, attempt: Attempt, earlier: Attempt) -> bool:
+        if attempt.same_arguments(earlier):
+            return True
+        # Without results, nothing shows that a rewording did not help.
+        if attempt.answer is None or attempt.arguments is None or earlier.arguments is None:
+            return False
+        alike = cosine(attempt.words, earlier.words) >= self._settings.similarity
+        return alike and only_reworded(attempt.fields, earlier.fields)
+
+    def _is_useful(self, attempt: Attempt, may_repeat: bool) -> bool | None:
+        if attempt.call.error is not None:
+            return False
+        if may_repeat or (attempt.answer is None and attempt.arguments is None):
+            return None
+        if attempt.answer is None or attempt.answer_cut:
+            return True
+        first = self._first_answered.setdefault((attempt.call.name, attempt.answer), attempt)
+        if first is attempt:
+            return True
+        if attempt.same_arguments(first):
+            attempt.same_as = first.step
+            return False
+        # One "ok" for each item of a batch is no repetition.
+        return len(attempt.answer) < 60 and bool(_ACKNOWLEDGEMENT.fullmatch(attempt.answer))
+
+    def _progress_since(self, repeat: Attempt, attempt: Attempt) -> bool:
+        """Sleeping between fruitful calls, or between polls that advance, is repetition with a reason."""
+        fruitful = [
+            call for call in self._recent if call.step > repeat.step and call.useful and call.answer is not None
+        ]
+        if fruitful and _PAUSE.search(attempt.call.name):
+            return True
+        return any(
+            earlier.step < call.step and earlier.call.name == call.call.name and call.same_arguments(earlier)
+            for call in fruitful
+            for earlier in self._recent
+        )
+
+    def _join_loop(self, repeats: list[Attempt], attempt: Attempt) -> None:
+        """Loops that interleave, as in A-B-A-B, are one cycle."""
+        interleaved = self.loops and self.loops[-1][-1].step >= repeats[0].step
+        if not interleaved:
+            self.loops.append([])
+        loop = self.loops[-1]
+        joining = [member for member in (*repeats, attempt) if member.loop is None]
+        for member in joining:
+            member.loop = loop
+        loop += joining
+        if len(joining) > 1:
+            loop.sort(key=lambda member: member.step)
+
+
+def _is_retry(attempt: Attempt, failed: Attempt) -> bool:
+    if attempt.call.start_ns < (failed.call.start_ns + failed.call.end_ns) // 2:
+        return False
+    if attempt.arguments is None or failed.arguments is None:
+        return failed.call.outcome is Outcome.ERROR  # After invalid arguments, the next call has other ones.
+    return attempt.same_arguments(failed)
+
+
+def loop_score(attempts: list[Attempt]) -> float | None:
+    """Over these calls, the mean of each one's best cosine similarity to an earlier call of the same tool."""
+    by_tool: dict[str, list[Attempt]] = {}
+    for attempt in attempts:
+        by_tool.setdefault(attempt.call.name, []).append(attempt)
+    if attempts and all(attempt.arguments is None for attempt in attempts):
+        return None
+    scores = [
+        max(cosine(attempt.words, earlier.words) for earlier in comparable[:position])
+        for calls in by_tool.values()
+        if len(calls) > 1 and (comparable := [call for call in calls if call.arguments is not None])
+        for position, attempt in enumerate(comparable)
+        if position
+    ]
+    return sum(scores) / len(scores) if scores else 0.0

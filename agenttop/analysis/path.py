@@ -1,0 +1,71 @@
+"""The critical path as a run of segments that add up to the wall time exactly, and its gaps."""
+
+from msgspec import Struct
+
+from agenttop.analysis.dag import Dag
+from agenttop.analysis.phases import PhaseMap
+from agenttop.model.vocabulary import Kind, Phase
+from agenttop.semantics.reading import Reading
+
+
+class Segment(Struct, frozen=True, gc=False):
+    """A stretch of `span`'s own time on the path. It counts for `subject`, and leads up to `node` of the DAG."""
+
+    span: int
+    subject: int
+    phase: Phase
+    start_ns: int
+    end_ns: int
+    node: int
+
+
+class Gap(Struct, frozen=True, gc=False):
+    """Time on the path that no span below `span` explains, between the work of `before` and of `after`."""
+
+    span: int
+    start_ns: int
+    duration_ns: int
+    likely: Phase | None
+    before: int | None
+    after: int | None
+    node: int
+
+
+def critical_path(dag: Dag, phases: PhaseMap) -> list[Segment]:
+    segments = []
+    on_path, leads, times, subjects = dag.on_path, dag.leads, dag.times, phases.subjects
+    for node in dag.graph:
+        if leads[node] and on_path[node >> 1]:
+            span = dag.owner(node)
+            for phase, start, end in phases.pieces(span, times[node] - leads[node], times[node]):
+                segments.append(Segment(span, subjects[span], phase, start, end, node))
+    return segments
+
+
+def find_gaps(path: list[Segment], reading: Reading) -> list[Gap]:
+    gaps: list[Gap] = []
+    pending: list[Segment] = []
+    before: int | None = None
+    unaccounted, other = Phase.UNACCOUNTED, Phase.OTHER
+    for segment in (*path, None):
+        if segment is not None and segment.phase is unaccounted:
+            pending.append(segment)
+        elif segment is None or segment.phase is not other:
+            after = segment.subject if segment else None
+            if pending:
+                likely = _likely(reading, before, after)
+                for gap in pending:
+                    gaps.append(Gap(gap.span, gap.start_ns, gap.end_ns - gap.start_ns, likely, before, after, gap.node))
+                pending = []
+            before = after
+    return gaps
+
+
+def _likely(reading: Reading, before: int | None, after: int | None) -> Phase | None:
+    following = None if after is None else reading.labels[after].kind
+    if following is Kind.LLM:
+        return Phase.INPUT_ASSEMBLY
+    if following is Kind.TOOL and before is not None and reading.labels[before].kind is Kind.LLM:
+        # A tool that began first is one whose inner model call has just returned.
+        return Phase.TOOL_DISPATCH if after is not None and after > before else None
+    return None

@@ -1,0 +1,65 @@
+"""How alike the arguments of two tool calls are."""
+
+import math
+import re
+from collections import Counter
+from typing import Any
+
+_WORD = re.compile(r"\w+")
+# Numbers, addresses, paths, snake_case names: anything that may pick out one thing among many.
+_IDENTIFIER = re.compile(r"[\d@/\\_]|\w\.\w")
+_EDGES = "\"'`.,;:!?()[]{}<>"
+# A field that changed more than this says something else, however alike the other fields are.
+_LEAST_FIELD_SIMILARITY = 0.7
+
+
+def fields_of(value: Any) -> dict[str, str]:
+    """Each plain value inside, as text, by its path."""
+    fields, pending = {}, [("", value)]
+    while pending:
+        path, value = pending.pop()
+        if isinstance(value, dict):
+            pending += ((f"{path}.{name}", field) for name, field in value.items())
+        elif isinstance(value, list | tuple):
+            pending += ((f"{path}.{position}", item) for position, item in enumerate(value))
+        else:
+            fields[path] = str(value)
+    return fields
+
+
+def words_of(text: str) -> Counter[str]:
+    return Counter(_WORD.findall(text.casefold()))
+
+
+def cosine(left: Counter[str], right: Counter[str]) -> float:
+    if left == right:
+        return 1.0
+    shared = sum(count * right[word] for word, count in left.items() if word in right)
+    return min(shared / (math.hypot(*left.values()) * math.hypot(*right.values())), 1.0) if shared else 0.0
+
+
+def only_reworded(left: dict[str, str], right: dict[str, str]) -> bool:
+    """True when every field that differs is the same prose in other words, with no id, number or name changed."""
+    return left.keys() == right.keys() and all(
+        text == right[path] or _reworded(text, right[path]) for path, text in left.items()
+    )
+
+
+def _reworded(left: str, right: str) -> bool:
+    left_tokens, right_tokens = ([token.strip(_EDGES) for token in text.split()] for text in (left, right))
+    if len(left_tokens) < 2 or len(right_tokens) < 2:
+        return left_tokens != right_tokens and left.casefold() == right.casefold() and left.isalpha()
+    if _identifiers(left_tokens) != _identifiers(right_tokens):
+        return False
+    left_words, right_words = words_of(left), words_of(right)
+    if _has_own_name(left_tokens, right_words) and _has_own_name(right_tokens, left_words):
+        return False
+    return cosine(left_words, right_words) >= _LEAST_FIELD_SIMILARITY
+
+
+def _identifiers(tokens: list[str]) -> list[str]:
+    return [token.casefold() for token in tokens if _IDENTIFIER.search(token)]
+
+
+def _has_own_name(tokens: list[str], other_words: Counter[str]) -> bool:
+    return any(token[:1].isupper() and not words_of(token).keys() <= other_words.keys() for token in tokens)

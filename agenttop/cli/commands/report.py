@@ -1,0 +1,27 @@
+from agenttop.cli import options
+from agenttop.cli.output import choose_format
+
+
+def command(
+    targets: options.Targets = None,
+    files: options.Files = None,
+    jaeger: options.Jaeger = None,
+    tempo: options.Tempo = None,
+    source: options.Source = None,
+    config: options.Config = None,
+    no_skew: options.NoSkew = False,
+    as_json: options.Json = False,
+    as_markdown: options.Markdown = False,
+    named_format: options.Format = None,
+) -> None:
+    """Print where a trace's time and money went, and what to fix first.
+
+    Every trace in a file is reported. Add an id, or the start of one, to pick a single trace.
+    """
+    from agenttop.analysis.analyse import analyse_all
+    from agenttop.cli.inputs import Inputs
+    from agenttop.cli.printing import print_reports
+
+    output = choose_format(named_format, as_json, as_markdown)
+    inputs = Inputs(targets, files, jaeger, tempo, source, config, no_skew)
+    print_reports(analyse_all(inputs.load(), inputs.settings), output)

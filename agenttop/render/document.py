@@ -1,0 +1,51 @@
+"""A report before it has a form. `render.terminal` and `render.markdown` write it, and keep its text as text."""
+
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+Tone: TypeAlias = Literal["plain", "quiet", "warning", "alarm"]
+
+
+class Title(Struct, frozen=True):
+    text: str
+
+
+class Heading(Struct, frozen=True):
+    text: str
+
+
+class Paragraph(Struct, frozen=True):
+    text: str
+    tone: Tone = "plain"
+
+
+class Item(Struct, frozen=True):
+    text: str
+    details: Sequence[str] = ()
+
+
+class Items(Struct, frozen=True):
+    items: Sequence[Item]
+    numbered: bool = False
+    tone: Tone = "plain"
+
+
+class Table(Struct, frozen=True):
+    """`align` has a letter for each column: `r` for a number, `l` for text that may be shortened, `k` to keep whole."""
+
+    headers: Sequence[str]
+    align: str
+    rows: Sequence[Sequence[str]]
+
+
+Block: TypeAlias = Title | Heading | Paragraph | Items | Table
+
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+def bar(share: float, width: int) -> str:
+    """A bar to an eighth of a cell, padded to `width`. Any share above zero shows."""
+    cells, eighths = divmod(max(round(min(share, 1) * width * 8), int(share > 0)), 8)
+    return ("█" * cells + _EIGHTHS[eighths].strip()).ljust(width)

@@ -1,0 +1,170 @@
+"""The report on one trace: about a page, whatever the trace's size."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from heapq import nlargest
+
+from agenttop.analysis.result import Analysis
+from agenttop.model.text import one_line
+from agenttop.model.total import Total
+from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, percent, plural, timestamp
+from agenttop.model.vocabulary import Outcome, Split
+from agenttop.render import summary
+from agenttop.render.document import Block, Heading, Item, Items, Paragraph, Table, Title, bar
+from agenttop.semantics.calls import ModelCall, ToolCall
+
+_MOST_ROWS = 6
+_BAR_WIDTH = 20
+
+
+def report(analysis: Analysis) -> list[Block]:
+    return [
+        *_headline(analysis),
+        *_findings(analysis),
+        *_phases(analysis),
+        *_model_calls(analysis),
+        *_tools(analysis),
+        *_agents(analysis),
+        *_notes(analysis),
+    ]
+
+
+def _headline(analysis: Analysis) -> Iterator[Block]:
+    trace, trajectory = analysis.trace, analysis.trajectory
+    yield Title(f"{one_line(analysis.name, 80)} · {duration(analysis.wall_ns)} · {summary.cost_text(analysis)}")
+    incomplete = "" if trace.complete else ", incomplete"
+    spans = plural(len(trace.spans), "span")
+    yield Paragraph(f"Trace {trace.trace_id} · {timestamp(analysis.start_ns)} · {spans}{incomplete}", "quiet")
+    yield Paragraph(f"{summary.calls_text(analysis)} · {summary.tokens_text(analysis)}")
+    if trajectory.steps:
+        yield Paragraph(summary.trajectory_text(trajectory), "alarm" if trajectory.stuck else "plain")
+    if (error := analysis.reading.errors.get(analysis.timeline.root)) is not None:
+        yield Paragraph(f"The run failed: {one_line(error)}", "alarm")
+
+
+def _findings(analysis: Analysis) -> Iterator[Block]:
+    if analysis.findings:
+        yield Heading("What to fix first")
+        items = [
+            Item(
+                f"{finding.title}.",
+                (finding.evidence, f"→ {finding.lever} Saves up to {summary.saving_text(finding)}."),
+            )
+            for finding in analysis.findings
+        ]
+        yield Items(items, numbered=True)
+
+
+def _phases(analysis: Analysis) -> Iterator[Block]:
+    if rows := summary.phase_rows(analysis):
+        yield Heading("Where the time went (critical path, inferred from span times)")
+        cells = [(row.label, row.time, row.share, bar(row.fraction, _BAR_WIDTH), row.tokens, row.usd) for row in rows]
+        yield Table(("phase", "time", "share", "", "tokens", "cost"), "krrlrr", cells)
+
+
+def _model_calls(analysis: Analysis) -> Iterator[Block]:
+    calls = analysis.model_calls
+    if not calls:
+        return
+    shown = sorted(
+        nlargest(_MOST_ROWS, calls, key=lambda call: call.end_ns - call.start_ns), key=lambda call: call.span
+    )
+    queued = any(call.queue_ns is not None for call in shown)
+    reasoned = any(call.usage.reasoning for call in shown)
+    columns = ("model", "at", "time", "queue", "prefill", "decode", "/token", "in", "cached", "out", "reas.", "cost")
+    kept = [i for i, name in enumerate(columns) if (queued or name != "queue") and (reasoned or name != "reas.")]
+    rows = [_model_row(analysis, call) for call in shown]
+    yield Heading("Model calls")
+    yield Table([columns[i] for i in kept], "l" + "r" * (len(kept) - 1), [[row[i] for i in kept] for row in rows])
+    yield from _left_out(len(calls) - len(shown), "shorter model call")
+
+
+def _model_row(analysis: Analysis, call: ModelCall) -> Sequence[str]:
+    usage, cost = call.usage, analysis.costs.by_span.get(call.span)
+    mark = "~" if call.split is Split.ESTIMATED else ""
+    split = (call.prefill_ns, call.decode_ns, call.ns_per_output_token)
+    return (
+        ("✗ " if call.error is not None else "") + analysis.label(call.span),
+        duration(call.start_ns - analysis.start_ns),
+        UNKNOWN if call.span in analysis.trace.unfinished else duration(call.duration_ns),
+        duration(call.queue_ns),
+        *(UNKNOWN if ns is None else mark + duration(ns) for ns in split),
+        count(usage.input),
+        percent(usage.cached_share),
+        count(usage.output),
+        percent(usage.reasoning_share),
+        dollars(cost.usd) if cost else NOTHING,
+    )
+
+
+def _tools(analysis: Analysis) -> Iterator[Block]:
+    by_name: dict[str, list[ToolCall]] = {}
+    for tool in analysis.tool_calls:
+        by_name.setdefault(tool.name, []).append(tool)
+    if not by_name:
+        return
+    ranked = sorted(
+        by_name.values(), key=lambda calls: (-_path_ns(analysis, calls), _least_slack(analysis, calls) or 0)
+    )
+    yield Heading("Tools")
+    headers = ("tool", "calls", "failed", "ran", "time", "on path", "slack")
+    yield Table(headers, "lrrkrrr", [_tool_row(analysis, calls) for calls in ranked[:_MOST_ROWS]])
+    yield from _left_out(len(ranked) - _MOST_ROWS, "other tool")
+
+
+def _tool_row(analysis: Analysis, calls: list[ToolCall]) -> Sequence[str]:
+    failed = sum(call.error is not None for call in calls)
+    invalid = sum(call.outcome is Outcome.INVALID_ARGS for call in calls) if failed else 0
+    parallel, timed = (
+        sum(call.parallel for call in calls),
+        Total.of(None if call.span is None else call.duration_ns for call in calls),
+    )
+    on_path, slack = _path_ns(analysis, calls), _least_slack(analysis, calls)
+    return (
+        calls[0].name,
+        f"{len(calls):,}",
+        f"{failed:,}" + (f" ({invalid:,} bad args)" if invalid else ""),
+        "no span" if not timed.counted else "parallel" if parallel == len(calls) else "mixed" if parallel else "serial",
+        duration(timed.value),
+        duration(on_path) if on_path else "no" if timed.counted else UNKNOWN,
+        NOTHING if on_path or slack is None else duration(slack),
+    )
+
+
+def _path_ns(analysis: Analysis, calls: Iterable[ToolCall]) -> int:
+    return sum(analysis.dag.path_ns(call.span) for call in calls if call.span is not None)
+
+
+def _least_slack(analysis: Analysis, calls: Iterable[ToolCall]) -> int | None:
+    slacks = (analysis.dag.slack_ns(call.span) for call in calls if call.span is not None)
+    return min((slack for slack in slacks if slack is not None), default=None)
+
+
+def _agents(analysis: Analysis) -> Iterator[Block]:
+    if len({agent.name for agent in analysis.reading.agents}) < 2:
+        return
+    rows = [
+        (
+            agent.name,
+            duration(agent.critical_ns),
+            f"{agent.model_calls:,}",
+            f"{agent.tool_calls:,}",
+            count(agent.tokens),
+            dollars(agent.usd),
+        )
+        for agent in analysis.agents[:_MOST_ROWS]
+    ]
+    yield Heading("Agents (their own calls)")
+    yield Table(("agent", "on path", "model calls", "tool calls", "tokens", "cost"), "lrrrrr", rows)
+    yield from _left_out(len(analysis.agents) - _MOST_ROWS, "other agent")
+
+
+def _notes(analysis: Analysis) -> Iterator[Block]:
+    if analysis.warnings:
+        yield Items([Item(warning) for warning in analysis.warnings], tone="warning")
+    if analysis.assumptions:
+        yield Items([Item(assumption) for assumption in analysis.assumptions], tone="quiet")
+
+
+def _left_out(number: int, noun: str) -> Iterator[Block]:
+    if number > 0:
+        yield Paragraph(f"{plural(number, noun)} left out; --json has them all.", "quiet")

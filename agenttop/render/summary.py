@@ -1,0 +1,87 @@
+"""The wording of a trace's headline figures, which the report and the explorer share."""
+
+from msgspec import Struct
+
+from agenttop.analysis.findings.finding import Finding
+from agenttop.analysis.result import Analysis
+from agenttop.analysis.rollups import PhaseTotal
+from agenttop.analysis.trajectory import Trajectory
+from agenttop.model.units import UNKNOWN, count, dollars, duration, percent, plural
+from agenttop.model.vocabulary import Phase
+
+
+class PhaseRow(Struct, frozen=True):
+    """A row of the phase table. With `likely` set, it is a sub-row: a guess about part of the unaccounted time."""
+
+    phase: Phase
+    label: str
+    fraction: float
+    time: str
+    share: str
+    tokens: str = ""
+    usd: str = ""
+    likely: Phase | None = None
+
+
+def phase_rows(analysis: Analysis) -> list[PhaseRow]:
+    """The phases that took time or money, longest first."""
+    rows, wall = [], analysis.wall_ns or 1
+    for total in analysis.phases.values():
+        if total.critical_ns or not (total.tokens.empty and total.usd.empty):
+            rows.append(_phase_row(total, total.critical_ns / wall))
+        for likely, ns in analysis.likely_ns.items() if total.phase is Phase.UNACCOUNTED else ():
+            if likely is not None:
+                label = f"  likely {likely.label}"
+                rows.append(
+                    PhaseRow(total.phase, label, ns / wall, f"~{duration(ns)}", percent(ns / wall), likely=likely)
+                )
+    return rows
+
+
+def _phase_row(total: PhaseTotal, fraction: float) -> PhaseRow:
+    time, share = ("≥" if total.partly_unsplit else "") + ("~" if total.estimated else ""), percent(fraction)
+    time += duration(total.critical_ns)
+    if total.partly_unsplit and not total.critical_ns:
+        time = share = UNKNOWN
+    return PhaseRow(total.phase, total.phase.label, fraction, time, share, count(total.tokens), dollars(total.usd))
+
+
+def cost_text(analysis: Analysis) -> str:
+    usd = analysis.costs.usd
+    return "cost unknown" if usd.empty or usd.value is None else dollars(usd)
+
+
+def tokens_text(analysis: Analysis) -> str:
+    costs = analysis.costs
+    if costs.input_tokens.empty or costs.input_tokens.value is None:
+        return "tokens not recorded"
+    return f"{count(costs.input_tokens)} tokens in, {count(costs.output_tokens)} out"
+
+
+def calls_text(analysis: Analysis) -> str:
+    failed = sum(call.error is not None for calls in (analysis.model_calls, analysis.tool_calls) for call in calls)
+    calls = f"{plural(len(analysis.model_calls), 'model call')}, {plural(len(analysis.tool_calls), 'tool call')}"
+    return calls + (f", {failed:,} failed" if failed else "")
+
+
+def saving_text(finding: Finding) -> str:
+    """What a finding is worth: its time, or its money where it costs no time."""
+    worth = dollars(finding.usd) if finding.usd and not finding.saving_ns else duration(finding.saving_ns)
+    return ("~" if finding.estimated else "") + worth
+
+
+def trajectory_text(trajectory: Trajectory) -> str:
+    parts = [f"{plural(trajectory.steps, 'step')}, {trajectory.verdict}"]
+    counts = (
+        (trajectory.retries, "retry", "retries"),
+        (trajectory.backtracks, "backtrack", ""),
+        (trajectory.replans, "replan", ""),
+    )
+    parts += (plural(*counted) for counted in counts if counted[0])
+    if trajectory.efficiency is not None:
+        parts.append(f"{percent(trajectory.efficiency)} of steps useful")
+    if trajectory.wasted_ns:
+        at_least = "≥" if trajectory.useful_steps is None else ""
+        money = f" and {dollars(trajectory.wasted_usd)}" if trajectory.wasted_usd.known else ""
+        parts.append(f"{at_least}{duration(trajectory.wasted_ns)}{money} wasted")
+    return " · ".join(parts)

@@ -1,0 +1,126 @@
+"""Which agent made each call, also while the agent's own span has not arrived."""
+
+from typing import TypeAlias
+
+from agenttop.model.vocabulary import Kind
+from agenttop.semantics.attributes import first_text
+from agenttop.semantics.calls import Agent, ModelCall, ToolCall
+from agenttop.semantics.dialects import kinds, phrases
+from agenttop.semantics.reading import ROUNDING_NS, Reading
+
+Step: TypeAlias = ModelCall | ToolCall
+# What a step hangs under: an agent's span, a tool's span, the id of a missing ancestor, or None for the trace's top.
+Anchor: TypeAlias = int | str | None
+
+UNNAMED = "(unnamed)"
+
+
+def name_agents(reading: Reading) -> None:
+    """A second span for the same agent, and a nameless one for a single turn, are demoted to mere grouping."""
+    spans = reading.of_kind(Kind.AGENT)
+    for index in spans:
+        span, keys = reading.trace.spans[index], reading.keys[index]
+        name = first_text(span.attributes, keys.agent_name) or first_text(span.attributes, keys.agent_span_name)
+        if name := name or phrases.AGENT_NAME_AFFIX.sub("", span.name).strip("[] "):
+            reading.agent_names[index] = name
+    if len(spans) < 2 and len(reading.agent_names) == len(spans):
+        return
+    above = reading.nearest_above(Kind.AGENT, Kind.TOOL)
+    calls_below = dict.fromkeys(spans, 0)
+    for call in reading.model_calls:
+        if above[call.span] in calls_below:
+            calls_below[above[call.span]] += 1
+    names = dict(reading.agent_names)
+    for index in spans:
+        if index in names:
+            repeats_its_parent = names.get(above[index]) == names[index]
+            demoted = repeats_its_parent and reading.trace.spans[index].duration_ns * 2 > (
+                reading.trace.spans[above[index]].duration_ns
+            )
+        else:
+            demoted = calls_below[index] <= 1 and index in reading.children and len(spans) > 1
+        if demoted:
+            reading.labels[index] = kinds.Label(Kind.WORKFLOW, reading.labels[index].phase)
+            reading.agent_names.pop(index, None)
+
+
+def find_agents(reading: Reading) -> None:
+    anchors, enclosing_names = _anchors(reading)
+    groups: dict[Anchor, list[Step]] = {}
+    step_at: dict[int | None, Step] = {call.span: call for call in reading.model_calls}
+    step_at.update((call.span, call) for call in reading.tool_calls)
+    for span, anchor in enumerate(anchors):
+        if span in step_at:
+            groups.setdefault(anchor, []).append(step_at[span])
+    _join_turns(reading, groups)
+    for anchor, steps in groups.items():
+        if isinstance(anchor, int) and anchor in reading.agent_names:
+            reading.agents.append(Agent(reading.agent_names[anchor], anchor, steps))
+        else:
+            reading.agents += _by_own_names(reading, steps, enclosing_names.get(anchor))
+    for index, agent in enumerate(reading.agents):
+        for step in agent.steps:
+            step.agent = index
+    _place_other_calls(reading, anchors, enclosing_names)
+
+
+def _anchors(reading: Reading) -> tuple[list[Anchor], dict[Anchor, str | None]]:
+    """Each span's anchor, and the name of the nearest named agent at or above each anchor."""
+    anchors: list[Anchor] = [None] * len(reading.labels)
+    names: dict[Anchor, str | None] = {}
+    for top in reading.children[-1]:
+        anchors[top] = reading.trace.spans[top].parent_id
+    anchoring = (Kind.AGENT, Kind.TOOL)
+    for span in reading.order:
+        if span in reading.children:
+            anchor = anchors[span]
+            if reading.labels[span].kind in anchoring:
+                names[span], anchor = reading.agent_names.get(span) or names.get(anchor), span
+            for child in reading.children[span]:
+                anchors[child] = anchor
+    return anchors, names
+
+
+def _join_turns(reading: Reading, groups: dict[Anchor, list[Step]]) -> None:
+    """Single turns that follow one another under missing parents are one agent's, whose turn spans are missing too."""
+    previous: dict[str, tuple[list[Step], int]] = {}
+    for anchor in [anchor for anchor in groups if isinstance(anchor, str)]:
+        steps = groups[anchor]
+        if not isinstance(steps[0], ModelCall) or any(isinstance(step, ModelCall) for step in steps[1:]):
+            continue
+        service, end = reading.trace.spans[steps[0].span].origin.service, max(step.end_ns for step in steps)
+        earlier, earlier_end = previous.get(service, ([], 0))
+        if earlier and earlier_end <= steps[0].start_ns + ROUNDING_NS and isinstance(earlier[-1], ToolCall):
+            earlier += groups.pop(anchor)
+            steps = earlier
+        previous[service] = (steps, end)
+
+
+def _by_own_names(reading: Reading, steps: list[Step], enclosing: str | None) -> list[Agent]:
+    """With no agent span, a step may name its agent itself. One that does not goes with the step before it."""
+    names = [_own_name(reading, step.span) for step in steps]
+    service = reading.trace.spans[steps[0].span or 0].origin.service
+    current = next(filter(None, names), enclosing or service or UNNAMED)
+    agents: dict[str, Agent] = {}
+    for step, name in zip(steps, names, strict=True):
+        current = name or current
+        if current not in agents:
+            agents[current] = Agent(current, None, [])
+        agents[current].steps.append(step)
+    return list(agents.values())
+
+
+def _own_name(reading: Reading, span: int | None) -> str | None:
+    return None if span is None else first_text(reading.trace.spans[span].attributes, reading.keys[span].agent_name)
+
+
+def _place_other_calls(reading: Reading, anchors: list[Anchor], names: dict[Anchor, str | None]) -> None:
+    """Embeddings and usage totals are no steps, but an agent pays for them."""
+    index_of = {agent.name: index for index, agent in reversed(list(enumerate(reading.agents)))}
+    for call in (*reading.retrieval_calls, *reading.usage_totals):
+        name = reading.agent_names.get(call.span) or names.get(anchors[call.span])
+        name = name or next(iter(index_of), reading.trace.spans[call.span].origin.service or UNNAMED)
+        if name not in index_of:
+            index_of[name] = len(reading.agents)
+            reading.agents.append(Agent(name, call.span if call.span in reading.agent_names else None, []))
+        call.agent = index_of[name]

@@ -1,0 +1,108 @@
+"""Typed values out of attributes, which may be JSON-quoted, numbers in strings, or plain wrong."""
+
+import ast
+import math
+import warnings
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+
+from agenttop.model.span import Attributes
+from agenttop.semantics.dialects.keys import FLAT_INPUT_PREFIXES, FLAT_OUTPUT_PREFIXES, Keys, Names
+from agenttop.semantics.dialects.kinds import BY_ATTRIBUTE, KIND_KEY_SUFFIX
+
+_TABLE = msgspec.structs.asdict(Keys())
+_KNOWN = frozenset(key for keys in _TABLE.values() for key in keys)
+# No count or latency is this large, and arithmetic on one that is would overflow.
+_LARGEST_NUMBER = 1e15
+# Python's parser needs far more memory than the text that it reads.
+_LONGEST_REPR = 100_000
+
+
+def keys_of(attributes: Attributes) -> Keys:
+    """The known keys that these attributes have. Spans come in few shapes, so this is nearly always a cache hit."""
+    return _narrowed(tuple(attributes))
+
+
+@lru_cache(maxsize=512)
+def _narrowed(names: Names) -> Keys:
+    present = _KNOWN.intersection(names)
+    fields = {field: tuple(key for key in keys if key in present) for field, keys in _TABLE.items()}
+    fields["kind"] += tuple(name for name in names if name.endswith(KIND_KEY_SUFFIX) and name not in BY_ATTRIBUTE)
+    fields["flat_input"] = tuple(name for name in names if name.startswith(FLAT_INPUT_PREFIXES))
+    fields["flat_output"] = tuple(name for name in names if name.startswith(FLAT_OUTPUT_PREFIXES))
+    return Keys(**fields)
+
+
+def first_value(attributes: Attributes, keys: Names) -> Any:
+    for key in keys:
+        if (value := attributes[key]) is not None:
+            return value
+    return None
+
+
+def first_text(attributes: Attributes, keys: Names) -> str | None:
+    for key in keys:
+        value = attributes[key]
+        if type(value) is int:
+            return str(value)
+        if type(value) is str and (text := value.strip('" ')):
+            return text
+    return None
+
+
+def first_number(attributes: Attributes, keys: Names) -> float | None:
+    for key in keys:
+        if (value := number(attributes[key])) is not None:
+            return value
+    return None
+
+
+def first_count(attributes: Attributes, keys: Names) -> int | None:
+    value = first_number(attributes, keys) if keys else None
+    return None if value is None else int(value)
+
+
+def number(value: Any) -> float | None:
+    """A finite number that is not negative, or None."""
+    if type(value) is str:
+        try:
+            value = float(value.strip('"'))
+        except ValueError:
+            return None
+    if type(value) in (int, float) and 0 <= value < _LARGEST_NUMBER and not math.isnan(value):
+        return value  # type: ignore[no-any-return]
+    return None
+
+
+def structured(value: Any) -> Any:
+    """The value behind JSON text or a Python repr. Anything else comes back as it is."""
+    if type(value) is not str or not value.startswith(("{", "[", '"')):
+        return value
+    try:
+        return msgspec.json.decode(value)
+    except (ValueError, RecursionError):
+        return _from_repr(value)
+
+
+def _from_repr(text: str) -> Any:
+    if len(text) > _LONGEST_REPR or "'" not in text[:4]:
+        return text
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return text
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, and anything else as JSON with its keys in order."""
+    if type(value) is str:
+        return value
+    try:
+        return msgspec.json.encode(value, order="sorted").decode()
+    except (TypeError, ValueError):
+        return ascii(value)
+    except RecursionError:
+        return "(nested too deeply to show)"

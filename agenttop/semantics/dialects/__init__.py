@@ -1,0 +1,1 @@
+"""What each instrumentation library calls things. These modules are tables: a new dialect is new rows."""

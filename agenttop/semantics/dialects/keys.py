@@ -1,0 +1,182 @@
+"""The attribute keys that hold each field, best first. Dialects mix, even on one span, so each field stands alone."""
+
+from msgspec import Struct
+
+from agenttop.semantics.dialects.kinds import BY_ATTRIBUTE
+
+Names = tuple[str, ...]
+
+
+def _keys(names: str) -> Names:
+    """`~` stands for `gen_ai.`."""
+    return tuple(names.replace("~", "gen_ai.").split())
+
+
+# Seconds in one unit of each first-token key. None: emitters disagree, see MILLISECOND_EMITTERS.
+FIRST_TOKEN_UNITS: dict[str, float | None] = {
+    "gen_ai.response.time_to_first_chunk": 1,
+    "gen_ai.client.operation.time_to_first_chunk": 1,
+    "ai.response.msToFirstChunk": 1e-3,
+    "ai.stream.msToFirstChunk": 1e-3,
+    "time_to_first_token_ms": 1e-3,
+    "ttft_ms": 1e-3,
+    "gen_ai.latency.time_to_first_token": 1,
+    "gen_ai.response.time_to_first_token": None,
+    "gen_ai.server.time_to_first_token": None,
+}
+MILLISECOND_EMITTERS = ("strands", "langwatch")
+SECOND_EMITTERS = ("openlit",)
+FIRST_TOKEN_EVENTS = frozenset(
+    {
+        "First Token Stream Event",
+        "ai.stream.firstChunk",
+        "llm.content.completion.chunk",
+        "gen_ai.content.completion.chunk",
+        "mlflow.chunk.item.0",
+        "new_token",
+    }
+)
+# SGLang records the stages of a call as child spans.
+FIRST_DECODE_SPANS = frozenset({"decode_forward", "decode_loop"})
+
+# Input counts that leave out the cache: Claude Code's key, and (scope, model) pairs.
+INPUT_KEYS_WITHOUT_CACHE = frozenset({"input_tokens"})
+EMITTERS_WITHOUT_CACHE = (("openlit", "claude"),)
+EMITTERS_WITHOUT_REASONING = (("openlit", "gemini"),)
+
+# An attribute with one of these values, in lower case, says that the span failed.
+FAILURE_FLAGS: dict[str, tuple[str, ...]] = {
+    "error": ("true",),
+    "otel.status_code": ("error",),
+    "langfuse.observation.level": ("error",),
+    "gen_ai.tool.status": ("error",),
+    "gen_ai.task.status": ("failure",),
+    "gen_ai.tool.execution.success": ("false",),
+    "success": ("false",),
+    "logfire.level_num": tuple(str(level) for level in range(17, 25)),
+}
+INVALID_ARGUMENT_FLAGS = {
+    "pydantic_ai.tool.failure_stage": "validation",
+    "rpc.response.status_code": "-32602",
+    "rpc.jsonrpc.error_code": "-32602",
+}
+
+# Messages that are spread over numbered keys, and those recorded as events.
+FLAT_INPUT_PREFIXES = ("llm.input_messages.", "gen_ai.prompt.")
+FLAT_OUTPUT_PREFIXES = ("llm.output_messages.", "gen_ai.completion.")
+INPUT_EVENT_ROLES = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
+OUTPUT_EVENT = "gen_ai.choice"
+# (event name, attribute) pairs that hold a tool's arguments and result.
+ARGUMENT_EVENTS = (("gen_ai.tool.message", "content"), ("data.input", "input"))
+RESULT_EVENTS = (("gen_ai.choice", "message"), ("data.output", "response"))
+TOOL_RESULT_EVENT = "codex.tool_result"
+
+
+class Keys(Struct, frozen=True):
+    """The defaults are the table. `semantics.attributes.keys_of` narrows them to those that a span has."""
+
+    kind: Names = tuple(BY_ATTRIBUTE)
+    # Without a kind, only a model server writes these.
+    server_latency: Names = _keys("~latency.e2e ~latency.time_to_first_token ~latency.time_in_queue")
+
+    model: Names = _keys(
+        "~response.model llm.response.model_name ai.response.model llm.model_name ~request.model ai.model.id "
+        "langfuse.observation.model.name mlflow.llm.model embedding.model_name reranker.model_name model model_name"
+    )
+    request_model: Names = _keys("~request.model ai.model.id")
+    provider: Names = _keys("~provider.name llm.provider ai.model.provider mlflow.llm.provider ~system llm.system")
+    streamed: Names = _keys("~request.stream llm.is_streaming ~is_streaming ~request.is_stream")
+    finish_reason: Names = _keys(
+        "~response.finish_reasons ai.response.finishReason llm.finish_reason ~completion.0.finish_reason stop_reason"
+    )
+
+    input_tokens: Names = _keys(
+        "~usage.input_tokens ~usage.prompt_tokens llm.token_count.prompt ai.usage.inputTokens ai.usage.promptTokens "
+        "ai.usage.tokens llm.usage.prompt_tokens input_tokens ~aggregated_usage.input_tokens "
+        "codex.turn.token_usage.input_tokens"
+    )
+    output_tokens: Names = _keys(
+        "~usage.output_tokens ~usage.completion_tokens llm.token_count.completion ai.usage.outputTokens "
+        "ai.usage.completionTokens llm.usage.completion_tokens output_tokens ~aggregated_usage.output_tokens "
+        "codex.turn.token_usage.output_tokens"
+    )
+    total_tokens: Names = _keys("~usage.total_tokens llm.token_count.total llm.usage.total_tokens ai.usage.totalTokens")
+    cached_tokens: Names = _keys(
+        "~usage.cache_read.input_tokens ~usage.cache_read_input_tokens llm.token_count.prompt_details.cache_read "
+        "ai.usage.inputTokenDetails.cacheReadTokens ai.usage.cachedInputTokens ~usage.details.cache_read_tokens "
+        "~usage.cached_tokens ~usage.input_tokens.cached cache_read_tokens ~aggregated_usage.cache_read.input_tokens "
+        "codex.turn.token_usage.cached_input_tokens"
+    )
+    cache_write_tokens: Names = _keys(
+        "~usage.cache_write.input_tokens ~usage.cache_creation.input_tokens ~usage.cache_creation_input_tokens "
+        "~usage.cache_write_input_tokens llm.token_count.prompt_details.cache_write "
+        "ai.usage.inputTokenDetails.cacheWriteTokens ~usage.details.cache_write_tokens cache_creation_tokens"
+    )
+    reasoning_tokens: Names = _keys(
+        "~usage.reasoning.output_tokens ~usage.reasoning_tokens llm.usage.reasoning_tokens "
+        "llm.token_count.completion_details.reasoning ai.usage.outputTokenDetails.reasoningTokens "
+        "ai.usage.reasoningTokens ~usage.details.reasoning_tokens codex.usage.reasoning_output_tokens "
+        "~aggregated_usage.reasoning.output_tokens"
+    )
+    usage_object: Names = _keys("langfuse.observation.usage_details mlflow.chat.tokenUsage")
+    input_details: Names = _keys("~usage.input_token_details")
+    output_details: Names = _keys("~usage.output_token_details")
+    # The provider's whole answer, which may hold counts that the attributes lack.
+    raw_response: Names = _keys("output.value gcp.vertex.agent.llm_response")
+    cost: Names = _keys("llm.cost.total operation.cost ~usage.cost litellm.cost.total ~cost.total_cost")
+    cost_object: Names = _keys("langfuse.observation.cost_details mlflow.llm.cost")
+
+    first_token: Names = tuple(FIRST_TOKEN_UNITS)
+    first_token_instant: Names = _keys("langfuse.observation.completion_start_time")
+    queue_seconds: Names = _keys("~latency.time_in_queue")
+    prefill_seconds: Names = _keys("~latency.time_in_model_prefill")
+    http_method: Names = _keys("http.request.method http.method")
+    http_status: Names = _keys("http.response.status_code http.status_code")
+
+    system_prompt: Names = _keys("~system_instructions")
+    input_messages: Names = _keys(
+        "~input.messages ai.prompt.messages ai.prompt ~prompt gcp.vertex.agent.llm_request "
+        "langfuse.observation.input mlflow.spanInputs input.value traceloop.entity.input"
+    )
+    output_messages: Names = _keys(
+        "~output.messages ~completion gcp.vertex.agent.llm_response langfuse.observation.output mlflow.spanOutputs "
+        "output.value traceloop.entity.output"
+    )
+    output_parts: Names = _keys("ai.response.text ai.response.object ai.response.toolCalls")
+    flat_input: Names = ()
+    flat_output: Names = ()
+
+    tool_name: Names = _keys(
+        "~tool.name tool.name ai.toolCall.name tool_name mcp.tool.name traceloop.entity.name nat.subspan.name"
+    )
+    tool_call_id: Names = _keys(
+        "~tool.call.id ai.toolCall.id tool.id tool_call.id tool_use_id call_id "
+        "traceloop.association.properties.lc_tool_call_id"
+    )
+    tool_arguments: Names = _keys(
+        "~tool.call.arguments ai.toolCall.args ai.toolCall.input tool_arguments gcp.vertex.agent.tool_call_args "
+        "~tool.args ~tool.input input.value traceloop.entity.input langfuse.observation.input mlflow.spanInputs ~prompt"
+    )
+    tool_result: Names = _keys(
+        "~tool.call.result ai.toolCall.result ai.toolCall.output tool_response gcp.vertex.agent.tool_response "
+        "~tool.output output.value traceloop.entity.output langfuse.observation.output mlflow.spanOutputs ~completion"
+    )
+    tool_schema: Names = _keys("tool.parameters ~tool.json_schema tool.json_schema")
+    mcp: Names = _keys("mcp.method.name mcp.session.id mcp.server.name")
+    mcp_server: Names = _keys("mcp.server.name peer.service server.address")
+
+    # On any span, these name the agent that it works for; `agent_span_name` only names an agent's own span.
+    agent_name: Names = _keys(
+        "~agent.name agent.name agent_name traceloop.association.properties.lc_agent_name ai.telemetry.functionId"
+    )
+    agent_span_name: Names = _keys("graph.node.id traceloop.entity.name nat.function.name ~workflow.name")
+    session: Names = _keys(
+        "~conversation.id session.id ~session.id langfuse.session.id gcp.vertex.agent.session_id nat.conversation.id "
+        "traceloop.association.properties.session_id traceloop.association.properties.thread_id "
+        "ai.telemetry.metadata.sessionId langsmith.metadata.thread_id conversation.id"
+    )
+
+    failure_flag: Names = tuple(FAILURE_FLAGS)
+    # Having one of these at all means failure.
+    failure_text: Names = _keys("~tool.error error.type error")
+    failure_detail: Names = _keys("otel.status_description langfuse.observation.status_message error.message")

@@ -1,0 +1,125 @@
+"""How each dialect says what kind of span it is."""
+
+import re
+from enum import Enum, auto
+
+from msgspec import Struct
+
+from agenttop.model.vocabulary import Kind, Phase
+
+
+class Trait(Enum):
+    PLAN = auto()
+    # Stands for no work of its own: a summary of other spans, or a log line.
+    SYNTHETIC = auto()
+    # The running part of the tool call above it.
+    TOOL_BODY = auto()
+
+
+class Label(Struct, frozen=True, gc=False):
+    kind: Kind
+    phase: Phase | None = None
+    trait: Trait | None = None
+
+
+AGENT, WORKFLOW, LLM, TOOL = Label(Kind.AGENT), Label(Kind.WORKFLOW), Label(Kind.LLM), Label(Kind.TOOL)
+RETRIEVAL, EMBEDDING, RERANK = Label(Kind.RETRIEVAL), Label(Kind.EMBEDDING), Label(Kind.RERANK)
+PROMPT, WAIT, OTHER = Label(Kind.PROMPT), Label(Kind.WAIT), Label(Kind.OTHER)
+PLAN = Label(Kind.WORKFLOW, trait=Trait.PLAN)
+SYNTHETIC = Label(Kind.OTHER, trait=Trait.SYNTHETIC)
+TOOL_BODY = Label(Kind.TOOL, trait=Trait.TOOL_BODY)
+
+
+def _table(*rows: tuple[Label, str]) -> dict[str, Label]:
+    return {value: label for label, values in rows for value in values.split()}
+
+
+# Values are compared in lower case.
+_TYPES = _table(
+    (LLM, "llm chat_model generation"),
+    (EMBEDDING, "embedding embedder"),
+    (RETRIEVAL, "retriever retrieval"),
+    (RERANK, "reranker"),
+    (TOOL, "tool"),
+    (AGENT, "agent"),
+    (WORKFLOW, "chain workflow task function"),
+    (PROMPT, "prompt"),
+    (OTHER, "guardrail evaluator parser memory"),
+)
+_OPERATIONS = _table(
+    (LLM, "chat text_completion generate_content completion responses call_llm"),
+    (EMBEDDING, "embeddings embedding embed"),
+    (RETRIEVAL, "retrieval retrieve vectordb vector_db_retrieve"),
+    (RERANK, "rerank"),
+    (TOOL, "execute_tool mcp_tool_call"),
+    (AGENT, "invoke_agent"),
+    (WORKFLOW, "invoke_workflow create_agent execute_task agent_step execute_event_loop_cycle invoke_graph"),
+    (PLAN, "plan"),
+)
+_VERCEL = _table(
+    (LLM, "ai.generatetext.dogenerate ai.streamtext.dostream ai.generateobject.dogenerate ai.streamobject.dostream"),
+    (EMBEDDING, "ai.embed ai.embed.doembed ai.embedmany ai.embedmany.doembed"),
+    (RERANK, "ai.rerank ai.rerank.dorerank"),
+    (TOOL, "ai.toolcall"),
+    (AGENT, "ai.generatetext ai.streamtext ai.generateobject ai.streamobject"),
+)
+_CLAUDE_CODE = _table(
+    (LLM, "llm_request"),
+    (TOOL, "tool"),
+    (TOOL_BODY, "tool.execution"),
+    (WAIT, "tool.blocked_on_user"),
+    (AGENT, "interaction"),
+)
+
+# The first key with a listed value decides. A library's own key precedes the standard one, which some fill in wrongly.
+BY_ATTRIBUTE: dict[str, dict[str, Label]] = {
+    "logfire.span_type": _table((SYNTHETIC, "pending_span log")),
+    "langsmith.span.kind": _TYPES,
+    "openinference.span.kind": _TYPES,
+    "langfuse.observation.type": _TYPES | {"event": SYNTHETIC},
+    "mlflow.spanType": _TYPES,
+    "nat.span.kind": _TYPES,
+    "ai.operationId": _VERCEL,
+    "gen_ai.operation.name": _OPERATIONS,
+    "llm.request.type": _OPERATIONS,
+    "traceloop.span.kind": _TYPES,
+    "mcp.method.name": {"tools/call": TOOL},
+    "span.type": _CLAUDE_CODE | _table((LLM, "inference"), (TOOL, "agentic.tool.invocation")),
+    "db.system": _table((RETRIEVAL, "chroma chromadb pinecone qdrant weaviate milvus lancedb marqo")),
+}
+# NeMo Agent Toolkit lets a team choose the prefix of its kind key.
+KIND_KEY_SUFFIX, SUFFIX_TYPES = ".span.kind", _TYPES
+
+# These names overrule the attributes, which call such spans tools or model calls.
+MISLABELLED_NAMES = {"execute_tool (merged)": SYNTHETIC, "execute_tool (merged tools)": SYNTHETIC}
+MISLABELLED_SUFFIXES = {"._prepare_chat_with_tools": PROMPT}
+
+# For spans whose attributes say nothing. The first pattern to match the whole name decides.
+BY_NAME: tuple[tuple[re.Pattern[str], Label], ...] = tuple(
+    (re.compile(pattern, re.DOTALL), label)
+    for pattern, label in (
+        *((re.escape(f"claude_code.{name}"), label) for name, label in _CLAUDE_CODE.items()),
+        *((f"(?i){re.escape(name)}", label) for name, label in _VERCEL.items()),
+        (r"litellm_request|raw_gen_ai_request|call_llm|llm_request|run_sampling_request", LLM),
+        (r"(generate_content|text_completion)( .*)?", LLM),
+        (r"(execute_tool|tools/call|running tool:?)( .*)?", TOOL),
+        (r"(invoke_agent|agent_run)( .*)?|agent run|session_task\.turn", AGENT),
+        (r"invocation( .*)?|running \d* ?tools?|Received Proxy Server Request", WORKFLOW),
+        (r"workflow\..*|(executor|edge_group)\.process.*", WORKFLOW),
+        (r"(prefill|decode)_waiting", WAIT),
+        # LlamaIndex names its spans Class.method.
+        (r"[A-Z]\w*\.a?(stream_)?(chat|complete)", LLM),
+        (r"[A-Z]\w*\._?a?get_\w*embedding\w*", EMBEDDING),
+        (r"[A-Z]\w*\._?a?retrieve", RETRIEVAL),
+        (r"[A-Z]\w*Rerank\w*\._?a?postprocess_nodes", RERANK),
+        (r"\w*Tool\.(a?call|__call__)", TOOL),
+    )
+)
+
+# Grouping spans that are really something more specific.
+PROMPT_TEMPLATE_NAME = re.compile(r"(execute_task )?\w*PromptTemplate(\.task)?")
+PLANNING_NAME = re.compile(
+    r"(?i)(\w+_(task|tool|agent) )?((re)?plan(ner|ning|_step)?|(make|update)_plan|write_todos|todowrite)(\.task)?"
+)
+
+PHASE_KEY = "agent.phase"

@@ -1,0 +1,29 @@
+"""The wording by which errors and results reveal what they are."""
+
+import re
+
+INVALID_ARGUMENTS = re.compile(
+    r"validation ?(error|failed)|InvalidToolInput|InvalidToolArguments|ZodError"
+    r"|invalid[ _](json[ _])?(tool[ _])?(input|arg|param)"
+    r"|(missing|unexpected) (\d+ )?(required |keyword |positional )+(arg|param|propert|field)"
+    r"|mandatory input parameters|did not match expected schema|(parse|parsing) (tool |function )?arguments"
+    r"|Error invoking tool .* with kwargs",
+    re.IGNORECASE,
+)
+RATE_LIMIT = re.compile(r"\b429\b|rate.?limit|too many requests|resource.?exhausted|throttl", re.IGNORECASE)
+TIMEOUT = re.compile(r"\b(408|504)\b|timed?.?out|deadline.?exceeded", re.IGNORECASE)
+
+# What frameworks hand to the model in place of a result, at times without marking the span.
+FRAMEWORK_FAILURES = ("An error occurred while running the tool", "Error executing tool", "Error invoking tool")
+# Looser, for calls that have no span and so no status.
+FAILURE_RESPONSE = re.compile(r"\s*(\w*(Error|Exception)\b|error:|An error occurred|Traceback \()")
+
+REDACTED = re.compile(
+    r"[\W_]*(redacted|masked|scrubbed[^\]]*|omitted|hidden|not specified)[\W_]*|\*{3,}", re.IGNORECASE
+)
+TRUNCATED = re.compile(r"[\[<(.…] ?truncated[^\n]{0,30}$", re.IGNORECASE)
+
+# Span names that carry a tool's or an agent's name, and what surrounds it.
+TOOL_NAME_AFFIX = re.compile(r"^(execute_tool|tools/call|running tool:?) +|\.tool$")
+AGENT_NAME_AFFIX = re.compile(r"^(invoke_agent|agent_run)\b *|\.agent$")
+MODEL_IN_NAME = re.compile(r"(?:chat|generate_content|text_completion|embeddings) (\S+)")

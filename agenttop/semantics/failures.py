@@ -1,0 +1,55 @@
+"""Whether a span failed, and why."""
+
+from agenttop.model.span import Span, Status
+from agenttop.semantics.attributes import first_count, first_text
+from agenttop.semantics.calls import Failure
+from agenttop.semantics.dialects import phrases
+from agenttop.semantics.dialects.keys import FAILURE_FLAGS, TOOL_RESULT_EVENT, Keys
+
+LONGEST_ERROR = 2000
+_NO_ERROR = ("false", "none", "null", "0")
+_FAILED = Status.ERROR
+
+
+def error_of(span: Span, keys: Keys) -> str | None:
+    if not (span.status is _FAILED or keys.failure_flag or keys.failure_text or span.events):
+        return None
+    if not _failed(span, keys):
+        return None
+    attributes = span.attributes
+    exception = next((event.attributes for event in reversed(span.events) if event.name == "exception"), {})
+    kind = first_text(attributes, keys.failure_text) or str(exception.get("exception.type") or "").rpartition(".")[2]
+    message = (
+        span.status_message
+        or first_text(attributes, keys.failure_detail)
+        or str(exception.get("exception.message") or "")
+    )
+    if not (kind or message) and (status := first_count(attributes, keys.http_status)):
+        return f"HTTP {status}"
+    parts = (message,) if kind in message or kind.lower() in ("true", "error") else (kind, message)
+    return ": ".join(filter(None, parts))[:LONGEST_ERROR] or "failed"
+
+
+def _failed(span: Span, keys: Keys) -> bool:
+    attributes = span.attributes
+    if span.status is _FAILED:
+        return True
+    if any(str(attributes[key]).lower() in FAILURE_FLAGS[key] for key in keys.failure_flag):
+        return True
+    if (first_text(attributes, keys.failure_text) or "false").lower() not in _NO_ERROR:
+        return True
+    for event in span.events:
+        facts = event.attributes
+        if facts.get("event.name") == TOOL_RESULT_EVENT and str(facts.get("success")).lower() == "false":
+            return True
+        # An exception that was handled is no failure.
+        if span.status is not Status.OK and str(facts.get("exception.escaped")).lower() == "true":
+            return True
+    return False
+
+
+def classify_failure(error: str, http_status: int | None = None) -> Failure:
+    text = f"{http_status} {error}"
+    if phrases.RATE_LIMIT.search(text):
+        return Failure.RATE_LIMIT
+    return Failure.TIMEOUT if phrases.TIMEOUT.search(text) else Failure.OTHER

@@ -1,0 +1,53 @@
+"""From a trace to its meaning: the passes, in their order."""
+
+from collections.abc import Sequence
+
+from agenttop.config.analysis import SpanRule
+from agenttop.model.trace import Trace
+from agenttop.semantics.agents import find_agents, name_agents
+from agenttop.semantics.attributes import keys_of
+from agenttop.semantics.failures import error_of
+from agenttop.semantics.first_token import read_first_tokens, settle_first_tokens
+from agenttop.semantics.labels import label_span
+from agenttop.semantics.model_calls import find_model_calls, find_usage_totals, recognise_by_tokens
+from agenttop.semantics.reading import Reading
+from agenttop.semantics.repairs.closed_early import extend_early_closed_streams
+from agenttop.semantics.repairs.held_open import end_held_open_calls
+from agenttop.semantics.repairs.left_open import end_left_open_groups
+from agenttop.semantics.repairs.synthetic import set_aside_synthetic_spans
+from agenttop.semantics.requests import connect_steps
+from agenttop.semantics.tool_calls import find_tool_calls
+
+_PASSES = (
+    set_aside_synthetic_spans,
+    recognise_by_tokens,
+    find_model_calls,
+    find_usage_totals,
+    find_tool_calls,
+    read_first_tokens,
+    extend_early_closed_streams,
+    end_held_open_calls,
+    settle_first_tokens,
+    end_left_open_groups,
+    name_agents,
+    find_agents,
+    connect_steps,
+)
+
+
+def interpret(trace: Trace, rules: Sequence[SpanRule] = ()) -> Reading:
+    spans = trace.spans
+    keys = [keys_of(span.attributes) for span in spans]
+    errors = map(error_of, spans, keys)
+    reading = Reading(
+        trace,
+        keys,
+        labels=[label_span(span, present, rules) for span, present in zip(spans, keys, strict=True)],
+        parents=list(trace.parents),
+        starts=[span.start_ns for span in spans],
+        ends=[span.end_ns for span in spans],
+        errors={index: error for index, error in enumerate(errors) if error is not None},
+    )
+    for run_pass in _PASSES:
+        run_pass(reading)
+    return reading

@@ -1,0 +1,178 @@
+"""Conversations out of the many shapes that providers and frameworks give them."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from agenttop.model.span import Span
+from agenttop.semantics.attributes import as_text, first_value, keys_of, structured
+from agenttop.semantics.dialects.keys import INPUT_EVENT_ROLES, OUTPUT_EVENT, Names
+
+_CONTAINERS = (
+    *("messages", "message", "choices", "generations", "candidates", "contents", "parts", "content", "text"),
+    *("message_content", "tool_calls", "tool_call", "kwargs", "output", "outputs", "input", "inputs", "prompt"),
+)
+_REQUEST_TYPES = ("tool_call", "tool-call", "tool_use", "function_call", "function")
+_REQUEST_WRAPPERS = ("toolUse", "function_call", "functionCall")
+_RESPONSE_TYPES = ("tool_call_response", "tool-result", "tool-error", "tool_result", "function_call_output")
+_RESPONSE_WRAPPERS = ("toolResult", "function_response", "functionResponse")
+_ID_FIELDS = ("tool_call_id", "toolCallId", "toolUseId", "tool_use_id", "call_id", "id")
+_ROLE_ALIASES = {"human": "user", "ai": "assistant", "model": "assistant"}
+_ROLES = ("system", "user", "assistant", "tool", *_ROLE_ALIASES)
+_MEDIA_TYPES = ("image", "image_url", "input_image", "file", "blob", "audio", "input_audio")
+_DEEPEST = 12
+
+
+class Message(Struct, frozen=True, gc=False):
+    """One piece of a conversation. `text` is what was said, a tool call's arguments, or its result."""
+
+    role: str
+    text: str
+    kind: Literal["text", "tool_call", "tool_result"] = "text"
+    tool: str | None = None
+    call_id: str | None = None
+    failed: bool = False
+
+
+def input_messages(span: Span) -> list[Message]:
+    attributes, keys = span.attributes, keys_of(span.attributes)
+    messages = (
+        _read(_unflatten(span, keys.flat_input), "user")
+        or _read(first_value(attributes, keys.input_messages), "user")
+        or [
+            message
+            for event in span.events
+            if event.name in INPUT_EVENT_ROLES
+            for message in _read(_decoded_fields(event.attributes), INPUT_EVENT_ROLES[event.name])
+        ]
+    )
+    if any(message.role == "system" for message in messages):
+        return messages
+    return _read(first_value(attributes, keys.system_prompt), "system") + messages
+
+
+def output_messages(span: Span) -> list[Message]:
+    attributes, keys = span.attributes, keys_of(span.attributes)
+    return (
+        _read(_unflatten(span, keys.flat_output), "assistant")
+        or _read(first_value(attributes, keys.output_messages), "assistant")
+        or [message for key in keys.output_parts for message in _read(attributes[key], "assistant")]
+        or [
+            message
+            for event in span.events
+            if event.name == OUTPUT_EVENT
+            for message in _read(event.attributes.get("message"), "assistant")
+        ]
+    )
+
+
+def _read(value: Any, role: str) -> list[Message]:
+    if not value:
+        return []
+    decoded = structured(value)
+    # What has no known shape is still worth showing whole.
+    return list(_messages(decoded, role, _DEEPEST)) or [Message(role, as_text(decoded))]
+
+
+def _messages(value: Any, role: str, depth: int) -> Iterator[Message]:
+    if isinstance(value, str):
+        if value:
+            yield Message(role, value)
+    elif depth and isinstance(value, list):
+        if len(value) == 2 and value[0] in _ROLES:
+            role, value = _ROLE_ALIASES.get(value[0], str(value[0])), value[1:]
+        for item in value:
+            yield from _messages(item, role, depth - 1)
+    elif depth and isinstance(value, dict):
+        yield from _from_object(value, role, depth - 1)
+
+
+def _from_object(item: dict[str, Any], role: str, depth: int) -> Iterator[Message]:
+    kind = item.get("type")
+    said_by = item.get("role") or (kind if kind in _ROLES else None)
+    if isinstance(said_by, str):
+        role = _ROLE_ALIASES.get(said_by, said_by)
+    if kind in _MEDIA_TYPES:
+        yield Message(role, f"({kind})")
+    elif request := _wrapped(item, _REQUEST_WRAPPERS) or (item if _is_request(item) else None):
+        yield _request(request)
+    elif response := _wrapped(item, _RESPONSE_WRAPPERS) or (item if _is_response(item, role) else None):
+        yield _response(response)
+    else:
+        if isinstance(item.get("system"), str):
+            yield Message("system", item["system"])
+        for name in _CONTAINERS:
+            if name in item:
+                yield from _messages(item[name], role, depth)
+
+
+def _wrapped(item: dict[str, Any], wrappers: Names) -> dict[str, Any] | None:
+    return next((item[name] for name in wrappers if isinstance(item.get(name), dict)), None)
+
+
+def _is_request(item: dict[str, Any]) -> bool:
+    named = "name" in item or "toolName" in item
+    return (
+        item.get("type") in _REQUEST_TYPES
+        or isinstance(item.get("function"), dict)
+        or (named and "role" not in item and ("arguments" in item or "args" in item))
+    )
+
+
+def _is_response(item: dict[str, Any], role: str) -> bool:
+    return item.get("type") in _RESPONSE_TYPES or (role == "tool" and bool(item.get("tool_call_id")))
+
+
+def _request(item: dict[str, Any]) -> Message:
+    call = item["function"] if isinstance(item.get("function"), dict) else item
+    arguments = _pick(call, ("arguments", "args", "input"))
+    text = "" if arguments is None else as_text(arguments)
+    name = _pick(call, ("name", "toolName"))
+    return Message("assistant", text, "tool_call", name and str(name), _call_id(item), item.get("invalid") is True)
+
+
+def _response(item: dict[str, Any]) -> Message:
+    result = _pick(item, ("response", "result", "output", "content", "error"))
+    failed = item.get("is_error") is True or item.get("isError") is True or item.get("status") == "error"
+    if isinstance(result, dict) and result.keys() == {"type", "value"}:
+        failed, result = failed or str(result["type"]).startswith("error"), result["value"]
+    name = _pick(item, ("name", "toolName"))
+    text = "" if result is None else as_text(result)
+    return Message("tool", text, "tool_result", name and str(name), _call_id(item), failed or "error" in item)
+
+
+def _call_id(item: dict[str, Any]) -> str | None:
+    call_id = _pick(item, _ID_FIELDS)
+    return str(call_id) if call_id else None
+
+
+def _pick(item: dict[str, Any], names: Names) -> Any:
+    return next((item[name] for name in names if item.get(name) is not None), None)
+
+
+def _decoded_fields(attributes: Any) -> dict[str, Any]:
+    return {name: structured(value) for name, value in attributes.items()}
+
+
+def _unflatten(span: Span, keys: Names) -> list[Any]:
+    """`llm.input_messages.0.message.role` and its like, as a list of messages."""
+    tree: dict[str, Any] = {}
+    for key in keys:
+        *path, leaf = key.split(".")[2:][:_DEEPEST]
+        node = tree
+        for name in path:
+            if not isinstance(node.get(name), dict):
+                node[name] = {}
+            node = node[name]
+        node[leaf] = span.attributes[key]
+    listed = _numbered_as_lists(tree)
+    return listed if isinstance(listed, list) else []
+
+
+def _numbered_as_lists(node: Any) -> Any:
+    if not isinstance(node, dict):
+        return node
+    if numbers := sorted((name for name in node if name.isdigit()), key=lambda name: (len(name), name)):
+        return [_numbered_as_lists(node[name]) for name in numbers]
+    return {name: _numbered_as_lists(value) for name, value in node.items()}

@@ -1,0 +1,117 @@
+"""A tool's arguments and result without the framework's envelope, so that equal calls compare equal."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from agenttop.semantics.attributes import as_text, structured
+from agenttop.semantics.dialects import phrases
+
+# Fields that differ between two otherwise equal calls.
+_BOOKKEEPING = frozenset(
+    {"tool_call_id", "toolCallId", "toolUseId", "tool_use_id", "request_id", "requestId", "response_time", "_meta"}
+)
+# An envelope's payload field, and the only fields that may stand beside it.
+_ARGUMENT_ENVELOPES = {
+    "inputs": {"input_str", "tags", "metadata", "kwargs"},
+    "input_str": {"tags", "metadata", "kwargs", "inputs"},
+    "kwargs": {"args", "sanitize_inputs_outputs"},
+    "args": {"name", "id", "type"},
+    "arguments": {"name", "id", "type", "call_id"},
+}
+_RESULT_ENVELOPES = {
+    "output": {"kwargs"},
+    "kwargs": {"lc", "type", "id"},
+    "data": {"type"},
+    "content": {
+        *("type", "name", "id", "status", "artifact", "additional_kwargs", "response_metadata", "role"),
+        *("isError", "is_error", "structuredContent", "meta", "tool_name", "raw_input", "raw_output"),
+    },
+    "response": {"id", "name", "type"},
+    "text": {"type", "annotations", "meta"},
+    "value": {"type"},
+}
+_DEEPEST_ENVELOPE = 8
+# Where SDKs and backends commonly cut a value, in bytes or characters.
+_CUT_LENGTHS = frozenset(
+    {128, 255, 256, 512, 1000, 1024, 2000, 2048, 4000, 4095, 4096, 8192, 10000, 16384, 32768, 65536}
+)
+_SHORTEST_CUT = min(_CUT_LENGTHS) // 4
+
+
+class Payload(Struct, frozen=True, gc=False):
+    value: Any
+    # Equal for equal values, whatever the order of their keys.
+    text: str
+    # Cut short in transit: it proves no equality.
+    cut: bool = False
+    # The envelope or the value itself says that the call failed.
+    failed: bool = False
+
+
+def unwrap_arguments(recorded: Any) -> Payload | None:
+    return _unwrap(recorded, _ARGUMENT_ENVELOPES, False)
+
+
+def unwrap_result(recorded: Any) -> Payload | None:
+    return _unwrap(recorded, _RESULT_ENVELOPES, True)
+
+
+def _unwrap(recorded: Any, envelopes: dict[str, set[str]], is_result: bool) -> Payload | None:
+    if recorded is None:
+        return None
+    value, failed = structured(recorded), False
+    cut = value is recorded and type(value) is str and _was_cut(value)
+    for _ in range(_DEEPEST_ENVELOPE):
+        if type(value) is list and is_result and len(value) == 1 and type(value[0]) is dict:
+            value = value[0]
+        if type(value) is not dict:
+            break
+        if not _BOOKKEEPING.isdisjoint(value):
+            value = {name: field for name, field in value.items() if name not in _BOOKKEEPING}
+        failed = failed or (is_result and _says_failed(value))
+        if (name := _payload_field(value, envelopes)) is None:
+            break
+        value = structured(value[name])
+    if type(value) is str and len(value) < 60 and phrases.REDACTED.fullmatch(value):
+        return None
+    return Payload(value, as_text(value), cut, failed)
+
+
+def _payload_field(value: dict[str, Any], envelopes: dict[str, set[str]]) -> str | None:
+    for name, companions in envelopes.items():
+        if value.get(name) is not None and companions.issuperset(value.keys() - {name}) and _is_envelope(value, name):
+            return name
+    return None
+
+
+def _is_envelope(value: dict[str, Any], name: str) -> bool:
+    """A tool's own fields can have an envelope's names, and must then be kept."""
+    if name == "kwargs":
+        return not value.get("args")
+    if name in ("args", "arguments"):
+        return isinstance(structured(value[name]), dict)
+    if name == "content":
+        return value.get("status", "success") in ("success", "error") and (
+            "id" not in value or "tool" in (value.get("type"), value.get("role"))
+        )
+    return True
+
+
+def _says_failed(value: dict[str, Any]) -> bool:
+    return (
+        value.get("isError") is True
+        or value.get("is_error") is True
+        or (value.get("status") == "error" and len(value) <= len(_RESULT_ENVELOPES["content"]))
+        or (len(value) == 1 and bool(value.get("error")))
+    )
+
+
+def _was_cut(text: str) -> bool:
+    if text.startswith(('{"', "{'", '[{"', '["', "{\n")):
+        return True  # It began as JSON and did not parse.
+    if len(text) < _SHORTEST_CUT:
+        return False
+    if text.endswith("\ufffd") or "runcated" in text[-50:].lower():
+        return text.endswith("\ufffd") or bool(phrases.TRUNCATED.search(text[-50:]))
+    return len(text) in _CUT_LENGTHS or (not text.isascii() and len(text.encode(errors="replace")) in _CUT_LENGTHS)

@@ -1,0 +1,100 @@
+"""What a trace means. The passes of `semantics.interpret` fill it in, and nothing changes it afterwards."""
+
+from dataclasses import dataclass, field
+from enum import Enum
+
+from agenttop.model.span import NS_PER_MS
+from agenttop.model.trace import Trace
+from agenttop.model.tree import children_of, top_down
+from agenttop.model.units import plural
+from agenttop.model.vocabulary import Kind
+from agenttop.semantics.calls import Agent, ModelCall, ToolCall
+from agenttop.semantics.dialects.keys import Keys
+from agenttop.semantics.dialects.kinds import Label
+
+# The JavaScript SDK rounds starts to whole milliseconds, so spans that touch can overlap by this much.
+ROUNDING_NS = NS_PER_MS
+
+
+class Repair(Enum):
+    SYNTHETIC = "a summary or placeholder with no work of its own, left out of the timing"
+    PREPARATION = "marked as a model call but only prepares one, counted as input assembly"
+    REPEATED_CALL = "another record of the same call, counted once"
+    WRAPS_CALLS = "marked as one model call but holds several, each counted on its own"
+    TOTAL_ONLY = "reports tokens that no model span below it has, counted as one total"
+    CLOSED_EARLY = "a stream that ran on after its span closed, so its end is inferred"
+    HELD_OPEN = "a model span held open over its tools, ended where they began"
+    FIRST_TOKEN = "a first-token time that cannot be right, not used"
+    LEFT_OPEN = "left open after its work, ended with its parent"
+    ADOPTED = "has no parent in the trace, timed under the root"
+    OUTLIVES_PARENT = "runs mostly after its parent ended, timed under an ancestor"
+    BACKGROUND = "background work after the request ended, never critical"
+
+
+def describe_repairs(repairs: dict[Repair, list[int]], trace: Trace) -> list[str]:
+    sentences = []
+    for repair in Repair:
+        if spans := repairs.get(repair):
+            example = trace.spans[min(spans)].name[:40]
+            which = f'{plural(len(spans), "span")} ({"" if len(spans) == 1 else "such as "}"{example}")'
+            sentences.append(f"{which}: {repair.value}.")
+    return sentences
+
+
+@dataclass
+class Reading:
+    """Lists run parallel to `trace.spans`. Parents and ends are the repaired ones."""
+
+    trace: Trace
+    keys: list[Keys]
+    labels: list[Label]
+    parents: list[int]
+    starts: list[int]
+    ends: list[int]
+    # Why each failed span failed.
+    errors: dict[int, str]
+    children: dict[int, list[int]] = field(init=False)
+    order: list[int] = field(init=False)
+    # Each in start order.
+    model_calls: list[ModelCall] = field(default_factory=list)
+    retrieval_calls: list[ModelCall] = field(default_factory=list)
+    # Usage that a grouping span reports for calls that have none, or no spans. Counted, but never timed.
+    usage_totals: list[ModelCall] = field(default_factory=list)
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    agents: list[Agent] = field(default_factory=list)
+    # The names of the agent spans that have one.
+    agent_names: dict[int, str] = field(default_factory=dict)
+    repairs: dict[Repair, list[int]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.relink()
+
+    def relink(self) -> None:
+        """Must follow any change to `parents`."""
+        self.children = children_of(self.parents)
+        self.order = top_down(self.children)
+
+    def note(self, repair: Repair, span: int) -> None:
+        self.repairs.setdefault(repair, []).append(span)
+
+    def of_kind(self, *kinds: Kind) -> list[int]:
+        return [span for span, label in enumerate(self.labels) if label.kind in kinds]
+
+    def nearest_above(self, *kinds: Kind) -> list[int]:
+        """For each span, the nearest ancestor of one of these kinds, or -1."""
+        above = [-1] * len(self.labels)
+        for parent in self.order:
+            if parent in self.children:
+                nearest = parent if self.labels[parent].kind in kinds else above[parent]
+                for child in self.children[parent]:
+                    above[child] = nearest
+        return above
+
+    def ancestors_of(self, spans: list[int]) -> set[int]:
+        found: set[int] = set()
+        for span in spans:
+            span = self.parents[span]
+            while span >= 0 and span not in found:
+                found.add(span)
+                span = self.parents[span]
+        return found
