@@ -1,0 +1,61 @@
+"""The result of a search: a row for each trace, small enough to keep when the traces are let go."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from agenttop.analysis.analyse import analyse
+from agenttop.config.settings import Settings
+from agenttop.fleet.search import services_of
+from agenttop.model.total import Total
+from agenttop.model.trace import Trace
+from agenttop.semantics.identity import agent_of
+
+
+class TraceRow(Struct, frozen=True):
+    trace_id: str
+    name: str
+    start_ns: int
+    wall_ns: int
+    span_count: int
+    error_count: int
+    usd: Total
+    looping: bool | None
+    complete: bool
+    agent: str | None
+    session: str | None
+    services: tuple[str, ...]
+
+    @classmethod
+    def of(cls, trace: Trace, settings: Settings) -> "TraceRow":
+        analysis = analyse(trace, settings)
+        return cls(
+            trace_id=trace.trace_id,
+            name=analysis.name,
+            start_ns=analysis.start_ns,
+            wall_ns=analysis.wall_ns,
+            span_count=len(trace.spans),
+            error_count=len(analysis.reading.errors),
+            usd=analysis.costs.usd,
+            looping=analysis.trajectory.looping,
+            complete=trace.complete,
+            agent=agent_of(trace),
+            session=analysis.session,
+            services=tuple(services_of(trace)),
+        )
+
+
+class Listing(Struct, frozen=True):
+    # In start order. For a session, these are its turns.
+    rows: list[TraceRow]
+    session: str | None
+    # Each is a reason why traces may be missing.
+    warnings: list[str]
+
+    @classmethod
+    def of(cls, rows: Iterable[TraceRow], session: str | None, warnings: list[str]) -> "Listing":
+        return cls(sorted(rows, key=lambda row: (row.start_ns, row.trace_id)), session, warnings)
+
+    @property
+    def slowest(self) -> TraceRow | None:
+        return max(self.rows, key=lambda row: row.wall_ns, default=None)

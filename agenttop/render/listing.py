@@ -1,0 +1,79 @@
+"""`agenttop list`, as a table and as JSON."""
+
+from collections.abc import Iterator
+from statistics import median_low
+from typing import Any
+
+from agenttop.fleet.listing import Listing, TraceRow
+from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, moment, plural
+from agenttop.render.document import Block, Paragraph, Table, Title
+from agenttop.render.json_text import SCHEMA, encode, ms
+
+
+def listing_blocks(listing: Listing) -> Iterator[Block]:
+    rows, slowest = listing.rows, listing.slowest
+    if slowest is None:
+        return
+    days = {moment(row.start_ns).date() for row in (rows[0], rows[-1])}
+    started = "%H:%M:%S" if len(days) == 1 else "%m-%d %H:%M:%S"
+    when = " to ".join(map(str, sorted(days)))
+    columns = [
+        ("started", "k", [format(moment(row.start_ns), started) for row in rows]),
+        ("trace", "k", [row.trace_id for row in rows]),
+        ("wall", "r", [duration(row.wall_ns) for row in rows]),
+        ("cost", "r", [UNKNOWN if row.usd.empty else dollars(row.usd) for row in rows]),
+        ("spans", "r", [count(row.span_count) for row in rows]),
+        ("agent or name", "l", [row.agent or row.name for row in rows]),
+    ]
+    if listing.session:
+        yield Title(f"Session {listing.session} · {plural(len(rows), 'turn')} · {when} UTC")
+        columns.insert(0, ("turn", "r", [str(turn) for turn in range(1, len(rows) + 1)]))
+    else:
+        yield Title(f"{plural(len(rows), 'trace')} · {when} UTC")
+        if any(row.session for row in rows):
+            columns.append(("session", "l", [row.session or NOTHING for row in rows]))
+    notes = [row_notes(row, slowest=bool(listing.session) and row is slowest) for row in rows]
+    if any(notes):
+        columns.append(("notes", "k", notes))
+    headers, aligns, cells = zip(*columns, strict=True)
+    yield Table(headers, "".join(aligns), list(zip(*cells, strict=True)))
+    if len(rows) > 1:
+        typical = duration(median_low(row.wall_ns for row in rows))
+        yield Paragraph(f"Slowest: {slowest.trace_id}, {duration(slowest.wall_ns)}; the median is {typical}.", "quiet")
+
+
+def row_notes(row: TraceRow, slowest: bool = False) -> str:
+    notes = (
+        "◀ slowest" if slowest else "",
+        "loop" if row.looping else "",
+        plural(row.error_count, "error") if row.error_count else "",
+        "" if row.complete else "incomplete",
+    )
+    return ", ".join(filter(None, notes))
+
+
+def listing_json(listing: Listing) -> str:
+    traces = [_row_json(row) for row in listing.rows]
+    if listing.session:
+        slowest = listing.slowest
+        for turn, (row, trace) in enumerate(zip(listing.rows, traces, strict=True), 1):
+            trace |= {"turn": turn, "slowest": row is slowest}
+    return encode({"schema": SCHEMA, "complete": not listing.warnings, "warnings": listing.warnings, "traces": traces})
+
+
+def _row_json(row: TraceRow) -> dict[str, Any]:
+    return {
+        "trace_id": row.trace_id,
+        "name": row.name,
+        "start_unix_ms": ms(row.start_ns),
+        "wall_ms": ms(row.wall_ns),
+        "span_count": row.span_count,
+        "error_count": row.error_count,
+        "cost_usd": None if row.usd.empty else row.usd.value,
+        "cost_complete": not (row.usd.missing or row.usd.empty),
+        "looping": row.looping,
+        "complete": row.complete,
+        "agent": row.agent,
+        "session": row.session,
+        "services": row.services,
+    }

@@ -1,0 +1,68 @@
+"""The headers and certificates that identify us to one server."""
+
+import os
+import ssl
+from base64 import b64decode, b64encode
+from contextlib import suppress
+from urllib.parse import unquote, urlsplit
+
+import httpx
+
+from agenttop.config.sources import Connection, with_scheme
+from agenttop.model.errors import InputError
+
+
+def request_headers(url: str, connection: Connection, server: str) -> dict[str, str]:
+    """Names are lower-cased, so that a later one replaces an earlier."""
+    headers = {}
+    parts = urlsplit(with_scheme(url))
+    if parts.username is not None:
+        headers["authorization"] = _basic(unquote(parts.username), unquote(parts.password or ""))
+    elif connection.token_env:
+        token = _secret(connection.token_env, "token_env", server)
+        headers["authorization"] = f"Bearer {token.removeprefix('Bearer ')}"
+    elif connection.username:
+        password = _secret(connection.password_env, "password_env", server) if connection.password_env else ""
+        headers["authorization"] = _basic(connection.username, password)
+    headers |= {name.lower(): value.strip() for name, value in connection.headers.items()}
+    for name, variable in connection.headers_env.items():
+        headers[name.lower()] = _secret(variable, f"headers_env.{name}", server)
+    return headers
+
+
+def secrets_in(headers: dict[str, str]) -> list[str]:
+    """What must not be printed, longest first. Very short values would blot out ordinary words."""
+    secrets = [value.rpartition(" ")[2] for value in headers.values()]
+    scheme, _, encoded = headers.get("authorization", "").partition(" ")
+    if scheme == "Basic":
+        with suppress(ValueError):
+            secrets.append(b64decode(encoded).decode().partition(":")[2])
+    return sorted((secret for secret in secrets if len(secret) > 3), key=len, reverse=True)
+
+
+def tls_context(connection: Connection, server: str) -> ssl.SSLContext:
+    context = httpx.create_ssl_context()
+    context.load_default_certs()
+    key = "ca_file"
+    try:
+        if connection.ca_file:
+            context.load_verify_locations(connection.ca_file)
+        key = "cert_file"
+        if connection.cert_file:
+            context.load_cert_chain(connection.cert_file, connection.key_file)
+    except OSError as error:
+        cause = "not a usable PEM file" if isinstance(error, ssl.SSLError) else error.strerror
+        raise InputError(f"{server}: cannot load `{key}` {getattr(connection, key)}: {cause}") from None
+    return context
+
+
+def _basic(username: str, password: str) -> str:
+    return "Basic " + b64encode(f"{username}:{password}".encode(errors="surrogateescape")).decode()
+
+
+def _secret(variable: str, key: str, server: str) -> str:
+    if value := os.environ.get(variable, "").strip():
+        return value
+    # A name in another style may be the secret itself, pasted in the wrong place.
+    named = f"${variable}" if variable.isupper() else "the environment variable"
+    raise InputError(f"{server}: set {named} that `{key}` names; it is empty or not exported")
