@@ -1,0 +1,47 @@
+"""Slow work, off the thread that draws."""
+
+from collections.abc import Callable
+from threading import Thread
+from typing import TypeVar
+
+from textual.message_pump import MessagePump
+
+from agenttop.model.errors import AgenttopError, InputError
+
+Result = TypeVar("Result")
+
+
+class Abandoned(Exception):
+    """Raised inside background work, to end it when nobody waits for it any more."""
+
+
+def in_background(
+    owner: MessagePump,
+    work: Callable[[], Result],
+    done: Callable[[Result], object],
+    failed: Callable[[AgenttopError], object],
+) -> None:
+    """`done` or `failed` then runs on the owner's queue, unless the owner has gone.
+
+    Textual's own workers are joined at exit, so Ctrl-C would have to wait for a slow backend.
+    """
+
+    def run() -> None:
+        try:
+            owner.call_later(done, work())
+        except Abandoned:
+            pass
+        except AgenttopError as error:
+            owner.call_later(failed, error)
+        except MemoryError:
+            owner.call_later(failed, InputError("out of memory: the input is too large for this machine"))
+        except OSError as error:
+            owner.call_later(failed, InputError(str(error)))
+        except Exception as error:
+            owner.call_later(_reraise, error)
+
+    Thread(target=run, daemon=True).start()
+
+
+def _reraise(error: Exception) -> None:
+    raise error

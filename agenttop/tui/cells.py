@@ -1,0 +1,66 @@
+"""Lines built from pieces of text. Whatever passes through here is text: never markup, never an escape code."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, TypeAlias
+
+from rich.cells import cell_len, set_cell_size
+from rich.segment import Segment
+
+from agenttop.model.text import one_line
+from agenttop.tui.palette import Ink, Palette
+
+_LONGEST_PIECE = 2000
+
+
+class Cell(NamedTuple):
+    text: str
+    ink: Ink = "plain"
+
+
+Line: TypeAlias = list[Cell]
+
+
+def fit(text: str, width: int, right: bool = False) -> str:
+    """Exactly `width` columns: padded, or cut with an ellipsis."""
+    if width <= 0:
+        return ""
+    text = one_line(text, _LONGEST_PIECE)
+    spare = width - cell_len(text)
+    if spare < 0:
+        return set_cell_size(text, width - 1) + "…"
+    return " " * spare + text if right else text + " " * spare
+
+
+def width_of(line: Iterable[Cell]) -> int:
+    return sum(cell_len(one_line(cell.text, _LONGEST_PIECE)) for cell in line)
+
+
+def fit_line(line: Line, width: int, right: bool = False) -> Line:
+    """`fit`, for a line of several pieces."""
+    spare = width - width_of(line)
+    if spare >= 0:
+        return [Cell(" " * spare), *line] if right else [*line, Cell(" " * spare)]
+    kept: Line = []
+    for cell in line:
+        size = width_of([cell])
+        if size >= width:
+            return [*kept, Cell(fit(cell.text + "  ", width), cell.ink)]
+        kept.append(cell)
+        width -= size
+    return kept
+
+
+def spread(left: Line, right: Line, width: int) -> Line:
+    """One part at each end. The left one is cut to make room."""
+    return fit_line([*fit_line(left, max(width - width_of(right), 0)), *right], width)
+
+
+def rule(title: Line, width: int, aside: Line | None = None) -> Line:
+    """A title on a thin line, with an aside at its far end if there is room."""
+    end = [Cell(" "), *aside, Cell(" ")] if aside and width_of(title) + width_of(aside) + 6 <= width else []
+    length = max(width - width_of(title) - width_of(end) - 2, 0)
+    return fit_line([Cell(" "), *title, Cell(" " + "─" * length, "faint"), *end], width)
+
+
+def segments(line: Iterable[Cell], palette: Palette) -> list[Segment]:
+    return [Segment(one_line(cell.text, _LONGEST_PIECE), palette[cell.ink]) for cell in line if cell.text]

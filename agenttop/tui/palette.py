@@ -1,0 +1,124 @@
+"""Colours, named by meaning. No meaning rests on colour alone: shapes and words carry it too."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Literal, TypeAlias
+
+from rich.color import Color
+from rich.style import Style
+from rich.terminal_theme import TerminalTheme
+from textual.theme import BUILTIN_THEMES, Theme
+
+from agenttop.model.vocabulary import Phase
+
+Ink: TypeAlias = (
+    Literal["plain", "strong", "quiet", "faint", "heading", "accent", "good", "warning", "alarm", "money"] | Phase
+)
+
+
+class Palette:
+    """`palette[ink]` is a style. The attributes are backgrounds, to be laid under such styles."""
+
+    def __init__(self, theme: Theme, inks: Mapping[Ink, str], band: str, selected: str, marked: str) -> None:
+        self.theme = theme
+        self._inks = {ink: Style.parse(style) for ink, style in inks.items()}
+        # Headers and footers; the cursor's row; the same when its list has no focus.
+        self.band, self.selected, self.marked = Style.parse(band), Style.parse(selected), Style.parse(marked)
+        self.coloured = not theme.ansi
+
+    def __getitem__(self, ink: Ink) -> Style:
+        return self._inks.get(ink) or Style.null()
+
+    def terminal_theme(self) -> TerminalTheme:
+        """Gives the named colours of `render.terminal` this palette's shades."""
+        inks: tuple[Ink, ...] = ("faint", "alarm", "good", "warning", "accent", Phase.RE_PREFILL, "heading", "plain")
+        shades = [(self[ink].color or Color.default()).get_truecolor() for ink in inks]
+        return TerminalTheme(Color.parse(self.theme.background or "").get_truecolor(), shades[-1], list(shades))
+
+
+def _coloured(name: str, page: str, band: str, selected: str, inks: dict[Ink, str]) -> Palette:
+    theme = Theme(
+        name,
+        primary=inks["accent"],
+        accent=inks["accent"],
+        warning=inks["warning"],
+        error=inks["alarm"],
+        success=inks["good"],
+        foreground=inks["plain"],
+        background=page,
+        surface=page,
+        panel=band,
+        dark=name == "dark",
+        variables={
+            "border-blurred": inks["faint"],
+            "scrollbar": inks["faint"],
+            "scrollbar-hover": inks["quiet"],
+            "scrollbar-background": page,
+            "scrollbar-background-hover": band,
+            "scrollbar-background-active": band,
+        },
+    )
+    bold: dict[Ink, str] = {"strong": f"bold {inks['strong']}", "heading": f"bold {inks['accent']}"}
+    return Palette(theme, inks | bold, f"on {band}", f"on {selected}", f"on {band}")
+
+
+# The backgrounds are near grey, so that they stay apart in the 256 colours that SSH usually leaves.
+DARK = _coloured(
+    *("dark", "#16181b", "#25282d", "#393f49"),
+    {
+        "plain": "#d3d7de",
+        "strong": "#f4f6fa",
+        "quiet": "#959ca8",
+        "faint": "#565c66",
+        "accent": "#6cb6ff",
+        "good": "#6bcf8f",
+        "warning": "#f0c058",
+        "alarm": "#ff7570",
+        "money": "#8fd9a8",
+        Phase.INPUT_ASSEMBLY: "#c9b38c",
+        Phase.RETRIEVAL: "#4fd1c5",
+        Phase.PREFILL: "#a78bfa",
+        Phase.RE_PREFILL: "#e583d8",
+        Phase.DECODE: "#5aa9ff",
+        Phase.LLM_UNSPLIT: "#8796f5",
+        Phase.TOOL_DISPATCH: "#c3dc7a",
+        Phase.TOOL_EXECUTION: "#55c283",
+        Phase.WAITING: "#ff9e64",
+        Phase.OTHER: "#9aa5b5",
+        Phase.UNACCOUNTED: "#f0c058",
+    },
+)
+LIGHT = _coloured(
+    *("light", "#fcfcfc", "#ebecee", "#d3dcea"),
+    {
+        "plain": "#272c33",
+        "strong": "#0b0d10",
+        "quiet": "#5b6470",
+        "faint": "#a6acb5",
+        "accent": "#0a60c9",
+        "good": "#17773a",
+        "warning": "#8f6100",
+        "alarm": "#c8202c",
+        "money": "#17773a",
+        Phase.INPUT_ASSEMBLY: "#85693a",
+        Phase.RETRIEVAL: "#0b827e",
+        Phase.PREFILL: "#7548dc",
+        Phase.RE_PREFILL: "#b8359f",
+        Phase.DECODE: "#1873dc",
+        Phase.LLM_UNSPLIT: "#4f5cd0",
+        Phase.TOOL_DISPATCH: "#66800f",
+        Phase.TOOL_EXECUTION: "#1f8f4c",
+        Phase.WAITING: "#c4540e",
+        Phase.OTHER: "#66717f",
+        Phase.UNACCOUNTED: "#a87300",
+    },
+)
+# For NO_COLOR: the terminal's own foreground and background.
+PLAIN = Palette(
+    replace(BUILTIN_THEMES["ansi-dark"], name="plain"),
+    {"strong": "bold", "heading": "bold", "alarm": "bold", "faint": "dim"},
+    band="none",
+    selected="reverse",
+    marked="underline",
+)
+PALETTES = {palette.theme.name: palette for palette in (DARK, LIGHT, PLAIN)}
