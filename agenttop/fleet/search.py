@@ -126,6 +126,7 @@ def search_backend(
     # A full page is split in two, and the newer half should be enough.
     page_size = min(max(3 * limit or _PAGE_SIZES[1], _PAGE_SIZES[0]), _PAGE_SIZES[1])
     matched = fetched_count = found_count = 0
+    failures: list[str] = []
     for hits in scan(backend, _query(filters), page_size, warn):
         found_count += len(hits)
         for _, fetched in fetch_hits(backend, hits):
@@ -133,13 +134,16 @@ def search_backend(
             if progress:
                 progress(fetched_count, min(found_count, fetched_count + limit - matched) if limit else found_count)
             if not fetched.spans:
-                warn(f"the result is incomplete: {' '.join(fetched.warnings)}")
+                failures += fetched.warnings
+                warn(f"the result is incomplete: {failures[-1]}")
             elif filters.matches(trace := fetched.as_trace(settings.correct_skew), settings):
                 if limit and matched == limit:
                     warn(_cut_off(limit))
                     return
                 matched += 1
                 yield trace
+    if failures and len(failures) == fetched_count:
+        raise SourceError(failures[0])
 
 
 def why_nothing(backend: Backend, filters: Filters) -> str:

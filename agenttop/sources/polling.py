@@ -31,12 +31,13 @@ class _Known:
     fetched_at: float = 0.0
     revision: Hashable = None
     has_root: bool = False
+    failed: bool = False
     span_keys: set[int] = field(default_factory=set)
 
     def is_due(self, now: float) -> bool:
         """The longer a trace has been quiet, the less often it is asked for."""
         quiet_s = self.fetched_at - self.changed_at
-        settled = self.has_root and quiet_s > _SETTLE_S
+        settled = self.has_root and not self.failed and quiet_s > _SETTLE_S
         wait_s = _SETTLE_S / 2 if self.has_root else min(quiet_s / 4, _SETTLE_S)
         return not settled and now - self.fetched_at > wait_s
 
@@ -103,13 +104,14 @@ class Poller(PullingFeed):
 
     def _collect(self, hits: list[Hit], now: float, problems: list[str]) -> None:
         for hit, fetched in fetch_hits(self._backend, hits):
-            problems += fetched.warnings if not fetched.spans else ()
             known = self._known.setdefault(hit.trace_id, _Known(changed_at=now))
             by_key = {hash((span.span_id, span.start_ns, span.end_ns, span.name)): span for span in fetched.spans}
             fresh = [span for key, span in by_key.items() if key not in known.span_keys]
             self._deliver(sorted(fresh, key=lambda span: span.end_ns))
             known.span_keys.update(by_key)
-            known.fetched_at, known.revision = now, hit.revision
+            known.fetched_at, known.revision, known.failed = now, hit.revision, not fetched.spans
+            if known.failed:
+                problems += fetched.warnings
             if fresh:
                 known.changed_at = now
                 known.has_root |= any(span.parent_id is None for span in fresh)

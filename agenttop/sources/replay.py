@@ -10,7 +10,7 @@ from agenttop.sources.feed import PullingFeed
 
 _TICK_S = 0.05
 # A recording that was appended to the next day holds a night of silence.
-_LONGEST_SILENCE_S = 60
+_LONGEST_SILENCE_S = 300
 
 
 class Replay(PullingFeed):
@@ -43,10 +43,15 @@ class Replay(PullingFeed):
                 self._pause(_TICK_S)
 
     def _advanced(self, elapsed_s: float, next_ns: int) -> int:
-        if self._speed == float("inf") or next_ns - self._clock_ns > _LONGEST_SILENCE_S * NS_PER_S * self._speed:
-            return next_ns
-        step_ns = min(elapsed_s * self._speed * NS_PER_S, _sent_ns(self._spans[-1]) - self._clock_ns)
-        return self._clock_ns + int(step_ns)
+        silence_ns, ns_per_second = next_ns - self._clock_ns, self._speed * NS_PER_S
+        if self._speed == float("inf"):
+            step_ns = silence_ns + _TICK_S * NS_PER_S
+        elif silence_ns > _LONGEST_SILENCE_S * ns_per_second:
+            # Its last second is played, so that a stalled run is seen to be stalled.
+            step_ns = silence_ns - ns_per_second
+        else:
+            step_ns = elapsed_s * ns_per_second
+        return self._clock_ns + int(min(step_ns, _sent_ns(self._spans[-1]) - self._clock_ns))
 
 
 def _sent_ns(span: Span) -> int:

@@ -6,12 +6,13 @@ from statistics import median_low
 from msgspec.structs import replace
 
 from agenttop.model import units
-from agenttop.model.errors import LimitError, TraceNotFoundError
+from agenttop.model.errors import AgenttopError, TraceNotFoundError
 from agenttop.model.span import NS_PER_S
 from agenttop.sources.backend import Backend, Fetched, Hit, Query, TraceTooLargeError
 from agenttop.sources.workers import concurrently
 
 _LARGEST_PAGE = 10_000
+_FAILURES_OF_A_DEAD_BACKEND = 8
 
 
 def scan(backend: Backend, query: Query, page_size: int, warn: Callable[[str], None]) -> Iterator[list[Hit]]:
@@ -46,12 +47,23 @@ def scan(backend: Backend, query: Query, page_size: int, warn: Callable[[str], N
 
 
 def fetch_hits(backend: Backend, hits: Sequence[Hit]) -> Iterator[tuple[Hit, Fetched]]:
-    """In order. A trace that is gone or too large comes with no spans and a warning, and costs only itself."""
+    """In order. A trace that cannot be fetched comes with no spans and a warning, and costs only itself."""
 
-    def fetch(hit: Hit) -> tuple[Hit, Fetched]:
+    def fetch(hit: Hit) -> Fetched | AgenttopError:
         try:
-            return hit, hit.fetched or backend.fetch(hit.trace_id)
-        except (TraceNotFoundError, TraceTooLargeError, LimitError) as error:
-            return hit, Fetched((), (str(error),))
+            return hit.fetched or backend.fetch(hit.trace_id)
+        except AgenttopError as error:
+            return error
 
-    return map(fetch, hits) if all(hit.fetched for hit in hits) else concurrently(fetch, hits)
+    outcomes = map(fetch, hits) if all(hit.fetched for hit in hits) else concurrently(fetch, hits)
+    failures_in_a_row = 0
+    for hit, outcome in zip(hits, outcomes, strict=True):
+        if isinstance(outcome, Fetched):
+            failures_in_a_row = 0
+            yield hit, outcome
+        elif isinstance(outcome, TraceNotFoundError | TraceTooLargeError):
+            yield hit, Fetched((), (str(outcome),))
+        elif (failures_in_a_row := failures_in_a_row + 1) < _FAILURES_OF_A_DEAD_BACKEND:
+            yield hit, Fetched((), (f"trace {hit.trace_id}: {outcome}",))
+        else:
+            raise outcome

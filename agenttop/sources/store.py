@@ -53,7 +53,7 @@ class Store:
         return Fetched(decoded.spans, decoded.problems)
 
     def _not_found(self, trace_id: str) -> TraceNotFoundError:
-        if trace_id.startswith("0" * 18):
+        if trace_id.startswith("0" * 20):
             advice = "give the whole id: a backend cannot search by the start of one"
         elif self._tenant:
             advice = f"check the id and the tenant {self._tenant}; it may also have expired or not been sampled"

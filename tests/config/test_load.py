@@ -62,7 +62,10 @@ def test_a_named_file_must_exist(file):
     ("text", "message"),
     [
         ("defualt_source = 'a'", "defualt_source: unknown key; did you mean `default_source`?"),
-        ("[sources.prod]\ntempo = 'http://t'\ntenent = 'a'", "sources.prod.tenent: unknown key; did you mean `tenant`?"),
+        (
+            "[sources.prod]\ntempo = 'http://t'\ntenent = 'a'",
+            "sources.prod.tenent: unknown key; did you mean `tenant`?",
+        ),
         ("[sources.prod]\ntempo = 'http://t'\nretries = '3'", "sources.prod.retries: expected a whole number"),
         ("[sources.prod]\ntenant = 'a'", "sources.prod: a source needs exactly one of"),
         ("[sources.prod]\njaeger = 'grpc://j:1'", "sources.prod: `jaeger` is not an http"),

@@ -17,7 +17,7 @@ from agenttop.formats.otlp_protobuf import decode_otlp_protobuf
 from agenttop.formats.reading import Decoded, over_limit
 from agenttop.model.errors import InputError, LimitError
 from agenttop.model.ids import normal_trace_id
-from agenttop.model.span import NS_PER_S
+from agenttop.model.span import NS_PER_S, Span
 from agenttop.model.text import one_line
 from agenttop.sources.feed import Sink
 
@@ -66,8 +66,7 @@ class Intake:
         """Returns only once the sink has every span that the answer does not call rejected."""
         decoded = self._decode(body, is_json, encoding)
         if decoded.spans:
-            if not self.sink(decoded.spans):
-                raise self.busy()
+            self._hand_over(decoded.spans)
             self.lag_seconds = max(time.time_ns() - max(span.end_ns for span in decoded.spans), 0) / NS_PER_S
         if not decoded.skipped:
             return ExportTraceServiceResponse()
@@ -90,6 +89,14 @@ class Intake:
     def busy(self) -> Refusal:
         self._show("spans are coming faster than they can be taken; exporters are told to retry")
         return Refusal(503, "spans cannot be taken just now; retry")
+
+    def _hand_over(self, spans: list[Span]) -> None:
+        try:
+            taken = self.sink(spans)
+        except Exception as error:  # The servers' logs are silenced, so this is the only sign of it.
+            raise self.rejected(500, one_line(f"agenttop failed on its spans: {error!r}")) from error
+        if not taken:
+            raise self.busy()
 
     def _decode(self, body: bytes, is_json: bool, encoding: str) -> Decoded:
         if encoding not in _ENCODINGS:
