@@ -16,7 +16,7 @@ _SPELLINGS = {
     "span_id": "spanid contextspanid spancontextspanid tracespanid transactionid id runid uuid",
     "parent_id": "parentspanid parentid parentspancontextspanid traceparentid contextparentid contextparentspanid "
     "parentrunid operationparentid parentcontextspanid parentuuid parent parentids",
-    "name": "name spanname operationname transactionname operation op label title",
+    "name": "name spanname operationname transactionname operation op spandataname label title",
     "kind": "kind spankind kindstring",
     "role": "runtype spantype metaspankind type spandatatype",
     "status": "statusstatuscode statuscode statuscodestring otelstatuscode status eventoutcome",
@@ -50,7 +50,7 @@ _UNIT_SUFFIXES = {
 _ATTRIBUTE_MAPS = frozenset(
     "attributes spanattributes attrs tags meta metrics labels numericlabels properties customdimensions custom "
     "attributesstring attributesnumber attributesbool stringtagmap numbertagmap booltagmap "
-    "attributesjson metadata data spandata".split()
+    "attributesjson metadata data".split()
 )
 _IGNORED = frozenset(
     "flags traceflags tracestate contexttracestate droppedeventscount droppedlinkscount resourceschemaurl schemaurl "
@@ -60,9 +60,9 @@ _IGNORED = frozenset(
 # Objects whose fields are columns of the span, such as {"context": {"span_id": ...}}.
 _GROUPS = frozenset(
     "context spancontext parentspancontext parentcontext parent trace span transaction status service resource scope "
-    "instrumentationscope instrumentationlibrary timestamp event duration process".split()
+    "instrumentationscope instrumentationlibrary timestamp event duration process spandata".split()
 )
-_ATTRIBUTE_COLUMN = re.compile(r"(?:span[._]?)?(?:attributes?|tags?)\.(.+)", re.IGNORECASE)
+_ATTRIBUTE_COLUMN = re.compile(r"(?:(?:span[._]?)?(?:attributes?|tags?)|span_data)\.(.+)", re.IGNORECASE)
 _RESOURCE_COLUMN = re.compile(r"resource[._]?(?:attributes)?\.(.+)", re.IGNORECASE)
 
 

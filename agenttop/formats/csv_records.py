@@ -13,7 +13,9 @@ _DELIMITERS = ",\t;|"
 _LINES_ABOVE_HEADER = 10
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
 _DECIMAL = re.compile(r"-?\d+\.\d+", re.ASCII)
-_DECIMAL_COMMA = re.compile(r"-?\d+,\d+", re.ASCII)
+_GROUPED = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_CONTINENTAL = re.compile(r"([1-9]\d{0,2}([.\s]\d{3})+|\d+)(,\d+)?")
+_AMBIGUOUS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _NULLS = ("", "NULL", "null", r"\N", "NaN", "NaT")
 _LONGEST_CELL = 2**31 - 1
 
@@ -21,12 +23,14 @@ _LONGEST_CELL = 2**31 - 1
 class CsvRecords:
     def __init__(self, reading: Reading, header: list[str], delimiter: str, lines_above: int) -> None:
         self._reading = reading
+        reading.recognised = True
         self._header = header
         self._delimiter = delimiter
         self._first_row = lines_above + 2
         self._lines = 0
         layout = layout_of(tuple(header))
         self._attributes = layout.attributes.keys()
+        self._times = {key for field in ("start", "end", "duration") for key in layout.fields.get(field, ())}
         # The limit is global to the process, and a prompt is easily longer than its default.
         csv.field_size_limit(_LONGEST_CELL)
 
@@ -60,18 +64,27 @@ class CsvRecords:
         if len(cells) < len(self._header) - self._header.count("") or any(cells[width:]):
             self._reading.skip(Damage.RECORD, f"{len(cells)} cells under a header of {width}")
             return
-        self._reading.recognised = True
         record = {key: self._value(key, cell.strip()) for key, cell in zip(self._header, cells, strict=False)}
         flat.read_tree(Row(record), "", self._reading)
 
     def _value(self, key: str, cell: str) -> Any:
         if cell in _NULLS:
             return None
-        if self._delimiter == ";" and _DECIMAL_COMMA.fullmatch(cell):
-            cell = cell.replace(",", ".")
+        if key in self._times:
+            return self._plain_number(cell)
         if key not in self._attributes:
             return cell
-        return int(cell) if _INTEGER.fullmatch(cell) else float(cell) if _DECIMAL.fullmatch(cell) else cell
+        plain = self._plain_number(cell)
+        return int(plain) if _INTEGER.fullmatch(plain) else float(plain) if _DECIMAL.fullmatch(plain) else cell
+
+    def _plain_number(self, cell: str) -> str:
+        """Undoes a spreadsheet's formatting. Those that separate cells with semicolons write 1.250,5."""
+        if self._delimiter != ";":
+            return cell.replace(",", "") if _GROUPED.fullmatch(cell) else cell
+        if _AMBIGUOUS.fullmatch(cell):
+            self._reading.note("Read numbers like 1.250 as having a decimal point; save without digit grouping if not.")
+            return cell
+        return re.sub(r"[.\s]", "", cell).replace(",", ".") if _CONTINENTAL.fullmatch(cell) else cell
 
 
 def _end_of_last_row(data: bytearray) -> int:

@@ -10,29 +10,30 @@ from agenttop.formats.reading import BadSpanError, Reading
 from agenttop.formats.runs import describe_run
 from agenttop.formats.values import attribute_map, items, mapping, origin_of, shared, span_kind, status_code, text
 from agenttop.model.ids import normal_parent_id, normal_span_id, normal_trace_id
-from agenttop.model.span import NS_PER_MS, NS_PER_S, Event, Link, Origin, Span, Status
+from agenttop.model.span import NS_PER_MS, NS_PER_S, Event, Link, Origin, Span, SpanKind, Status
 
 UNNAMED_TRACE = "unnamed"
 
 _UNIT_NAMES = {1: "nanoseconds", times.NS_PER_US: "microseconds", NS_PER_MS: "milliseconds", NS_PER_S: "seconds"}
 # A number below this is no date in any unit, so its size says nothing of its unit.
 _SMALLEST_DATE = 10**8
-_NO_ERROR = (None, False, "", "false", "False", "0", "null", "None", {}, [])
+_NO_ERROR = ("", "false", "f", "no", "0", "0.0", "null", "none")
 
 
 def matches(row: Row) -> bool:
+    """Whether a record is a span, and not a log line, a score or the trace that wraps the spans."""
     fields = row.layout.fields
-    if "start" not in fields:
-        return False
     id_key = squashed(row.key("span_id"))
-    if row.key("children") == "spans" and "span" not in id_key and "parent_id" not in fields:
-        return False  # a trace that wraps its spans
     timed = "end" in fields or "duration" in fields
+    has_parent = "parent_id" in fields
     if "span" in id_key:
-        # A log line may name the span that it was written in, but has no name or length of its own.
-        return timed or "parent_id" in fields or ("name" in fields and squashed(row.key("start")).startswith("start"))
-    related = "parent_id" in fields or "children" in fields or "trace_id" in fields
-    return "name" in fields and ((timed and (related or bool(id_key))) or (bool(id_key) and "parent_id" in fields))
+        # A log line may name the span that it was written in, but it has no start or length of its own.
+        return timed or squashed(row.key("start")).startswith("start") or (has_parent and "start" in fields)
+    if "start" not in fields or (row.key("children") == "spans" and not has_parent):
+        return False
+    if id_key and has_parent:
+        return True
+    return timed and "name" in fields and (bool(id_key) or "children" in fields or "trace_id" in fields or has_parent)
 
 
 def read_tree(row: Row, trace_id: str, reading: Reading) -> None:
@@ -79,19 +80,19 @@ def _span(row: Row, trace_id: str, span_id: str, parent_id: str | None, origin: 
     levels = reading.limits.nesting
     start, end = _interval(row, reading)
     attributes = _attributes(row, levels)
-    describe_run(row, attributes, start)
+    describe_run(row, attributes, start, levels)
     status, message = _status(row)
     dropped = times.number(row["dropped"]) or 0
     return Span(
         shared(trace_id),
         span_id,
         parent_id,
-        shared(text(row["name"])),
+        shared(text(row["name"]) or text(row["role"])),
         start,
         end,
         attributes,
         origin,
-        span_kind(row["kind"]) if not _is_javascript(row) else span_kind(row["kind"] + 1),
+        _kind(row),
         status,
         message,
         _events(row, levels),
@@ -100,11 +101,14 @@ def _span(row: Row, trace_id: str, span_id: str, parent_id: str | None, origin: 
     )
 
 
-def _is_javascript(row: Row) -> bool:
+def _kind(row: Row) -> SpanKind:
     """The JavaScript API numbers span kinds from INTERNAL = 0, one below OTLP."""
+    kind = row["kind"]
+    if not isinstance(kind, int):
+        return span_kind(kind)
     from_sdk = isinstance(row["start"], list) or "spancontext" in squashed(row.key("span_id"))
     from_console = row.key("span_id") == "id" and row.key("start") == "timestamp" and "attributes" in row.columns
-    return isinstance(row["kind"], int) and (from_sdk or from_console)
+    return span_kind(kind + 1 if from_sdk or from_console else kind)
 
 
 def _interval(row: Row, reading: Reading) -> tuple[int, int]:
@@ -156,7 +160,7 @@ def _origin(row: Row, levels: int) -> Origin:
 def _status(row: Row) -> tuple[Status, str]:
     status, error = embedded(row["status"]), row["error"]
     message = text(row["message"]) or text(mapping(status).get("message"))
-    if error not in _NO_ERROR:
+    if error and not (isinstance(error, str) and error.strip().lower() in _NO_ERROR):
         described = text(mapping(error).get("message")) or (error if isinstance(error, str) else "")
         return Status.ERROR, message or ("" if described.lower() in ("true", "1") else described)
     if isinstance(status, dict):

@@ -1,20 +1,22 @@
 """Splits text into JSON records: one document, one a line, or one after another with log lines between them."""
 
 import re
+from json import JSONDecodeError
 
 import msgspec
 
-from agenttop.formats import otlp_json
+from agenttop.formats import node_console, otlp_json
 from agenttop.formats.documents import read_document
 from agenttop.formats.json_text import close_cut_off, parse_json
 from agenttop.formats.reading import Damage, Reading
 
 # What may stand between records: white space, an array's punctuation, RFC 7464's separator, a byte-order mark.
 _BETWEEN = re.compile(rb"(?:[\s,\]\x1e\0]++|\xef\xbb\xbf)*+")
-_OPENING = re.compile(rb'\{\s*+(?:["}]|\Z)|\[\s*+(?:[\[\]{"]|\Z)')
+_NODE_OBJECT = re.compile(rb"\{\s++\w++: ")
+_OPENING = re.compile(rb'\{(?:\r?\n|\s*+(?:["}]|\Z))|\[\s*+(?:[\[\]{"]|\Z)')
 _RUNS_ON = re.compile(rb"[\[{,]\s*\Z")
-# A record on several lines stops after a bracket in the first column, or before the next record.
-_LAST_LINE = re.compile(rb"\n(?:[\]}]|(?=[\[{]\s))")
+_INDENT = re.compile(rb"\n[ \t]{0,80}")
+_ARRAY_OF_RECORDS = re.compile(rb"\[\s*+\{")
 _UNINDENTED_TEXT = re.compile(rb"\n[^\s\]}][^\n]*")
 _TRAILING_TEXT = re.compile(r"trailing characters \(byte (\d+)\)")
 _check_syntax = msgspec.json.Decoder(msgspec.Raw).decode
@@ -24,10 +26,12 @@ class JsonRecords:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._line = 1
+        self._line_end = -1
+        self._opened_array_on = 0
 
     def consume(self, data: bytearray, final: bool) -> int:
         """Reads the complete records, and returns how many bytes they took."""
-        position = 0
+        position, self._line_end = 0, -1
         while True:
             start = _end_of(_BETWEEN.match(data, position), position)
             self._line += data.count(b"\n", position, start)
@@ -39,9 +43,12 @@ class JsonRecords:
 
     def _read_one(self, data: bytearray, start: int, final: bool) -> int | None:
         """Where the record at `start` ends, or None if more of it is to come."""
-        newline = data.find(b"\n", start)
-        line_end = len(data) if newline < 0 else newline
-        whole_line = final or newline >= 0
+        # One line may hold very many records, so its end is found only once.
+        if self._line_end < start:
+            newline = data.find(b"\n", start)
+            self._line_end = len(data) if newline < 0 else newline
+        line_end = self._line_end
+        whole_line = final or line_end < len(data)
         with memoryview(data) as view:
             if not _OPENING.match(data, start):
                 return self._read_text(bytes(view[start:line_end]), line_end) if whole_line else None
@@ -55,55 +62,77 @@ class JsonRecords:
             except (ValueError, RecursionError):
                 pass
             else:
-                return end if self._read_record(view[start:end]) else self._skip(Damage.RECORD, end)
+                return self._done(self._read_record(view[start:end]), end)
         return self._read_irregular(data, start, line_end, final) if whole_line else None
 
     def _read_irregular(self, data: bytearray, start: int, line_end: int, final: bool) -> int | None:
         """A record that is not strict JSON: it may hold NaN, have a log line in its midst, or be cut off."""
         end = line_end
         if _RUNS_ON.search(data, max(start, line_end - 80), line_end) and not data.startswith(b"\n{", line_end):
-            if (last_line := _LAST_LINE.search(data, line_end)) is None and not final:
+            if (last_line := _find_last_line(data, line_end)) is None and not final:
                 return None
             end = _end_of(last_line, len(data))
         record = bytes(data[start:end]).rstrip(b", \t\r\n")
-        if self._read_record(record) or (end > line_end and self._read_record(_UNINDENTED_TEXT.sub(b"", record))):
+        fault = self._read_record(record)
+        if not fault or (end > line_end and not self._read_record(_from_console(record))):
             return end
-        if record == b"[":
-            return end  # an array with a record on each line, some of them damaged
-        if not final or _end_of(_BETWEEN.match(data, end), end) < len(data) or not _is_cut_off(record):
-            return self._skip(Damage.RECORD, end)
-        if not self._reading.recognised:
-            self._read_record(close_cut_off(record))
-        return self._skip(Damage.CUT_OFF, end)
+        if _ARRAY_OF_RECORDS.match(data, start) and self._opened_array_on != self._line:
+            # Its items are read one by one from here, so the damage costs only one of them.
+            self._opened_array_on = self._line
+            return start + 1
+        if final and _end_of(_BETWEEN.match(data, end), end) == len(data) and _is_cut_off(record):
+            if not self._reading.recognised and (whole_part := close_cut_off(record)):
+                self._read_record(whole_part)
+            self._reading.skip(Damage.CUT_OFF)
+            return end
+        # A Collector that restarts in mid-line appends its next record to the half that it left.
+        if end == line_end and (restart := record.rfind(b'{"resourceSpans":')) > 0:
+            self._read_record(record[restart:])
+        return self._done(fault, end)
 
     def _read_text(self, line: bytes, end: int) -> int:
         """A log line, which may end in a record."""
         opening = line.find(b'{"')
-        if opening < 0 or b"span" not in line.lower() or not self._read_record(line[opening:]):
+        if opening < 0 or b"span" not in line.lower() or self._read_record(line[opening:]):
             self._reading.skip(Damage.TEXT, repr(line[:40].decode(errors="replace").strip()))
         return end
 
-    def _read_record(self, record: bytes | memoryview) -> bool:
-        """False when it is not JSON."""
+    def _read_record(self, record: bytes | memoryview) -> str | None:
+        """None once it is read; otherwise, why it is not JSON."""
         if otlp_json.read_well_formed(record, self._reading):
-            return True
+            return None
         try:
             document = parse_json(record)
+        except JSONDecodeError as error:
+            return f"{error.msg.removesuffix(' at')} at line {self._line + error.lineno - 1:,}, column {error.colno:,}"
         except ValueError:
-            return False
+            return "a number is too long"
         except RecursionError:
             self._reading.skip(Damage.RECORD, self._reading.too_deep)
         else:
             read_document(document, self._reading)
-        return True
+        return None
 
-    def _skip(self, damage: Damage, end: int) -> int:
-        self._reading.skip(damage, "not valid JSON" if damage is Damage.RECORD else "")
+    def _done(self, fault: str | None, end: int) -> int:
+        if fault:
+            self._reading.skip(Damage.RECORD, f"not valid JSON: {fault}")
         return end
+
+
+def _from_console(record: bytes) -> bytes:
+    """A console exporter's record as JSON, without the log lines that other threads wrote into it."""
+    record = _UNINDENTED_TEXT.sub(b"", record)
+    return node_console.to_json(record) if _NODE_OBJECT.match(record) else record
 
 
 def _end_of(match: re.Match[bytes] | None, otherwise: int) -> int:
     return match.end() if match else otherwise
+
+
+def _find_last_line(data: bytearray, first_line_end: int) -> re.Match[bytes] | None:
+    """An indented record stops after a bracket to the left of its second line, or before the next record."""
+    indent = _end_of(_INDENT.match(data, first_line_end), first_line_end) - first_line_end - 1
+    return re.compile(rb"\n[ \t]{0,%d}(?:[\]}]|(?=[\[{]\s))" % max(indent - 1, 0)).search(data, first_line_end)
 
 
 def _measure(data: bytes | memoryview) -> int:

@@ -38,11 +38,11 @@ _Time = Annotated[int, Meta(ge=0, le=LATEST_NS)]
 _Id = Annotated[str, Meta(min_length=1)]
 
 
-class _Record(Struct, rename="camel", gc=False):
+class _Record(Struct, rename="camel", frozen=True, gc=False):
     pass
 
 
-class _Value(_Record, forbid_unknown_fields=True, gc=False):
+class _Value(_Record, frozen=True, forbid_unknown_fields=True):
     string_value: str | None = None
     int_value: Annotated[int, Meta(ge=-(2**63), le=LATEST_NS)] | None = None
     double_value: float | None = None
@@ -52,29 +52,29 @@ class _Value(_Record, forbid_unknown_fields=True, gc=False):
     bytes_value: str | None = None
 
 
-class _Pair(_Record, gc=False):
+class _Pair(_Record, frozen=True):
     key: str
     value: _Value
 
 
-class _Event(_Record, gc=False):
+class _Event(_Record, frozen=True):
     time_unix_nano: _Time
     name: _Id
     attributes: tuple[_Pair, ...] = ()
 
 
-class _Link(_Record, gc=False):
+class _Link(_Record, frozen=True):
     trace_id: str
     span_id: str
     attributes: tuple[_Pair, ...] = ()
 
 
-class _Status(_Record, frozen=True, gc=False):
+class _Status(_Record, frozen=True):
     code: int | str = 0
     message: str = ""
 
 
-class _Span(_Record, gc=False):
+class _Span(_Record, frozen=True):
     trace_id: _Id
     span_id: _Id
     start_time_unix_nano: _Time
@@ -89,42 +89,42 @@ class _Span(_Record, gc=False):
     dropped_attributes_count: Annotated[int, Meta(ge=0, lt=2**32)] = 0
 
 
-class _Scope(_Record, frozen=True, gc=False):
+class _Scope(_Record, frozen=True):
     name: str = ""
     version: str = ""
 
 
-class _ScopeSpans(_Record, gc=False):
+class _ScopeSpans(_Record, frozen=True):
     spans: list[_Span]
     scope: _Scope = _Scope()
 
 
-class _Resource(_Record, frozen=True, gc=False):
+class _Resource(_Record, frozen=True):
     attributes: tuple[_Pair, ...] = ()
 
 
-class _Batch(_Record, gc=False):
+class _Batch(_Record, frozen=True):
     scope_spans: list[_ScopeSpans]
     resource: _Resource = _Resource()
 
 
-class _Document(_Record, gc=False):
+class _Document(_Record, frozen=True):
     resource_spans: list[_Batch]
 
 
-class _SkimmedSpan(_Record, gc=False):
+class _SkimmedSpan(_Record, frozen=True):
     trace_id: _Id
 
 
-class _SkimmedScope(_Record, gc=False):
+class _SkimmedScope(_Record, frozen=True):
     spans: list[_SkimmedSpan]
 
 
-class _SkimmedBatch(_Record, gc=False):
+class _SkimmedBatch(_Record, frozen=True):
     scopes: list[_SkimmedScope] = field(name="scopeSpans")
 
 
-class _SkimmedDocument(_Record, gc=False):
+class _SkimmedDocument(_Record, frozen=True):
     batches: list[_SkimmedBatch] = field(name="resourceSpans")
 
 

@@ -7,8 +7,13 @@ from typing import Any
 
 from agenttop.formats.columns import Row, squashed
 from agenttop.formats.times import instant
-from agenttop.formats.values import text
+from agenttop.formats.values import plain_value, text
 from agenttop.model.span import NS_PER_S
+
+
+def _token_columns(*words: str) -> tuple[str, ...]:
+    return tuple(form.format(word) for word in words for form in ("{}_tokens", "{}Tokens", "usage.{}_tokens"))
+
 
 _KIND = "openinference.span.kind"
 _ROLES = {
@@ -21,19 +26,19 @@ _ROLES = {
 _FIGURES = {
     "llm.model_name": ("model", "model_name", "modelName", "extra.metadata.ls_model_name", "ls_model_name"),
     "llm.provider": ("provider", "model_provider", "extra.metadata.ls_provider", "ls_provider"),
-    "llm.token_count.prompt": ("prompt_tokens", "promptTokens", "usage.prompt_tokens", "input_tokens", "inputTokens", "usage.input_tokens"),
-    "llm.token_count.completion": ("completion_tokens", "completionTokens", "usage.completion_tokens", "output_tokens", "outputTokens", "usage.output_tokens"),
+    "llm.token_count.prompt": _token_columns("prompt", "input"),
+    "llm.token_count.completion": _token_columns("completion", "output"),
     "llm.token_count.prompt_details.cache_read": ("prompt_token_details.cache_read",),
     "llm.token_count.prompt_details.cache_write": ("prompt_token_details.cache_creation",),
     "llm.token_count.completion_details.reasoning": ("completion_token_details.reasoning",),
     "llm.cost.total": ("total_cost", "totalCost", "cost_usd"),
 }
-_CONTENT = {"input.value": ("inputs", "input"), "output.value": ("outputs", "output")}
+_CONTENT = {"input": "input.value", "inputs": "input.value", "output": "output.value", "outputs": "output.value"}
 # With one of these, the attributes already speak a dialect, and it knows better what its keys mean.
 _DIALECT_KEYS = ("gen_ai.operation.name", "mlflow.spanType", "langfuse.observation.type", "langsmith.span.kind")
 
 
-def describe_run(row: Row, attributes: dict[str, Any], start_ns: int) -> None:
+def describe_run(row: Row, attributes: dict[str, Any], start_ns: int, levels: int) -> None:
     keys = [*row.layout.fields.get("role", ()), *row.layout.fields.get("kind", ())]
     written = {key: text(row.columns[key]) for key in keys}
     role = next(filter(None, (_ROLES.get(squashed(value)) for value in written.values())), None)
@@ -41,7 +46,7 @@ def describe_run(row: Row, attributes: dict[str, Any], start_ns: int) -> None:
         attributes |= {key: written[key] for key in row.layout.fields.get("role", ()) if written[key]}
         return
     attributes.setdefault(_KIND, role)
-    _gather_content(row, attributes)
+    _gather_content(row, attributes, levels)
     if role in ("LLM", "EMBEDDING"):
         for name, spellings in _FIGURES.items():
             if source := next((key for key in spellings if key in attributes), None):
@@ -50,11 +55,11 @@ def describe_run(row: Row, attributes: dict[str, Any], start_ns: int) -> None:
             attributes.setdefault("gen_ai.response.time_to_first_chunk", (first_token - start_ns) / NS_PER_S)
 
 
-def _gather_content(row: Row, attributes: dict[str, Any]) -> None:
+def _gather_content(row: Row, attributes: dict[str, Any], levels: int) -> None:
     """Inputs and outputs are single values, however nested they are."""
-    for name, spellings in _CONTENT.items():
-        source = next((key for key in spellings if row.columns.get(key) is not None), None)
-        if source and name not in attributes:
+    for column, source in row.layout.attributes.items():
+        name = _CONTENT.get(source)
+        if name and name not in attributes and row.columns[column] is not None:
             for key in [key for key in attributes if key.partition(".")[0] == source]:
                 del attributes[key]
-            attributes[name] = row.columns[source]
+            attributes[name] = plain_value(row.columns[column], levels)

@@ -1,4 +1,4 @@
-"""The parts of an OpenTelemetry span that Jaeger and Zipkin can hold only as tags. They are taken out as they are read."""
+"""The fields of a span that Jaeger and Zipkin can hold only as tags, which are removed as they are read."""
 
 from typing import Any
 

@@ -55,12 +55,17 @@ def first_of(record: dict[str, Any], *keys: str) -> Any:
     return next((record[key] for key in keys if record.get(key) is not None), None)
 
 
+@lru_cache(maxsize=256)
+def _enum_name(written: str) -> str:
+    return _ENUM_PREFIX.sub("", written.strip().lower())
+
+
 def span_kind(value: object) -> SpanKind:
-    return _KINDS.get(_ENUM_PREFIX.sub("", text(value).lower()), SpanKind.UNSPECIFIED)
+    return _KINDS.get(_enum_name(text(value)), SpanKind.UNSPECIFIED)
 
 
 def status_code(value: object) -> Status:
-    return _STATUSES.get(_ENUM_PREFIX.sub("", text(value).lower()), Status.UNSET)
+    return _STATUSES.get(_enum_name(text(value)), Status.UNSET)
 
 
 def origin_of(resource: Attributes, scope: object = "", version: object = "") -> Origin:

@@ -17,7 +17,7 @@ _CANDIDATES = 8
 
 
 def merge_copies(forest: Forest) -> None:
-    """Leaves one span for all the records of it. Unrelated spans with one id come in an order fixed by their content."""
+    """Leaves one span for all its records. Unrelated spans with one id come in an order fixed by their content."""
     records: dict[str, list[Span]] = defaultdict(list)
     for span in forest.spans:
         records[span.span_id].append(span)

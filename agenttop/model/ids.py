@@ -34,7 +34,7 @@ def normal_parent_id(raw: object) -> str | None:
 
 def _normal(raw: object, digits: int) -> str:
     if isinstance(raw, str):
-        return _from_text(raw.strip(), digits)
+        return _from_text(raw.strip(" \t\r\n\0"), digits)
     if isinstance(raw, bytes):
         return raw.hex().zfill(digits) if raw else ""
     if isinstance(raw, float) and raw.is_integer():

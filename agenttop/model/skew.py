@@ -56,6 +56,8 @@ def _same_clock(first: Origin, second: Origin) -> bool:
     for key in _HOST_KEYS:
         if key in first.resource and key in second.resource:
             return bool(first.resource[key] == second.resource[key])
+    if not first.service or not second.service:
+        return True
     instance = "service.instance.id"
     return first.service == second.service and first.resource.get(instance) == second.resource.get(instance)
 

@@ -139,7 +139,7 @@ class _Sweep:
                     yield batch
             if not found_spans:
                 raise decoder.reading.failure()
-        except (InputError, OSError) as error:
+        except (InputError, OSError, MemoryError) as error:
             failure = (LimitError if isinstance(error, LimitError) else InputError)(f"{file.name}: {reason(error)}")
             if found_spans:
                 # Traces with an unknown part missing would give confident, wrong totals.
@@ -148,7 +148,7 @@ class _Sweep:
             return
         self._found_spans = True
         self.skipped += decoder.skipped
-        self._problems[file] = [f"{file.name}: {problem[0].lower()}{problem[1:]}" for problem in decoder.problems]
+        self._problems[file] = [f"{file.name}: {problem}" for problem in decoder.problems]
 
     def problems(self, file: InputFile) -> list[str]:
         return self._problems.get(file, [])

@@ -53,6 +53,8 @@ def find_files(paths: Sequence[str | Path]) -> list[InputFile]:
 
 
 def reason(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "it is too large for this machine's memory"
     return (error.strerror or str(error)).lower() if isinstance(error, OSError) else str(error)
 
 
