@@ -1,0 +1,97 @@
+"""A saved sample of runs, to compare later ones with, and to lend its fitted speeds to a single trace."""
+
+import os
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from agenttop.analysis.speeds import Speed
+from agenttop.fleet.diff.sample import Sample
+from agenttop.model.errors import InputError
+from agenttop.model.text import one_line
+from agenttop.sources.input_files import reason
+
+VERSION = 1
+_FORMAT = "agenttop-baseline"
+# Enough to find the format's name in a file that was reformatted.
+_HEAD_BYTES = 200
+_Part = TypeVar("_Part")
+
+
+class _Envelope(Struct, frozen=True):
+    format: str
+    version: int
+    sample: msgspec.Raw = msgspec.Raw(b"null")
+
+
+class _Fit(Struct, frozen=True):
+    speeds: dict[str, Speed]
+
+
+def is_baseline(path: str | Path) -> bool:
+    """By content. A pipe never is one: looking would use it up."""
+    if not os.path.isfile(path):
+        return False
+    try:
+        with open(path, "rb") as file:
+            return f'"format":"{_FORMAT}"'.encode() in b"".join(file.read(_HEAD_BYTES).split())
+    except OSError:
+        return False
+
+
+def load_baseline(path: Path) -> Sample:
+    return _load(path, Sample)
+
+
+def load_speeds(path: Path) -> dict[str, Speed]:
+    """The fitted speed of each model, without building the rest."""
+    speeds = _load(path, _Fit).speeds
+    for model, speed in speeds.items():
+        if not all(0 <= term < 1e12 for term in (speed.base_ms, speed.ms_per_input_token, speed.ms_per_output_token)):
+            raise _damaged(path, f"the speed of {model} is out of range")
+    return speeds
+
+
+def check_destination(path: Path) -> None:
+    """Fails before the traces are read, and keeps a slip of the hand from replacing one of them."""
+    if not path.parent.is_dir():
+        raise InputError(f"{path}: cannot save the baseline: there is no such folder")
+    if path.exists() and not (is_baseline(path) or (path.is_file() and not path.stat().st_size)):
+        raise InputError(f"{path}: it exists and is no baseline, so it is left as it is; choose another name")
+
+
+def save_baseline(sample: Sample, path: Path) -> None:
+    """Whole or not at all, so that a full disk cannot destroy the baseline before it."""
+    data = msgspec.json.encode({"format": _FORMAT, "version": VERSION, "sample": sample}) + b"\n"
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(data)
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(f"{path}: cannot save the baseline: {reason(error)}") from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _load(path: Path, part: type[_Part]) -> _Part:
+    try:
+        if not is_baseline(path):
+            path.stat()
+            raise InputError(f"{path}: not a baseline; save one with `agenttop profile --save-baseline FILE`")
+        envelope = msgspec.json.decode(path.read_bytes(), type=_Envelope)
+        if envelope.version > VERSION:
+            raise InputError(
+                f"{path}: this baseline has version {envelope.version}, and this agenttop reads up to {VERSION}; "
+                "upgrade agenttop, or save the baseline again"
+            )
+        return msgspec.json.decode(envelope.sample, type=part)
+    except OSError as error:
+        raise InputError(f"{path}: {reason(error)}") from None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise _damaged(path, str(error)) from None
+
+
+def _damaged(path: Path, cause: str) -> InputError:
+    return InputError(f"{path}: the baseline is damaged ({one_line(cause)}); save it again")
