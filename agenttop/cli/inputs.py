@@ -48,7 +48,7 @@ class Inputs:
         # Ids, the starts of ids, and links, as they were typed.
         self.trace_ids = [target.strip() for target in targets or () if not is_path(target)]
         # With a backend, a pipe proves nothing: under ssh or cron there always is one.
-        if not self.paths and all(map(hex_id, self.trace_ids)) and stdin_is_piped() and not self.has_backend:
+        if self.is_query and stdin_is_piped() and not self.has_backend:
             self.paths = [STDIN]
 
     @property

@@ -1,29 +1,35 @@
 """`agenttop list`, as a table and as JSON."""
 
 from collections.abc import Iterator
-from statistics import median_low
-from typing import Any
+from statistics import median
+from typing import Any, TypeAlias
 
 from agenttop.fleet.listing import Listing, TraceRow
 from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, moment, plural
 from agenttop.render.document import Block, Paragraph, Table, Title
 from agenttop.render.json_text import SCHEMA, encode, ms
 
+# Dropped in this order when the table is too wide. An id is never shortened: a backend needs all of it.
+_OPTIONAL = ("spans", "session", "name", "cost")
+_SHORTEST_TEXT = 14
 
-def listing_blocks(listing: Listing) -> Iterator[Block]:
+_Column: TypeAlias = tuple[str, str, list[str]]
+
+
+def listing_blocks(listing: Listing, width: int | None = None) -> Iterator[Block]:
     rows, slowest = listing.rows, listing.slowest
     if slowest is None:
         return
     days = {moment(row.start_ns).date() for row in (rows[0], rows[-1])}
     started = "%H:%M:%S" if len(days) == 1 else "%m-%d %H:%M:%S"
     when = " to ".join(map(str, sorted(days)))
-    columns = [
+    columns: list[_Column] = [
         ("started", "k", [format(moment(row.start_ns), started) for row in rows]),
         ("trace", "k", [row.trace_id for row in rows]),
         ("wall", "r", [duration(row.wall_ns) for row in rows]),
         ("cost", "r", [UNKNOWN if row.usd.empty else dollars(row.usd) for row in rows]),
         ("spans", "r", [count(row.span_count) for row in rows]),
-        ("agent or name", "l", [row.agent or row.name for row in rows]),
+        ("name", "l", [row.agent or row.name for row in rows]),
     ]
     if listing.session:
         yield Title(f"Session {listing.session} · {plural(len(rows), 'turn')} · {when} UTC")
@@ -35,10 +41,13 @@ def listing_blocks(listing: Listing) -> Iterator[Block]:
     notes = [row_notes(row, slowest=bool(listing.session) and row is slowest) for row in rows]
     if any(notes):
         columns.append(("notes", "k", notes))
+    for optional in _OPTIONAL:
+        if width and _least_width(columns) > width:
+            columns = [column for column in columns if column[0] != optional]
     headers, aligns, cells = zip(*columns, strict=True)
     yield Table(headers, "".join(aligns), list(zip(*cells, strict=True)))
     if len(rows) > 1:
-        typical = duration(median_low(row.wall_ns for row in rows))
+        typical = duration(median(row.wall_ns for row in rows))
         yield Paragraph(f"Slowest: {slowest.trace_id}, {duration(slowest.wall_ns)}; the median is {typical}.", "quiet")
 
 
@@ -59,6 +68,11 @@ def listing_json(listing: Listing) -> str:
         for turn, (row, trace) in enumerate(zip(listing.rows, traces, strict=True), 1):
             trace |= {"turn": turn, "slowest": row is slowest}
     return encode({"schema": SCHEMA, "complete": not listing.warnings, "warnings": listing.warnings, "traces": traces})
+
+
+def _least_width(columns: list[_Column]) -> int:
+    widths = [(max(map(len, (header, *cells))), align) for header, align, cells in columns]
+    return sum((min(width, _SHORTEST_TEXT) if align == "l" else width) + 2 for width, align in widths) - 2
 
 
 def _row_json(row: TraceRow) -> dict[str, Any]:

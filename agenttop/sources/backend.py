@@ -89,8 +89,6 @@ class Backend(Protocol):
     def check(self) -> list[str]:
         """Tries the store out, and says what it found, a fact a line."""
 
-    def close(self) -> None: ...
-
 
 def go_duration(ns: int) -> str:
     """As both backends read it. Rounded down, so that a lower bound loses nothing."""

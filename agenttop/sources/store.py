@@ -25,9 +25,6 @@ class Store:
         self._limits = limits
         self._server = Server(self.name, source.url, source, {tenant_header: str(self._tenant)} if self._tenant else {})
 
-    def close(self) -> None:
-        self._server.close()
-
     def _hex(self, trace_id: str) -> str:
         if not re.fullmatch("[0-9a-f]{32}", trace_id):
             raise InputError(f"{one_line(trace_id)} is not a trace id that {self.name} can have: those are hex")

@@ -8,7 +8,6 @@ from msgspec import Struct, field
 
 from agenttop.config.limits import Limits
 from agenttop.config.sources import SourceSettings
-from agenttop.model import units
 from agenttop.model.errors import InputError, SourceError
 from agenttop.model.span import NS_PER_S
 from agenttop.model.text import one_line
@@ -119,8 +118,7 @@ class Tempo(Store):
         return [
             f"{self.name} answers; its version is {version}.",
             self._describe_services(services, "in the last hour"),
-            f"A new trace opens by id at once, but can take {units.duration(self.search_delay_seconds * NS_PER_S)} "
-            "to show in a search.",
+            f"A new trace opens by id at once, but can take {self.search_delay_seconds:g} s to show in a search.",
         ]
 
     def _get_trace(self, trace_id: str) -> Reply:

@@ -81,8 +81,8 @@ def test_a_senseless_choice_of_source_is_a_usage_error(cli, arguments, message):
     assert (result.code, message in result.err) == (2, True)
 
 
-@pytest.mark.parametrize("targets", [[], ["0af7"]], ids=["all", "picked"])
-def test_a_pipe_is_read_when_nothing_else_is_named(targets):
+@pytest.mark.parametrize("targets", [[], ["-", "0af7"]], ids=["all", "picked"])
+def test_a_pipe_is_read_as_a_dash_or_when_nothing_is_named(targets):
     command = [sys.executable, "-m", "agenttop", "list", *targets]
     done = subprocess.run(command, input=encode_otlp_json([span("piped", 0, 1)]), capture_output=True, check=True)
     assert b"piped" in done.stdout

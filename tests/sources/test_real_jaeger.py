@@ -13,7 +13,17 @@ from agenttop.formats.otlp_encoding import encode_otlp_json
 from agenttop.model.span import Origin
 from agenttop.sources.polling import Poller
 from tests.sources.jaeger_thrift import push
-from tests.sources.servers import AGENT, PUSHED, ROOTLESS, TEMPO_VERSIONS, ZEROS, eventually, tempo_routes
+from tests.sources.servers import (
+    AGENT,
+    NO_ROUTE,
+    PUSHED,
+    ROOTLESS,
+    TEMPO_VERSIONS,
+    ZEROS,
+    Answer,
+    eventually,
+    tempo_routes,
+)
 from tests.support import EPOCH_NS, MS, RECORDED, agent, chat, span, tool
 
 SINCE = ("--since", EPOCH_NS - 10**9, "--until", EPOCH_NS + 3600 * 10**9)
@@ -96,17 +106,24 @@ def test_an_unknown_id_exits_3(cli, jaeger):
     assert (result.code, "not found" in result.err) == (3, True)
 
 
-def test_filters_find_traces_whose_different_spans_meet_them(cli, jaeger, send, service):
+@pytest.mark.parametrize("api", ["classic", "v3"])
+def test_filters_find_traces_whose_different_spans_meet_them(cli, jaeger, send, service, serve, api):
+    def only_v3(request):
+        if not request.path.startswith("/api/v3/"):
+            return NO_ROUTE
+        response = httpx.get(jaeger.url + request.path, params=request.query, trust_env=False, verify=False)
+        return Answer(response.status_code, response.content)
+
+    url = jaeger.url if api == "classic" else serve({"*": only_v3}).url
     session = {"session.id": service}
     quick, slow, other = run(0, 500, session), run(2000, 4000, session), run(7000, 3000, name=f"{service}-billing")
     failed = tool("lookup", 2100, 2200, slow, error="down", origin=origin(f"{service}-tools"))
     send([quick, slow, other, failed])
 
     def found(*filters):
-        return [
-            row["trace_id"] for row in cli("list", "--jaeger", jaeger.url, *SINCE, *filters, "--json").json["traces"]
-        ]
+        return [row["trace_id"] for row in cli("list", "--jaeger", url, *SINCE, *filters, "--json").json["traces"]]
 
+    assert cli("list", slow.trace_id, "--jaeger", url, "--json").json["traces"][0]["span_count"] == 2
     assert found("--service", service) == [quick.trace_id, slow.trace_id, other.trace_id]
     assert found("--session", service) == [quick.trace_id, slow.trace_id]
     assert found("--agent", f"{service}-billing") == [other.trace_id]

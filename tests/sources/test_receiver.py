@@ -185,7 +185,7 @@ def test_a_damaged_request_is_taken_or_refused_but_never_fails(receiver, content
     assert post(receiver, whole[:position] + junk + whole[position + cut :], content_type).status_code in (200, 400)
 
 
-def test_a_sink_that_fails_is_no_acknowledgement_and_no_secret():
+def test_a_sink_that_fails_is_no_acknowledgement_and_shows_as_a_problem():
     receiver = Receiver(ANY_PORT, ANY_PORT)
     receiver.start(lambda spans: 1 / 0)
     try:

@@ -1,3 +1,4 @@
+import sys
 from datetime import datetime
 
 import pytest
@@ -67,6 +68,15 @@ def test_a_session_is_its_turns_in_order_with_the_slowest_marked(cli, file):
     ]
     [marked] = [line for line in cli("list", file, "--session", "conv-1").out.splitlines() if "◀ slowest" in line]
     assert SECOND in marked
+
+
+def test_a_narrow_terminal_loses_columns_but_no_part_of_an_id(cli, file, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("TERM", "dumb")
+    shown = cli("list", file, "--session", "conv-1").out
+    assert max(map(len, shown.splitlines())) <= 80
+    assert all(text in shown for text in (FIRST, THIRD, "◀ slowest", "1 error"))
 
 
 def test_a_trace_with_no_model_call_has_no_cost_rather_than_zero(cli, file):

@@ -1,5 +1,7 @@
+import shutil
+
 from agenttop.cli import options
-from agenttop.cli.output import OutputFormat, choose_format, notice
+from agenttop.cli.output import OutputFormat, choose_format, has_screen, notice
 
 _BACKEND_LIMIT = 100
 
@@ -49,6 +51,7 @@ def command(
     if output is OutputFormat.JSON:
         print(listing_json(listing))
     else:
-        print_blocks(listing_blocks(listing), output)
+        width = shutil.get_terminal_size().columns if has_screen() and output is OutputFormat.TEXT else None
+        print_blocks(listing_blocks(listing, width), output)
     for message in warnings if rows else [*warnings, inputs.why_nothing(filters)]:
         notice(message)
