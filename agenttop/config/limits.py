@@ -12,6 +12,8 @@ MB = 1_000_000
 class Limits(Section, frozen=True):
     file_mb: Positive = 4096
     decompressed_mb: Positive = 4096
+    # Decompressed size over compressed size. Real traces stay far below this; bombs are at 1,000 and above.
+    expansion: Positive = 800
     # One line or document. It is held in memory whole, which a file of many records never is.
     record_mb: Positive = 1536
     request_mb: Positive = 64

@@ -1,7 +1,6 @@
 """Splits binary files into records: the Collector's length-prefixed ones, and the batches of a protobuf message."""
 
-from agenttop.config.limits import MB
-from agenttop.formats.compression import ZSTD_MAGIC, decompress
+from agenttop.formats.compression import ZSTD_MAGIC, Inflater
 from agenttop.formats.json_records import JsonRecords
 from agenttop.formats.reading import Damage, Reading
 from agenttop.model.errors import InputError, LimitError
@@ -34,20 +33,26 @@ class PrefixedRecords:
         return position
 
     def _read(self, record: bytes) -> None:
-        reading, limits = self._reading, self._reading.limits
-        if record.startswith(ZSTD_MAGIC):
-            try:
-                record = decompress(record, "zstd", limits.record_mb * MB, "limits.record_mb")
-            except LimitError:
-                raise
-            except InputError as error:
-                reading.skip(Damage.RECORD, error)
-                return
-            reading.count_inflated(len(record))
-        if record.startswith(b"{"):
-            JsonRecords(reading).consume(bytearray(record), final=True)
-        elif record:
-            _read_protobuf(record, b"", reading)
+        try:
+            content = self._inflated(record) if record.startswith(ZSTD_MAGIC) else bytearray(record)
+        except LimitError:
+            raise
+        except InputError as error:
+            self._reading.skip(Damage.RECORD, error)
+            return
+        if content.startswith(b"{"):
+            JsonRecords(self._reading).consume(content, final=True)
+        elif content:
+            _read_protobuf(bytes(content), b"", self._reading)
+
+    def _inflated(self, frame: bytes) -> bytearray:
+        inflater, content = Inflater("zstd"), bytearray()
+        for piece in inflater.inflate_file(frame, self._reading):
+            content += piece
+            self._reading.check_record_size(len(content))
+        if inflater.mid_frame:
+            raise InputError("damaged zstd data: it is cut off")
+        return content
 
 
 class ProtobufBatches:

@@ -10,6 +10,11 @@ from msgspec import Struct
 from agenttop.formats.times import NS_PER_US
 from agenttop.model.span import NS_PER_MS, NS_PER_S
 
+
+def _names(spaced: str) -> frozenset[str]:
+    return frozenset(spaced.split())
+
+
 # Names are compared in lower case and without punctuation. Of several in one row, the first listed wins.
 _SPELLINGS = {
     "trace_id": "traceid contexttraceid spancontexttraceid tracetraceid operationid tracehex",
@@ -47,20 +52,20 @@ _UNIT_SUFFIXES = {
     NS_PER_S: "s sec secs seconds",
     None: "iso utc unix",
 }
-_ATTRIBUTE_MAPS = frozenset(
+_ATTRIBUTE_MAPS = _names(
     "attributes spanattributes attrs tags meta metrics labels numericlabels properties customdimensions custom "
     "attributesstring attributesnumber attributesbool stringtagmap numbertagmap booltagmap "
-    "attributesjson metadata data".split()
+    "attributesjson metadata data"
 )
-_IGNORED = frozenset(
+_IGNORED = _names(
     "flags traceflags tracestate contexttracestate droppedeventscount droppedlinkscount resourceschemaurl schemaurl "
     "spancontexttraceflags parentspancontexttraceid parentspancontexttraceflags parenttraceid "
-    "linkstraceid linksspanid linkstracestate linksattributes childrunids parentrunids dottedorder".split()
+    "linkstraceid linksspanid linkstracestate linksattributes childrunids parentrunids dottedorder"
 )
 # Objects whose fields are columns of the span, such as {"context": {"span_id": ...}}.
-_GROUPS = frozenset(
+_GROUPS = _names(
     "context spancontext parentspancontext parentcontext parent trace span transaction status service resource scope "
-    "instrumentationscope instrumentationlibrary timestamp event duration process spandata".split()
+    "instrumentationscope instrumentationlibrary timestamp event duration process spandata"
 )
 _ATTRIBUTE_COLUMN = re.compile(r"(?:(?:span[._]?)?(?:attributes?|tags?)|span_data)\.(.+)", re.IGNORECASE)
 _RESOURCE_COLUMN = re.compile(r"resource[._]?(?:attributes)?\.(.+)", re.IGNORECASE)

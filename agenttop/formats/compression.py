@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from agenttop.config.limits import MB
-from agenttop.formats.reading import over_limit
-from agenttop.model.errors import InputError
+from agenttop.formats.reading import Reading, over_limit
+from agenttop.model.errors import InputError, LimitError
 
 GZIP_MAGIC = b"\x1f\x8b"
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 # Input bytes to inflate at a time. Deflate expands at most 1,032 times and zstd 32,768, so a piece stays under 35 MB.
 _STEP = {"gzip": 32_768, "deflate": 32_768, "zstd": 1024}
+_HARMLESS_BYTES = 64 * MB
 
 
 class Inflater:
@@ -24,6 +25,7 @@ class Inflater:
         self._method = method
         self._frame: Any = None
         self._error: type[Exception] = zlib.error
+        self._taken = self._given = 0
 
     @property
     def mid_frame(self) -> bool:
@@ -33,6 +35,7 @@ class Inflater:
         step = _STEP[self._method]
         for start in range(0, len(data), step):
             rest = data[start : start + step]
+            self._taken += len(rest)
             # Tapes and block devices pad with zeros after the last frame.
             while rest := rest if self._frame else rest.lstrip(b"\0"):
                 frame = self._frame or self._open_frame(rest)
@@ -41,7 +44,19 @@ class Inflater:
                 except self._error as error:
                     raise InputError(f"damaged {self._method} data: {error}") from None
                 self._frame, rest = (None, frame.unused_data) if frame.eof else (frame, b"")
+                self._given += len(piece)
                 yield piece
+
+    def inflate_file(self, data: bytes, reading: Reading) -> Iterator[bytes]:
+        """The same, within the limits on files. Those are high, so a bomb is told early by how much it expands."""
+        for piece in self.inflate(data):
+            reading.count_inflated(len(piece))
+            if self._given > max(self._taken * reading.limits.expansion, _HARMLESS_BYTES):
+                raise LimitError(
+                    f"the data expands more than {reading.limits.expansion:g} times, as a decompression bomb does; "
+                    "limits.expansion in the config file raises that limit"
+                )
+            yield piece
 
     def _open_frame(self, head: bytes) -> Any:
         if self._method == "zstd":
@@ -57,7 +72,7 @@ class Inflater:
 
 
 def decompress(data: bytes, method: str, max_bytes: float, setting: str = "limits.request_mb") -> bytes:
-    """`setting` is the config key that a refusal names."""
+    """A whole request or answer. `setting` is the config key that a refusal names."""
     inflater = Inflater(method)
     pieces, size = [], 0
     for piece in inflater.inflate(data):

@@ -11,7 +11,7 @@ from agenttop.formats.binary_records import BATCH_TAG, PREFIX_BYTES, PrefixedRec
 from agenttop.formats.compression import GZIP_MAGIC, ZSTD_MAGIC, Inflater
 from agenttop.formats.csv_records import CsvRecords
 from agenttop.formats.json_records import JsonRecords
-from agenttop.formats.reading import Damage, Decoded, Reading, over_limit
+from agenttop.formats.reading import Damage, Decoded, Reading
 from agenttop.model.errors import InputError, LimitError
 from agenttop.model.memory import collector_paused
 from agenttop.model.span import Span
@@ -108,8 +108,7 @@ class _Stream:
         if self._records is None:
             return
         del pending[: self._records.consume(pending, final)]
-        if len(pending) > limits.record_mb * MB:
-            raise over_limit("one record", limits.record_mb, "limits.record_mb")
+        self._reading.check_record_size(len(pending))
         # Looking for the end of a huge document after every piece would be quadratic.
         self._retry_at = 2 * len(pending) if len(pending) > _CHUNK_BYTES and not self._reading.endless else 0
 
@@ -151,8 +150,7 @@ class _Compressed:
 
     def consume(self, data: bytearray, final: bool) -> int:
         try:
-            for piece in self._inflater.inflate(bytes(data)) if self._inflater else ():
-                self._reading.count_inflated(len(piece))
+            for piece in self._inflater.inflate_file(bytes(data), self._reading) if self._inflater else ():
                 self._inner.feed(piece, final=False)
         except LimitError:
             raise

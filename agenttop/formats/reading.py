@@ -74,6 +74,10 @@ class Reading:
         if self._inflated > self.limits.decompressed_mb * MB and not self.endless:
             raise over_limit("the decompressed data", self.limits.decompressed_mb, "limits.decompressed_mb")
 
+    def check_record_size(self, size: int) -> None:
+        if size > self.limits.record_mb * MB:
+            raise over_limit("one record", self.limits.record_mb, "limits.record_mb")
+
     def add(self, read_span: Callable[_P, Span], *args: _P.args, **kwargs: _P.kwargs) -> Span | None:
         """Keeps the span that `read_span` gives, or counts it as skipped."""
         try:

@@ -17,10 +17,13 @@ def _token_columns(*words: str) -> tuple[str, ...]:
 
 _KIND = "openinference.span.kind"
 _ROLES = {
-    **{name: name.upper() for name in "llm tool chain agent retriever reranker embedding guardrail prompt".split()},
+    **{
+        name: name.upper() for name in ("llm", "tool", "chain", "agent", "retriever", "reranker", "embedding", "prompt")
+    },
     **dict.fromkeys(("generation", "chatmodel", "llmcall"), "LLM"),
     **dict.fromkeys(("function", "toolcall"), "TOOL"),
     **dict.fromkeys(("workflow", "task", "parser"), "CHAIN"),
+    "guardrail": "GUARDRAIL",
     "retrieval": "RETRIEVER",
 }
 _FIGURES = {

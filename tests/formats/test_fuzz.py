@@ -24,10 +24,11 @@ NASTY_VALUES = [
     *({"intValue": "1e99"}, {"doubleValue": 10**400}, {"doubleValue": []}, {"bytesValue": "é"}, {"arrayValue": 1}),
     [{"key": "k", "type": "float64", "value": 10**400, "name": [], "fields": 3, "timestamp": {}}],
 ]
-FIELD_NAMES = (
-    "attributes tags events logs links references kind status resource scope children spans duration metadata usage "
-    "usageDetails annotations warnings process run_type inputs error droppedAttributesCount Events.Name parent_ids"
-).split()
+FIELD_NAMES = [
+    *("attributes", "tags", "events", "logs", "links", "references", "kind", "status", "resource", "scope", "spans"),
+    *("children", "duration", "metadata", "usage", "usageDetails", "annotations", "warnings", "process", "run_type"),
+    *("inputs", "error", "droppedAttributesCount", "Events.Name", "parent_ids"),
+]
 NASTY_BYTES = [
     b"",
     b"\n",

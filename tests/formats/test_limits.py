@@ -1,4 +1,5 @@
 import gzip
+import json
 import subprocess
 import sys
 
@@ -10,14 +11,14 @@ from tests.formats import samples
 from tests.formats.samples import FILES, TRUTH, facts, read
 
 UNDER_A_MEMORY_CAP = """
-import resource, sys
+import json, resource, sys
 resource.setrlimit(resource.RLIMIT_AS, (500_000_000, 500_000_000))
 from agenttop.config.limits import Limits
 from agenttop.config.settings import Settings
 from agenttop.model.errors import InputError
 from agenttop.sources.files import load_traces
 try:
-    load_traces([sys.argv[1]], Settings(limits=Limits(record_mb=float(sys.argv[2]))))
+    load_traces([sys.argv[1]], Settings(limits=Limits(**json.loads(sys.argv[2]))))
 except InputError as error:
     print(error)
 """
@@ -53,13 +54,20 @@ def test_bottomless_json_is_refused(data):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on address space")
-@pytest.mark.parametrize(("record_mb", "refusal"), [(50, "limits.record_mb"), (1536, "memory")])
+@pytest.mark.parametrize(
+    ("limits", "refusal"),
+    [
+        ({}, "limits.expansion"),
+        ({"expansion": 1e9, "record_mb": 50}, "limits.record_mb"),
+        ({"expansion": 1e9}, "memory"),
+    ],
+)
 @pytest.mark.parametrize("layout", ["gzip", "zstd", "collector"])
-def test_a_two_gigabyte_bomb_is_refused_in_little_memory(tmp_path, layout, record_mb, refusal):
+def test_a_two_gigabyte_bomb_is_refused_in_little_memory(tmp_path, layout, limits, refusal):
     compress = gzip.compress if layout == "gzip" else zstandard.compress
     bomb = compress(b'{"name": "') + compress(BLOCK) * 200
     path = tmp_path / "bomb"
     path.write_bytes(samples.prefixed([bomb]) if layout == "collector" else bomb)
-    command = [sys.executable, "-c", UNDER_A_MEMORY_CAP, path, str(record_mb)]
+    command = [sys.executable, "-c", UNDER_A_MEMORY_CAP, path, json.dumps(limits)]
     finished = subprocess.run(command, capture_output=True, text=True, check=True)
     assert refusal in finished.stdout
