@@ -17,6 +17,7 @@ UNNAMED_TRACE = "unnamed"
 _UNIT_NAMES = {1: "nanoseconds", times.NS_PER_US: "microseconds", NS_PER_MS: "milliseconds", NS_PER_S: "seconds"}
 # A number below this is no date in any unit, so its size says nothing of its unit.
 _SMALLEST_DATE = 10**8
+_LOG_LEVELS = frozenset({"level", "levelname", "severity", "severity_text", "log.level"})
 _NO_ERROR = ("", "false", "f", "no", "0", "0.0", "null", "none")
 
 
@@ -27,7 +28,8 @@ def matches(row: Row) -> bool:
     timed = "end" in fields or "duration" in fields
     has_parent = "parent_id" in fields
     if "span" in id_key:
-        # A log line may name the span that it was written in, but it has no start or length of its own.
+        # A log line may name the span that it was written in, but it has no parent or start of its own.
+        timed = timed and (has_parent or _LOG_LEVELS.isdisjoint(row.columns))
         return timed or squashed(row.key("start")).startswith("start") or (has_parent and "start" in fields)
     if "start" not in fields or (row.key("children") == "spans" and not has_parent):
         return False
@@ -56,6 +58,8 @@ def read_span(record: dict[str, Any], reading: Reading, origin: Origin) -> Span:
 
 
 def _tree_span(row: Row, parent: Span | None, position: int, trace_id: str, reading: Reading) -> Span:
+    if "start" not in row.layout.fields and "end" not in row.layout.fields:
+        raise BadSpanError("it has no field for its start, such as start_time or timestamp")
     span_id = normal_span_id(row["span_id"])
     if not span_id:
         if "span_id" in row.layout.fields or not row["name"]:

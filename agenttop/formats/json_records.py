@@ -14,6 +14,7 @@ from agenttop.formats.reading import Damage, Reading
 _BETWEEN = re.compile(rb"(?:[\s,\]\x1e\0]++|\xef\xbb\xbf)*+")
 _NODE_OBJECT = re.compile(rb"\{\s++\w++: ")
 _OPENING = re.compile(rb'\{(?:\r?\n|\s*+(?:["}]|\Z))|\[\s*+(?:[\[\]{"]|\Z)')
+_CONTAINER_OPENING = re.compile(rb"([\w.-]++ ++\| )\{")
 _RUNS_ON = re.compile(rb"[\[{,]\s*\Z")
 _INDENT = re.compile(rb"\n[ \t]{0,80}")
 _ARRAY_OF_RECORDS = re.compile(rb"\[\s*+\{")
@@ -49,9 +50,9 @@ class JsonRecords:
             self._line_end = len(data) if newline < 0 else newline
         line_end = self._line_end
         whole_line = final or line_end < len(data)
+        if not _OPENING.match(data, start):
+            return self._read_text(data, start, line_end, final) if whole_line else None
         with memoryview(data) as view:
-            if not _OPENING.match(data, start):
-                return self._read_text(bytes(view[start:line_end]), line_end) if whole_line else None
             if whole_line and otlp_json.read_well_formed(view[start:line_end], self._reading):
                 return line_end
             try:
@@ -90,12 +91,26 @@ class JsonRecords:
             self._read_record(record[restart:])
         return self._done(fault, end)
 
-    def _read_text(self, line: bytes, end: int) -> int:
-        """A log line, which may end in a record."""
+    def _read_text(self, data: bytearray, start: int, end: int, final: bool) -> int | None:
+        """A log line, which may end in a record or in the brace that opens one."""
+        line = bytes(data[start:end]).rstrip()
+        if labelled := _CONTAINER_OPENING.fullmatch(line):
+            return self._read_labelled(data, end, labelled[1], final)
         opening = line.find(b'{"')
-        if opening < 0 or b"span" not in line.lower() or self._read_record(line[opening:]):
-            self._reading.skip(Damage.TEXT, repr(line[:40].decode(errors="replace").strip()))
-        return end
+        if opening >= 0 and b"span" in line.lower() and not self._read_record(line[opening:]):
+            return end
+        self._reading.skip(Damage.TEXT, repr(line[:40].decode(errors="replace")))
+        # An agent that prints tokens as they come leaves its line unfinished when the exporter starts to write.
+        return start + len(line) - 1 if len(line) > 1 and line.endswith(b"{") and not line.startswith(b'"') else end
+
+    def _read_labelled(self, data: bytearray, first_line_end: int, label: bytes, final: bool) -> int | None:
+        """A console exporter's record with a container's name before each line."""
+        closing = data.find(b"\n" + label + b"}", first_line_end)
+        if closing < 0:
+            return self._done("it never ends", len(data)) if final else None
+        end = closing + len(label) + 2
+        record = b"{" + bytes(data[first_line_end:end]).replace(b"\n" + label, b"\n")
+        return self._done(self._read_record(_from_console(record)), end)
 
     def _read_record(self, record: bytes | memoryview) -> str | None:
         """None once it is read; otherwise, why it is not JSON."""

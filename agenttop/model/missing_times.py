@@ -14,6 +14,8 @@ def fill_missing_times(forest: Forest) -> None:
     """Gives each such span the least that its children and events prove. The spans must be in start order."""
     spans = forest.spans
     no_end = {index for index, span in enumerate(spans) if span.end_ns < span.start_ns}
+    if spans[-1].start_ns == spans[0].end_ns == 0:
+        no_end = set(range(len(spans)))  # Not one time is known.
     no_start: set[int] = set()
     if spans[0].start_ns == 0 and any(span.end_ns > _CALENDAR_NS or span.start_ns > _CALENDAR_NS for span in spans):
         no_start = {index for index, span in enumerate(spans) if span.start_ns == 0}

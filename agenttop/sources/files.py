@@ -73,17 +73,17 @@ def stream_traces(
 
         sweep = _Sweep(files, settings.limits, progress)
         waiting: dict[str, list[Span]] = defaultdict(list)
-        warnings: dict[str, dict[str, None]] = defaultdict(dict)
+        files_of: dict[str, dict[InputFile, None]] = defaultdict(dict)
 
         def finish(trace_id: str) -> Trace:
-            problems = list(warnings.pop(trace_id, ()))
+            # The survey saw each file to its end, but did not look inside the spans.
+            problems = [one for file in files_of.pop(trace_id) for one in survey.problems(file) or sweep.problems(file)]
             return assemble(waiting.pop(trace_id), correct_skew=settings.correct_skew, warnings=problems)
 
         for number, (file, batch) in enumerate(sweep):
-            problems = dict.fromkeys(survey.problems(file))
             for trace_id, spans in spans_by_trace(batch).items():
                 waiting[trace_id] += spans
-                warnings[trace_id] |= problems
+                files_of[trace_id][file] = None
                 if last_batch.get(trace_id) == number:
                     yield finish(trace_id)
         yield from map(finish, list(waiting))
@@ -136,6 +136,8 @@ class _Sweep:
             with file.open() as stream:
                 for batch in read_batches(_Metered(stream, file.size, self._advance), decoder):
                     found_spans = found_spans or bool(batch)
+                    if found_spans:
+                        self._problems[file] = [f"{file.name}: {problem}" for problem in decoder.problems]
                     yield batch
             if not found_spans:
                 raise decoder.reading.failure()
@@ -148,7 +150,6 @@ class _Sweep:
             return
         self._found_spans = True
         self.skipped += decoder.skipped
-        self._problems[file] = [f"{file.name}: {problem}" for problem in decoder.problems]
 
     def problems(self, file: InputFile) -> list[str]:
         return self._problems.get(file, [])

@@ -104,3 +104,16 @@ def test_an_impossible_end_is_a_missing_one(time):
 def test_garbage_after_compressed_data_keeps_what_came_before():
     decoded = read(gzip.compress(TEXTS["otlp lines"].encode()) + b"not gzip at all")
     assert (facts(decoded.spans), decoded.skipped) == (TRUTH, 1)
+
+
+def test_a_console_span_may_start_on_an_unfinished_line():
+    first, second = rows(samples.python_console)
+    decoded = read(f"The weather in{first} Oslo is{second}".encode())
+    assert (facts(decoded.spans), decoded.skipped) == (TRUTH, 2)
+
+
+@pytest.mark.parametrize("name", ["python console", "node console"])
+def test_console_output_is_read_from_docker_compose_logs(name):
+    labelled = [f"agent-1  | {line}\n" for line in samples.TEXTS[name].splitlines()]
+    labelled.insert(3, "db-1     | ready\n")
+    assert facts(read("".join(labelled).encode()).spans) == TRUTH

@@ -177,7 +177,7 @@ def test_a_tree_without_ids_is_given_them():
 
 
 def test_a_log_line_that_names_a_span_is_no_span():
-    log = {"timestamp": iso(T0), "name": "app", "message": "hello", "trace_id": TRACE, "span_id": CHILD}
+    log = {"timestamp": iso(T0), "name": "app", "level": "info", "duration_ms": 4, "trace_id": TRACE, "span_id": CHILD}
     decoded = read(samples.lines([log, ROW]).encode())
     assert ([span.name for span in decoded.spans], decoded.skipped) == (["step"], 1)
 
@@ -187,3 +187,8 @@ def test_a_spreadsheets_numbers_are_read(cells):
     header = cells[0].join(["Span ID", "Start Time", "Duration (ms)", "tokens"])
     span = only_span(f"Exported today\n{header}\n{ROOT}{cells[0]}{iso(T0)}{cells}\n".encode())
     assert (span.duration_ns, span.attributes) == (1_250_500_000, {"tokens": 12000})
+
+
+def test_rows_with_a_length_but_no_start_are_refused():
+    with pytest.raises(InputError, match="no field for its start"):
+        read([{"span_id": ROOT, "name": "step", "duration_ms": 5}])

@@ -110,3 +110,11 @@ def test_streaming_gives_finished_traces_early_and_waits_for_late_spans(tmp_path
     sizes = [(trace.trace_id, len(trace.spans)) for trace in (first, *stream)]
     assert sorted(sizes) == [(root.trace_id, 2 if root is roots[0] else 1) for root in roots]
     assert steps[-1] == (path.stat().st_size,) * 2
+
+
+@both_ways
+def test_a_skipped_span_warns_its_trace(tmp_path, traces_of):
+    root, child = samples.rows(samples.otlp_span)
+    (tmp_path / "a").write_text(samples.lines([samples.otlp(root, child | {"spanId": ""})]))
+    [trace] = traces_of([tmp_path])
+    assert "Skipped 1 unreadable span" in trace.warnings[0]

@@ -131,3 +131,9 @@ def test_any_damage_gives_a_sound_forest_whatever_the_order(spans, random):
         for _ in trace.spans:
             index = trace.parents[index] if index != NO_PARENT else index
         assert index == NO_PARENT
+
+
+def test_a_trace_with_no_times_at_all_is_not_shown_as_instant():
+    trace = assemble([Span("t", "a", None, "a", 0, 0), Span("t", "b", "a", "b", 0, 0)])
+    assert trace.unfinished == {0, 1}
+    assert trace.warnings[0].startswith("No end time on 2 spans")
