@@ -11,7 +11,7 @@ from agenttop.model.losses import describe_losses
 from agenttop.model.memory import collector_paused
 from agenttop.model.missing_times import fill_missing_times
 from agenttop.model.skew import correct_clock_skew
-from agenttop.model.span import Span
+from agenttop.model.span import GAP_MARKER, Span
 from agenttop.model.trace import NO_PARENT, Trace
 from agenttop.model.units import plural
 
@@ -36,7 +36,8 @@ def in_start_order(traces: Iterable[Trace]) -> list[Trace]:
 
 def assemble(spans: Iterable[Span], *, correct_skew: bool = True, warnings: Sequence[str] = ()) -> Trace:
     """One trace from its spans, of which there must be at least one. Their order makes no difference."""
-    forest = Forest(sorted(spans, key=_order), list(warnings))
+    ordered = sorted(spans, key=_order)
+    forest = Forest([span for span in ordered if GAP_MARKER not in span.attributes] or ordered, list(warnings))
     _find_parents(forest)
     complete = _check_for_orphans(forest)
     _break_cycles(forest)

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from agenttop.model.span import Span
-from agenttop.model.trace import NO_PARENT
+from agenttop.model.tree import children_of, top_down
 
 
 class Forest(Struct):
@@ -21,10 +21,4 @@ class Forest(Struct):
 
     def top_down(self) -> list[int]:
         """Every index, each after its parent's."""
-        children: dict[int, list[int]] = {}
-        for index, parent in enumerate(self.parents):
-            children.setdefault(parent, []).append(index)
-        order = children[NO_PARENT]
-        for index in order:
-            order += children.get(index, ())
-        return order
+        return top_down(children_of(self.parents))

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from agenttop.model.assembly import assemble, group_traces
 from agenttop.model.losses import BACKEND_WARNINGS
-from agenttop.model.span import Origin, Span, SpanKind
+from agenttop.model.span import GAP_MARKER, Origin, Span, SpanKind
 from agenttop.model.trace import NO_PARENT
 from tests.support import MS, TRACE_ID, at, event, span
 
@@ -137,3 +137,10 @@ def test_a_trace_with_no_times_at_all_is_not_shown_as_instant():
     trace = assemble([Span("t", "a", None, "a", 0, 0), Span("t", "b", "a", "b", 0, 0)])
     assert trace.unfinished == {0, 1}
     assert trace.warnings[0].startswith("No end time on 2 spans")
+
+
+def test_the_gaps_that_an_export_added_are_dropped_unless_they_are_all_there_is():
+    root = span("root", 0, 10)
+    gap = span("unaccounted", 0, 10, root, {GAP_MARKER: True})
+    assert assemble([root, gap]).spans == [root]
+    assert assemble([gap]).spans == [gap]
