@@ -1,0 +1,99 @@
+"""How hard each shared resource is fought over, in one trace or many."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from agenttop.analysis.percentiles import percentile
+from agenttop.semantics.reading import ROUNDING_NS
+from agenttop.semantics.resources import ResourceKind, ResourceUse
+
+
+class Wait(Struct, frozen=True):
+    total_ns: int
+    p95_ns: int | None
+
+
+class Conflict(Struct, frozen=True):
+    key: str
+    agents: tuple[str, str]
+
+
+class Contention(Struct, frozen=True):
+    """None is not recorded."""
+
+    name: str
+    kind: ResourceKind
+    calls: int
+    agents: list[str]
+    # The most at once. A span arrives when it ends, so the calls of this instant cannot be seen.
+    in_flight: int
+    queue_depth: int | None
+    # Counted from waits that overlap, so callers that were not traced are missing from it.
+    queue_depth_inferred: bool
+    queue_wait: Wait | None
+    lock_wait: Wait | None
+    # Writes that began while another agent was writing the same key.
+    conflicts: int | None
+    commonest_conflict: Conflict | None
+
+    @property
+    def waited_ns(self) -> int:
+        return sum(wait.total_ns for wait in (self.queue_wait, self.lock_wait) if wait)
+
+    @property
+    def contended(self) -> bool:
+        return bool(self.waited_ns or self.conflicts or self.queue_depth)
+
+
+def contention(uses: Sequence[ResourceUse]) -> Contention:
+    """Of one resource's uses, of which there is at least one."""
+    queued = [use for use in uses if use.queue_ns is not None]
+    locked = [use.lock_ns for use in uses if use.lock_ns is not None]
+    starts = [use.held_from_ns for use in uses] if queued or locked else [use.start_ns for use in uses]
+    depth = max([use.queue_depth for use in uses if use.queue_depth is not None], default=None)
+    inferred = depth is None and bool(queued)
+    if inferred:
+        depth = _most_at_once([use.start_ns for use in queued], [use.start_ns + (use.queue_ns or 0) for use in queued])
+    keyed = [use for use in uses if use.key is not None]
+    conflicts = _conflicts([use for use in keyed if use.writes])
+    return Contention(
+        uses[0].name,
+        uses[0].kind,
+        len(uses),
+        sorted({use.agent for use in uses}),
+        max(_most_at_once(starts, [use.end_ns for use in uses]), 1),
+        depth,
+        inferred,
+        _wait([use.queue_ns or 0 for use in queued]),
+        _wait(locked),
+        conflicts.total() if keyed else None,
+        conflicts.most_common(1)[0][0] if conflicts else None,
+    )
+
+
+def _wait(waits: list[int]) -> Wait | None:
+    return Wait(sum(waits), percentile(sorted(waits), 95)) if waits else None
+
+
+def _most_at_once(starts: list[int], ends: list[int]) -> int:
+    """Stretches that overlap by no more than rounding only touch."""
+    starts, ends = sorted(starts), sorted(ends)
+    return max(0, *[begun - bisect_right(ends, start + ROUNDING_NS) for begun, start in enumerate(starts, 1)])
+
+
+def _conflicts(writes: list[ResourceUse]) -> Counter[Conflict]:
+    conflicts: Counter[Conflict] = Counter()
+    # For each key, the two writes by different agents that end last.
+    holders: dict[str | None, list[ResourceUse]] = {}
+    for write in sorted(writes, key=lambda use: use.held_from_ns):
+        latest = holders.get(write.key, [])
+        rivals = [other for other in latest if other.actor != write.actor]
+        if rivals and rivals[0].end_ns > write.held_from_ns + ROUNDING_NS:
+            first, second = sorted((rivals[0].agent, write.agent))
+            conflicts[Conflict(write.key or "", (first, second))] += 1
+        own = max([write, *(other for other in latest if other.actor == write.actor)], key=lambda use: use.end_ns)
+        holders[write.key] = sorted([own, *rivals], key=lambda use: -use.end_ns)[:2]
+    return conflicts

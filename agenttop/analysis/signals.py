@@ -1,0 +1,52 @@
+"""The health of tools and models, and the contention for resources, in one trace."""
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import TypeVar
+
+from msgspec import Struct
+
+from agenttop.analysis.contention import Contention, contention
+from agenttop.analysis.model_health import ModelHealth, ModelUse, find_model_uses, model_health
+from agenttop.analysis.result import Analysis
+from agenttop.analysis.tool_health import ToolHealth, ToolUse, find_tool_uses, tool_health
+from agenttop.semantics.resources import ResourceUse, find_resource_uses
+
+Use = TypeVar("Use", ToolUse, ModelUse, ResourceUse)
+Summary = TypeVar("Summary")
+
+
+class Signals(Struct, frozen=True):
+    tools: list[ToolHealth]
+    models: list[ModelHealth]
+    resources: list[Contention]
+
+    @classmethod
+    def worst_first(
+        cls, tools: Iterable[ToolHealth], models: Iterable[ModelHealth], resources: Iterable[Contention]
+    ) -> "Signals":
+        return cls(
+            sorted(tools, key=lambda tool: (-tool.errors, -tool.calls, tool.name)),
+            sorted(models, key=lambda model: (-model.errors, -model.retries, -model.calls, model.name)),
+            sorted(resources, key=lambda used: (-(used.conflicts or 0), -used.waited_ns, -used.in_flight, used.name)),
+        )
+
+
+def signals_of(analysis: Analysis) -> Signals:
+    parts = (analysis.reading, analysis.costs, analysis.trajectory)
+    return Signals.worst_first(
+        _summarise(find_tool_uses(*parts), tool_health),
+        _summarise(find_model_uses(*parts), model_health),
+        _summarise(find_resource_uses(analysis.reading), contention),
+    )
+
+
+def grouped(uses: Iterable[Use]) -> dict[Hashable, list[Use]]:
+    """By the tool, model or resource that was used."""
+    groups: dict[Hashable, list[Use]] = {}
+    for use in uses:
+        groups.setdefault((use.name, use.kind) if isinstance(use, ResourceUse) else use.name, []).append(use)
+    return groups
+
+
+def _summarise(uses: list[tuple[int, Use]], summary: Callable[[list[Use]], Summary]) -> Iterable[Summary]:
+    return map(summary, grouped(use for _, use in uses).values())
