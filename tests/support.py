@@ -9,6 +9,7 @@ import pytest
 
 from agenttop.analysis.analyse import analyse, analyse_all
 from agenttop.config.settings import Settings
+from agenttop.formats.otlp_encoding import encode_otlp_json
 from agenttop.model.assembly import assemble
 from agenttop.model.span import Event, Span, Status
 from agenttop.render.json_text import encode
@@ -99,3 +100,19 @@ def _as_json(analysis):
 def phase_ms(report):
     """The phases that took any time."""
     return {name: phase["critical_ms"] for name, phase in report["phases"].items() if phase["critical_ms"]}
+
+
+def written(folder, *spans):
+    """The path of an OTLP file with these spans."""
+    path = folder / "spans.json"
+    path.write_bytes(encode_otlp_json(spans))
+    return path
+
+
+HOSTILE = "[bold]\x1b[2J\x07\x9b\u202e *a* `b` ~~c~~ | <script> ![x](http://x.example) @channel 漢字漢字 [/tmp]\n# _d_"
+
+
+def hostile_trace():
+    root = agent(HOSTILE, 0, 4000)
+    tools = [tool(HOSTILE, at, at + 900, root, arguments=HOSTILE, error=HOSTILE) for at in (1000, 2000, 3000)]
+    return root, chat(0, 1000, root, model=HOSTILE), *tools

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from agenttop.analysis.costs import price_calls
 from agenttop.analysis.dag import Dag
+from agenttop.analysis.links import Work
 from agenttop.analysis.path import critical_path
 from agenttop.analysis.phases import PhaseMap
 from agenttop.analysis.result import Analysis
@@ -36,10 +37,8 @@ def fit_speeds(readings: Iterable[Reading]) -> Speeds:
 
 def analyse_reading(reading: Reading, settings: Settings, speeds: Speeds) -> Analysis:
     calls = with_estimated_splits(reading.model_calls, speeds)
-    model_spans = [call.span for call in calls]
-    holds_model = reading.ancestors_of(model_spans).union(model_spans)
-    timeline = build_timeline(reading)
-    dag = Dag(timeline, holds_model)
-    phase_map = PhaseMap(reading, timeline, calls, holds_model)
-    path = critical_path(dag, phase_map)
+    timeline, work = build_timeline(reading), Work.of(reading)
+    dag = Dag(timeline, work)
+    phase_map = PhaseMap(reading, timeline, calls, work.holds_model)
+    path = critical_path(timeline, dag, phase_map)
     return Analysis(settings, reading, timeline, dag, phase_map, path, calls, price_calls(reading, settings.prices))

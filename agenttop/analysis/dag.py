@@ -1,34 +1,43 @@
 """The dependency graph of a trace, and what is read from it: slack, savings and re-timing."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from heapq import heappop, heappush
+from typing import TYPE_CHECKING
 
-import networkx as nx
-
+from agenttop.analysis.links import Work
 from agenttop.analysis.timeline import Timeline
 from agenttop.analysis.wiring import Wiring, end_node, is_end, span_of, start_node
 
+if TYPE_CHECKING:
+    import networkx as nx
+
 
 class Dag:
-    """`graph` has the nodes that `analysis.wiring` names, in topological order, and a `lag` in ns on each edge."""
+    """The nodes are those of `analysis.wiring`, and `nodes` is their topological order.
 
-    def __init__(self, timeline: Timeline, holds_model: Container[int]) -> None:
-        wiring = Wiring(timeline, holds_model)
-        self.graph: nx.DiGraph[int] = nx.DiGraph()
-        self.graph.add_nodes_from(wiring.nodes)
-        add_edge = self.graph.add_edge
-        for source, target, lag in wiring.edges:
-            add_edge(source, target, lag=lag)
-        self.on_path, self.leads, self.watchers = wiring.on_path, wiring.leads, wiring.watchers
+    The edges are kept in lists, which the passes below read. `graph` is the same DAG in networkx, built on first use:
+    on a large trace it takes as much memory as all the spans.
+    """
+
+    def __init__(self, timeline: Timeline, work: Work) -> None:
+        wiring = Wiring(timeline, work)
+        self.nodes, self.lags, self.on_path, self.watchers = wiring.nodes, wiring.lags, wiring.on_path, wiring.watchers
+        self._sources, self._also_awaits = wiring.sources, wiring.also_awaits
         # When each node happened, with spans clipped to what was waited for.
-        self.times = [0] * len(wiring.leads)
+        self.times = [0] * len(wiring.lags)
         self.times[0::2], self.times[1::2] = wiring.starts, wiring.ends
-        self._root, self._parents = timeline.root, timeline.parents
+        self._root = timeline.root
 
-    def owner(self, node: int) -> int:
-        """The span whose own time leads up to a node."""
-        return node >> 1 if node & 1 else self._parents[node >> 1]
+    @cached_property
+    def graph(self) -> "nx.DiGraph[int]":
+        """Each edge has a `lag` in nanoseconds."""
+        import networkx as nx
+
+        graph: nx.DiGraph[int] = nx.DiGraph()
+        graph.add_nodes_from(self.nodes)
+        graph.add_weighted_edges_from(self._edges(), weight="lag")
+        return graph
 
     def path_ns(self, span: int) -> int:
         """How long the span and its descendants hold the critical path."""
@@ -36,8 +45,7 @@ class Dag:
 
     def slack_ns(self, span: int) -> int | None:
         """How much later the span could end without delaying the trace. None if nothing waits for it."""
-        latest = self._latest[2 * span + 1]
-        return None if latest is None else latest - self.times[2 * span + 1]
+        return self._slacks[2 * span + 1]
 
     def saving_ns(self, span: int) -> int:
         """How much sooner the trace would end if the span were instant."""
@@ -49,37 +57,42 @@ class Dag:
         """The span that would hold the path instead, when that limits the saving."""
         return self._bypasses[span][1] if self.on_path[span] and span in self._bypasses else None
 
-    def retimed_wall_ns(self, factors: Mapping[int, float]) -> float:
-        """The wall time if the lead of each given node were multiplied by its factor. Other lags are kept."""
-        never = float("-inf")
-        times = [never] * len(self.times)
-        times[start_node(self._root)] = 0
-        for source, target, lag in self._edges:
-            time = times[source] + (lag * factors[target] if lag > 0 and target in factors else lag)
-            if time > times[target]:
-                times[target] = time
+    def retimed_wall_ns(self, factors: Sequence[float]) -> float:
+        """The wall time if the own time that leads up to each node were multiplied by the node's factor."""
+        sources, lags, also_awaits = self._sources, self.lags, self._also_awaits
+        times: list[float] = [0] * len(lags)
+        for node in self.nodes:
+            lag = lags[node]
+            time = times[sources[node]] + (lag * factors[node] if lag > 0 else lag)
+            if node in also_awaits:
+                for source, lag in also_awaits[node]:
+                    ready = times[source] + (lag * factors[node] if lag > 0 else lag)
+                    if ready > time:
+                        time = ready
+            times[node] = time
         return times[end_node(self._root)]
 
-    @cached_property
-    def _edges(self) -> list[tuple[int, int, int]]:
-        """By source, in topological order. Walking this is several times faster than walking the graph's dicts."""
-        return [
-            (source, target, edge["lag"])
-            for source, targets in self.graph.adjacency()
-            for target, edge in targets.items()
-        ]
+    def _edges(self) -> Iterator[tuple[int, int, int]]:
+        for node in self.nodes[1:]:
+            yield self._sources[node], node, self.lags[node]
+            yield from ((source, node, lag) for source, lag in self._also_awaits.get(node, ()))
 
     @cached_property
-    def _latest(self) -> list[int | None]:
-        """The latest that each node could happen."""
-        latest: list[int | None] = [None] * len(self.times)
-        latest[end_node(self._root)] = self.times[end_node(self._root)]
-        for source, target, lag in reversed(self._edges):
-            if (limit := latest[target]) is not None:
-                known = latest[source]
-                if known is None or limit - lag < known:
-                    latest[source] = limit - lag
-        return latest
+    def _slacks(self) -> list[int | None]:
+        sources, also_awaits, times = self._sources, self._also_awaits, self.times
+        slacks: list[int | None] = [None] * len(times)
+        slacks[end_node(self._root)] = 0
+        for node in reversed(self.nodes):
+            if (slack := slacks[node]) is None:
+                continue
+            if (known := slacks[sources[node]]) is None or slack < known:
+                slacks[sources[node]] = slack
+            if node in also_awaits:
+                for source, lag in also_awaits[node]:
+                    spare = slack + times[node] - times[source] - lag
+                    if (known := slacks[source]) is None or spare < known:
+                        slacks[source] = spare
+        return slacks
 
     @cached_property
     def _bypasses(self) -> dict[int, tuple[int, int]]:
@@ -88,20 +101,32 @@ class Dag:
         A way round a span has one edge that jumps over the span's end in the topological order. So the least
         spare time among those edges is the most that can be saved, and one sweep finds it for every span.
         """
-        latest, times = self._latest, self.times
-        positions = [0] * len(times)
-        for position, node in enumerate(self.graph):
-            positions[node] = position
+        slacks, times, on_path, sources, also_awaits = (
+            self._slacks,
+            self.times,
+            self.on_path,
+            self._sources,
+            self._also_awaits,
+        )
+        passed = [False] * len(times)
         jumping: list[tuple[int, int, int]] = []
         bypasses = {}
-        for position, (node, targets) in enumerate(self.graph.adjacency()):
-            if is_end(node) and self.on_path[span := span_of(node)]:
-                while jumping and jumping[0][1] <= position:
+        for node in reversed(self.nodes):
+            passed[node] = True
+            critical = on_path[node >> 1]
+            if critical and node & 1:
+                while jumping and passed[jumping[0][1]]:
                     heappop(jumping)
-                if jumping and jumping[0][0] < self.path_ns(span):
-                    bypasses[span] = (jumping[0][0], jumping[0][2])
-            for target, edge in targets.items():
-                if positions[target] > position + 1 and (limit := latest[target]) is not None:
-                    rival = span_of(node if is_end(node) and not self.on_path[span_of(node)] else target)
-                    heappush(jumping, (limit - edge["lag"] - times[node], positions[target], rival))
+                if jumping and jumping[0][0] < times[node] - times[node - 1]:
+                    spare, source, target = jumping[0]
+                    rival = source if is_end(source) and not on_path[span_of(source)] else target
+                    bypasses[node >> 1] = (spare, span_of(rival))
+            if (slack := slacks[node]) is None:
+                continue
+            # An edge along the path, or within one leaf, jumps over no critical span.
+            if not critical and sources[node] != start_node(node >> 1):
+                heappush(jumping, (slack, sources[node], node))
+            if node in also_awaits:
+                for source, lag in also_awaits[node]:
+                    heappush(jumping, (slack + times[node] - times[source] - lag, source, node))
         return bypasses

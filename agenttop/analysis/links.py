@@ -1,8 +1,33 @@
 """Which sibling each span waited for. Traces do not record it, so it is inferred from times."""
 
-from bisect import bisect_left
-from collections.abc import Container, Iterable, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
 from heapq import heappop, heappush
+from itertools import pairwise
+
+from msgspec import Struct
+
+from agenttop.model.vocabulary import Kind
+from agenttop.semantics.reading import Reading
+
+_SHORTEST_SERIES = 3
+# Of the siblings that end together, this many are looked at. It keeps very wide traces linear.
+_MOST_CANDIDATES = 8
+
+
+class Work(Struct, frozen=True):
+    """The spans that are, or have below them, a model call; and any span of a known kind."""
+
+    holds_model: set[int]
+    recognised: set[int]
+    names: list[str]
+
+    @classmethod
+    def of(cls, reading: Reading) -> "Work":
+        models, other = [call.span for call in reading.model_calls], Kind.OTHER
+        known = [span for span, label in enumerate(reading.labels) if label.kind is not other or label.phase]
+        names = [span.name for span in reading.trace.spans]
+        return cls(reading.ancestors_of(models).union(models), reading.ancestors_of(known).union(known), names)
 
 
 def links_before(
@@ -30,25 +55,58 @@ def links_before(
     return links
 
 
-def find_watchers(
-    siblings: Sequence[int], starts: Sequence[int], ends: Sequence[int], holds_model: Container[int]
-) -> dict[int, int]:
+def find_watchers(siblings: Sequence[int], starts: Sequence[int], ends: Sequence[int], work: Work) -> dict[int, int]:
     """Siblings that only waited: one with no model call, for one that has, ran mostly inside it and ended with it."""
-    workers = sorted([(ends[span], -span) for span in siblings if span in holds_model and ends[span] > starts[span]])
+    holds_model, recognised = work.holds_model, work.recognised
+    workers = sorted(
+        [span for span in siblings if span in holds_model and ends[span] > starts[span]], key=ends.__getitem__
+    )
     if not workers or len(workers) == len(siblings):
         return {}
-    worker_ends = [end for end, _ in workers]
+    worker_ends = [ends[span] for span in workers]
     watchers = {}
     for span in siblings:
         if span in holds_model:
             continue
         start, end = starts[span], ends[span]
-        margin = (end - start) // 100
-        nearest = bisect_left(worker_ends, end)
-        for position in (nearest - 1, nearest):
-            if 0 <= position < len(workers) and abs(worker_ends[position] - end) <= margin:
-                worker = -workers[position][1]
-                inside = min(end, ends[worker]) - max(start, starts[worker])
-                if 2 * inside >= ends[worker] - starts[worker]:
-                    watchers[span] = worker
+        # An unrecognised span that a worker nearly fills is a wrapper, and may take a little longer to close.
+        margin, wrapper_margin = (end - start) // 100, 0 if span in recognised else (end - start) // 20
+        first = bisect_left(worker_ends, end - (wrapper_margin or margin))
+        if first == len(workers) or worker_ends[first] > end + margin:
+            continue
+        for worker in workers[first : first + _MOST_CANDIDATES]:
+            inside = min(end, ends[worker]) - max(start, starts[worker])
+            ends_with_it = abs(end - ends[worker]) <= margin or (end - start) - inside <= wrapper_margin
+            if ends_with_it and ends[worker] <= end + margin and 2 * inside >= ends[worker] - starts[worker]:
+                watchers[span] = worker
     return watchers
+
+
+def find_followers(siblings: Sequence[int], starts: Sequence[int], ends: Sequence[int], work: Work) -> dict[int, int]:
+    """Unrecognised spans that only track a sibling with a model call, as a queue's polls or a stream's chunks do.
+
+    They show as a series of one name that stops when that sibling does. All that is unrecognised beside it follows.
+    """
+    idle = [span for span in siblings if span not in work.recognised]
+    if len(idle) < _SHORTEST_SERIES:
+        return {}
+    series: dict[str, list[int]] = {}
+    for span in idle:
+        series.setdefault(work.names[span], []).append(span)
+    workers = sorted((ends[span], span) for span in siblings if span in work.holds_model)
+    followed = set()
+    for spans in series.values():
+        if len(spans) >= _SHORTEST_SERIES and all(ends[a] <= starts[b] for a, b in pairwise(spans)):
+            nearest = bisect_left(workers, (ends[spans[-1]], 0))
+            for end, worker in workers[max(nearest - 1, 0) : nearest + 1]:
+                stops_with_it = abs(end - ends[spans[-1]]) <= (end - starts[worker]) // 50
+                if stops_with_it and sum(starts[worker] <= starts[span] < end for span in spans) >= _SHORTEST_SERIES:
+                    followed.add(worker)
+    leaders = sorted(followed)
+    followers = {}
+    for span in idle if leaders else ():
+        middle = (starts[span] + ends[span]) // 2
+        leader = leaders[bisect_right(leaders, middle, key=starts.__getitem__) - 1]
+        if starts[leader] <= middle <= ends[leader]:
+            followers[span] = leader
+    return followers

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter, deque
-from functools import cached_property
+
+from msgspec import Struct
 
 from agenttop.analysis.similarity import cosine, fields_of, only_reworded, words_of
 from agenttop.config.analysis import LoopSettings
@@ -19,40 +20,52 @@ _ACKNOWLEDGEMENT = re.compile(
 _PAUSE = re.compile(r"(?<![a-z])(sleep|wait|pause|delay)", re.IGNORECASE)
 
 
-class Attempt:
+class Attempt(Struct, eq=False):
     """A tool call, with what is needed to compare it. Its arguments are parsed only when a comparison needs them."""
 
-    def __init__(self, call: ToolCall, step: int) -> None:
-        self.call, self.step = call, step
-        result = unwrap_result(call.result) if call.error is None else None
-        self.answer = _FAILED if call.error is not None else result.text if result else None
-        self.answer_cut = result is not None and result.cut
-        # The step that had the same arguments and result.
-        self.same_as: int | None = None
-        # It brought a result new to the run. None when the trace cannot tell.
-        self.useful: bool | None = None
-        self.retry = False
-        # The attempts of its loop, shared between them, in order.
-        self.loop: list[Attempt] | None = None
+    call: ToolCall
+    step: int
+    # The result without its envelope; None when it is not recorded.
+    answer: str | None
+    answer_cut: bool = False
+    # The step that had the same arguments and result.
+    same_as: int | None = None
+    # It brought a result new to the run. None when the trace cannot tell.
+    useful: bool | None = None
+    retry: bool = False
+    in_loop: bool = False
+    _arguments: tuple[Payload | None] | None = None
+    _words: Counter[str] | None = None
 
-    @cached_property
+    @classmethod
+    def of(cls, call: ToolCall, step: int) -> "Attempt":
+        if call.error is not None:
+            return cls(call, step, _FAILED)
+        result = unwrap_result(call.result)
+        return cls(call, step, None) if result is None else cls(call, step, result.text, result.cut)
+
+    @property
     def arguments(self) -> Payload | None:
         """None when they cannot be compared."""
-        payload = unwrap_arguments(self.call.arguments)
-        return None if payload and payload.cut and self.call.outcome is not Outcome.INVALID_ARGS else payload
+        if self._arguments is None:
+            payload = unwrap_arguments(self.call.arguments)
+            cut = payload is not None and payload.cut and self.call.outcome is not Outcome.INVALID_ARGS
+            self._arguments = (None if cut else payload,)
+        return self._arguments[0]
 
-    @cached_property
+    @property
     def fields(self) -> dict[str, str]:
         return fields_of(self.arguments.value) if self.arguments else {}
 
-    @cached_property
+    @property
     def words(self) -> Counter[str]:
-        return words_of(" ".join(self.fields.values()))
+        if self._words is None:
+            self._words = words_of(" ".join(self.fields.values()))
+        return self._words
 
     def same_arguments(self, other: "Attempt") -> bool:
-        return (
-            self.arguments is not None and other.arguments is not None and self.arguments.text == other.arguments.text
-        )
+        mine, theirs = self.arguments, other.arguments
+        return mine is not None and theirs is not None and mine.text == theirs.text
 
 
 class LoopDetector:
@@ -62,21 +75,24 @@ class LoopDetector:
         self._settings = settings
         self._recent: deque[Attempt] = deque(maxlen=settings.window - 1)
         self._first_answered: dict[tuple[str, str], Attempt] = {}
+        self._just_failed: dict[str, Attempt] = {}
         self.loops: list[list[Attempt]] = []
         # Some calls repeat as far as can be told, but too little was recorded to be sure.
         self.in_doubt = False
 
     def observe(self, call: ToolCall, step: int) -> Attempt:
-        attempt = Attempt(call, step)
-        same_tool = [earlier for earlier in self._recent if earlier.call.name == call.name]
-        same_answer = [earlier for earlier in same_tool if earlier.answer == attempt.answer]
+        attempt = Attempt.of(call, step)
+        name, answer = call.name, attempt.answer
+        same_answer = [earlier for earlier in self._recent if earlier.answer == answer and earlier.call.name == name]
         repeats = [earlier for earlier in same_answer if self._repeats(attempt, earlier)] if same_answer else []
         if len(same_answer) + 1 >= self._settings.repeats and (
             attempt.arguments is None or (attempt.answer_cut and len(repeats) + 1 >= self._settings.repeats)
         ):
             self.in_doubt = True
-        if same_tool and same_tool[-1].call.error is not None:
-            attempt.retry = _is_retry(attempt, same_tool[-1])
+        if (failed := self._just_failed.pop(name, None)) is not None and failed.step >= self._recent[0].step:
+            attempt.retry = _is_retry(attempt, failed)
+        if call.error is not None:
+            self._just_failed[name] = attempt
         if repeats and not attempt.answer_cut:
             attempt.same_as, attempt.useful = repeats[-1].same_as or repeats[-1].step, False
             if len(repeats) + 1 >= self._settings.repeats and not self._progress_since(repeats[-1], attempt):
@@ -130,9 +146,9 @@ class LoopDetector:
         if not interleaved:
             self.loops.append([])
         loop = self.loops[-1]
-        joining = [member for member in (*repeats, attempt) if member.loop is None]
+        joining = [member for member in (*repeats, attempt) if not member.in_loop]
         for member in joining:
-            member.loop = loop
+            member.in_loop = True
         loop += joining
         if len(joining) > 1:
             loop.sort(key=lambda member: member.step)

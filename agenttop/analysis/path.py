@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from agenttop.analysis.dag import Dag
 from agenttop.analysis.phases import PhaseMap
+from agenttop.analysis.timeline import Timeline
 from agenttop.model.vocabulary import Kind, Phase
 from agenttop.semantics.reading import Reading
 
@@ -31,13 +32,14 @@ class Gap(Struct, frozen=True, gc=False):
     node: int
 
 
-def critical_path(dag: Dag, phases: PhaseMap) -> list[Segment]:
+def critical_path(timeline: Timeline, dag: Dag, phases: PhaseMap) -> list[Segment]:
     segments = []
-    on_path, leads, times, subjects = dag.on_path, dag.leads, dag.times, phases.subjects
-    for node in dag.graph:
-        if leads[node] and on_path[node >> 1]:
-            span = dag.owner(node)
-            for phase, start, end in phases.pieces(span, times[node] - leads[node], times[node]):
+    on_path, lags, times, subjects, parents = dag.on_path, dag.lags, dag.times, phases.subjects, timeline.parents
+    for node in dag.nodes:
+        if on_path[node >> 1] and lags[node]:
+            # What leads up to a span's start is its parent's own time.
+            span = node >> 1 if node & 1 else parents[node >> 1]
+            for phase, start, end in phases.pieces(span, times[node] - lags[node], times[node]):
                 segments.append(Segment(span, subjects[span], phase, start, end, node))
     return segments
 

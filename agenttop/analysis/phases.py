@@ -1,10 +1,11 @@
 """Gives every instant of a span's own time exactly one phase."""
 
 from collections.abc import Container
+from functools import cached_property
 
 from agenttop.analysis.timeline import Timeline
 from agenttop.model.tree import top_down
-from agenttop.model.vocabulary import Kind, Phase
+from agenttop.model.vocabulary import MODEL_PHASES, Kind, Phase
 from agenttop.semantics.calls import ModelCall
 from agenttop.semantics.reading import Reading
 
@@ -21,6 +22,8 @@ _OF_KIND = {
 
 class PhaseMap:
     """`subjects[span]` is the span that its own time counts for: a tool answers for the HTTP requests below it."""
+
+    PHASES_OF_A_CALL = MODEL_PHASES | {Phase.WAITING}
 
     def __init__(
         self, reading: Reading, timeline: Timeline, calls: list[ModelCall], holds_model: Container[int]
@@ -55,11 +58,21 @@ class PhaseMap:
         base = self._bases[span]
         return base if isinstance(base, Phase) else None
 
+    @cached_property
+    def spans_by_phase(self) -> dict[Phase | None, list[int]]:
+        """Keyed as `phase_of` answers."""
+        spans: dict[Phase | None, list[int]] = {}
+        for span, base in enumerate(self._bases):
+            spans.setdefault(None if isinstance(base, ModelCall) else base, []).append(span)
+        return spans
+
     def pieces(self, span: int, start_ns: int, end_ns: int) -> list[tuple[Phase, int, int]]:
         """A stretch of the span's own time, cut where its phase changes."""
         call = self._bases[span]
         if not isinstance(call, ModelCall):
             return [(call, start_ns, end_ns)]
+        if not call.waits:
+            return _working(call, start_ns, end_ns)
         pieces = []
         for wait_start, wait_end in call.waits:
             wait_start, wait_end = max(wait_start, start_ns), min(wait_end, end_ns)

@@ -15,51 +15,63 @@ class Retiming:
 
     def __init__(self, timeline: Timeline, dag: Dag, phases: PhaseMap) -> None:
         self._timeline, self._dag, self._phases = timeline, dag, phases
-        self._whole: dict[int, float] = {}
-        self._by_phase: dict[int, dict[Phase, float]] = {}
-        self._nodes: dict[int, float] = {}
+        self._factors: list[float] = [1] * len(dag.lags)
+        # The changes to the phases of model calls, which share their nodes and so are applied together.
+        self._model_changes: list[tuple[Phase, float, set[int] | None]] = []
 
     def scale_spans(self, spans: Iterable[int], factor: float) -> Self:
         """These spans and everything below them."""
-        pending, seen = list(spans), set()
+        pending, seen, children = list(spans), set(), self._timeline.children
         while pending:
             if (span := pending.pop()) not in seen:
                 seen.add(span)
-                self._whole[span] = self._whole.get(span, 1) * factor
-                pending += self._timeline.children.get(span, ())
+                self._scale_own_time(span, factor)
+                pending += children.get(span, ())
         return self
 
     def scale_phase(self, phase: Phase, factor: float, subjects: Iterable[int] | None = None) -> Self:
         """One phase, on and off the path: everywhere, or only in the time that counts for these spans."""
-        wanted = None if subjects is None else set(subjects)
-        for span, subject in enumerate(self._phases.subjects):
-            if wanted is None or subject in wanted:
-                factors = self._by_phase.setdefault(span, {})
-                factors[phase] = factors.get(phase, 1) * factor
+        wanted, subject_of = None if subjects is None else set(subjects), self._phases.subjects
+        for span in self._phases.spans_by_phase.get(phase, ()):
+            if wanted is None or subject_of[span] in wanted:
+                self._scale_own_time(span, factor)
+        if phase in self._phases.PHASES_OF_A_CALL:
+            self._model_changes.append((phase, factor, wanted))
         return self
 
     def close_gaps(self, gaps: Iterable[Gap]) -> Self:
-        self._nodes.update((gap.node, 0) for gap in gaps)
+        for gap in gaps:
+            self._factors[gap.node] = 0
         return self
 
     def wall_ns(self) -> float:
-        leads, children = self._dag.leads, self._timeline.children
-        factors = {}
-        for span in self._whole.keys() | self._by_phase.keys():
-            nodes = [2 * span + 1, *(2 * child for child in children[span])] if span in children else [2 * span + 1]
-            for node in nodes:
-                if leads[node]:
-                    factors[node] = self._whole.get(span, 1) * self._phase_factor(span, node)
-        return self._dag.retimed_wall_ns(factors | self._nodes)
+        return self._dag.retimed_wall_ns(self._with_model_changes() if self._model_changes else self._factors)
 
     def saving_ns(self) -> int:
         root = self._timeline.root
         return round(self._timeline.ends[root] - self._timeline.starts[root] - self.wall_ns())
 
-    def _phase_factor(self, span: int, node: int) -> float:
-        if (factors := self._by_phase.get(span)) is None:
-            return 1
-        lead, time, scaled = self._dag.leads[node], self._dag.times[node], 0.0
-        for phase, start, end in self._phases.pieces(span, time - lead, time):
-            scaled += (end - start) * factors.get(phase, 1)
-        return scaled / lead
+    def _own_nodes(self, span: int) -> list[int]:
+        """The nodes that the span's own time leads up to: its end, and the starts of its children."""
+        children = self._timeline.children
+        return [2 * span + 1, *(2 * child for child in children[span])] if span in children else [2 * span + 1]
+
+    def _scale_own_time(self, span: int, factor: float) -> None:
+        for node in self._own_nodes(span):
+            self._factors[node] *= factor
+
+    def _with_model_changes(self) -> list[float]:
+        factors, lags, times, phases = list(self._factors), self._dag.lags, self._dag.times, self._phases
+        for span in phases.spans_by_phase.get(None, ()):
+            for node in self._own_nodes(span):
+                if (lag := lags[node]) <= 0:
+                    continue
+                scaled = 0.0
+                for phase, start, end in phases.pieces(span, times[node] - lag, times[node]):
+                    length: float = end - start
+                    for changed, factor, wanted in self._model_changes:
+                        if changed is phase and (wanted is None or phases.subjects[span] in wanted):
+                            length *= factor
+                    scaled += length
+                factors[node] *= scaled / lag
+        return factors

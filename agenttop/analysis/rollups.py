@@ -54,7 +54,7 @@ def phase_totals(
                 unsplit.update((input_phase(guessed[segment.subject]), Phase.DECODE))
             else:
                 estimated.add(segment.phase)
-    if reading.usage_totals:
+    if reading.usage_totals or not reading.trace.unfinished.isdisjoint(guessed):
         unsplit.update((Phase.PREFILL, Phase.DECODE))
     return {
         phase: PhaseTotal(

@@ -43,6 +43,10 @@ def build_timeline(reading: Reading) -> Timeline:
     for top in tops:
         parents[top] = NO_PARENT if top == root else root
     detached = _lift_late_spans(parents, starts, ends, repairs)
+    if held_open := set(reading.repairs.get(Repair.HELD_OPEN, ())):  # That note already explains their tools.
+        held_open.update(inner for call in reading.model_calls if call.span in held_open for inner in call.inner_spans)
+        lifted = repairs.get(Repair.OUTLIVES_PARENT, [])
+        lifted[:] = [span for span in lifted if reading.parents[span] not in held_open]
     children = reading.children if parents == reading.parents else children_of(parents)
     background: set[int] = set()
     for span in top_down(children) if detached else ():
@@ -60,7 +64,7 @@ def _choose_root(reading: Reading, tops: list[int]) -> tuple[int | None, str | N
     roots = [top for top in tops if spans[top].parent_id is None]
     covers = "so wall time runs from the first span to the last."
     if not roots:
-        return None, f"The root span is missing (the run may still be going), {covers}"
+        return None, f"The root span is missing, {covers}"
     root = roots[0]
     if len(roots) > 1 or any(not 2 * starts[root] <= starts[top] + ends[top] <= 2 * ends[root] for top in tops):
         return None, f"{plural(len(tops), 'span')} have no parent in the trace, {covers}"

@@ -47,7 +47,7 @@ class Trajectory(Struct, frozen=True):
     @property
     def verdict(self) -> str:
         if self.looping:
-            return "stuck in a loop" if self.stuck else "looped, then moved on"
+            return "looped, then moved on" if not self.stuck else "looped" if self.finished else "stuck in a loop"
         return "looping unknown" if self.looping is None else "no loop"
 
 

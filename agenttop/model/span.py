@@ -73,3 +73,7 @@ class Span(Struct, frozen=True, gc=False):
     @property
     def duration_ns(self) -> int:
         return self.end_ns - self.start_ns
+
+
+# Marks the spans that `export` adds for gaps. They are dropped on reading, so an export is analysed like its original.
+GAP_MARKER = "agenttop.gap"

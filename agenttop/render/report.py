@@ -36,7 +36,7 @@ def _headline(analysis: Analysis) -> Iterator[Block]:
     yield Paragraph(f"Trace {trace.trace_id} · {timestamp(analysis.start_ns)} · {spans}{incomplete}", "quiet")
     yield Paragraph(f"{summary.calls_text(analysis)} · {summary.tokens_text(analysis)}")
     if trajectory.steps:
-        yield Paragraph(summary.trajectory_text(trajectory), "alarm" if trajectory.stuck else "plain")
+        yield Paragraph(summary.trajectory_text(trajectory), "alarm" if trajectory.looping else "plain")
     if (error := analysis.reading.errors.get(analysis.timeline.root)) is not None:
         yield Paragraph(f"The run failed: {one_line(error)}", "alarm")
 
@@ -102,23 +102,22 @@ def _tools(analysis: Analysis) -> Iterator[Block]:
         by_name.setdefault(tool.name, []).append(tool)
     if not by_name:
         return
-    ranked = sorted(
-        by_name.values(), key=lambda calls: (-_path_ns(analysis, calls), _least_slack(analysis, calls) or 0)
-    )
+    on_path = {name: _path_ns(analysis, calls) for name, calls in by_name.items()}
+    ranked = sorted(by_name, key=lambda name: (-on_path[name], not on_path[name] and -by_name[name][0].duration_ns))
     yield Heading("Tools")
     headers = ("tool", "calls", "failed", "ran", "time", "on path", "slack")
-    yield Table(headers, "lrrkrrr", [_tool_row(analysis, calls) for calls in ranked[:_MOST_ROWS]])
+    yield Table(headers, "lrrkrrr", [_tool_row(analysis, by_name[name], on_path[name]) for name in ranked[:_MOST_ROWS]])
     yield from _left_out(len(ranked) - _MOST_ROWS, "other tool")
 
 
-def _tool_row(analysis: Analysis, calls: list[ToolCall]) -> Sequence[str]:
+def _tool_row(analysis: Analysis, calls: list[ToolCall], on_path: int) -> Sequence[str]:
     failed = sum(call.error is not None for call in calls)
     invalid = sum(call.outcome is Outcome.INVALID_ARGS for call in calls) if failed else 0
     parallel, timed = (
         sum(call.parallel for call in calls),
         Total.of(None if call.span is None else call.duration_ns for call in calls),
     )
-    on_path, slack = _path_ns(analysis, calls), _least_slack(analysis, calls)
+    slack = None if on_path else _least_slack(analysis, calls)
     return (
         calls[0].name,
         f"{len(calls):,}",
@@ -126,7 +125,7 @@ def _tool_row(analysis: Analysis, calls: list[ToolCall]) -> Sequence[str]:
         "no span" if not timed.counted else "parallel" if parallel == len(calls) else "mixed" if parallel else "serial",
         duration(timed.value),
         duration(on_path) if on_path else "no" if timed.counted else UNKNOWN,
-        NOTHING if on_path or slack is None else duration(slack),
+        NOTHING if slack is None else duration(slack),
     )
 
 

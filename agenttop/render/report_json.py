@@ -1,6 +1,7 @@
 """`report --json`. Scripts rely on it: fields may be added, never renamed or dropped."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 from agenttop.analysis.findings.finding import Finding
@@ -10,18 +11,32 @@ from agenttop.model.span import NS_PER_MS
 from agenttop.model.total import Total
 from agenttop.model.vocabulary import Phase
 from agenttop.render.json_text import SCHEMA, encode, ms
-from agenttop.semantics.calls import ModelCall, ToolCall
+from agenttop.semantics.calls import ModelCall
+
+_ROWS_AT_ONCE = 1000
 
 
 def report_json(analyses: Iterable[Analysis]) -> Iterator[str]:
-    """The document in pieces, a trace at a time."""
+    """The document in pieces, so that the long lists of a huge trace are never all in memory."""
     yield f'{{"schema":{SCHEMA},"traces":['
     for position, analysis in enumerate(analyses):
-        yield ("," if position else "") + encode(trace_json(analysis))
+        yield ("," if position else "") + encode(_summary(analysis)).removesuffix("}")
+        for name, rows in _lists(analysis).items():
+            separator = ""
+            yield f',"{name}":['
+            while piece := list(islice(rows, _ROWS_AT_ONCE)):
+                yield separator + encode(piece)[1:-1]
+                separator = ","
+            yield "]"
+        yield "}"
     yield "]}\n"
 
 
 def trace_json(analysis: Analysis) -> dict[str, Any]:
+    return _summary(analysis) | {name: list(rows) for name, rows in _lists(analysis).items()}
+
+
+def _summary(analysis: Analysis) -> dict[str, Any]:
     costs, origin = analysis.costs, analysis.start_ns
     return {
         "trace_id": analysis.trace.trace_id,
@@ -50,19 +65,16 @@ def trace_json(analysis: Analysis) -> dict[str, Any]:
             }
             for agent in analysis.agents
         ],
-        "spans": list(_spans(analysis)),
-        "gaps": [
-            {
-                "span_id": analysis.span_id(gap.span),
-                "start_ms": (gap.start_ns - origin) / NS_PER_MS,
-                "duration_ms": gap.duration_ns / NS_PER_MS,
-                "likely": gap.likely,
-            }
-            for gap in analysis.gaps
-        ],
-        "llm_calls": _model_calls(analysis),
-        "tool_calls": [_tool_call(analysis, tool) for tool in analysis.tool_calls],
         "trajectory": _trajectory(analysis, analysis.trajectory),
+    }
+
+
+def _lists(analysis: Analysis) -> dict[str, Iterator[dict[str, Any]]]:
+    return {
+        "spans": _spans(analysis),
+        "gaps": _gaps(analysis),
+        "llm_calls": _model_calls(analysis),
+        "tool_calls": _tool_calls(analysis),
     }
 
 
@@ -112,10 +124,21 @@ def _spans(analysis: Analysis) -> Iterator[dict[str, Any]]:
         }
 
 
-def _model_calls(analysis: Analysis) -> list[dict[str, Any]]:
+def _gaps(analysis: Analysis) -> Iterator[dict[str, Any]]:
+    origin = analysis.start_ns
+    for gap in analysis.gaps:
+        yield {
+            "span_id": analysis.span_id(gap.span),
+            "start_ms": (gap.start_ns - origin) / NS_PER_MS,
+            "duration_ms": gap.duration_ns / NS_PER_MS,
+            "likely": gap.likely,
+        }
+
+
+def _model_calls(analysis: Analysis) -> Iterator[dict[str, Any]]:
     totals = {total.span: total for total in analysis.reading.usage_totals}
     calls = sorted([*analysis.model_calls, *totals.values()], key=lambda call: call.span)
-    return [_model_call(analysis, call, call.span in totals) for call in calls]
+    return (_model_call(analysis, call, call.span in totals) for call in calls)
 
 
 def _model_call(analysis: Analysis, call: ModelCall, aggregate: bool) -> dict[str, Any]:
@@ -143,22 +166,24 @@ def _model_call(analysis: Analysis, call: ModelCall, aggregate: bool) -> dict[st
     }
 
 
-def _tool_call(analysis: Analysis, tool: ToolCall) -> dict[str, Any]:
-    span, dag = tool.span, analysis.dag
-    return {
-        "span_id": analysis.span_id(span),
-        "name": tool.name,
-        "agent": analysis.reading.agents[tool.agent].name,
-        "start_ms": ms(tool.start_ns - analysis.start_ns),
-        "duration_ms": None if span is None else ms(tool.duration_ns),
-        "outcome": tool.outcome,
-        "error": tool.error,
-        "parallel": tool.parallel,
-        "on_critical_path": span is not None and dag.on_path[span],
-        "slack_ms": None if span is None else ms(dag.slack_ns(span)),
-        "saving_ms": None if span is None else ms(dag.saving_ns(span)),
-        "mcp_server": tool.mcp_server,
-    }
+def _tool_calls(analysis: Analysis) -> Iterator[dict[str, Any]]:
+    spans, agents, dag, origin = analysis.trace.spans, analysis.reading.agents, analysis.dag, analysis.start_ns
+    for tool in analysis.tool_calls:
+        span = tool.span
+        yield {
+            "span_id": None if span is None else spans[span].span_id,
+            "name": tool.name,
+            "agent": agents[tool.agent].name,
+            "start_ms": (tool.start_ns - origin) / NS_PER_MS,
+            "duration_ms": None if span is None else (tool.end_ns - tool.start_ns) / NS_PER_MS,
+            "outcome": tool.outcome,
+            "error": tool.error,
+            "parallel": tool.parallel,
+            "on_critical_path": span is not None and dag.on_path[span],
+            "slack_ms": None if span is None else ms(dag.slack_ns(span)),
+            "saving_ms": None if span is None else dag.saving_ns(span) / NS_PER_MS,
+            "mcp_server": tool.mcp_server,
+        }
 
 
 def _trajectory(analysis: Analysis, trajectory: Trajectory) -> dict[str, Any]:

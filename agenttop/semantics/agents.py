@@ -7,6 +7,7 @@ from agenttop.semantics.attributes import first_text
 from agenttop.semantics.calls import Agent, ModelCall, ToolCall
 from agenttop.semantics.dialects import kinds, phrases
 from agenttop.semantics.reading import ROUNDING_NS, Reading
+from agenttop.semantics.requests import requests_of
 
 Step: TypeAlias = ModelCall | ToolCall
 # What a step hangs under: an agent's span, a tool's span, the id of a missing ancestor, or None for the trace's top.
@@ -90,10 +91,14 @@ def _join_turns(reading: Reading, groups: dict[Anchor, list[Step]]) -> None:
             continue
         service, end = reading.trace.spans[steps[0].span].origin.service, max(step.end_ns for step in steps)
         earlier, earlier_end = previous.get(service, ([], 0))
-        if earlier and earlier_end <= steps[0].start_ns + ROUNDING_NS and isinstance(earlier[-1], ToolCall):
+        if earlier and earlier_end <= steps[0].start_ns + ROUNDING_NS and _goes_on(reading, earlier[-1]):
             earlier += groups.pop(anchor)
             steps = earlier
         previous[service] = (steps, end)
+
+
+def _goes_on(reading: Reading, last: Step) -> bool:
+    return isinstance(last, ToolCall) or last.error is not None or bool(requests_of(reading, last))
 
 
 def _by_own_names(reading: Reading, steps: list[Step], enclosing: str | None) -> list[Agent]:

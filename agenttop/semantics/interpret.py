@@ -12,6 +12,7 @@ from agenttop.semantics.labels import label_span
 from agenttop.semantics.model_calls import find_model_calls, find_usage_totals, recognise_by_tokens
 from agenttop.semantics.reading import Reading
 from agenttop.semantics.repairs.closed_early import extend_early_closed_streams
+from agenttop.semantics.repairs.delegated import nest_delegated_agents
 from agenttop.semantics.repairs.held_open import end_held_open_calls
 from agenttop.semantics.repairs.left_open import end_left_open_groups
 from agenttop.semantics.repairs.synthetic import set_aside_synthetic_spans
@@ -23,6 +24,7 @@ _PASSES = (
     recognise_by_tokens,
     find_model_calls,
     find_usage_totals,
+    nest_delegated_agents,
     find_tool_calls,
     read_first_tokens,
     extend_early_closed_streams,

@@ -105,6 +105,8 @@ def _from_object(item: dict[str, Any], role: str, depth: int) -> Iterator[Messag
         for name in _CONTAINERS:
             if name in item:
                 yield from _messages(item[name], role, depth)
+        if not item.get("tool_calls") and isinstance(item.get("additional_kwargs"), dict):
+            yield from _messages(item["additional_kwargs"].get("tool_calls"), role, depth)
 
 
 def _wrapped(item: dict[str, Any], wrappers: Names) -> dict[str, Any] | None:
@@ -112,6 +114,9 @@ def _wrapped(item: dict[str, Any], wrappers: Names) -> dict[str, Any] | None:
 
 
 def _is_request(item: dict[str, Any]) -> bool:
+    described = item["function"] if isinstance(item.get("function"), dict) else item
+    if "parameters" in described or "description" in described:
+        return False  # A tool on offer, not a call to it.
     named = "name" in item or "toolName" in item
     return (
         item.get("type") in _REQUEST_TYPES

@@ -135,7 +135,8 @@ def _merge_nested(reading: Reading, records: list[ModelCall], kind: Kind) -> lis
             continue
         inner = sorted(inside.pop(span, ()))
         standing = [span]
-        if len(inner) == 1 or _records_of_one_call([calls[index] for index in inner]):
+        same_call = len(inner) == 1 or _records_of_one_call([calls[index] for index in inner])
+        if same_call and not _works_before(reading, calls[span], calls[inner[0]]):
             for index in reversed(inner):
                 _absorb(calls[span], calls.pop(index))
                 reading.note(Repair.REPEATED_CALL, index)
@@ -154,6 +155,16 @@ def _records_of_one_call(inner: list[ModelCall]) -> bool:
     if not inner or sum(call.usage.known for call in inner) > 1 or any(call.error for call in inner):
         return False
     return len(inner) == 2 and inner[1].start_ns < inner[0].end_ns
+
+
+def _works_before(reading: Reading, outer: ModelCall, inner: ModelCall) -> bool:
+    """A whole handler may be marked as a model call. It shows by the other work that it does before the real one."""
+    lead = inner.start_ns - outer.start_ns
+    if outer.usage.known or not 2 * _BRIEF_NS < lead < inner.duration_ns:
+        return False
+    spans, keys = reading.trace.spans, reading.keys
+    earlier = [child for child in reading.children[outer.span] if spans[child].end_ns <= inner.start_ns]
+    return 2 * sum(spans[child].duration_ns for child in earlier if not keys[child].http_method) > lead
 
 
 def _absorb(outer: ModelCall, inner: ModelCall) -> None:

@@ -62,7 +62,7 @@ def _unwrap(recorded: Any, envelopes: dict[str, set[str]], is_result: bool) -> P
         return None
     value, failed = structured(recorded), False
     cut = value is recorded and type(value) is str and _was_cut(value)
-    for _ in range(_DEEPEST_ENVELOPE):
+    for _ in () if type(value) is str else range(_DEEPEST_ENVELOPE):
         if type(value) is list and is_result and len(value) == 1 and type(value[0]) is dict:
             value = value[0]
         if type(value) is not dict:
@@ -79,7 +79,7 @@ def _unwrap(recorded: Any, envelopes: dict[str, set[str]], is_result: bool) -> P
 
 
 def _payload_field(value: dict[str, Any], envelopes: dict[str, set[str]]) -> str | None:
-    for name, companions in envelopes.items():
+    for name, companions in () if envelopes.keys().isdisjoint(value) else envelopes.items():
         if value.get(name) is not None and companions.issuperset(value.keys() - {name}) and _is_envelope(value, name):
             return name
     return None
@@ -112,6 +112,6 @@ def _was_cut(text: str) -> bool:
         return True  # It began as JSON and did not parse.
     if len(text) < _SHORTEST_CUT:
         return False
-    if text.endswith("\ufffd") or "runcated" in text[-50:].lower():
-        return text.endswith("\ufffd") or bool(phrases.TRUNCATED.search(text[-50:]))
+    if text[-1] == "\ufffd" or ("truncated" in (tail := text[-50:].lower()) and phrases.TRUNCATED.search(tail)):
+        return True
     return len(text) in _CUT_LENGTHS or (not text.isascii() and len(text.encode(errors="replace")) in _CUT_LENGTHS)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from agenttop.model.span import NS_PER_MS
+from agenttop.model.text import one_line
 from agenttop.model.trace import Trace
 from agenttop.model.tree import children_of, top_down
 from agenttop.model.units import plural
@@ -20,8 +21,9 @@ class Repair(Enum):
     SYNTHETIC = "a summary or placeholder with no work of its own, left out of the timing"
     PREPARATION = "marked as a model call but only prepares one, counted as input assembly"
     REPEATED_CALL = "another record of the same call, counted once"
-    WRAPS_CALLS = "marked as one model call but holds several, each counted on its own"
+    WRAPS_CALLS = "marked as a model call but holds several, or other work; the calls inside it are counted"
     TOTAL_ONLY = "reports tokens that no model span below it has, counted as one total"
+    DELEGATED = "a sub-agent recorded outside the tool call that it fills, timed under that call"
     CLOSED_EARLY = "a stream that ran on after its span closed, so its end is inferred"
     HELD_OPEN = "a model span held open over its tools, ended where they began"
     FIRST_TOKEN = "a first-token time that cannot be right, not used"
@@ -35,7 +37,7 @@ def describe_repairs(repairs: dict[Repair, list[int]], trace: Trace) -> list[str
     sentences = []
     for repair in Repair:
         if spans := repairs.get(repair):
-            example = trace.spans[min(spans)].name[:40]
+            example = one_line(trace.spans[min(spans)].name, 40)
             which = f'{plural(len(spans), "span")} ({"" if len(spans) == 1 else "such as "}"{example}")'
             sentences.append(f"{which}: {repair.value}.")
     return sentences

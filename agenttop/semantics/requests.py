@@ -124,7 +124,9 @@ def _mark_calls_after_tools(reading: Reading, agent: Agent) -> None:
         elif step.start_ns + _SKEW_NS < read_until:
             step.after_tool = True
         elif position == 0 or not has_tools:
-            step.after_tool = _ends_with_tool_result(reading, step)
+            previous = agent.steps[position - 1]
+            asked = position > 0 and isinstance(previous, ModelCall) and bool(requests_of(reading, previous))
+            step.after_tool = (asked and previous.end_ns <= step.start_ns) or _ends_with_tool_result(reading, step)
 
 
 def _ends_with_tool_result(reading: Reading, call: ModelCall) -> bool:

@@ -19,3 +19,5 @@ class Finding(Struct, frozen=True):
     # The money that goes with it, where there is some and it is known.
     usd: float | None = None
     estimated: bool = False
+    # How long it holds the path, for a finding about a phase.
+    critical_ns: int = 0

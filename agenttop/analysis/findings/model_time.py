@@ -70,7 +70,10 @@ def _swelling(analysis: "Analysis", call: ModelCall) -> tuple[str, str] | None:
 
 
 def _unsplit(calls: list[ModelCall], worst: ModelCall) -> tuple[str, str]:
-    evidence = f"{_tokens(calls, 'input')} and {_tokens(calls, 'output')} in {_calls(calls, worst)}"
+    if any(call.usage.known for call in calls):
+        evidence = f"{_tokens(calls, 'input')} and {_tokens(calls, 'output')} in {_calls(calls, worst)}"
+    else:
+        evidence = f"{_calls(calls, worst)}, with no token counts"
     if (share := _reasoning_share(calls)) >= _MUCH_REASONING:
         lever = "Lower the reasoning effort, or make fewer calls."
         return f"{evidence}; {percent(share)} of the output is reasoning.", lever
@@ -79,7 +82,7 @@ def _unsplit(calls: list[ModelCall], worst: ModelCall) -> tuple[str, str]:
 
 def _tokens(calls: list[ModelCall], side: str) -> str:
     total = Total.of(getattr(call.usage, side) for call in calls)
-    return f"unrecorded {side} tokens" if total.value is None else f"{count(total)} {side} tokens"
+    return f"An unknown number of {side} tokens" if total.value is None else f"{count(total)} {side} tokens"
 
 
 def _calls(calls: list[ModelCall], worst: ModelCall) -> str:

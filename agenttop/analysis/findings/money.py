@@ -45,7 +45,7 @@ def _uncached_context(analysis: "Analysis") -> Finding | None:
 
 
 def _off_path(analysis: "Analysis") -> Finding | None:
-    bills = analysis.costs.by_span.items()
+    bills = ((span, cost) for span, cost in analysis.costs.by_span.items() if span not in analysis.trace.unfinished)
     spent = [(cost.usd, span) for span, cost in bills if cost.usd and not analysis.dag.on_path[span]]
     if not spent:
         return None

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from agenttop.analysis.result import Analysis
 
 _FEWEST, _MOST = 3, 5
-_WORTHWHILE_SHARE = 0.02
+_WORTHWHILE_SHARE, _NOTICEABLE_SHARE = 0.02, 0.002
 
 
 def rank_findings(analysis: "Analysis") -> list[Finding]:
@@ -21,7 +21,9 @@ def rank_findings(analysis: "Analysis") -> list[Finding]:
     chosen = [finding for finding in candidates if finding.kind == "loop"][:1]
     chosen += sorted(money_findings(analysis), key=lambda finding: -(finding.usd or 0))[:1]
     for finding in candidates:
-        worthwhile = finding.saving_ns >= analysis.wall_ns * _WORTHWHILE_SHARE
-        if finding not in chosen and len(chosen) < (_MOST if worthwhile else _FEWEST):
+        # A long stretch that saves little is worth knowing about: it is what a person would try first.
+        share = max(finding.saving_ns, finding.critical_ns / 10) / (analysis.wall_ns or 1)
+        room = _MOST if share >= _WORTHWHILE_SHARE else _FEWEST if share >= _NOTICEABLE_SHARE else 0
+        if finding not in chosen and len(chosen) < room:
             chosen.append(finding)
     return sorted(chosen, key=lambda finding: -finding.saving_ns)

@@ -35,7 +35,9 @@ def time_findings(analysis: "Analysis", most: int) -> Iterator[Finding]:
         elif phase is not Phase.UNACCOUNTED:
             for span, critical in spans.items():
                 groups.setdefault((phase, analysis.label(span)), {})[span] = critical
-    longest = nlargest(most, ((sum(spans.values()), key) for key, spans in groups.items()))
+    looped = {span for loop in analysis.trajectory.loops for span in loop.wasted_spans}
+    sizes = ((sum(spans.values()), key) for key, spans in groups.items() if not _told_as_loop(key[0], spans, looped))
+    longest = nlargest(most, sizes)
     for critical, (phase, name) in longest:
         yield _holds_path(analysis, phase, name, groups[phase, name], critical)
     for likely, critical in analysis.likely_ns.items():
@@ -43,11 +45,16 @@ def time_findings(analysis: "Analysis", most: int) -> Iterator[Finding]:
             yield _unaccounted(analysis, [gap for gap in analysis.gaps if gap.likely is likely], critical)
 
 
+def _told_as_loop(phase: Phase, spans: dict[int, int], looped: set[int]) -> bool:
+    """A tool that is slow only because it is called in a loop needs no finding of its own."""
+    return phase is Phase.TOOL_EXECUTION and 2 * len(looped.intersection(spans)) > len(spans)
+
+
 def _holds_path(analysis: "Analysis", phase: Phase, name: str, spans: dict[int, int], critical: int) -> Finding:
     worst = max(spans, key=spans.__getitem__)
     # Calls of the same tool or model that are off the path would get faster too.
-    peers = [tool.span for tool in analysis.tool_calls if tool.name == name and tool.span is not None]
-    subjects = analysis.model_call_at.keys() | spans.keys() if phase in MODEL_PHASES else {*spans, *peers}
+    peers = (tool.span for tool in analysis.tool_calls if tool.name == name and tool.span is not None)
+    subjects = None if phase in MODEL_PHASES else {*spans, *peers}
     saving = analysis.retiming().scale_phase(phase, 0, subjects).saving_ns()
     total = analysis.phases[phase]
     if phase in MODEL_PHASES:
@@ -61,7 +68,7 @@ def _holds_path(analysis: "Analysis", phase: Phase, name: str, spans: dict[int, 
         title += f"; making it instant saves only {duration(saving)}, because {rival} takes over"
         lever += f" To gain more, speed up {rival} too."
     usd = total.usd.value if phase in MODEL_PHASES and not (total.usd.empty or total.usd.partial) else None
-    return Finding(phase.value, title, evidence, lever, saving, worst, phase, usd, total.estimated)
+    return Finding(phase.value, title, evidence, lever, saving, worst, phase, usd, total.estimated, critical)
 
 
 def _calls_evidence(analysis: "Analysis", phase: Phase, spans: dict[int, int], worst: int) -> str:
@@ -100,18 +107,22 @@ def _rival(analysis: "Analysis", span: int) -> str:
 
 def _unaccounted(analysis: "Analysis", gaps: list[Gap], critical: int) -> Finding:
     worst = max(gaps, key=lambda gap: gap.duration_ns)
-    owner = one_line(analysis.span_name(worst.span), 60)
-    before, after = (
-        None if span is None else one_line(analysis.label(span), 40) for span in (worst.before, worst.after)
-    )
-    if before and after:
-        place = f"between {before} and {after}"
-    else:
-        place = f"before {after}" if after else f"after {before}" if before else f"inside {owner}"
     title = f"{duration(critical)} is unaccounted for" + (f", likely {worst.likely.label}" if worst.likely else "")
-    which = "The gap" if len(gaps) == 1 else f"The largest of {len(gaps):,} gaps"
-    evidence = f"{which} is {duration(worst.duration_ns)} at +{duration(worst.start_ns - analysis.start_ns)}, {place}."
-    inside = "" if analysis.is_virtual(worst.span) or not (before or after) else f", in {owner}"
-    lever = f"Add a span {place}{inside}: nothing there says what ran."
+    which = "One gap of" if len(gaps) == 1 else f"The largest of {len(gaps):,} gaps is"
+    offset = duration(worst.start_ns - analysis.start_ns)
+    evidence = f"{which} {duration(worst.duration_ns)} at +{offset}, where no span says what ran."
+    lever = f"Add a span {place_of_gap(analysis, worst)}."
     saving = analysis.retiming().close_gaps(gaps).saving_ns()
-    return Finding(Phase.UNACCOUNTED.value, title, evidence, lever, saving, worst.span, Phase.UNACCOUNTED)
+    return Finding(
+        Phase.UNACCOUNTED.value, title, evidence, lever, saving, worst.span, Phase.UNACCOUNTED, critical_ns=critical
+    )
+
+
+def place_of_gap(analysis: "Analysis", gap: Gap) -> str:
+    before, after = (None if span is None else one_line(analysis.label(span), 40) for span in (gap.before, gap.after))
+    if before and after:
+        place = f"between two calls to {after}" if before == after else f"between {before} and {after}"
+    else:
+        place = f"before {after}" if after else f"after {before}" if before else ""
+    inside = "" if analysis.is_virtual(gap.span) else f'inside "{one_line(analysis.span_name(gap.span), 60)}"'
+    return ", ".join(filter(None, (place, inside))) or "that covers the whole run"

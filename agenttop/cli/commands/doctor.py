@@ -1,0 +1,42 @@
+from agenttop.cli import options
+from agenttop.cli.output import OutputFormat, choose_format, notice
+
+_MOST_TRACES = 3
+
+
+def command(
+    targets: options.Targets = None,
+    files: options.Files = None,
+    jaeger: options.Jaeger = None,
+    tempo: options.Tempo = None,
+    source: options.Source = None,
+    config: options.Config = None,
+    no_skew: options.NoSkew = False,
+    as_json: options.Json = False,
+    as_markdown: options.Markdown = False,
+    named_format: options.Format = None,
+) -> None:
+    """Check a source, or list what a trace's instrumentation lacks and how to add it."""
+    from agenttop.analysis.analyse import analyse_all
+    from agenttop.analysis.instrumentation import check_instrumentation
+    from agenttop.cli.inputs import Inputs
+    from agenttop.cli.printing import print_blocks
+    from agenttop.render.doctor import checks_blocks, checks_json
+    from agenttop.render.document import Paragraph
+    from agenttop.render.json_text import SCHEMA, encode
+
+    output = choose_format(named_format, as_json, as_markdown)
+    inputs = Inputs(targets, files, jaeger, tempo, source, config, no_skew)
+    source_lines = inputs.backend().check() if inputs.is_query else []
+    traces = [] if inputs.is_query else inputs.load()
+    if len(traces) > _MOST_TRACES and output is not OutputFormat.JSON:
+        notice(
+            f"checking the {_MOST_TRACES} largest of {len(traces):,} traces; add an id to choose one, or --json for all"
+        )
+        traces = sorted(traces, key=lambda trace: -len(trace.spans))[:_MOST_TRACES]
+    checked = ((analysis, check_instrumentation(analysis)) for analysis in analyse_all(traces, inputs.settings))
+    if output is OutputFormat.JSON:
+        print(encode({"schema": SCHEMA, "source": source_lines, "traces": [checks_json(*each) for each in checked]}))
+    else:
+        blocks = (block for each in checked for block in checks_blocks(*each))
+        print_blocks([*map(Paragraph, source_lines), *blocks], output)

@@ -1,0 +1,89 @@
+import sys
+from collections.abc import Iterable
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from agenttop.cli import options
+from agenttop.cli.output import notice
+from agenttop.model.errors import InputError, SourceError
+from agenttop.model.span import Span
+from agenttop.model.units import plural
+
+
+class ExportFormat(StrEnum):
+    OTLP = "otlp"
+    PERFETTO = "perfetto"
+    SPEEDSCOPE = "speedscope"
+    DOT = "dot"
+    CSV = "csv"
+
+
+def command(
+    targets: options.Targets = None,
+    export_format: Annotated[ExportFormat, typer.Option("--format", help="What to write.")] = ExportFormat.OTLP,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="PATH", help="Write here, not to stdout.")
+    ] = None,
+    endpoint: Annotated[str | None, typer.Option(metavar="URL", help="Send to this OTLP/HTTP endpoint.")] = None,
+    header_env: Annotated[
+        list[str] | None,
+        typer.Option(metavar="HEADER=VARIABLE", help="Send the endpoint a header with this variable's value."),
+    ] = None,
+    redact: Annotated[
+        bool, typer.Option("--redact", help="Drop prompts, arguments, results and error messages.")
+    ] = False,
+    files: options.Files = None,
+    jaeger: options.Jaeger = None,
+    tempo: options.Tempo = None,
+    source: options.Source = None,
+    config: options.Config = None,
+    no_skew: options.NoSkew = False,
+) -> None:
+    """Write traces with their analysis, for dashboards, profilers and spreadsheets."""
+    from agenttop.analysis.analyse import analyse_all
+    from agenttop.cli.inputs import Inputs
+    from agenttop.render.export.otlp import annotated_spans
+    from agenttop.render.export.writers import WRITERS
+
+    if endpoint and (export_format is not ExportFormat.OTLP or output):
+        raise InputError("--endpoint sends OTLP, and takes no other --format and no --output")
+    inputs = Inputs(targets, files, jaeger, tempo, source, config, no_skew)
+    analyses = analyse_all(inputs.load(), inputs.settings)
+    if endpoint:
+        _send(annotated_spans(analyses, redact), endpoint, header_env or [])
+    else:
+        _write(WRITERS[export_format](analyses, redact), output)
+
+
+def _send(spans: Iterable[Span], endpoint: str, header_env: list[str]) -> None:
+    from agenttop.config.sources import Connection
+    from agenttop.sources.push import push_spans
+
+    try:
+        connection = Connection(
+            headers_env={name: variable for name, _, variable in (pair.partition("=") for pair in header_env)}
+        )
+    except ValueError:
+        raise InputError(
+            "--header-env takes a header and the name of a variable, as in Authorization=OTLP_TOKEN"
+        ) from None
+    pushed = push_spans(spans, endpoint, connection)
+    for message in pushed.messages:
+        notice(f"{pushed.endpoint} says: {message}")
+    if pushed.rejected:
+        raise SourceError(f"{pushed.endpoint} rejected {plural(pushed.rejected, 'span')} and took {pushed.accepted:,}")
+    notice(f"sent {plural(pushed.accepted, 'span')} to {pushed.endpoint}")
+
+
+def _write(pieces: Iterable[str], path: Path | None) -> None:
+    if path is None or str(path) == "-":
+        sys.stdout.writelines(pieces)
+        return
+    try:
+        with path.open("w", encoding="utf-8", errors="replace") as file:
+            file.writelines(pieces)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write: {error.strerror}") from error

@@ -1,0 +1,79 @@
+"""CSV with a row for each span. No cell can run as a formula, and an unknown value is an empty cell."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+
+from agenttop.analysis.result import Analysis
+from agenttop.model.text import one_line
+from agenttop.render.export.facts import SpanFacts, span_facts
+from agenttop.render.json_text import ms
+from agenttop.semantics.calls import Usage
+
+_COLUMNS = (
+    *("trace_id", "span_id", "parent_id", "name", "service", "kind", "phase", "start_ms", "duration_ms"),
+    *("critical_ms", "slack_ms", "saving_ms", "agent", "tool", "outcome", "in_loop", "model", "split"),
+    *(
+        "prefill_ms",
+        "decode_ms",
+        "input_tokens",
+        "output_tokens",
+        "cached_tokens",
+        "reasoning_tokens",
+        "cost_usd",
+        "error",
+    ),
+)
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+_LONGEST_CELL = 2000
+
+
+def table(analyses: Iterable[Analysis], redacted: bool) -> Iterator[str]:
+    yield _lines([_COLUMNS])
+    for analysis in analyses:
+        yield _lines(_row(analysis, facts, redacted) for facts in span_facts(analysis, redacted))
+
+
+def _lines(rows: Iterable[Sequence[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([_inert(cell) for cell in row] for row in rows)
+    return text.getvalue()
+
+
+def _inert(cell: object) -> object:
+    if not isinstance(cell, str):
+        return cell
+    # A spreadsheet set to semicolons would begin a new cell after each one.
+    parts = one_line(cell, _LONGEST_CELL).split(";")
+    return ";".join("'" + part if part.lstrip('" ').startswith(_FORMULA_STARTS) else part for part in parts)
+
+
+def _row(analysis: Analysis, facts: SpanFacts, redacted: bool) -> Sequence[object]:
+    index, span, reading = facts.index, facts.span, analysis.reading
+    tool, call, cost = (
+        analysis.tool_call_at.get(index),
+        analysis.model_call_at.get(index),
+        analysis.costs.by_span.get(index),
+    )
+    billed, step, error = cost.call if cost else call, tool or call, reading.errors.get(index)
+    usage = billed.usage if billed else Usage()
+    return (
+        *(
+            span.trace_id,
+            span.span_id,
+            span.parent_id,
+            span.name,
+            span.origin.service,
+            analysis.kind(index),
+            facts.phase,
+        ),
+        *(ms(reading.starts[index] - analysis.start_ns), ms(reading.ends[index] - reading.starts[index])),
+        *(facts.critical_ms, facts.slack_ms, facts.saving_ms),
+        reading.agents[step.agent].name if step else reading.agent_names.get(index),
+        *((tool.name, tool.outcome) if tool else (None, None)),
+        "true" if facts.in_loop else None,
+        billed and billed.model,
+        *((call.split, ms(call.prefill_ns), ms(call.decode_ns)) if call else (None, None, None)),
+        *(usage.input, usage.output, usage.cached, usage.reasoning, cost and cost.usd),
+        "failed" if redacted and error is not None else error,
+    )

@@ -1,0 +1,51 @@
+"""A span without prompts, arguments and results.
+
+Frameworks copy content into keys of their own, so only what is known to be safe stays.
+"""
+
+import re
+from typing import Any
+
+from msgspec.structs import asdict, replace
+
+from agenttop.model.span import Attributes, Span
+from agenttop.semantics.dialects.keys import Keys
+
+_CONTENT_FIELDS = {
+    *("system_prompt", "input_messages", "output_messages", "output_parts", "raw_response"),
+    *("tool_arguments", "tool_result", "tool_schema", "failure_text", "failure_detail"),
+}
+_SAFE_KEYS = frozenset(
+    key for field, keys in asdict(Keys()).items() if field not in _CONTENT_FIELDS for key in keys
+) | {*("error.type", "exception.type", "exception.escaped", "event.name", "gen_ai.response.id", "service.name")}
+_CONTENT_KEY = re.compile(
+    r"input|output|prompt|completion|mess|msg|content|arg|param|result|response|answer|question|quer|text|body|document"
+    r"|statement|url|target|instruction|payload|value|vector|command|chunk|token$|header|summary|data|error|exception",
+    re.IGNORECASE,
+)
+_COUNT_KEY = re.compile(r"tokens|token_count|usage|duration|time|_ms$|\.ms[A-Z]|size|length|status_code", re.IGNORECASE)
+_LABEL = re.compile(r"[\w.:/-]{0,64}")
+
+
+def redact(span: Span) -> Span:
+    """Error messages and stack traces go too, since they quote arguments."""
+    return replace(
+        span,
+        attributes=_without_content(span.attributes),
+        status_message="",
+        events=tuple(replace(event, attributes=_without_content(event.attributes)) for event in span.events),
+        links=tuple(replace(link, attributes=_without_content(link.attributes)) for link in span.links),
+        origin=replace(span.origin, resource=_without_content(span.origin.resource)),
+    )
+
+
+def _without_content(attributes: Attributes) -> dict[str, Any]:
+    return {key: value for key, value in attributes.items() if _is_safe(key, value)}
+
+
+def _is_safe(key: str, value: Any) -> bool:
+    if key in _SAFE_KEYS:
+        return True
+    if _CONTENT_KEY.search(key):
+        return isinstance(value, int | float) and bool(_COUNT_KEY.search(key)) and "arg" not in key
+    return isinstance(value, int | float) or (isinstance(value, str) and bool(_LABEL.fullmatch(value)))
