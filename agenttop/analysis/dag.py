@@ -1,6 +1,6 @@
 """The dependency graph of a trace, and what is read from it: slack, savings and re-timing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from heapq import heappop, heappush
 from typing import TYPE_CHECKING
@@ -51,11 +51,15 @@ class Dag:
         """How much sooner the trace would end if the span were instant."""
         if not self.on_path[span]:
             return 0
-        return self._bypasses[span][0] if span in self._bypasses else self.path_ns(span)
+        return min(self._bypasses[span][0], self.path_ns(span)) if span in self._bypasses else self.path_ns(span)
 
     def takes_over(self, span: int) -> int | None:
         """The span that would hold the path instead, when that limits the saving."""
-        return self._bypasses[span][1] if self.on_path[span] and span in self._bypasses else None
+        return self._bypasses[span][1] if self.saving_ns(span) < self.path_ns(span) else None
+
+    def nothing_beside(self, spans: Iterable[int]) -> bool:
+        """No awaited work runs beside any of these critical spans, so time cut from them is saved in full."""
+        return self._bypasses.keys().isdisjoint(spans)
 
     def retimed_wall_ns(self, factors: Sequence[float]) -> float:
         """The wall time if the own time that leads up to each node were multiplied by the node's factor."""
@@ -96,7 +100,7 @@ class Dag:
 
     @cached_property
     def _bypasses(self) -> dict[int, tuple[int, int]]:
-        """The critical spans whose saving is less than their length, each with that saving and the span to blame.
+        """The critical spans that have a way round, each with the most that can be saved and the span to blame.
 
         A way round a span has one edge that jumps over the span's end in the topological order. So the least
         spare time among those edges is the most that can be saved, and one sweep finds it for every span.
@@ -117,7 +121,7 @@ class Dag:
             if critical and node & 1:
                 while jumping and passed[jumping[0][1]]:
                     heappop(jumping)
-                if jumping and jumping[0][0] < times[node] - times[node - 1]:
+                if jumping:
                     spare, source, target = jumping[0]
                     rival = source if is_end(source) and not on_path[span_of(source)] else target
                     bypasses[node >> 1] = (spare, span_of(rival))

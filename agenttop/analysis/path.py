@@ -8,6 +8,12 @@ from agenttop.analysis.timeline import Timeline
 from agenttop.model.vocabulary import Kind, Phase
 from agenttop.semantics.reading import Reading
 
+_TOOL = Kind.TOOL
+_LIKELY: dict[tuple[Kind | None, Kind], Phase] = {
+    (None, Kind.LLM): Phase.INPUT_ASSEMBLY,
+    (Kind.LLM, _TOOL): Phase.TOOL_DISPATCH,
+}
+
 
 class Segment(Struct, frozen=True, gc=False):
     """A stretch of `span`'s own time on the path. It counts for `subject`, and leads up to `node` of the DAG."""
@@ -64,10 +70,9 @@ def find_gaps(path: list[Segment], reading: Reading) -> list[Gap]:
 
 
 def _likely(reading: Reading, before: int | None, after: int | None) -> Phase | None:
-    following = None if after is None else reading.labels[after].kind
-    if following is Kind.LLM:
-        return Phase.INPUT_ASSEMBLY
-    if following is Kind.TOOL and before is not None and reading.labels[before].kind is Kind.LLM:
-        # A tool that began first is one whose inner model call has just returned.
-        return Phase.TOOL_DISPATCH if after is not None and after > before else None
-    return None
+    if after is None:
+        return None
+    following = reading.labels[after].kind
+    # A tool that began before the model call is one whose inner model call has just returned.
+    preceding = None if before is None or following is not _TOOL or before > after else reading.labels[before].kind
+    return _LIKELY.get((preceding, following))

@@ -12,6 +12,8 @@ from agenttop.model.vocabulary import MODEL_PHASES, Phase, Split
 from agenttop.semantics.calls import ModelCall
 from agenttop.semantics.reading import Reading
 
+_PHASES = tuple(Phase)
+
 
 class PhaseTotal(Struct, frozen=True):
     """Tokens and dollars are those of every call, on the path or not."""
@@ -41,7 +43,7 @@ def phase_totals(
     path: list[Segment], reading: Reading, calls: list[ModelCall], costs: Costs
 ) -> dict[Phase, PhaseTotal]:
     """Every phase, by critical time, longest first."""
-    critical = dict.fromkeys(Phase, 0)
+    critical = dict.fromkeys(_PHASES, 0)
     for segment in path:
         critical[segment.phase] += segment.end_ns - segment.start_ns
     tokens, usd = _bills_by_phase(reading, costs)
@@ -58,10 +60,14 @@ def phase_totals(
         unsplit.update((Phase.PREFILL, Phase.DECODE))
     return {
         phase: PhaseTotal(
-            phase, critical[phase], Total.of(tokens[phase]), Total.of(usd[phase]), phase in estimated, phase in unsplit
+            phase, critical[phase], _total(tokens, phase), _total(usd, phase), phase in estimated, phase in unsplit
         )
         for phase in sorted(critical, key=critical.__getitem__, reverse=True)
     }
+
+
+def _total(parts: dict[Phase, list[float | None]], phase: Phase) -> Total:
+    return Total.of(parts[phase]) if phase in parts else Total()
 
 
 def _bills_by_phase(

@@ -61,7 +61,12 @@ class AgentRun(Struct, frozen=True):
     steps: list[Step]
     loops: list[Loop]
     looping: bool | None
-    loop_score: float | None
+    # The window of tool calls that ends with its last loop, or else with the run.
+    scored_calls: list[Attempt]
+
+    @property
+    def loop_score(self) -> float | None:
+        return loop_score(self.scored_calls)
 
 
 def follow_agent(agent: Agent, costs: Costs, settings: LoopSettings) -> AgentRun:
@@ -78,7 +83,9 @@ def follow_agent(agent: Agent, costs: Costs, settings: LoopSettings) -> AgentRun
         else:
             attempt = detector.observe(call, number)
             step = Step(number, call, attempt.useful, attempt.same_as, attempt.retry)
-            step.backtrack = bool(attempts) and _abandons(attempts[-1].call, call)
+            step.backtrack = (
+                bool(attempts) and attempts[-1].call.error is not None and _abandons(attempts[-1].call, call)
+            )
             attempts.append(attempt)
         steps.append(step)
     _judge_askers(attempts, askers)
@@ -86,10 +93,10 @@ def follow_agent(agent: Agent, costs: Costs, settings: LoopSettings) -> AgentRun
     last_useful = next((attempt.step for attempt in reversed(attempts) if attempt.useful), 0)
     loops = [_describe(agent, members, steps, askers, costs, last_useful) for members in detector.loops]
     undecided = detector.in_doubt or (attempts and all(attempt.arguments is None for attempt in attempts))
-    scored_until = detector.loops[-1][-1].step if loops else len(steps)
-    scored = [attempt for attempt in attempts if attempt.step <= scored_until][-settings.window :]
+    scored_until = attempts.index(detector.loops[-1][-1]) + 1 if loops else len(attempts)
+    scored = attempts[max(scored_until - settings.window, 0) : scored_until]
     looping = True if loops else None if undecided else False
-    return AgentRun(agent.name, agent.span, steps, loops, looping, loop_score(scored))
+    return AgentRun(agent.name, agent.span, steps, loops, looping, scored)
 
 
 def covered_ns(calls: Iterable[ModelCall | ToolCall]) -> int:
@@ -101,9 +108,9 @@ def covered_ns(calls: Iterable[ModelCall | ToolCall]) -> int:
     return total
 
 
-def _abandons(previous: ToolCall, call: ToolCall) -> bool:
-    decided_later = call.start_ns >= previous.end_ns and (call.asked_by is None or call.asked_by != previous.asked_by)
-    return previous.error is not None and call.name != previous.name and decided_later
+def _abandons(failed: ToolCall, call: ToolCall) -> bool:
+    decided_later = call.start_ns >= failed.end_ns and (call.asked_by is None or call.asked_by != failed.asked_by)
+    return call.name != failed.name and decided_later
 
 
 def _judge_askers(attempts: list[Attempt], askers: dict[int | None, Step]) -> None:

@@ -29,7 +29,7 @@ class Timeline(Struct, frozen=True):
 
 def build_timeline(reading: Reading) -> Timeline:
     parents, starts, ends = list(reading.parents), list(reading.starts), list(reading.ends)
-    synthetic = {span for span, label in enumerate(reading.labels) if label.trait is Trait.SYNTHETIC}
+    synthetic = {span for span in reading.of_kind(Kind.OTHER) if reading.labels[span].trait is Trait.SYNTHETIC}
     tops = reading.children[NO_PARENT]
     repairs: dict[Repair, list[int]] = {}
     root, warning = _choose_root(reading, [top for top in tops if top not in synthetic] or tops)

@@ -22,7 +22,6 @@ class Trajectory(Struct, frozen=True):
     tool_depth: int
     loops: list[Loop]
     looping: bool | None
-    loop_score: float | None
     retries: int
     backtracks: int
     replans: int
@@ -34,6 +33,12 @@ class Trajectory(Struct, frozen=True):
     # The run's outermost span has arrived.
     finished: bool
     successful: bool | None
+
+    @property
+    def loop_score(self) -> float | None:
+        """That of the agent that repeats itself most."""
+        highest = max((agent.loop_score or 0.0 for agent in self.agents), default=0.0)
+        return highest or (None if self.looping is None else 0.0)
 
     @property
     def efficiency(self) -> float | None:
@@ -59,7 +64,6 @@ def follow_trajectory(reading: Reading, costs: Costs, settings: Settings) -> Tra
     wasted_spans = [call.span for call in wasted]
     undecided = any(step.useful is None for step in steps)
     doubt = Total(missing=int(undecided))
-    scores = [agent.loop_score for agent in agents if agent.loop_score is not None]
     looping = True if loops else None if any(agent.looping is None for agent in agents) else False
     outermost = _outermost(reading)
     return Trajectory(
@@ -69,7 +73,6 @@ def follow_trajectory(reading: Reading, costs: Costs, settings: Settings) -> Tra
         tool_depth=max((tool.depth for tool in reading.tool_calls), default=0),
         loops=loops,
         looping=looping,
-        loop_score=max(scores, default=0.0) or (None if looping is None else 0.0),
         retries=sum(step.retry for step in steps),
         backtracks=sum(step.backtrack for step in steps),
         replans=_count_replans(reading),
@@ -83,7 +86,7 @@ def follow_trajectory(reading: Reading, costs: Costs, settings: Settings) -> Tra
 
 
 def _count_replans(reading: Reading) -> int:
-    plans = {span for span, label in enumerate(reading.labels) if label.trait is Trait.PLAN}
+    plans = {span for span, label in enumerate(reading.labels) if label.trait and label.trait is Trait.PLAN}
     return max(sum(reading.parents[span] not in plans for span in plans) - 1, 0)
 
 

@@ -1,5 +1,6 @@
 """The entry point, and the one place where errors become messages and exit codes."""
 
+import gc
 import io
 import os
 import pkgutil
@@ -15,6 +16,7 @@ from agenttop.cli import commands
 from agenttop.cli.output import notice
 from agenttop.model.errors import AgenttopError, InputError
 
+_ALLOCATIONS_PER_COLLECTION = 200_000
 _HELP_ORDER = ("demo", "trace", "report", "list", "top", "watch", "profile", "diff", "export", "doctor")
 
 
@@ -84,4 +86,6 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    # Nearly all that agenttop builds lives on and holds no cycle, so frequent collections only cost time.
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     sys.exit(run())

@@ -49,3 +49,7 @@ TraceQL = Annotated[str | None, typer.Option("--traceql", metavar="QUERY", help=
 Limit = Annotated[
     int | None, typer.Option("--limit", metavar="N", min=0, help="At most this many traces, the newest; 0 for all.")
 ]
+Baseline = Annotated[
+    Path | None,
+    typer.Option("--baseline", metavar="FILE", help="Estimate prefill and decode with this saved baseline's speeds."),
+]

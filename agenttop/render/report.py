@@ -10,6 +10,7 @@ from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, per
 from agenttop.model.vocabulary import Outcome, Split
 from agenttop.render import summary
 from agenttop.render.document import Block, Heading, Item, Items, Paragraph, Table, Title, bar
+from agenttop.render.signals import signal_blocks
 from agenttop.semantics.calls import ModelCall, ToolCall
 
 _MOST_ROWS = 6
@@ -24,6 +25,7 @@ def report(analysis: Analysis) -> list[Block]:
         *_model_calls(analysis),
         *_tools(analysis),
         *_agents(analysis),
+        *signal_blocks(analysis),
         *_notes(analysis),
     ]
 

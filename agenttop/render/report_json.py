@@ -11,6 +11,7 @@ from agenttop.model.span import NS_PER_MS
 from agenttop.model.total import Total
 from agenttop.model.vocabulary import Phase
 from agenttop.render.json_text import SCHEMA, encode, ms
+from agenttop.render.signals_json import signals_json
 from agenttop.semantics.calls import ModelCall
 
 _ROWS_AT_ONCE = 1000
@@ -66,6 +67,7 @@ def _summary(analysis: Analysis) -> dict[str, Any]:
             for agent in analysis.agents
         ],
         "trajectory": _trajectory(analysis, analysis.trajectory),
+        **signals_json(analysis),
     }
 
 

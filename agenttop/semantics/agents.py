@@ -41,7 +41,7 @@ def name_agents(reading: Reading) -> None:
         else:
             demoted = calls_below[index] <= 1 and index in reading.children and len(spans) > 1
         if demoted:
-            reading.labels[index] = kinds.Label(Kind.WORKFLOW, reading.labels[index].phase)
+            reading.relabel(index, kinds.Label(Kind.WORKFLOW, reading.labels[index].phase))
             reading.agent_names.pop(index, None)
 
 

@@ -1,7 +1,6 @@
 """Typed values out of attributes, which may be JSON-quoted, numbers in strings, or plain wrong."""
 
 import ast
-import math
 import warnings
 from functools import lru_cache
 from typing import Any
@@ -15,7 +14,7 @@ from agenttop.semantics.dialects.kinds import BY_ATTRIBUTE, KIND_KEY_SUFFIX
 _TABLE = msgspec.structs.asdict(Keys())
 _KNOWN = frozenset(key for keys in _TABLE.values() for key in keys)
 # No count or latency is this large, and arithmetic on one that is would overflow.
-_LARGEST_NUMBER = 1e15
+_LARGEST_NUMBER = 10**15
 # Python's parser needs far more memory than the text that it reads.
 _LONGEST_REPR = 100_000
 
@@ -60,8 +59,13 @@ def first_number(attributes: Attributes, keys: Names) -> float | None:
 
 
 def first_count(attributes: Attributes, keys: Names) -> int | None:
-    value = first_number(attributes, keys) if keys else None
-    return None if value is None else int(value)
+    for key in keys:
+        value = attributes[key]
+        if type(value) is int and 0 <= value < _LARGEST_NUMBER:
+            return value
+        if (value := number(value)) is not None:
+            return int(value)
+    return None
 
 
 def number(value: Any) -> float | None:
@@ -71,7 +75,7 @@ def number(value: Any) -> float | None:
             value = float(value.strip('"'))
         except ValueError:
             return None
-    if type(value) in (int, float) and 0 <= value < _LARGEST_NUMBER and not math.isnan(value):
+    if type(value) in (int, float) and 0 <= value < _LARGEST_NUMBER:
         return value  # type: ignore[no-any-return]
     return None
 

@@ -54,7 +54,7 @@ def recognise_by_tokens(reading: Reading) -> None:
         if span not in wrappers:
             name = f"{reading.trace.spans[span].name} {read_call(reading, span).model}"
             kind = Kind.EMBEDDING if "embed" in name.lower() else Kind.LLM
-            reading.labels[span] = kinds.Label(kind, reading.labels[span].phase)
+            reading.relabel(span, kinds.Label(kind, reading.labels[span].phase))
 
 
 def find_model_calls(reading: Reading) -> None:
@@ -76,7 +76,7 @@ def _without_preparations(reading: Reading, records: list[ModelCall]) -> list[Mo
     kept = []
     for record, following in pairwise(records):
         if not record.usage.known and _only_prepares(reading, record, following):
-            reading.labels[record.span] = kinds.PROMPT
+            reading.relabel(record.span, kinds.PROMPT)
             reading.note(Repair.PREPARATION, record.span)
         else:
             kept.append(record)
@@ -142,7 +142,7 @@ def _merge_nested(reading: Reading, records: list[ModelCall], kind: Kind) -> lis
                 reading.note(Repair.REPEATED_CALL, index)
         elif inner:
             _hand_down(calls.pop(span), [calls[index] for index in inner])
-            reading.labels[span] = kinds.WORKFLOW if kind is Kind.LLM else kinds.RETRIEVAL
+            reading.relabel(span, kinds.WORKFLOW if kind is Kind.LLM else kinds.RETRIEVAL)
             reading.note(Repair.WRAPS_CALLS, span)
             standing = inner
         if above[span] in calls:

@@ -61,8 +61,9 @@ def _unwrap(recorded: Any, envelopes: dict[str, set[str]], is_result: bool) -> P
     if recorded is None:
         return None
     value, failed = structured(recorded), False
-    cut = value is recorded and type(value) is str and _was_cut(value)
-    for _ in () if type(value) is str else range(_DEEPEST_ENVELOPE):
+    if type(value) is str:
+        return None if _is_redacted(value) else Payload(value, value, value is recorded and _was_cut(value))
+    for _ in range(_DEEPEST_ENVELOPE):
         if type(value) is list and is_result and len(value) == 1 and type(value[0]) is dict:
             value = value[0]
         if type(value) is not dict:
@@ -73,9 +74,11 @@ def _unwrap(recorded: Any, envelopes: dict[str, set[str]], is_result: bool) -> P
         if (name := _payload_field(value, envelopes)) is None:
             break
         value = structured(value[name])
-    if type(value) is str and len(value) < 60 and phrases.REDACTED.fullmatch(value):
-        return None
-    return Payload(value, as_text(value), cut, failed)
+    return None if type(value) is str and _is_redacted(value) else Payload(value, as_text(value), False, failed)
+
+
+def _is_redacted(text: str) -> bool:
+    return len(text) < 60 and phrases.REDACTED.fullmatch(text) is not None
 
 
 def _payload_field(value: dict[str, Any], envelopes: dict[str, set[str]]) -> str | None:

@@ -67,6 +67,7 @@ class Reading:
     # The names of the agent spans that have one.
     agent_names: dict[int, str] = field(default_factory=dict)
     repairs: dict[Repair, list[int]] = field(default_factory=dict)
+    _by_kind: dict[Kind, list[int]] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         self.relink()
@@ -80,7 +81,17 @@ class Reading:
         self.repairs.setdefault(repair, []).append(span)
 
     def of_kind(self, *kinds: Kind) -> list[int]:
-        return [span for span, label in enumerate(self.labels) if label.kind in kinds]
+        """In start order."""
+        if not self._by_kind:
+            for span, label in enumerate(self.labels):
+                self._by_kind.setdefault(label.kind, []).append(span)
+        if len(kinds) == 1:
+            return self._by_kind.get(kinds[0], [])
+        return sorted(span for kind in kinds for span in self._by_kind.get(kind, ()))
+
+    def relabel(self, span: int, label: Label) -> None:
+        self.labels[span] = label
+        self._by_kind = {}
 
     def nearest_above(self, *kinds: Kind) -> list[int]:
         """For each span, the nearest ancestor of one of these kinds, or -1."""

@@ -1,6 +1,6 @@
 """Which model call asked for which tool, including the tool calls that only the messages show."""
 
-import re
+from heapq import heappop, heappush
 
 from agenttop.model.span import NS_PER_MS
 from agenttop.model.vocabulary import Outcome
@@ -12,7 +12,8 @@ from agenttop.semantics.reading import Reading
 
 # Serial steps can overlap by this much when their clocks differ.
 _SKEW_NS = 10 * NS_PER_MS
-_MENTIONS_RESULT = re.compile(r"tool|function_", re.IGNORECASE)
+# Parsing a prompt is slow, and one with none of these holds no tool result.
+_RESULT_WORDS = ("tool", "Tool", "function")
 
 
 def requests_of(reading: Reading, call: ModelCall) -> list[Message]:
@@ -115,11 +116,12 @@ def _mark_calls_after_tools(reading: Reading, agent: Agent) -> None:
     has_tools = any(isinstance(step, ToolCall) for step in agent.steps)
     for position, step in enumerate(agent.steps):
         if isinstance(step, ToolCall):
-            unread.append(step.end_ns)
-        elif unread and min(unread) <= step.start_ns + _SKEW_NS:
+            heappush(unread, step.end_ns)
+        elif unread and unread[0] <= step.start_ns + _SKEW_NS:
             step.after_tool = True
             if step.error is None:
-                unread = [end for end in unread if end > step.start_ns + _SKEW_NS]
+                while unread and unread[0] <= step.start_ns + _SKEW_NS:
+                    heappop(unread)
                 read_until = step.end_ns
         elif step.start_ns + _SKEW_NS < read_until:
             step.after_tool = True
@@ -132,7 +134,7 @@ def _mark_calls_after_tools(reading: Reading, agent: Agent) -> None:
 def _ends_with_tool_result(reading: Reading, call: ModelCall) -> bool:
     span, keys = reading.trace.spans[call.span], reading.keys[call.span]
     whole = span.attributes[keys.input_messages[0]] if keys.input_messages else None
-    if not (keys.flat_input or span.events) and (type(whole) is str and not _MENTIONS_RESULT.search(whole)):
+    if not (keys.flat_input or span.events) and type(whole) is str and not any(word in whole for word in _RESULT_WORDS):
         return False
     prompt = _prompt(reading, call)
     return bool(prompt) and prompt[-1].role == "tool"

@@ -101,7 +101,7 @@ def test_markdown_from_a_trace_stays_text():
 
     assert not any(tag in html for tag in ("<a ", "<img", "<script", "<code", "<em", "<s>"))
     assert "@channel" not in text
-    assert html.count("<table>") == 3
+    assert html.count("<table>") == text.count("\n|--")
 
 
 def test_a_closed_pipe_ends_quietly(tmp_path):

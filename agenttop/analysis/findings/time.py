@@ -52,10 +52,7 @@ def _told_as_loop(phase: Phase, spans: dict[int, int], looped: set[int]) -> bool
 
 def _holds_path(analysis: "Analysis", phase: Phase, name: str, spans: dict[int, int], critical: int) -> Finding:
     worst = max(spans, key=spans.__getitem__)
-    # Calls of the same tool or model that are off the path would get faster too.
-    peers = (tool.span for tool in analysis.tool_calls if tool.name == name and tool.span is not None)
-    subjects = None if phase in MODEL_PHASES else {*spans, *peers}
-    saving = analysis.retiming().scale_phase(phase, 0, subjects).saving_ns()
+    saving = _saving(analysis, phase, name, spans)
     total = analysis.phases[phase]
     if phase in MODEL_PHASES:
         subject, evidence, lever = describe_model_time(analysis, phase, worst)
@@ -69,6 +66,14 @@ def _holds_path(analysis: "Analysis", phase: Phase, name: str, spans: dict[int, 
         lever += f" To gain more, speed up {rival} too."
     usd = total.usd.value if phase in MODEL_PHASES and not (total.usd.empty or total.usd.partial) else None
     return Finding(phase.value, title, evidence, lever, saving, worst, phase, usd, total.estimated, critical)
+
+
+def _saving(analysis: "Analysis", phase: Phase, name: str, spans: dict[int, int]) -> int:
+    if analysis.timeline.children.keys().isdisjoint(spans) and analysis.dag.nothing_beside(spans):
+        return sum(spans.values())
+    # Calls of the same tool that are off the path would get faster too.
+    peers = [tool.span for tool in analysis.tool_calls if tool.name == name and tool.span is not None]
+    return analysis.retiming().scale_phase(phase, 0, None if phase in MODEL_PHASES else [*spans, *peers]).saving_ns()
 
 
 def _calls_evidence(analysis: "Analysis", phase: Phase, spans: dict[int, int], worst: int) -> str:

@@ -41,9 +41,10 @@ def command(
     source: options.Source = None,
     config: options.Config = None,
     no_skew: options.NoSkew = False,
+    baseline: options.Baseline = None,
 ) -> None:
     """Write traces with their analysis, for dashboards, profilers and spreadsheets."""
-    from agenttop.analysis.analyse import analyse_all
+    from agenttop.cli.analyses import load_analyses
     from agenttop.cli.inputs import Inputs
     from agenttop.render.export.otlp import annotated_spans
     from agenttop.render.export.writers import WRITERS
@@ -51,7 +52,7 @@ def command(
     if endpoint and (export_format is not ExportFormat.OTLP or output):
         raise InputError("--endpoint sends OTLP, and takes no other --format and no --output")
     inputs = Inputs(targets, files, jaeger, tempo, source, config, no_skew)
-    analyses = analyse_all(inputs.load(), inputs.settings)
+    analyses = load_analyses(inputs, baseline)
     if endpoint:
         _send(annotated_spans(analyses, redact), endpoint, header_env or [])
     else:

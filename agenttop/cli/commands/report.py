@@ -10,6 +10,7 @@ def command(
     source: options.Source = None,
     config: options.Config = None,
     no_skew: options.NoSkew = False,
+    baseline: options.Baseline = None,
     as_json: options.Json = False,
     as_markdown: options.Markdown = False,
     named_format: options.Format = None,
@@ -18,10 +19,10 @@ def command(
 
     Every trace in a file is reported. Add an id, or the start of one, to pick a single trace.
     """
-    from agenttop.analysis.analyse import analyse_all
+    from agenttop.cli.analyses import load_analyses
     from agenttop.cli.inputs import Inputs
     from agenttop.cli.printing import print_reports
 
     output = choose_format(named_format, as_json, as_markdown)
     inputs = Inputs(targets, files, jaeger, tempo, source, config, no_skew)
-    print_reports(analyse_all(inputs.load(), inputs.settings), output)
+    print_reports(load_analyses(inputs, baseline), output)
