@@ -1,12 +1,12 @@
 """Lines built from pieces of text. Whatever passes through here is text: never markup, never an escape code."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
 
-from agenttop.model.text import one_line
+from agenttop.model.text import one_line, printable
 from agenttop.tui.palette import Ink, Palette
 
 _LONGEST_PIECE = 2000
@@ -58,8 +58,32 @@ def spread(left: Line, right: Line, width: int) -> Line:
 def rule(title: Line, width: int, aside: Line | None = None) -> Line:
     """A title on a thin line, with an aside at its far end if there is room."""
     end = [Cell(" "), *aside, Cell(" ")] if aside and width_of(title) + width_of(aside) + 6 <= width else []
-    length = max(width - width_of(title) - width_of(end) - 2, 0)
-    return fit_line([Cell(" "), *title, Cell(" " + "─" * length, "faint"), *end], width)
+    length = max(width - width_of(title) - width_of(end) - 1, 0)
+    return fit_line([*title, Cell(" " + "─" * length, "faint"), *end], width)
+
+
+def wrap(text: str, width: int) -> Iterator[str]:
+    """Breaks at a space where there is one, and keeps line breaks. Lazy, and linear in the length of the text."""
+    width = max(width, 2)
+    for line in printable(text).split("\n"):
+        at = 0
+        while True:
+            piece = line[at : at + width]
+            while (excess := cell_len(piece) - width) > 0:
+                piece = piece[: -((excess + 1) // 2)]
+            if at + len(piece) >= len(line):
+                yield piece
+                break
+            if (space := line.rfind(" ", at + len(piece) // 2, at + len(piece) + 1)) > at:
+                piece = line[at:space]
+                at += 1
+            yield piece
+            at += len(piece)
+
+
+def joined(parts: Iterable[Cell], separator: str = " · ") -> Line:
+    """Empty parts are left out."""
+    return [cell for part in parts if part.text for cell in (Cell(separator, "faint"), part)][1:]
 
 
 def segments(line: Iterable[Cell], palette: Palette) -> list[Segment]:

@@ -7,7 +7,19 @@ from textual.dom import DOMNode
 from textual.keys import key_to_character
 from textual.screen import Screen
 
-_NAMES = {"up": "↑", "down": "↓", "left": "←", "right": "→", "escape": "esc", "pageup": "pgup", "pagedown": "pgdn"}
+_NAMES = {
+    "slash": "/",
+    "plus": "+",
+    "minus": "-",
+    "underscore": "_",
+    "up": "↑",
+    "down": "↓",
+    "left": "←",
+    "right": "→",
+    "escape": "esc",
+    "pageup": "pgup",
+    "pagedown": "pgdn",
+}
 
 
 class Shortcut(NamedTuple):
@@ -22,8 +34,9 @@ class Shortcut(NamedTuple):
 
 
 def key_name(key: str) -> str:
-    if key.startswith("ctrl+"):
-        return "^" + key.removeprefix("ctrl+")
+    modifier, _, rest = key.partition("+")
+    if rest:
+        return {"ctrl": "^", "shift": "⇧"}.get(modifier, f"{modifier}+") + key_name(rest)
     character = key_to_character(key)
     return character if character and character.isprintable() and character != " " else _NAMES.get(key, key)
 

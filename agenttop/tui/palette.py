@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal, TypeAlias
 
-from rich.color import Color
+from rich.color import Color, blend_rgb
 from rich.style import Style
 from rich.terminal_theme import TerminalTheme
 from textual.theme import BUILTIN_THEMES, Theme
@@ -14,26 +14,38 @@ from agenttop.model.vocabulary import Phase
 Ink: TypeAlias = (
     Literal["plain", "strong", "quiet", "faint", "heading", "accent", "good", "warning", "alarm", "money"] | Phase
 )
+_FADE = 0.55
 
 
 class Palette:
-    """`palette[ink]` is a style. The attributes are backgrounds, to be laid under such styles."""
+    """`palette[ink]` is a style. `selected` lies under the styles of the cursor's row."""
 
-    def __init__(self, theme: Theme, inks: Mapping[Ink, str], band: str, selected: str, marked: str) -> None:
+    def __init__(self, theme: Theme, inks: Mapping[Ink, str], selected: str) -> None:
         self.theme = theme
         self._inks = {ink: Style.parse(style) for ink, style in inks.items()}
-        # Headers and footers; the cursor's row; the same when its list has no focus.
-        self.band, self.selected, self.marked = Style.parse(band), Style.parse(selected), Style.parse(marked)
+        self.selected = Style.parse(selected)
         self.coloured = not theme.ansi
+        self.page = Color.parse(theme.background or "") if self.coloured else Color.default()
+        self._faded = {ink: self._fade(style) for ink, style in self._inks.items()}
 
     def __getitem__(self, ink: Ink) -> Style:
         return self._inks.get(ink) or Style.null()
+
+    def faded(self, ink: Ink) -> Style:
+        """For work that is off the critical path."""
+        return self._faded.get(ink) or Style.null()
+
+    def _fade(self, style: Style) -> Style:
+        if style.color is None:
+            return style
+        faded = blend_rgb(style.color.get_truecolor(), self.page.get_truecolor(), _FADE)
+        return Style(color=Color.from_triplet(faded))
 
     def terminal_theme(self) -> TerminalTheme:
         """Gives the named colours of `render.terminal` this palette's shades."""
         inks: tuple[Ink, ...] = ("faint", "alarm", "good", "warning", "accent", Phase.RE_PREFILL, "heading", "plain")
         shades = [(self[ink].color or Color.default()).get_truecolor() for ink in inks]
-        return TerminalTheme(Color.parse(self.theme.background or "").get_truecolor(), shades[-1], list(shades))
+        return TerminalTheme(self.page.get_truecolor(), shades[-1], list(shades))
 
 
 def _coloured(name: str, page: str, band: str, selected: str, inks: dict[Ink, str]) -> Palette:
@@ -59,7 +71,7 @@ def _coloured(name: str, page: str, band: str, selected: str, inks: dict[Ink, st
         },
     )
     bold: dict[Ink, str] = {"strong": f"bold {inks['strong']}", "heading": f"bold {inks['accent']}"}
-    return Palette(theme, inks | bold, f"on {band}", f"on {selected}", f"on {band}")
+    return Palette(theme, inks | bold, f"on {selected}")
 
 
 # The backgrounds are near grey, so that they stay apart in the 256 colours that SSH usually leaves.
@@ -113,12 +125,12 @@ LIGHT = _coloured(
         Phase.UNACCOUNTED: "#a87300",
     },
 )
+_UNCOLOURED: dict[Ink, str] = {"strong": "bold", "heading": "bold", "alarm": "bold", "faint": "dim"}
 # For NO_COLOR: the terminal's own foreground and background.
 PLAIN = Palette(
     replace(BUILTIN_THEMES["ansi-dark"], name="plain"),
-    {"strong": "bold", "heading": "bold", "alarm": "bold", "faint": "dim"},
-    band="none",
+    # Bars keep their shape on the cursor's row.
+    {ink: _UNCOLOURED.get(ink, "not reverse") for ink in (*_UNCOLOURED, *Phase)},
     selected="reverse",
-    marked="underline",
 )
 PALETTES = {palette.theme.name: palette for palette in (DARK, LIGHT, PLAIN)}

@@ -11,6 +11,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from agenttop.tui.cells import Cell, Line, segments
+from agenttop.tui.palette import Ink
 from agenttop.tui.widgets.painting import paint, palette_of
 
 _CONTEXT_ROWS = 2
@@ -46,6 +47,9 @@ class LineList(ScrollView, can_focus=True, inherit_bindings=False):
     class Moved(_Event):
         """The cursor went to another row."""
 
+    class Overran(_Event):
+        """Down was pressed on the last row."""
+
     class Chosen(_Event):
         """Enter or a double click on the cursor's row."""
 
@@ -56,8 +60,15 @@ class LineList(ScrollView, can_focus=True, inherit_bindings=False):
     def draw_row(self, index: int, width: int) -> Line:
         raise NotImplementedError
 
+    def row_segments(self, index: int, width: int) -> list[Segment]:
+        """Override this in place of `draw_row` to mix styles that no ink stands for."""
+        return segments(self.draw_row(index, width), palette_of(self))
+
     def draw_header(self, y: int, width: int) -> Line:
         return []
+
+    def index_at(self, y: int) -> int:
+        return self.scroll_offset.y + y - self.header_height
 
     def row_clicked(self, index: int, x: int) -> None:
         self.move_to(index)
@@ -68,6 +79,10 @@ class LineList(ScrollView, can_focus=True, inherit_bindings=False):
     @property
     def page_height(self) -> int:
         return max(self.size.height - self.header_height, 1)
+
+    @property
+    def title_ink(self) -> Ink:
+        return "heading" if self.has_focus else "strong"
 
     @property
     def row_width(self) -> int:
@@ -94,6 +109,8 @@ class LineList(ScrollView, can_focus=True, inherit_bindings=False):
             self.post_message(self.Moved(self))
 
     def action_move(self, step: int) -> None:
+        if self.cursor + step >= self.count:
+            self.post_message(self.Overran(self))
         self.move_to(self.cursor + step)
 
     def action_page(self, step: int) -> None:
@@ -116,7 +133,7 @@ class LineList(ScrollView, can_focus=True, inherit_bindings=False):
     def on_click(self, event: events.Click) -> None:
         if (at := event.get_content_offset(self)) is None:
             return
-        index = self.scroll_offset.y + at.y - self.header_height
+        index = self.index_at(at.y)
         if at.y < self.header_height:
             self.header_clicked(at.x - 1)
         elif index == self.cursor and event.chain == 2:
@@ -130,11 +147,14 @@ class LineList(ScrollView, can_focus=True, inherit_bindings=False):
             return paint(self, segments([Cell(" "), *self.draw_header(y, self.row_width)], palette))
         if index >= self.count:
             return paint(self, segments([Cell(f" {self.empty_text}", "quiet")] if index == 0 else [], palette))
-        row = segments(self.draw_row(index, self.row_width), palette)
-        if index != self.cursor:
+        return self.paint_row(self.row_segments(index, self.row_width), index == self.cursor)
+
+    def paint_row(self, row: list[Segment], selected: bool) -> Strip:
+        palette = palette_of(self)
+        if not selected:
             return paint(self, [Segment(" "), *row])
         if not self.has_focus:
-            return paint(self, [Segment("›", palette["quiet"]), *row], palette.marked if palette.coloured else None)
+            return paint(self, [Segment("›", palette["quiet"]), *row])
         return paint(self, [Segment("▌" if palette.coloured else "▶", palette["accent"]), *row], palette.selected)
 
     def _show_cursor(self, context: int) -> None:

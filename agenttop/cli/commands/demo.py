@@ -1,0 +1,33 @@
+from typing import Annotated
+
+import typer
+
+from agenttop.cli.output import OutputFormat, has_screen
+
+
+def command(
+    live: Annotated[bool, typer.Option("--live", help="Watch a simulated fleet of agents in `top` instead.")] = False,
+) -> None:
+    """Explore a bundled incident. Needs no backend and no key.
+
+    With no terminal, it prints the report.
+    """
+    if live:
+        from agenttop.cli.live_demo import run_live_demo
+
+        run_live_demo()
+        return
+
+    from agenttop.analysis.analyse import analyse
+    from agenttop.cli.printing import print_reports
+    from agenttop.config.settings import Settings
+    from agenttop.demo.incident import incident_trace
+
+    if not has_screen():
+        print_reports([analyse(incident_trace(), Settings())], OutputFormat.TEXT)
+        return
+
+    from agenttop.tui.app import BaseApp
+    from agenttop.tui.finder.named import open_named
+
+    BaseApp(lambda: open_named("the demo", lambda progress: [incident_trace()], Settings())).run_in_terminal()

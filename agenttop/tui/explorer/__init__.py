@@ -1,0 +1,1 @@
+"""The explorer: one trace, from its findings down to a span."""

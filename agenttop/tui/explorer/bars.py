@@ -1,0 +1,54 @@
+"""A span's or a gap's bar."""
+
+from agenttop.model.vocabulary import Phase
+from agenttop.tui.cells import Cell
+from agenttop.tui.explorer import symbols, wording
+from agenttop.tui.explorer.navigator import Navigator
+from agenttop.tui.explorer.outline import Node
+from agenttop.tui.explorer.prepared import Prepared
+from agenttop.tui.explorer.track import Track
+from agenttop.tui.palette import Palette
+
+
+def draw_bar(navigator: Navigator, node: Node, width: int, palette: Palette) -> Track:
+    track, outline = Track(navigator.viewport, width, palette), navigator.outline
+    start, end = outline.extent(node)
+    if node < 0:
+        if (end - start) * width >= navigator.viewport.length:
+            track.stroke(start, end, symbols.HATCH, palette[Phase.UNACCOUNTED])
+        else:
+            track.bar(start, end, symbols.HATCH, palette[Phase.UNACCOUNTED])
+        note = Cell(wording.gap_guess(outline.gaps_of(node)), "quiet")
+    else:
+        _draw_span(track, navigator.prepared, node, palette)
+        note = wording.bar_note(navigator.prepared, node)
+    if track.last >= 0:
+        track.annotate(note.text, palette[note.ink])
+    elif end <= navigator.viewport.start:
+        track.write(0, "◂", palette["quiet"])
+    else:
+        track.write(width - 1, "▸", palette["quiet"])
+    return track
+
+
+def is_group(prepared: Prepared, span: int) -> bool:
+    """Its time is that of the spans below it."""
+    phase = prepared.analysis.phase_map.phase_of(span)
+    return phase is Phase.UNACCOUNTED or (phase is not None and span in prepared.above_models)
+
+
+def _draw_span(track: Track, prepared: Prepared, span: int, palette: Palette) -> None:
+    analysis = prepared.analysis
+    start, end, on_path = analysis.timeline.starts[span], analysis.timeline.ends[span], analysis.dag.on_path[span]
+    failed = span in analysis.reading.errors
+    if span in analysis.timeline.background:
+        track.stroke(start, end, symbols.BACKGROUND, palette["alarm" if failed else "quiet"])
+    elif is_group(prepared, span):
+        glyph = symbols.GROUP_ON_PATH if on_path else symbols.GROUP_OFF_PATH
+        track.stroke(start, end, glyph, palette["alarm" if failed else "quiet" if on_path else "faint"])
+    else:
+        shade = palette.__getitem__ if on_path else palette.faded
+        for phase, since, until in analysis.phase_map.pieces(span, start, end) or [(Phase.LLM_UNSPLIT, start, end)]:
+            track.bar(since, until, symbols.fill(phase, bool(on_path), palette), shade("alarm" if failed else phase))
+    if not on_path and (slack := analysis.dag.slack_ns(span)):
+        track.stroke(end, end + slack, symbols.SLACK, palette["quiet"], cap=symbols.SLACK_END)

@@ -1,0 +1,64 @@
+"""What the waterfall and the flame view have in common: a time axis, the mouse on it, and a navigator."""
+
+from textual import events
+from textual.binding import Binding
+from textual.message import Message
+
+from agenttop.tui.cells import Cell, Line
+from agenttop.tui.explorer.navigator import Navigator
+from agenttop.tui.widgets.line_list import LineList
+
+_WHEEL_ZOOM = 1.5
+_WHEEL_PAN = 0.1
+
+
+class Chart(LineList):
+    DEFAULT_CSS = "Chart { height: 1fr; scrollbar-gutter: stable; }"
+    BINDINGS = [Binding("enter", "choose", "detail", tooltip="Detail of the selection; again to read it")]
+    header_height = 1
+
+    class Changed(Message):
+        """It has changed the navigator."""
+
+    def __init__(self, navigator: Navigator) -> None:
+        super().__init__()
+        self.navigator = navigator
+
+    def sync(self) -> None:
+        """Catches up with the navigator."""
+        raise NotImplementedError
+
+    def track_start(self, width: int) -> int:
+        return 0
+
+    def changed(self) -> None:
+        self.sync()
+        self.post_message(self.Changed())
+
+    def axis(self, width: int) -> Line:
+        line: Line = []
+        used = 0
+        for column, label in self.navigator.viewport.ticks(self.navigator.prepared.analysis.start_ns, max(width, 1)):
+            if used <= column < width - len(label):
+                line += (Cell("─" * (column - used) + "┬", "faint"), Cell(label, "quiet"))
+                used = column + 1 + len(label)
+        return [*line, Cell("─" * (width - used), "faint")]
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        self._wheel(event, -1)
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        self._wheel(event, 1)
+
+    def _wheel(self, event: events.MouseEvent, step: int) -> None:
+        """With Ctrl, or over the axis, it zooms around the pointer. With Shift it pans."""
+        viewport, start = self.navigator.viewport, self.track_start(self.row_width)
+        if event.shift:
+            self.navigator.viewport = viewport.panned(step * _WHEEL_PAN)
+        elif event.ctrl or event.y < self.header_height:
+            pointer = viewport.time_at(event.x - 1 - start, self.row_width - start)
+            self.navigator.viewport = viewport.zoomed(_WHEEL_ZOOM**-step, pointer)
+        else:
+            return
+        event.prevent_default().stop()
+        self.changed()

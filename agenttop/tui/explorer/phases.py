@@ -1,0 +1,55 @@
+"""Where the time went, phase by phase."""
+
+from textual.binding import Binding
+
+from agenttop.model.units import NOTHING
+from agenttop.render.document import bar
+from agenttop.render.summary import PhaseRow
+from agenttop.tui.cells import Cell, Line, fit, rule
+from agenttop.tui.widgets.line_list import LineList
+
+_LABEL_WIDTH = 23
+_FIGURES = (("time", 9), ("share", 6), ("tokens", 8), ("cost", 10))
+
+
+class PhaseList(LineList):
+    BINDINGS = [Binding("enter", "choose", "its spans", tooltip="List this phase's spans by contribution")]
+    header_height = 1
+    empty_text = "The trace took no time."
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.phases: list[PhaseRow] = []
+
+    def show(self, phases: list[PhaseRow]) -> None:
+        labels = [row.label for row in phases]
+        selected = self.phases[self.cursor].label if self.phases else None
+        self.phases = phases
+        self.set_count(len(phases), labels.index(selected) if selected in labels else self.cursor)
+
+    def draw_header(self, y: int, width: int) -> Line:
+        figures = _figures(width)
+        below = self.count - self.page_height - self.scroll_offset.y
+        title = [Cell("Where the time went", self.title_ink), Cell(f" {below} more ↓" if below > 0 else "", "quiet")]
+        titles = "".join(fit(name, size, True) for name, size in figures)[4:]
+        return [*rule(title, width - len(titles) - 1), Cell(titles, "quiet")]
+
+    def draw_row(self, index: int, width: int) -> Line:
+        row, figures = self.phases[index], _figures(width)
+        bar_width = max(width - _LABEL_WIDTH - sum(size for _, size in figures) - 2, 0)
+        drawn = bar(row.fraction, bar_width)[:bar_width]
+        cells = (
+            Cell(row.time, "quiet" if row.likely else "plain"),
+            Cell(row.share, "quiet"),
+            Cell(row.tokens, "faint" if row.tokens == NOTHING else "quiet"),
+            Cell(row.usd, "faint" if row.usd == NOTHING else "money"),
+        )
+        return [
+            Cell(fit(row.label, _LABEL_WIDTH) + " ", "quiet" if row.likely else row.phase),
+            Cell(drawn.replace("█", "░") if row.likely else drawn, row.phase),
+            *(Cell(fit(cell.text, size, True), cell.ink) for cell, (_, size) in zip(cells, figures, strict=False)),
+        ]
+
+
+def _figures(width: int) -> tuple[tuple[str, int], ...]:
+    return _FIGURES if width >= 58 else _FIGURES[:2]

@@ -1,0 +1,47 @@
+"""Everything slow that the explorer needs, done before it opens."""
+
+from agenttop.analysis.result import Analysis
+from agenttop.analysis.steps import Step
+from agenttop.tui.explorer.outline import Outline, Scope
+from agenttop.tui.explorer.viewport import Viewport
+
+# Background work may stretch the first view by this share of the wall time. The rest is a pan away.
+_BACKGROUND_SHOWN = 0.25
+_CROWD = 300
+
+
+class Prepared:
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis = analysis
+        self._outlines: dict[Scope, Outline] = {}
+        timeline = analysis.timeline
+        start, end = timeline.starts[timeline.root], timeline.ends[timeline.root]
+        low, high = min(timeline.starts), max(timeline.ends)
+        overhang = int((end - start) * _BACKGROUND_SHOWN) or high - low
+        start, end = max(low, start - overhang), min(high, end + overhang)
+        self.home = Viewport(start, max(end - start, 1), (low, high))
+        self.step_at: dict[int | None, Step] = {
+            step.call.span: step for agent in analysis.trajectory.agents for step in agent.steps
+        }
+        self.above_models = analysis.reading.ancestors_of(list(analysis.model_call_at))
+
+    def outline(self, scope: Scope) -> Outline:
+        if scope not in self._outlines:
+            self._outlines[scope] = Outline(self.analysis, scope)
+        return self._outlines[scope]
+
+    @property
+    def is_crowded(self) -> bool:
+        """Most bars are slivers when the whole trace is in view."""
+        return len(self.analysis.trace.spans) > _CROWD
+
+
+def prepare(analysis: Analysis) -> Prepared:
+    """Call it off the thread that draws."""
+    prepared = Prepared(analysis)
+    prepared.outline(Scope())
+    for name in ("name", "findings", "phases", "likely_ns", "warnings", "contributions", "bills", "repairs"):
+        getattr(analysis, name)
+    analysis.dag.slack_ns(analysis.timeline.root)
+    analysis.dag.saving_ns(analysis.timeline.root)
+    return prepared

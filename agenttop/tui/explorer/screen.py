@@ -1,0 +1,295 @@
+"""The explorer's screen: lays out the panes, and turns keys into moves of the navigator."""
+
+from collections.abc import Iterator, Sequence
+
+from textual.app import ComposeResult
+from textual.widget import Widget
+from textual.widgets import Input
+
+from agenttop.analysis.result import Analysis
+from agenttop.model.vocabulary import Phase
+from agenttop.render.document import Block, Heading, Item, Items, Paragraph
+from agenttop.render.markdown import markdown
+from agenttop.render.report import report
+from agenttop.tui.app import BaseScreen
+from agenttop.tui.cells import Cell, Line, joined, spread
+from agenttop.tui.explorer import symbols, wording
+from agenttop.tui.explorer.bindings import EXPLORER_BINDINGS
+from agenttop.tui.explorer.header import header_lines
+from agenttop.tui.explorer.navigator import Navigator, Target
+from agenttop.tui.explorer.outline import Node
+from agenttop.tui.explorer.overview import Overview
+from agenttop.tui.explorer.prepared import Prepared
+from agenttop.tui.explorer.steps import StepsScreen
+from agenttop.tui.explorer.workspace import Workspace
+from agenttop.tui.reading import DocumentScreen
+from agenttop.tui.widgets.key_bar import KeyBar
+from agenttop.tui.widgets.line_list import LineList
+from agenttop.tui.widgets.lines import Lines
+from agenttop.tui.widgets.painting import palette_of
+from agenttop.tui.widgets.prompt import Prompt
+
+_ROOMY_HEIGHT = 32
+_WIDTH_FOR_SIDE_DETAIL = 140
+_LEAST_HEIGHT_FOR_OVERVIEW = 12
+
+
+class ExplorerScreen(BaseScreen):
+    """With `span`, it opens on that span's detail."""
+
+    AUTO_FOCUS = ""
+    BINDINGS = EXPLORER_BINDINGS
+
+    def __init__(self, prepared: Prepared, span: int | None = None) -> None:
+        super().__init__()
+        self.navigator, self._first_span = Navigator(prepared), span
+        self.overview, self.workspace = Overview(prepared.analysis), Workspace(self.navigator)
+        self._header = Lines(lambda width: header_lines(self.analysis, width, self._roomy), classes="band")
+        self._status = Lines(self._status_line)
+        self._prompt = Prompt(placeholder="Find a name, an error, an id, or text in any attribute")
+        self._steps: StepsScreen | None = None
+        # Where Esc goes from the detail: a list of the overview, the steps, or with None the chart.
+        self._came_from: LineList | type[StepsScreen] | None = None
+        self._maximised = False
+        self._news = ""
+
+    @property
+    def analysis(self) -> Analysis:
+        return self.navigator.prepared.analysis
+
+    @property
+    def _roomy(self) -> bool:
+        return self.app.size.height >= _ROOMY_HEIGHT
+
+    def compose(self) -> ComposeResult:
+        yield from (self._header, self.overview, self.workspace, self._status, self._prompt, KeyBar())
+
+    def legend(self) -> Sequence[Line]:
+        return symbols.legend(palette_of(self))
+
+    def update(self, prepared: Prepared) -> None:
+        """Shows a newer analysis of the same trace, and keeps the selection, folds and zoom."""
+        self.navigator.update(prepared)
+        if self.is_mounted:
+            self._show_analysis()
+        if self._steps in self.app.screen_stack and self._steps is not None and self._steps.is_mounted:
+            self._steps.update(prepared.analysis)
+
+    def on_mount(self) -> None:
+        self._show_analysis()
+        overview = self.overview
+        self._focus(overview.findings if overview.findings.count else overview.phases)
+        if self._first_span is not None:
+            self._go_to(self._first_span, None)
+
+    def on_resize(self) -> None:
+        self._header.redraw()
+        self._fit_panes()
+
+    def on_descendant_focus(self) -> None:
+        if self._prompt.display and not self._prompt.has_focus:
+            self._prompt.display = False
+        self.workspace.detail.sync()
+        self._fit_panes()
+
+    def on_chart_changed(self) -> None:
+        self._sync()
+
+    def on_line_list_moved(self, event: LineList.Moved) -> None:
+        if event.rows is self.overview.contributors:
+            self._preview()
+
+    def on_line_list_overran(self, event: LineList.Overran) -> None:
+        if event.rows in (self.overview.findings, self.overview.phases):
+            self.focus_next()
+
+    def on_line_list_chosen(self, event: LineList.Chosen) -> None:
+        overview, detail = self.overview, self.workspace.detail
+        if event.rows is overview.findings:
+            self.action_finding(overview.findings.cursor + 1)
+        elif event.rows is overview.phases:
+            overview.drill(overview.phases.phases[overview.phases.cursor])
+            self._focus(overview.contributors)
+            self._preview()
+        elif event.rows is overview.contributors and (node := overview.contributors.selected) is not None:
+            self._go_to(node, overview.contributors)
+        elif detail.display:
+            self._focus(detail.pager)
+        else:
+            self._came_from, detail.display = None, True
+            self._focus(self.workspace.chart)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.navigator.search(event.value)
+        self._focus(self.workspace.chart)
+        if event.value.strip():
+            self.action_jump("match", 1)
+
+    def on_prompt_cancelled(self) -> None:
+        self.navigator.search("")
+        self._focus(self.workspace.chart)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "back":
+            return (
+                self.base_app.can_go_back or self.focused is not self.overview.findings or self.workspace.detail.display
+            )
+        if action == "finding":
+            return bool(self.analysis.findings)
+        if action == "jump" and "match" in parameters:
+            return bool(self.navigator.matches)
+        return action != "more" or self.workspace.detail.display
+
+    def action_back(self) -> None:
+        """Undoes the last step inwards. From the top it leaves the explorer, if another screen opened it."""
+        overview, chart, detail = self.overview, self.workspace.chart, self.workspace.detail
+        if detail.pager.has_focus:
+            self._focus(chart)
+        elif detail.display:
+            detail.display, came_from = False, self._came_from
+            self._focus(came_from if isinstance(came_from, LineList) else chart)
+            if came_from is StepsScreen:
+                self.action_steps()
+        elif self.navigator.matches:
+            self.on_prompt_cancelled()
+        elif overview.is_drilled:
+            overview.drill(None)
+            self._focus(overview.phases)
+        elif self.base_app.can_go_back:
+            self.app.pop_screen()
+        else:
+            self._maximised = False
+            self._focus(overview.findings)
+
+    def action_finding(self, number: int) -> None:
+        if number > len(self.analysis.findings):
+            return
+        finding, gaps = self.analysis.findings[number - 1], self.analysis.gaps
+        node = finding.span
+        if finding.phase is Phase.UNACCOUNTED:
+            own = (at for at, gap in enumerate(gaps) if gap.span == finding.span)
+            node = ~max(own, key=lambda at: gaps[at].duration_ns, default=~node)
+        self.overview.drill(None)
+        self.overview.findings.move_to(number - 1)
+        self._go_to(node, self.overview.findings)
+
+    def action_jump(self, target: Target, step: int) -> None:
+        self._focus(self.workspace.chart, news=self.navigator.jump(target, step))
+
+    def action_search(self) -> None:
+        self._prompt.open()
+
+    def action_zoom(self, factor: float) -> None:
+        self.navigator.zoom_by(factor)
+        self._sync()
+
+    def action_zoom_to_selection(self) -> None:
+        self.navigator.zoom_to_selection()
+        self._sync()
+
+    def action_zoom_home(self) -> None:
+        self.navigator.viewport = self.navigator.prepared.home
+        self._sync()
+
+    def action_pan(self, screens: float) -> None:
+        self.navigator.viewport = self.navigator.viewport.panned(screens)
+        self._sync()
+
+    def action_flame(self) -> None:
+        self.workspace.switch_chart()
+        self._focus(self.workspace.chart)
+
+    def action_plumbing(self) -> None:
+        scope = self.navigator.outline.scope
+        self.navigator.set_scope(scope._replace(plumbing=not scope.plumbing))
+        self._focus(self.workspace.chart, news="plumbing hidden" if scope.plumbing else "plumbing shown")
+
+    def action_critical_only(self) -> None:
+        scope = self.navigator.outline.scope
+        self.navigator.set_scope(scope._replace(critical_only=not scope.critical_only))
+        self._focus(self.workspace.chart)
+
+    def action_maximise(self) -> None:
+        self._maximised = not self._maximised
+        self._focus(self.workspace.chart)
+
+    def action_more(self) -> None:
+        self.workspace.detail.toggle_length()
+
+    def action_steps(self) -> None:
+        self._steps = StepsScreen(self.analysis, self.navigator.node, lambda span: self._go_to(span, StepsScreen))
+        self.app.push_screen(self._steps)
+
+    def action_warnings(self) -> None:
+        self.app.push_screen(DocumentScreen(_caveats(self.analysis)))
+
+    def action_report(self) -> None:
+        self.app.push_screen(DocumentScreen(report(self.analysis)))
+
+    def action_copy_selection(self) -> None:
+        self.base_app.copy(self.workspace.detail.as_text(), "the selection's detail")
+
+    def action_copy_report(self) -> None:
+        self.base_app.copy(markdown(report(self.analysis)), "the report as Markdown")
+
+    def action_copy_id(self, of: str) -> None:
+        node = self.navigator.node
+        span_id = self.analysis.span_id(node if node >= 0 else self.analysis.gaps[~node].span)
+        of, value = (of, span_id) if of == "span" and span_id else ("trace", self.analysis.trace.trace_id)
+        self.base_app.copy(value, f"{of} id {value}")
+
+    def _show_analysis(self) -> None:
+        self._header.redraw()
+        self.overview.show(self.analysis)
+        self.workspace.detail.sync(keep_place=True)
+        self._fit_panes()
+        self._sync()
+
+    def _go_to(self, node: Node, came_from: LineList | type[StepsScreen] | None) -> None:
+        self.navigator.show(node)
+        self._came_from, self.workspace.detail.display = came_from, True
+        self._focus(self.workspace.chart)
+
+    def _preview(self) -> None:
+        if (node := self.overview.contributors.selected) is not None:
+            self.navigator.select(self.navigator.outline.nearest_row(node))
+            self._sync()
+
+    def _focus(self, pane: Widget, news: str = "") -> None:
+        self._fit_panes()
+        self.set_focus(pane if self.overview.display or pane not in self.overview.children else self.workspace.chart)
+        self._sync(news)
+        self.refresh_bindings()
+
+    def _sync(self, news: str = "") -> None:
+        self._news = news
+        self.workspace.chart.sync()
+        self.workspace.detail.sync()
+        self._status.redraw()
+
+    def _fit_panes(self) -> None:
+        """On a small screen the detail takes the overview's place."""
+        size, detail = self.app.size, self.workspace.detail
+        side_by_side = size.width >= _WIDTH_FOR_SIDE_DETAIL
+        crowded_out = detail.display and not (side_by_side and self._roomy)
+        self.overview.display = size.height >= _LEAST_HEIGHT_FOR_OVERVIEW and not (self._maximised or crowded_out)
+        self.overview.fit_to(size, spare_lines=size.height - len(self.navigator.outline.nodes) - 5)
+        self.workspace.set_class(side_by_side, "wide")
+        self._status.display = not self._prompt.display and (
+            self._roomy or self.focused not in self.overview.children[:2]
+        )
+
+    def _status_line(self, width: int) -> list[Line]:
+        navigator = self.navigator
+        zoom = Cell(f"zoom ×{navigator.zoom:,.0f}, 0 resets" if navigator.zoom >= 1.5 else "", "quiet")
+        aside = [Cell("  "), *joined((Cell(self._news, "warning"), zoom)), Cell(" ")]
+        return [spread([Cell(" "), *wording.status(navigator.outline, navigator.node)], aside, width)]
+
+
+def _caveats(analysis: Analysis) -> Iterator[Block]:
+    yield Heading("Warnings")
+    warnings = [Item(warning) for warning in analysis.warnings]
+    yield Items(warnings, tone="warning") if warnings else Paragraph("None.", "quiet")
+    yield Heading("Assumptions")
+    inferred = "Spans do not say what waited for what, so the critical path, slack and savings are inferred from times."
+    yield Items([Item(text) for text in (inferred, *analysis.assumptions)])

@@ -1,0 +1,162 @@
+"""The run step by step, agent by agent, above its health."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+
+from agenttop.analysis.result import Analysis
+from agenttop.analysis.signals import Signals, signals_of
+from agenttop.analysis.steps import AgentRun, Step
+from agenttop.model.text import one_line
+from agenttop.model.units import NOTHING, count, dollars, plural
+from agenttop.render.terminal import lay_out
+from agenttop.semantics.calls import ModelCall
+from agenttop.semantics.payloads import unwrap_arguments
+from agenttop.tui.app import BaseScreen
+from agenttop.tui.background import in_background
+from agenttop.tui.cells import Cell, Line, fit, fit_line, rule
+from agenttop.tui.explorer import symbols, wording
+from agenttop.tui.explorer.header import header_lines
+from agenttop.tui.explorer.health import health_blocks
+from agenttop.tui.widgets.key_bar import KeyBar
+from agenttop.tui.widgets.line_list import LineList
+from agenttop.tui.widgets.lines import Lines
+from agenttop.tui.widgets.pager import Pager
+
+_WIDTH_WITH_ARGUMENTS = 110
+
+
+class StepRow(NamedTuple):
+    agent: AgentRun
+    # None in the agent's own heading.
+    step: Step | None
+
+    @property
+    def key(self) -> tuple[str, int, int]:
+        return self.agent.name, self.agent.steps[0].call.start_ns, self.step.number if self.step else 0
+
+    @property
+    def span(self) -> int | None:
+        """For a tool call that only the messages show, the model call that asked for it."""
+        if self.step is None:
+            return self.agent.span
+        call = self.step.call
+        return call.span if isinstance(call, ModelCall) or call.span is not None else call.asked_by
+
+
+class StepList(LineList):
+    BINDINGS = [
+        Binding("enter", "choose", "go to span", tooltip="Show this step in the waterfall, with its detail"),
+        Binding("n", "next_waste(1)", "next wasted", tooltip="The next step that failed or brought nothing new"),
+        Binding("N", "next_waste(-1)", "previous", tooltip="The previous such step", show=False),
+    ]
+    header_height = 1
+    empty_text = "This trace has no model or tool calls."
+
+    def __init__(self, analysis: Analysis) -> None:
+        super().__init__()
+        self._analysis = analysis
+        self.rows: list[StepRow] = []
+
+    def show(self, analysis: Analysis, start_at: int | None = None) -> None:
+        before = self.rows[self.cursor].key if self.rows else None
+        self._analysis = analysis
+        self.rows = [StepRow(agent, step) for agent in analysis.trajectory.agents for step in (None, *agent.steps)]
+        found = (at for at, row in enumerate(self.rows) if (row.key == before if before else row.span == start_at))
+        self.set_count(len(self.rows), next(found, self.cursor))
+
+    def action_next_waste(self, step: int) -> None:
+        indices = ((self.cursor + step * distance) % self.count for distance in range(1, self.count + 1))
+        wasted = (index for index in indices if (found := self.rows[index].step) and found.useful is False)
+        self.move_to(next(wasted, self.cursor))
+
+    def draw_header(self, y: int, width: int) -> Line:
+        titles = fit("time", 7, True) + fit("cost", 10, True) + "  verdict"
+        return [*rule([Cell("Steps", self.title_ink)], _call_width(width) + 1), Cell(titles, "quiet")]
+
+    def draw_row(self, index: int, width: int) -> Line:
+        analysis, (agent, step) = self._analysis, self.rows[index]
+        if step is None:
+            loops = Cell(f"  {symbols.LOOP} {plural(len(agent.loops), 'loop')}" if agent.loops else "", "alarm")
+            steps = Cell(f"  {plural(len(agent.steps), 'step')}", "quiet")
+            return fit_line([symbols.AGENT, Cell(f" {agent.name}", "strong"), steps, loops], width)
+        span = step.call.span
+        time = NOTHING if span is None else wording.span_time(analysis, span)
+        cost = dollars(analysis.bills[span][1]) if span in analysis.bills else ""
+        figures = [Cell(fit(time, 8, True)), Cell(fit(cost, 10, True) + "  ", "money")]
+        return fit_line([*fit_line(self._call(step, width), _call_width(width)), *figures, _verdict(step)], width)
+
+    def _call(self, step: Step, width: int) -> Line:
+        call = step.call
+        number = Cell(f"{step.number:>4} ", "quiet")
+        if isinstance(call, ModelCall):
+            icon, name = symbols.MODEL, self._analysis.label(call.span)
+            about = f"{count(call.usage.input)} → {count(call.usage.output)} tok" if call.usage.known else ""
+        else:
+            icon, name, arguments = symbols.TOOL, call.name, unwrap_arguments(call.arguments)
+            about = one_line(arguments.text) if arguments else ""
+        return [number, icon, Cell(f" {name}"), Cell(f"  {about}" if width >= _WIDTH_WITH_ARGUMENTS else "", "quiet")]
+
+
+def _call_width(width: int) -> int:
+    return width - 70 if width >= _WIDTH_WITH_ARGUMENTS else max(width - 57, 22)
+
+
+def _verdict(step: Step) -> Cell:
+    loop = f"{symbols.LOOP} " if step.in_loop else ""
+    if step.call.error is not None:
+        remark = f"{step.remark}: " if step.remark else ""
+        return Cell(f"{loop}{symbols.FAILED} {remark}{one_line(step.call.error)}", "alarm")
+    if step.useful is None:
+        return Cell(loop + (step.remark or "? too little recorded"), "quiet")
+    if step.useful:
+        return Cell(f"{loop or '✓ '}{step.remark or ('begins the loop' if loop else 'useful')}", "good")
+    return Cell((loop or "· ") + step.remark, "warning")
+
+
+class StepsScreen(BaseScreen):
+    DEFAULT_CSS = """
+    StepsScreen StepList { height: auto; max-height: 55%; }
+    StepsScreen.reading StepList { max-height: 20%; }
+    StepsScreen Pager { height: 1fr; padding-left: 1; border-top: solid $border-blurred; }
+    StepsScreen Pager:focus { border-top: solid $primary; }
+    """
+    BINDINGS = [
+        Binding("tab", "app.focus_next", "health", tooltip="Move between the steps and the health"),
+        Binding("escape,s", "app.back", "back", tooltip="Back to the waterfall"),
+    ]
+
+    def __init__(self, analysis: Analysis, start_at: int, go_to: Callable[[int], None]) -> None:
+        super().__init__()
+        self._analysis, self._start_at, self._go_to = analysis, start_at, go_to
+        self._header = Lines(lambda width: header_lines(self._analysis, width, roomy=False), classes="band")
+        self._steps, self._health = StepList(analysis), Pager()
+
+    def compose(self) -> ComposeResult:
+        yield from (self._header, self._steps, self._health, KeyBar())
+
+    def on_mount(self) -> None:
+        self._show_health(self._analysis, None)
+        self.update(self._analysis)
+
+    def update(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self._header.redraw()
+        self._steps.show(analysis, self._start_at)
+        self._steps.styles.height = 1 + max(self._steps.count, 1)
+        in_background(
+            self, lambda: signals_of(analysis), lambda found: self._show_health(analysis, found), self.base_app.fail
+        )
+
+    def on_descendant_focus(self) -> None:
+        self.set_class(self._health.has_focus and self._health.max_scroll_y > 0, "reading")
+
+    def on_line_list_chosen(self) -> None:
+        if (span := self._steps.rows[self._steps.cursor].span) is not None:
+            self.app.pop_screen()
+            self._go_to(span)
+
+    def _show_health(self, analysis: Analysis, found: Signals | None) -> None:
+        self._health.show(lambda width: lay_out(health_blocks(analysis, found, width), width), keep_place=True)

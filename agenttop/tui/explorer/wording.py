@@ -1,0 +1,89 @@
+"""The few words that stand for a span or gap in a row, or in the status line."""
+
+from collections.abc import Iterator, Sequence
+
+from agenttop.analysis.path import Gap
+from agenttop.analysis.result import Analysis
+from agenttop.model.text import one_line
+from agenttop.model.units import UNKNOWN, count, dollars, duration
+from agenttop.model.vocabulary import Split
+from agenttop.tui.cells import Cell, Line, joined
+from agenttop.tui.explorer import symbols
+from agenttop.tui.explorer.outline import Node, Outline
+from agenttop.tui.explorer.prepared import Prepared
+
+
+def node_name(outline: Outline, node: Node) -> str:
+    if node >= 0:
+        return one_line(outline.analysis.label(node))
+    gaps = outline.gaps_of(node)
+    return "unaccounted" if len(gaps) == 1 else f"unaccounted ×{len(gaps)}"
+
+
+def node_time(outline: Outline, node: Node) -> str:
+    if node < 0:
+        return duration(sum(gap.duration_ns for gap in outline.gaps_of(node)))
+    return span_time(outline.analysis, node)
+
+
+def span_time(analysis: Analysis, span: int) -> str:
+    timeline = analysis.timeline
+    return UNKNOWN if span in analysis.trace.unfinished else duration(timeline.ends[span] - timeline.starts[span])
+
+
+def offset(analysis: Analysis, ns: int) -> str:
+    return ("+" if ns >= analysis.start_ns else "") + duration(ns - analysis.start_ns)
+
+
+def gap_guess(gaps: Sequence[Gap]) -> str:
+    likely = max(gaps, key=lambda gap: gap.duration_ns).likely
+    return "" if likely is None else f"likely {likely.label}"
+
+
+def gap_place(analysis: Analysis, gap: Gap) -> str:
+    before, after = (None if span is None else one_line(analysis.label(span), 60) for span in (gap.before, gap.after))
+    if before and after:
+        return f"between {before} and {after}"
+    return f"after {before}" if before else f"before {after}" if after else f"in {one_line(analysis.label(gap.span))}"
+
+
+def bar_note(prepared: Prepared, span: int) -> Cell:
+    """The one thing most worth saying beside its bar."""
+    analysis, step = prepared.analysis, prepared.step_at.get(span)
+    if (error := analysis.reading.errors.get(span)) is not None:
+        return Cell(f"{symbols.FAILED} {one_line(error, 80)}", "alarm")
+    if span in analysis.trace.unfinished:
+        return Cell("no end recorded", "warning")
+    if step is not None and step.in_loop and step.same_as is not None:
+        return Cell(f"{symbols.LOOP} repeats step {step.same_as}", "warning")
+    if span in analysis.timeline.background:
+        return Cell("background", "quiet")
+    if not analysis.dag.on_path[span] and (slack := analysis.dag.slack_ns(span)):
+        return Cell(f"{duration(slack)} slack", "quiet")
+    if (call := analysis.model_call_at.get(span)) is not None and call.usage.known:
+        estimated = ", ~split" if call.split is Split.ESTIMATED else ""
+        return Cell(f"{count(call.usage.input)} → {count(call.usage.output)} tok{estimated}", "quiet")
+    return Cell("")
+
+
+def status(outline: Outline, node: Node) -> Line:
+    analysis = outline.analysis
+    name, time = Cell(one_line(node_name(outline, node), 40), "strong"), Cell(node_time(outline, node))
+    if node >= 0:
+        return joined((name, time, *_span_facts(analysis, node)))
+    gaps = outline.gaps_of(node)
+    return joined((name, time, Cell(gap_place(analysis, gaps[0])), Cell(gap_guess(gaps), "quiet")))
+
+
+def _span_facts(analysis: Analysis, span: int) -> Iterator[Cell]:
+    dag = analysis.dag
+    if not dag.on_path[span]:
+        slack = dag.slack_ns(span)
+        yield Cell("nothing waits for it" if slack is None else f"off the path, {duration(slack)} slack")
+    elif span != analysis.timeline.root:
+        yield Cell(f"on the path, saves {duration(dag.saving_ns(span))} if instant", "accent")
+    if span in analysis.bills:
+        tokens, usd = analysis.bills[span]
+        yield Cell("cost unknown" if usd.value is None else dollars(usd), "money")
+        yield Cell("" if tokens.value is None else f"{count(tokens)} tokens", "quiet")
+    yield Cell(one_line(analysis.reading.errors.get(span, "")), "alarm")

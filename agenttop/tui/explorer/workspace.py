@@ -1,0 +1,36 @@
+"""The waterfall or the flame view, with the detail beside or below it."""
+
+from textual.app import ComposeResult
+from textual.containers import Container
+
+from agenttop.tui.explorer.chart import Chart
+from agenttop.tui.explorer.detail_pane import DetailPane
+from agenttop.tui.explorer.flame import Flame
+from agenttop.tui.explorer.navigator import Navigator
+from agenttop.tui.explorer.waterfall import Waterfall
+
+
+class Workspace(Container):
+    DEFAULT_CSS = """
+    Workspace { height: 1fr; layout: vertical; }
+    Workspace Flame { display: none; }
+    Workspace Chart { height: 2fr; }
+    Workspace DetailPane { height: 3fr; }
+    Workspace DetailPane:focus-within { height: 9fr; }
+    Workspace.wide { layout: horizontal; }
+    Workspace.wide Chart { width: 1fr; height: 100%; }
+    Workspace.wide DetailPane, Workspace.wide DetailPane:focus-within { width: 40%; height: 100%; }
+    """
+
+    def __init__(self, navigator: Navigator) -> None:
+        super().__init__()
+        self.detail = DetailPane(navigator)
+        self.chart: Chart = Waterfall(navigator)
+        self._other: Chart = Flame(navigator)
+
+    def compose(self) -> ComposeResult:
+        yield from (self.chart, self._other, self.detail)
+
+    def switch_chart(self) -> None:
+        self.chart, self._other = self._other, self.chart
+        self.chart.display, self._other.display = True, False

@@ -1,0 +1,52 @@
+"""The filters of a search, as fields to type in."""
+
+from textual.app import ComposeResult
+from textual.containers import Grid, Horizontal
+from textual.widgets import Input, Label
+
+from agenttop.fleet.search import Filters
+from agenttop.model.errors import InputError
+
+# A field's id, label and example.
+_FIELDS = (
+    ("since", "since", "1h, 2d, tue 14:00"),
+    ("until", "until", "now"),
+    ("slower_than", "slower than", "5s"),
+    ("service", "service", "any"),
+    ("agent", "agent", "any"),
+    ("errors", "errors only", "no"),
+    ("session", "session", "an id"),
+    ("traceql", "TraceQL", '{ span.user.id = "7" }, Tempo only'),
+)
+
+
+class SearchForm(Grid):
+    DEFAULT_CSS = """
+    SearchForm { grid-size: 3; grid-rows: 1; grid-gutter: 0 1; height: 4; max-width: 150; padding: 0 1 1 1; }
+    SearchForm Horizontal:last-child { column-span: 2; }
+    SearchForm Label { width: 8; color: $text-muted; }
+    SearchForm .long Label { width: 12; }
+    SearchForm Horizontal:focus-within Label { color: $primary; text-style: bold; }
+    SearchForm Input { width: 1fr; }
+    """
+
+    def compose(self) -> ComposeResult:
+        for name, label, example in _FIELDS:
+            with Horizontal(classes="long" if len(label) > 7 else ""):
+                yield Label(label)
+                yield Input(placeholder=example, id=name)
+
+    def fill(self, **values: str) -> None:
+        """The other fields are cleared."""
+        for field in self.query(Input):
+            field.value = values.get(field.id or "", "")
+
+    def typed(self) -> dict[str, str]:
+        return {field.id or "": field.value.strip() for field in self.query(Input)}
+
+    def filters(self) -> Filters:
+        typed = self.typed()
+        errors = typed.pop("errors").lower()
+        if errors not in ("", "n", "no", "false", "y", "yes", "true"):
+            raise InputError("errors only: type yes or no")
+        return Filters.parse(**typed, errors=errors.startswith(("y", "t")), limit=None)

@@ -1,0 +1,51 @@
+"""A table of traces."""
+
+from textual.binding import Binding
+
+from agenttop.fleet.listing import Listing, TraceRow
+from agenttop.model.units import UNKNOWN, count, dollars, duration, moment
+from agenttop.render.listing import row_notes
+from agenttop.tui.cells import Cell
+from agenttop.tui.widgets.table import Column, RowTable
+
+
+class TraceTable(RowTable[TraceRow]):
+    DEFAULT_CSS = "TraceTable { height: 1fr; }"
+    BINDINGS = [Binding("enter", "choose", "explore", tooltip="Open this trace in the explorer")]
+
+    def __init__(self) -> None:
+        columns: list[Column[TraceRow]] = [
+            Column("started UTC", self._started, 14, sort=lambda row: row.start_ns),
+            Column(
+                "wall", lambda row: Cell(duration(row.wall_ns), "strong"), 7, right=True, sort=lambda row: row.wall_ns
+            ),
+            Column("cost", _cost, 8, right=True, sort=lambda row: None if row.usd.empty else row.usd.value),
+            Column("spans", lambda row: count(row.span_count), 5, 0, True, lambda row: row.span_count, expendable=2),
+            Column("agent or name", self._name_of, 16, grow=3, sort=lambda row: (row.agent or row.name).casefold()),
+            Column("notes", self._notes, 14, grow=2, sort=lambda row: (not row.looping, -row.error_count)),
+            Column("trace", lambda row: Cell(row.trace_id[:8], "quiet"), 8, expendable=1),
+            Column("session", lambda row: row.session or "", 12, 2, sort=lambda row: row.session, expendable=3),
+        ]
+        super().__init__(columns, key=lambda row: row.trace_id)
+        self._slowest: TraceRow | None = None
+        self._turns: dict[str, int] = {}
+
+    def show(self, listing: Listing, newest_first: bool = False) -> None:
+        """A session's traces are its turns, in order."""
+        self._slowest = listing.slowest if len(listing.rows) > 1 else None
+        self._turns = {row.trace_id: turn for turn, row in enumerate(listing.rows, 1)} if listing.session else {}
+        self.set_rows(listing.rows[::-1] if newest_first and not listing.session else listing.rows)
+
+    def _started(self, row: TraceRow) -> Cell:
+        return Cell(f"{moment(row.start_ns):%m-%d %H:%M:%S}", "quiet")
+
+    def _name_of(self, row: TraceRow) -> list[Cell]:
+        turn = f"turn {self._turns[row.trace_id]}  " if self._turns else ""
+        return [Cell(turn, "accent"), Cell(row.agent or row.name)]
+
+    def _notes(self, row: TraceRow) -> Cell:
+        return Cell(row_notes(row, row is self._slowest), "alarm" if row.looping or row.error_count else "warning")
+
+
+def _cost(row: TraceRow) -> Cell:
+    return Cell(UNKNOWN if row.usd.empty else dollars(row.usd), "money")
