@@ -1,0 +1,58 @@
+"""`report` and `profile` as whole processes, beside a bare parse of the same file and beside spandrift."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.processes import AGENTTOP, PARSE, best_of, generated, run, workload
+from benchmarks.rows import Row, at_least, at_most, skipped
+
+_SIZES = (10_000, 100_000, 1_000_000)
+
+
+def report(folder: Path) -> Iterator[Row]:
+    path = workload(folder, 1, 100_000)
+    parse, *reports = best_of(3, (*PARSE, path), (*AGENTTOP, "report", path), (*AGENTTOP, "report", path, "--json"))
+    for name, ours in zip(("`report`", "`report --json`"), reports, strict=True):
+        yield at_most(f"{name} on 100,000 spans, against a bare parse", 1.5, ours.seconds, parse.seconds, "s")
+        yield at_most("Its peak memory", 1.25, ours.megabytes, parse.megabytes, "MB")
+
+
+def growth(folder: Path) -> Iterator[Row]:
+    for shape in ("an agent's run", "wide", "deep"):
+        seconds = []
+        for size in _SIZES:
+            path = generated(folder, "shapes", shape, str(size)) if " " not in shape else workload(folder, 1, size)
+            seconds.append(best_of(1 if size == _SIZES[-1] else 2, (*AGENTTOP, "report", path))[0].seconds)
+            path.unlink()
+        for size, smaller, larger in zip(_SIZES[1:], seconds, seconds[1:], strict=False):
+            yield at_most(f"Growth to {size:,} spans from a tenth: {shape}", 12, larger, smaller, "s")
+
+
+def fat_spans(folder: Path) -> Iterator[Row]:
+    path = generated(folder, "shapes", "fat", "45000")
+    parse, ours = run((*PARSE, path)), run((*AGENTTOP, "report", path))
+    path.unlink()
+    yield at_most("`report` on 45,000 spans of 20 kB, against a bare parse", None, ours.seconds, parse.seconds, "s")
+
+
+def spandrift(folder: Path) -> Iterator[Row]:
+    if (peer := shutil.which("spandrift")) is None:
+        yield skipped("Against spandrift", "spandrift is not on the path")
+        return
+    small, large = workload(folder, 1, 20), folder / "one-document.json"
+    batches = [batch for line in workload(folder, 1, 10_000).open() for batch in json.loads(line)["resourceSpans"]]
+    large.write_text(json.dumps({"resourceSpans": batches}))
+    ours, theirs = best_of(2, (*AGENTTOP, "report", large), (peer, "analyze", large))
+    yield at_least("`spandrift analyze` against `report`, on 10,000 spans", 10, theirs.seconds, ours.seconds, "s")
+    ours, theirs = best_of(7, (*AGENTTOP, "report", small), (peer, "analyze", small))
+    yield at_most("`report` on 20 spans, against spandrift", 1, ours.seconds, theirs.seconds, "s")
+
+
+def profile(folder: Path) -> Iterator[Row]:
+    path = workload(folder, 50_000, 20)
+    parse, ours = run((*PARSE, path)), run((*AGENTTOP, "profile", path))
+    path.unlink()
+    yield at_most("`profile` on 1,000,000 spans, against a bare parse", 2, ours.seconds, parse.seconds, "s")
+    yield at_most("Its peak memory, against 500 MB", 1, ours.megabytes, 500, "MB")
