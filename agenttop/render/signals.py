@@ -1,9 +1,6 @@
 """Tool health, model health and contention in words, for one trace and for the fleet."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Generic, TypeVar
-
-from msgspec import Struct
 
 from agenttop.analysis.contention import Contention, Wait
 from agenttop.analysis.model_health import ModelHealth
@@ -11,47 +8,12 @@ from agenttop.analysis.result import Analysis
 from agenttop.analysis.signals import signals_of
 from agenttop.analysis.tool_health import ToolHealth, share_of
 from agenttop.model.text import one_line
-from agenttop.model.total import Total
 from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, percent, plural
-from agenttop.render.document import Block, Heading, Paragraph, Table
-
-Row = TypeVar("Row")
+from agenttop.render.columns import Column, Row, number, table, words
+from agenttop.render.document import Block, Heading, Paragraph
 
 NOT_RECORDED = "not recorded"
 _MOST_ROWS = 4
-
-
-class Column(Struct, Generic[Row], frozen=True):
-    """`align` is as in a document's table. Where room is short, columns with a higher `spare` are left out first."""
-
-    title: str
-    align: str
-    text: Callable[[Row], str]
-    # Sorts the worst first.
-    order: Callable[[Row], Any]
-    spare: int = 0
-
-
-def number_column(
-    title: str, value: Callable[[Row], Any], write: Callable[[Any], str] = count, spare: int = 0
-) -> Column[Row]:
-    def order(row: Row) -> float:
-        figure = value(row)
-        figure = figure.value if isinstance(figure, Total) else figure
-        return float("inf") if figure is None else -figure
-
-    return Column(title, "r", lambda row: write(value(row)), order, spare)
-
-
-def text_column(title: str, text: Callable[[Row], str], spare: int = 0, align: str = "l") -> Column[Row]:
-    return Column(title, align, text, lambda row: text(row).casefold(), spare)
-
-
-def table(columns: Sequence[Column[Row]], rows: Sequence[Row], spare: int) -> Table:
-    """With the columns that are no more spare than this."""
-    kept = [column for column in columns if column.spare <= spare]
-    cells = [[column.text(row) for column in kept] for row in rows]
-    return Table([column.title for column in kept], "".join(column.align for column in kept), cells)
 
 
 def names(listed: Sequence[str], most: int = 3) -> str:
@@ -71,16 +33,15 @@ def _queue_depth(resource: Contention) -> str:
     return ("≥" if resource.queue_depth_inferred else "") + _recorded(resource.queue_depth)
 
 
-def _recorded(number: int | None) -> str:
-    return NOT_RECORDED if number is None else count(number)
+def _recorded(figure: int | None) -> str:
+    return NOT_RECORDED if figure is None else count(figure)
 
 
 def _wait_column(title: str, wait: Callable[[Contention], Wait | None]) -> Column[Contention]:
-    return number_column(
-        title,
-        lambda resource: waited.p95_ns if (waited := wait(resource)) else None,
-        lambda ns: NOT_RECORDED if ns is None else duration(ns),
-    )
+    def p95_ns(resource: Contention) -> int | None:
+        return waited.p95_ns if (waited := wait(resource)) else None
+
+    return number(title, p95_ns, lambda ns: NOT_RECORDED if ns is None else duration(ns), width=12, bad=True)
 
 
 def conflict_text(resource: Contention) -> str:
@@ -89,41 +50,41 @@ def conflict_text(resource: Contention) -> str:
 
 
 TOOL_COLUMNS: Sequence[Column[ToolHealth]] = (
-    text_column("tool", lambda tool: tool.name),
-    number_column("calls", lambda tool: tool.calls),
-    Column("ok", "r", lambda tool: percent(tool.success_rate), lambda tool: tool.success_rate),
-    number_column("failed", lambda tool: tool.errors),
-    number_column("bad args", lambda tool: tool.invalid_args),
-    number_column("retries", lambda tool: tool.retries),
-    number_column("p50", lambda tool: tool.p50_ns, duration, 1),
-    number_column("p95", lambda tool: tool.p95_ns, duration),
-    number_column("$/success", lambda tool: tool.usd_per_success, dollars, 1),
-    text_column("MCP server", lambda tool: names(tool.mcp_servers) or NOTHING, 3),
-    text_column("agents", lambda tool: names(tool.agents, 2), 3),
-    text_column("commonest error", _commonest_error, 2),
+    words("tool", lambda tool: tool.name, width=16, grow=1),
+    number("calls", lambda tool: tool.calls),
+    number("ok", lambda tool: tool.success_rate, percent, width=4),
+    number("failed", lambda tool: tool.errors, bad=True),
+    number("bad args", lambda tool: tool.invalid_args, bad=True),
+    number("retries", lambda tool: tool.retries),
+    number("p50", lambda tool: tool.p50_ns, duration, width=7, spare=1),
+    number("p95", lambda tool: tool.p95_ns, duration, width=7),
+    number("$/success", lambda tool: tool.usd_per_success, dollars, spare=1),
+    words("MCP server", lambda tool: names(tool.mcp_servers) or NOTHING, spare=3),
+    words("agents", lambda tool: names(tool.agents, 2), width=20, spare=3),
+    words("commonest error", _commonest_error, width=20, grow=4, spare=2),
 )
 MODEL_COLUMNS: Sequence[Column[ModelHealth]] = (
-    text_column("model", lambda model: model.name),
-    number_column("calls", lambda model: model.calls),
-    number_column("failed", lambda model: model.errors),
-    number_column("429s", lambda model: model.rate_limits),
-    number_column("time-outs", lambda model: model.timeouts),
-    number_column("retries", lambda model: model.retries),
-    number_column("backoff", lambda model: model.backoff_ns, duration),
-    Column("TTFT p95", "r", _first_token, lambda model: -(model.first_token_p95_ns or 0)),
-    number_column("tokens", lambda model: model.tokens, count, 2),
-    number_column("cost", lambda model: model.usd, dollars, 1),
+    words("model", lambda model: model.name, width=16),
+    number("calls", lambda model: model.calls),
+    number("failed", lambda model: model.errors, bad=True),
+    number("429s", lambda model: model.rate_limits, width=5, bad=True),
+    number("time-outs", lambda model: model.timeouts, bad=True),
+    number("retries", lambda model: model.retries, spare=1),
+    number("backoff", lambda model: model.backoff_ns, duration, bad=True),
+    Column("TTFT p95", _first_token, lambda model: model.first_token_p95_ns, 8),
+    number("tokens", lambda model: model.tokens, width=7, spare=2),
+    number("cost", lambda model: model.usd, dollars, width=8, spare=1),
 )
 RESOURCE_COLUMNS: Sequence[Column[Contention]] = (
-    text_column("resource", lambda resource: resource.name),
-    text_column("kind", lambda resource: resource.kind.replace("_", " "), 2, "k"),
-    number_column("calls", lambda resource: resource.calls, count, 1),
-    number_column("in flight", lambda resource: resource.in_flight),
-    Column("queue depth", "r", _queue_depth, lambda resource: -(resource.queue_depth or 0)),
+    words("resource", lambda resource: resource.name, width=16),
+    words("kind", lambda resource: resource.kind.replace("_", " "), width=12, spare=2),
+    number("calls", lambda resource: resource.calls, spare=1),
+    number("in flight", lambda resource: resource.in_flight),
+    Column("queue depth", _queue_depth, lambda resource: resource.queue_depth, 12, bad=True),
     _wait_column("queue p95", lambda resource: resource.queue_wait),
     _wait_column("lock p95", lambda resource: resource.lock_wait),
-    number_column("conflicts", lambda resource: resource.conflicts, _recorded),
-    text_column("commonest conflict", conflict_text, 3),
+    number("conflicts", lambda resource: resource.conflicts, _recorded, width=12, bad=True),
+    words("commonest conflict", conflict_text, width=20, grow=1, spare=3),
 )
 
 

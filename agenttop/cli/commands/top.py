@@ -1,0 +1,32 @@
+from typing import Annotated
+
+import typer
+
+from agenttop.cli import options
+from agenttop.cli.live_options import LiveOptions, with_live_options
+from agenttop.cli.output import choose_format, has_screen
+
+
+@with_live_options
+def command(
+    flags: LiveOptions,
+    once: Annotated[bool, typer.Option("--once", help="Print one snapshot. The default with no terminal.")] = False,
+    no_follow: Annotated[
+        bool, typer.Option("--no-follow", help="Show a finished file by its own clock, and evict nothing.")
+    ] = False,
+    as_json: options.Json = False,
+    as_markdown: options.Markdown = False,
+) -> None:
+    """Show the fleet as it runs: which agent is looping, which tool is failing, and what it all costs.
+
+    With no file or backend it receives OTLP on 127.0.0.1:4318 (HTTP) and :4317 (gRPC), and answers
+    GET /v1/verdict/<trace id>. A file is followed as it grows.
+    """
+    from agenttop.cli.live_source import LiveSource
+    from agenttop.cli.live_top import print_snapshot, show_screen
+
+    output, source = choose_format(None, as_json, as_markdown), LiveSource(flags)
+    if once or as_json or as_markdown or not has_screen():
+        print_snapshot(source, output)
+    else:
+        show_screen(source, follow=not no_follow)

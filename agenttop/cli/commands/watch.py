@@ -1,0 +1,23 @@
+from typing import Annotated
+
+import typer
+
+from agenttop.cli import options
+from agenttop.cli.live_options import LiveOptions, with_live_options
+
+
+@with_live_options
+def command(
+    flags: LiveOptions,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep reading the file as it grows.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Run the alert rules with no screen, and print a line for each alert.
+
+    Over a finished file it exits 1 if a rule fired. With no file or backend it receives OTLP on 127.0.0.1:4318
+    (HTTP) and :4317 (gRPC), and answers GET /v1/verdict/<trace id>.
+    """
+    from agenttop.cli.live_watch import watch
+
+    if watch(flags, follow, as_json):
+        raise typer.Exit(1)

@@ -1,0 +1,59 @@
+"""`watch`: alerts to stdout, and the state of the source to stderr."""
+
+from collections import deque
+from collections.abc import Callable
+
+from agenttop.cli.live_options import LiveOptions
+from agenttop.cli.live_source import LiveSource
+from agenttop.cli.output import notice
+from agenttop.fleet.live.alerts import Alert
+from agenttop.fleet.live.session import Session
+from agenttop.model.units import plural
+from agenttop.render.top import alert_line
+
+_ACTIONS_GRACE_S = 5
+
+
+def watch(flags: LiveOptions, follow: bool, as_json: bool) -> bool:
+    """Whether a rule fired."""
+    source = LiveSource(flags)
+    live = follow or not source.paths or source.is_pipe or source.duration_s is not None
+    reporter = _Reporter(Alert.as_json if as_json else alert_line)
+    session = source.session(True, reporter.alerts.append, reporter.notices.append)
+    grace_s: float | None = _ACTIONS_GRACE_S
+    try:
+        if live:
+            source.start(session)
+            notice(f"watching {session.status().name}")
+            source.run_until_done(session, source.duration_s, lambda: reporter.report(session))
+        else:
+            source.review(session)
+            reporter.report(session)
+        grace_s = None
+    finally:
+        reporter.notices.extend(session.monitor.actions.close(grace_s))
+        reporter.report(session)
+    monitor, status = session.monitor, session.status()
+    skipped = f"; {plural(status.skipped, 'record')} could not be read" if status.skipped else ""
+    notice(f"{plural(monitor.alert_count, 'alert')} in {plural(monitor.window.run_count, 'run')}{skipped}")
+    return monitor.alert_count > 0
+
+
+class _Reporter:
+    """Other threads only queue what is to be said, so a slow or closed pipe cannot hold up the rules."""
+
+    def __init__(self, write: Callable[[Alert], str]) -> None:
+        self.alerts: deque[Alert] = deque()
+        self.notices: deque[str] = deque()
+        self._write = write
+        self._problem: str | None = None
+
+    def report(self, session: Session) -> None:
+        while self.alerts:
+            print(self._write(self.alerts.popleft()), flush=True)
+        while self.notices:
+            notice(self.notices.popleft())
+        status = session.status()
+        if status.problem != self._problem and not status.finished:
+            self._problem = status.problem
+            notice(status.problem or f"{status.name} has recovered")

@@ -1,0 +1,207 @@
+"""The window, the rules and the verdicts together. It has no threads and no clock of its own."""
+
+from collections import OrderedDict, deque
+from collections.abc import Callable, Iterable, Sequence
+
+from agenttop.config.live import RuleName, Verdict
+from agenttop.config.settings import Settings
+from agenttop.fleet.live.actions import Actions, Notify
+from agenttop.fleet.live.alerts import Alert
+from agenttop.fleet.live.blind_spots import blind_spots
+from agenttop.fleet.live.rules import Rule, Trigger, build_rules
+from agenttop.fleet.live.run import Run
+from agenttop.fleet.live.snapshot import Logged, Roster, RunRow, Snapshot
+from agenttop.fleet.live.verdicts import Verdicts
+from agenttop.fleet.live.window import Window
+from agenttop.model.span import NS_PER_S, Span
+from agenttop.model.text import one_line
+from agenttop.model.trace import Trace
+from agenttop.semantics.agents import UNNAMED
+from agenttop.sources.feed import FeedStatus
+
+_ALERTS_LOGGED = 1000
+_MOST_WARNINGS = 20
+
+
+def _ignore(_: object) -> None:
+    pass
+
+
+class Monitor:
+    """Set `now_ns` as time passes. With `act` false, as in a replay, no action is ever run."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        act: bool = False,
+        on_alert: Callable[[Alert], None] | None = None,
+        notify: Notify | None = None,
+    ) -> None:
+        self.settings, self.now_ns = settings, 0
+        self.window = Window(settings)
+        self._on_alert, self._notify = on_alert or _ignore, notify or _ignore
+        self.actions = Actions(settings.alerts.actions if act else (), settings.alerts.dry_run, self._notify)
+        self.alert_count = 0
+        self._rules = build_rules(settings.alerts, self.window)
+        self._verdicts = Verdicts()
+        self._log: deque[Logged] = deque(maxlen=_ALERTS_LOGGED)
+        self._warnings: list[str] = []
+        # Runs with spans that have not been read, apart from those whose root came with them.
+        self.growing: OrderedDict[str, Run] = OrderedDict()
+        self.ending: OrderedDict[str, Run] = OrderedDict()
+        self._rows: dict[str, RunRow] = {}
+        self._roster: Roster | None = None
+
+    def add(self, spans: Sequence[Span]) -> None:
+        roots = {span.trace_id for span in spans if span.parent_id is None}
+        for run in self.window.add(spans, self.now_ns):
+            if run.trace_id in roots:
+                self.growing.pop(run.trace_id, None)
+                self.ending[run.trace_id] = run
+            elif run.trace_id not in self.ending:
+                self.growing[run.trace_id] = run
+
+    def read(self, trace_id: str) -> None:
+        """Brings one run up to date, and tries the rules on it."""
+        run = self.growing.pop(trace_id, None) or self.ending.pop(trace_id, None)
+        if run is None:
+            return
+        self._changed(trace_id)
+        try:
+            update = self.window.read(run, self.now_ns)
+        except Exception as error:  # One strange run must not end the watch over all the others.
+            self.warn(f"run {one_line(trace_id, 40)} could not be understood and was dropped: {one_line(repr(error))}")
+            self.window.evict_run(run)
+            return
+        halt = self._verdicts.halt_of(trace_id)
+        if halt and (halt.rule, halt.verdict) == (RuleName.LOOP, Verdict.HALT_AND_REPLAN) and not run.stuck:
+            self._verdicts.lift(trace_id)  # The new plan has led somewhere.
+        for rule in self._rules:
+            self._fire(rule, rule.on_reading(run, update))
+        for warning in blind_spots(run, update, self.settings.alerts):
+            self.warn(warning)
+
+    def read_all(self) -> None:
+        for trace_id in (*self.growing, *self.ending):
+            self.read(trace_id)
+
+    def review(self, traces: Iterable[Trace], until_ns: int = 0) -> None:
+        """Takes traces that are all there, by their own clock: each at the time of its last span. None is evicted."""
+        ended = [(max(span.end_ns for span in trace.spans), trace) for trace in traces]
+        for self.now_ns, trace in sorted(ended, key=lambda pair: pair[0]):
+            self.add([trace.recorded.get(index, span) for index, span in enumerate(trace.spans)])
+            self.read_all()
+        self.now_ns = max(self.now_ns, until_ns)
+        self.find_stalls()
+
+    def find_stalls(self) -> None:
+        silent_since_ns = self.now_ns - self.settings.alerts.stalled.after_seconds * NS_PER_S
+        for run in self.window.unfinished.values():
+            # A run that was halted is silent because it obeyed.
+            if run.heard_ns < silent_since_ns and not (run.stalled or run.unread_size):
+                run.stalled = True
+                self._changed(run.trace_id)
+                for rule in self._rules if self._verdicts.halt_of(run.trace_id) is None else ():
+                    self._fire(rule, rule.on_stall(run))
+
+    def evict(self) -> None:
+        evicted = self.window.evicted_runs
+        self.window.evict(self.now_ns)
+        self.window.pulse.forget(self.now_ns)
+        if self.window.evicted_runs != evicted:
+            self._roster = None
+
+    def verdict(self, trace_id: str) -> dict[str, object]:
+        self.read(trace_id)
+        return self._verdicts.answer(trace_id)
+
+    def halt(self, trace_id: str) -> None:
+        alert = self._manual(trace_id, "halted by hand in agenttop top", Verdict.HALT)
+        self._verdicts.impose(alert)
+        self._announce(alert)
+
+    def lift(self, trace_id: str) -> None:
+        self.read(trace_id)
+        if halt := self._verdicts.lift(trace_id):
+            self._announce(self._manual(trace_id, f"the {halt.rule} halt was lifted in agenttop top", Verdict.CONTINUE))
+
+    def standing(self, trace_id: str) -> tuple[RunRow | None, Verdict]:
+        """A run that was evicted has no row, but may still be halted."""
+        self.read(trace_id)
+        run, halt = self.window.get(trace_id), self._verdicts.halt_of(trace_id)
+        return self._row(run) if run else None, halt.verdict if halt else Verdict.CONTINUE
+
+    def spans_of(self, trace_id: str) -> tuple[list[Span], int]:
+        """The spans that are held, and how many the run has had."""
+        self.read(trace_id)
+        run = self.window.get(trace_id)
+        return (run.spans, run.span_count) if run else ([], 0)
+
+    def snapshot(self, source: FeedStatus) -> Snapshot:
+        window = self.window
+        if self._roster is None:
+            runs = [run for runs in (window.unfinished, window.finished) for run in runs.values() if run.span_count]
+            self._rows = {run.trace_id: self._rows.get(run.trace_id) or self._row(run) for run in runs}
+            self._roster = Roster.of(list(self._rows.values()))
+        return Snapshot(
+            self.now_ns,
+            source,
+            self._roster,
+            window.ledger.signals(),
+            window.pulse.rates(self.now_ns),
+            list(reversed(self._log)),
+            window.span_count,
+            window.run_count,
+            window.evicted_spans,
+            window.evicted_runs,
+            window.usd,
+            window.tokens,
+            self.settings.alerts.budget,
+            self.settings.alerts.dry_run,
+            ([source.problem] if source.problem else []) + self.actions.problems,
+            list(self._warnings),
+        )
+
+    def _row(self, run: Run) -> RunRow:
+        return RunRow.of(run, self._verdicts.halt_of(run.trace_id), self.settings.alerts.budget)
+
+    def _changed(self, trace_id: str) -> None:
+        self._rows.pop(trace_id, None)
+        self._roster = None
+
+    def _fire(self, rule: Rule, triggers: Iterable[Trigger]) -> None:
+        for trigger in triggers:
+            run, usd = trigger.run, trigger.run.totals.usd
+            alert = Alert(
+                rule.name,
+                run.trace_id,
+                trigger.agent or run.agent,
+                trigger.message,
+                rule.verdict,
+                self.now_ns,
+                trigger.fleet_wide,
+                trigger.subject,
+                None if usd.empty else usd.value,
+                self.settings.alerts.dry_run,
+            )
+            self._changed(run.trace_id)
+            if not alert.dry_run:
+                self._verdicts.impose(alert)
+            if trigger.announce:
+                self._announce(alert)
+
+    def _manual(self, trace_id: str, message: str, verdict: Verdict) -> Alert:
+        self._changed(trace_id)
+        run = self.window.get(trace_id)
+        return Alert(RuleName.MANUAL, trace_id, run.agent if run else UNNAMED, message, verdict, self.now_ns)
+
+    def _announce(self, alert: Alert) -> None:
+        self.alert_count += 1
+        self._log.append(Logged(self.alert_count, alert, self.actions.send(alert)))
+        self._on_alert(alert)
+
+    def warn(self, warning: str) -> None:
+        if warning not in self._warnings and len(self._warnings) < _MOST_WARNINGS:
+            self._warnings.append(warning)
+            self._notify(warning)

@@ -1,0 +1,159 @@
+"""The live fleet in words: what the screen of `top` and `top --once` share, and the lines of `watch`."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from agenttop.analysis.tool_health import ToolUse
+from agenttop.fleet.live.alerts import Alert
+from agenttop.fleet.live.pulse import Series
+from agenttop.fleet.live.run import State
+from agenttop.fleet.live.snapshot import Logged, RunRow, Snapshot, UnitCost, remaining
+from agenttop.model.text import one_line
+from agenttop.model.total import Total
+from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, moment, percent, plural, timestamp
+from agenttop.model.vocabulary import Outcome
+from agenttop.render.columns import Column, Row, number, table, words
+from agenttop.render.document import Block, Heading, Item, Items, Paragraph, Title
+from agenttop.render.signals import MODEL_COLUMNS, RESOURCE_COLUMNS, TOOL_COLUMNS
+
+_MOST_RUNS, _MOST_ROWS = 20, 10
+_SHORT_ID = 8
+
+
+def short_id(trace_id: str) -> str:
+    return (trace_id.lstrip("0") or trace_id)[:_SHORT_ID]
+
+
+def loop_text(run: RunRow) -> str:
+    """Empty for a run that has not looped."""
+    if run.repetition is None:
+        return ""
+    totals = run.totals
+    money = f" and {dollars(totals.loop_usd)}" if totals.loop_usd.known else ""
+    return f"{run.repetition}; {plural(totals.loop_calls, 'call')}, {duration(totals.loop_ns)}{money} wasted"
+
+
+def run_note(run: RunRow) -> str:
+    if run.repetition:
+        return loop_text(run) if run.state is State.LOOPING else f"looped on {loop_text(run)}"
+    if run.halt:
+        return run.halt.message
+    return (run.error or "") if run.finished else run.last_step
+
+
+def state_text(run: RunRow) -> str:
+    return f"{run.state} {run.halt.verdict.rpartition('_')[2].upper()}" if run.halt else run.state
+
+
+def left_text(left: float | None, spent: Total, write: Callable[[float | None], str] = dollars) -> str:
+    return ("≤" if spent.partial and left else "") + write(left)
+
+
+RUN_COLUMNS: Sequence[Column[RunRow]] = (
+    Column("state", state_text, lambda run: run.severity, 14, align="k"),
+    words("agent", lambda run: run.agent, width=14, grow=1),
+    words("run", lambda run: short_id(run.trace_id), width=_SHORT_ID, spare=1, align="k"),
+    number("time", lambda run: run.wall_ns, duration, width=7, spare=1),
+    number("steps", lambda run: run.totals.steps, width=5),
+    number("failed", lambda run: run.totals.failed_calls, spare=3, bad=True),
+    number("useful", lambda run: run.efficiency, percent, spare=2),
+    number(
+        "loop", lambda run: run.loop_score, lambda score: UNKNOWN if score is None else f"{score:.2f}", width=4, spare=2
+    ),
+    number("tokens", lambda run: run.totals.tokens, width=7, spare=3),
+    number("cost", lambda run: run.totals.usd, dollars, width=8),
+    number("$/min", lambda run: run.usd_per_minute, dollars, width=8, spare=2),
+    words("latest", run_note, width=26, grow=8),
+)
+ALERT_COLUMNS: Sequence[Column[Logged]] = (
+    Column("time", lambda entry: f"{moment(entry.alert.time_ns):%H:%M:%S}", lambda entry: entry.number, 8),
+    words("rule", lambda entry: entry.alert.rule, width=15, align="k"),
+    words("verdict", lambda entry: entry.alert.consequence, width=15, spare=2, align="k"),
+    words("agent", lambda entry: "(fleet)" if entry.alert.fleet_wide else entry.alert.agent, width=14),
+    words("run", lambda entry: short_id(entry.alert.trace_id), width=_SHORT_ID, spare=1, align="k"),
+    words("message", lambda entry: entry.alert.message, width=30, grow=1),
+)
+FAILURE_COLUMNS: Sequence[Column[ToolUse]] = (
+    Column("time", lambda use: f"{moment(use.end_ns):%H:%M:%S}", lambda use: use.end_ns, 8),
+    words("agent", lambda use: use.agent, width=14),
+    words("run", lambda use: short_id(use.trace_id), width=_SHORT_ID),
+    words("cause", lambda use: "bad args" if use.outcome is Outcome.INVALID_ARGS else "error", width=8, spare=1),
+    number("took", lambda use: use.duration_ns, duration, width=7, spare=2),
+    words("error", lambda use: use.error or "", width=24, grow=1),
+)
+
+
+def alert_line(alert: Alert) -> str:
+    who = f"{'fleet, last in ' if alert.fleet_wide else ''}{one_line(alert.agent, 60)} {one_line(alert.trace_id, 64)}"
+    verdict = f" [{alert.consequence}]" if alert.consequence else ""
+    return f"{timestamp(alert.time_ns)}  {alert.rule}{verdict}  {who}: {one_line(alert.message, 600)}"
+
+
+def per_minute(series: Series, partial: bool, write: Callable[[Total], str]) -> str:
+    if series.per_second is None:
+        return NOTHING
+    return write(Total(series.per_second * 60, int(bool(series.per_second) or not partial), int(partial))) + "/min"
+
+
+def state_counts(snapshot: Snapshot) -> list[tuple[State, str]]:
+    states = snapshot.roster.states
+    return [(state, f"{states[state]:,} {state}") for state in State if states[state]]
+
+
+def spending_text(snapshot: Snapshot) -> str:
+    budget, parts = snapshot.budget, []
+    for spent, ceiling, write, unit in (
+        (snapshot.usd, budget.fleet_usd, dollars, ""),
+        (snapshot.tokens, budget.fleet_tokens, count, " tokens"),
+    ):
+        limit = (
+            ""
+            if ceiling is None
+            else f" of {write(ceiling)}, {left_text(remaining(ceiling, spent), spent, write)} left"
+        )
+        parts.append(
+            NOTHING if spent.empty and not limit else f"{write(spent.known if spent.empty else spent)}{unit}{limit}"
+        )
+    return " · ".join(dict.fromkeys(parts))
+
+
+def unit_costs(snapshot: Snapshot, with_tokens: bool) -> list[str]:
+    def text(cost: UnitCost, unit: str) -> str:
+        return f"{dollars(cost.usd)}{f' ({count(cost.tokens)} tok)' if with_tokens else ''}/{unit}"
+
+    roster = snapshot.roster
+    costs = ((roster.per_run, "run"), (roster.per_success, "success"), (roster.per_useful_step, "useful step"))
+    return [text(cost, unit) for cost, unit in costs if not cost.usd.empty]
+
+
+def snapshot_blocks(snapshot: Snapshot) -> Iterator[Block]:
+    roster, signals = snapshot.roster, snapshot.signals
+    yield Title(" · ".join([plural(len(roster.runs), "run"), *(text for _, text in state_counts(snapshot))]))
+    evicted = f", {snapshot.evicted_spans:,} evicted" if snapshot.evicted_spans else ""
+    spans = plural(snapshot.span_count, "span")
+    yield Paragraph(f"{snapshot.source.name} · {timestamp(snapshot.now_ns)} · {spans}{evicted}", "quiet")
+    if not snapshot.usd.empty:
+        burn = per_minute(snapshot.rates.usd, snapshot.rates.usd_partial, dollars)
+        yield Paragraph(f"Spent {spending_text(snapshot)} · burn {burn}")
+        yield Paragraph(" · ".join(unit_costs(snapshot, with_tokens=True)))
+    if snapshot.alerts:
+        yield Heading("Alerts")
+        yield Items([Item(alert_line(entry.alert)) for entry in snapshot.alerts[:_MOST_ROWS]], tone="alarm")
+        yield from _left_out(snapshot.alert_count - _MOST_ROWS, "earlier alert", "`agenttop watch` prints them all")
+    yield from _part("Runs", RUN_COLUMNS, roster.runs, _MOST_RUNS)
+    yield from _part("Tools", TOOL_COLUMNS, signals.tools)
+    yield from _part("Models", MODEL_COLUMNS, signals.models)
+    yield from _part("Resources", RESOURCE_COLUMNS, signals.resources)
+    if notes := snapshot.problems + snapshot.warnings:
+        yield Items([Item(note) for note in notes], tone="warning")
+
+
+def _part(heading: str, columns: Sequence[Column[Row]], rows: Sequence[Row], most: int = _MOST_ROWS) -> Iterator[Block]:
+    if rows:
+        yield Heading(heading)
+        yield table(columns, rows[:most], spare=1)
+        yield from _left_out(len(rows) - most, "other", "--json has them all")
+
+
+def _left_out(left: int, noun: str, remedy: str) -> Iterator[Block]:
+    if left > 0:
+        yield Paragraph(f"{plural(left, noun)} left out; {remedy}.", "quiet")

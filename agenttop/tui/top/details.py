@@ -1,0 +1,74 @@
+"""Two lines about the selected row."""
+
+from agenttop.analysis.contention import Contention, Wait
+from agenttop.analysis.model_health import ModelHealth
+from agenttop.analysis.tool_health import ToolHealth
+from agenttop.fleet.live.run import State
+from agenttop.fleet.live.snapshot import Logged, RunRow
+from agenttop.model.units import count, dollars, duration, plural, timestamp
+from agenttop.render.signals import conflict_text, names
+from agenttop.render.top import left_text, run_note
+from agenttop.tui.cells import Cell, Line, joined
+
+
+def of_run(run: RunRow) -> list[Line]:
+    totals = run.totals
+    counts = ((totals.retries, "retry", "retries"), (totals.backtracks, "backtrack", ""), (run.replans, "replan", ""))
+    facts = [
+        Cell(run.trace_id, "strong"),
+        Cell(f"{run.halt.consequence} ({run.halt.rule})" if run.halt else "", "alarm"),
+        Cell("" if run.usd_remaining is None else f"{left_text(run.usd_remaining, totals.usd)} of budget left"),
+        Cell("looping unknown" if run.looping is None else "", "warning"),
+        Cell(f"reasoning depth {totals.model_calls:,}"),
+        Cell(f"tool depth {run.tool_depth}"),
+        *(Cell(plural(*counted)) for counted in counts if counted[0]),
+        Cell(f"last span {timestamp(run.end_ns)}", "quiet"),
+    ]
+    note = Cell(run_note(run), "alarm" if run.state is State.LOOPING else "plain")
+    return [joined(facts), joined([note, Cell(run.repetition.arguments if run.repetition else "", "quiet")])]
+
+
+def of_tool(tool: ToolHealth) -> list[Line]:
+    facts = [
+        Cell(tool.name, "strong"),
+        Cell(f"{dollars(tool.usd_per_success)} a success"),
+        Cell(f"MCP server {names(tool.mcp_servers)}" if tool.mcp_servers else ""),
+        Cell(f"used by {names(tool.agents, 9)}"),
+    ]
+    return [joined(facts), joined(Cell(f"{times}× {error}", "warning") for error, times in tool.commonest_errors)]
+
+
+def of_model(model: ModelHealth) -> list[Line]:
+    facts = [Cell(model.name, "strong"), Cell(f"{count(model.tokens)} tokens"), Cell(dollars(model.usd))]
+    lost = f"{plural(model.retries, 'retry', 'retries')} lost {duration(model.backoff_ns)}" if model.retries else ""
+    return [joined(facts), [Cell(lost, "warning")]]
+
+
+def of_resource(resource: Contention) -> list[Line]:
+    def waited(wait: Wait | None, where: str) -> Cell:
+        return Cell(f"{duration(wait.total_ns)} {where}" if wait else "", "warning" if resource.contended else "plain")
+
+    facts = [
+        Cell(resource.name, "strong"),
+        Cell(f"at most {resource.in_flight:,} at once"),
+        Cell(f"used by {names(resource.agents, 9)}"),
+    ]
+    trouble = [
+        Cell(f"overlapping writes to {conflict_text(resource)}" if resource.conflicts else "", "alarm"),
+        waited(resource.queue_wait, "queued"),
+        waited(resource.lock_wait, "waiting for locks"),
+    ]
+    unrecorded = Cell("Waits and conflicts need agent.queue.wait_ms, agent.lock.wait_ms, agent.resource.key", "quiet")
+    return [joined(facts), joined(trouble) or [unrecorded]]
+
+
+def of_alert(entry: Logged) -> list[Line]:
+    alert = entry.alert
+    deliveries = [
+        Cell(f"{action} {outcome}", "alarm" if outcome.startswith("failed") else "quiet")
+        for action, outcome in entry.deliveries.items()
+    ]
+    return [
+        joined([Cell(alert.trace_id, "strong"), Cell(alert.consequence, "alarm"), *deliveries]),
+        [Cell(alert.message)],
+    ]

@@ -1,0 +1,55 @@
+"""The latest failures of one tool."""
+
+from itertools import islice
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+
+from agenttop.analysis.tool_health import ToolHealth
+from agenttop.fleet.live.session import Session
+from agenttop.render.top import FAILURE_COLUMNS
+from agenttop.tui.app import BaseScreen
+from agenttop.tui.cells import Cell, Line, fit_line, wrap
+from agenttop.tui.top.growing import open_run
+from agenttop.tui.top.panes import screen_column
+from agenttop.tui.widgets.key_bar import KeyBar
+from agenttop.tui.widgets.lines import Lines
+from agenttop.tui.widgets.table import RowTable
+
+
+class FailuresScreen(BaseScreen):
+    DEFAULT_CSS = "FailuresScreen RowTable { height: 1fr; } FailuresScreen #error { height: 3; }"
+    BINDINGS = [Binding("escape", "app.back", "back", tooltip="Back to the fleet")]
+
+    def __init__(self, session: Session, tool: ToolHealth) -> None:
+        super().__init__()
+        self._session, self._tool = session, tool
+        columns = [screen_column(column, lambda row, title: None) for column in FAILURE_COLUMNS]
+        self._table = RowTable(columns, id, empty_text="No call has failed.")
+        self._error = Lines(self._error_lines, id="error", classes="band")
+
+    def compose(self) -> ComposeResult:
+        yield Lines(self._title, classes="band")
+        yield self._table
+        yield self._error
+        yield KeyBar()
+
+    def on_mount(self) -> None:
+        self._table.set_rows(self._tool.failures)
+
+    def on_line_list_moved(self) -> None:
+        self._error.redraw()
+
+    def on_line_list_chosen(self) -> None:
+        if failure := self._table.selected:
+            self.app.push_screen(open_run(self._session, failure.trace_id, failure.span_id))
+
+    def _title(self, width: int) -> list[Line]:
+        tool = self._tool
+        shown = f", the latest {len(tool.failures)} listed" if len(tool.failures) < tool.errors else ""
+        summary = Cell(f"  {tool.errors:,} of {tool.calls:,} calls failed{shown}")
+        return [fit_line([Cell(f" {tool.name}", "heading"), summary], width)]
+
+    def _error_lines(self, width: int) -> list[Line]:
+        error = self._table.selected.error if self._table.selected else None
+        return [[Cell(f" {piece}")] for piece in islice(wrap(error or "", width - 2), 3)]

@@ -1,0 +1,69 @@
+"""A run in the explorer, where it keeps growing."""
+
+from time import monotonic
+
+from agenttop.analysis.analyse import analyse
+from agenttop.fleet.live.session import Session
+from agenttop.model.assembly import assemble
+from agenttop.model.errors import AgenttopError, TraceNotFoundError
+from agenttop.model.units import plural
+from agenttop.tui.background import in_background
+from agenttop.tui.explorer.prepared import Prepared, prepare
+from agenttop.tui.explorer.screen import ExplorerScreen
+from agenttop.tui.loading import LoadingScreen
+
+_REFRESH_S = 1
+# A long run is analysed less often, so that it takes at most this share of the time.
+_WORK_SHARE = 0.2
+
+
+class _Reader:
+    def __init__(self, session: Session, trace_id: str) -> None:
+        self._session, self._trace_id = session, trace_id
+        self._span_count = 0
+        self.rests_until = 0.0
+
+    def read(self) -> Prepared:
+        began = monotonic()
+        spans, self._span_count = self._session.ask(lambda monitor: monitor.spans_of(self._trace_id))
+        if not spans:
+            raise TraceNotFoundError("that run's spans have been evicted; --record keeps them")
+        settings, evicted = self._session.monitor.settings, self._span_count - len(spans)
+        warnings = (
+            [f"{plural(evicted, 'older span')} left the window; top's totals include them."] if evicted > 0 else []
+        )
+        prepared = prepare(analyse(assemble(spans, correct_skew=settings.correct_skew, warnings=warnings), settings))
+        self.rests_until = began + (monotonic() - began) / _WORK_SHARE
+        return prepared
+
+    def read_if_grown(self) -> Prepared | None:
+        run = self._session.ask(lambda monitor: monitor.window.get(self._trace_id))
+        return self.read() if run and run.span_count != self._span_count else None
+
+
+class GrowingScreen(ExplorerScreen):
+    def __init__(self, reader: _Reader, prepared: Prepared, span_id: str | None) -> None:
+        spans = prepared.analysis.trace.spans
+        super().__init__(prepared, next((index for index, span in enumerate(spans) if span.span_id == span_id), None))
+        self._reader = reader
+
+    def on_mount(self) -> None:
+        self._wait_for_growth()
+
+    def _wait_for_growth(self, _: AgenttopError | None = None) -> None:
+        self.set_timer(max(self._reader.rests_until - monotonic(), _REFRESH_S), self._look_for_growth)
+
+    def _look_for_growth(self) -> None:
+        in_background(self, self._reader.read_if_grown, self._show_growth, self._wait_for_growth)
+
+    def _show_growth(self, prepared: Prepared | None) -> None:
+        if prepared:
+            self.update(prepared)
+        self._wait_for_growth()
+
+
+def open_run(session: Session, trace_id: str, span_id: str | None = None) -> LoadingScreen:
+    reader = _Reader(session, trace_id)
+    return LoadingScreen(
+        "Analysing the run", lambda _: reader.read(), lambda first: GrowingScreen(reader, first, span_id)
+    )

@@ -1,0 +1,118 @@
+"""The lines above the tables: the source, rates with their sparklines, money, and banners."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from agenttop.fleet.live.run import State
+from agenttop.fleet.live.snapshot import Snapshot
+from agenttop.model.units import NOTHING, count, dollars, duration, moment, plural
+from agenttop.render.top import per_minute, spending_text, state_counts, unit_costs
+from agenttop.tui.cells import Cell, Line, fit, fit_line, joined, spread, wrap
+from agenttop.tui.palette import Ink
+
+STATE_INKS: dict[State, Ink] = {
+    State.LOOPING: "alarm",
+    State.STALLED: "warning",
+    State.RUNNING: "good",
+    State.FAILED: "warning",
+    State.DONE: "quiet",
+}
+_LEVELS = "▁▂▃▄▅▆▇█"
+_LABEL, _FIGURE = 7, 12
+_SECONDS_PER_BAR = 2
+_WIDE = 140
+_LATE_S = 10
+_MOST_BANNERS = 2
+
+
+def title(snapshot: Snapshot, paused: bool, width: int) -> Line:
+    source, lag_s = snapshot.source, snapshot.source.lag_seconds
+    marks = [
+        Cell("PAUSED" if paused else "", "warning"),
+        Cell("dry run" if snapshot.dry_run else "", "warning"),
+        Cell("ended" if source.finished else "", "quiet"),
+        Cell(
+            "" if lag_s is None else f"{duration(lag_s * 1e9)} behind", "warning" if (lag_s or 0) > _LATE_S else "quiet"
+        ),
+        Cell(f"{moment(snapshot.now_ns):%H:%M:%S} UTC", "quiet"),
+    ]
+    return spread(
+        [Cell(" agenttop top  ", "heading"), Cell(source.name)], [Cell(" "), *joined(marks), Cell(" ")], width
+    )
+
+
+def meters(snapshot: Snapshot, width: int) -> list[Line]:
+    rates, bars = snapshot.rates, min(max(width // 3 - _LABEL - _FIGURE, 7), 45)
+    spans = NOTHING if rates.spans.per_second is None else f"{count(rates.spans.per_second)}/s"
+    left: list[tuple[str, str, list[float], Ink]] = [
+        ("Burn", per_minute(rates.usd, rates.usd_partial, dollars), rates.usd.history, "money"),
+        ("Tokens", per_minute(rates.tokens, rates.tokens_partial, count), rates.tokens.history, "accent"),
+        ("Fails", per_minute(rates.tool_failures, False, count), rates.tool_failures.history, "warning"),
+        ("Spans", spans, rates.spans.history, "quiet"),
+    ]
+    right = (
+        ("Runs", _runs(snapshot)),
+        ("Spent", _spent(snapshot, width)),
+        ("Each", joined(map(Cell, unit_costs(snapshot, width >= _WIDE) or [NOTHING]))),
+        ("Seen", _seen(snapshot)),
+    )
+    return [
+        fit_line(
+            [
+                Cell(fit(f" {name}", _LABEL), "quiet"),
+                Cell(fit(figure, _FIGURE, right=True) + " ", "strong"),
+                *sparkline(history, bars, ink),
+                Cell(fit(f"  {label}", _LABEL + 1), "quiet"),
+                *facts,
+            ],
+            width,
+        )
+        for (name, figure, history, ink), (label, facts) in zip(left, right, strict=True)
+    ]
+
+
+def sparkline(history: Sequence[float], bars: int, ink: Ink) -> Line:
+    """The latest at the right. The second that is still running is left out, since it would always dip."""
+    seconds = history[-bars * _SECONDS_PER_BAR - 1 : -1]
+    sums = [sum(seconds[first : first + _SECONDS_PER_BAR]) for first in range(0, len(seconds), _SECONDS_PER_BAR)]
+    top = max(sums)
+    return [Cell(_LEVELS[round(value / top * 6) + 1], ink) if value else Cell(_LEVELS[0], "faint") for value in sums]
+
+
+def banners(snapshot: Snapshot, width: int) -> list[Line]:
+    notes = [Cell(text, "alarm") for text in snapshot.problems] + [Cell(text, "warning") for text in snapshot.warnings]
+    lines = [
+        [Cell(("   " if row else " ! ") + piece, note.ink)]
+        for note in notes[:_MOST_BANNERS]
+        for row, piece in enumerate(islice(wrap(note.text, width - 4), 2))
+    ]
+    if len(notes) > _MOST_BANNERS:
+        lines.append([Cell(f"   and {len(notes) - _MOST_BANNERS} more, listed under ?", "quiet")])
+    return lines
+
+
+def _runs(snapshot: Snapshot) -> Line:
+    halted = snapshot.roster.halted
+    counts = [Cell(text, STATE_INKS[state]) for state, text in state_counts(snapshot)]
+    return joined([Cell(f"{halted:,} halted" if halted else "", "alarm"), *counts]) or [Cell(NOTHING)]
+
+
+def _spent(snapshot: Snapshot, width: int) -> Line:
+    ceiling, text = snapshot.budget.fleet_usd, Cell(spending_text(snapshot))
+    if not ceiling or width < _WIDE:
+        return [text]
+    share = min(snapshot.usd.known / ceiling, 1)
+    ink: Ink = "alarm" if share == 1 else "warning" if share > 0.8 else "money"
+    return [Cell("━" * round(share * 20), ink), Cell("━" * (20 - round(share * 20)) + " ", "faint"), text]
+
+
+def _seen(snapshot: Snapshot) -> Line:
+    skipped = snapshot.source.skipped
+    return joined(
+        [
+            Cell(plural(snapshot.span_count, "span")),
+            Cell(f"{snapshot.evicted_spans:,} evicted", "plain" if snapshot.evicted_spans else "quiet"),
+            Cell(f"{skipped:,} unreadable" if skipped else "", "warning"),
+            Cell(plural(snapshot.alert_count, "alert"), "alarm" if snapshot.alert_count else "quiet"),
+        ]
+    )

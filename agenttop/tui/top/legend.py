@@ -1,0 +1,17 @@
+"""What the screen's words mean, for the help."""
+
+from agenttop.tui.cells import Cell, Line, fit
+from agenttop.tui.palette import Ink
+
+_MEANINGS: tuple[tuple[str, Ink, str], ...] = (
+    ("looping", "alarm", "repeats a tool call and learns nothing new"),
+    ("stalled", "warning", "has not ended, and sends no more spans"),
+    ("failed", "warning", "ended with an error, or after a loop"),
+    ("HALT", "alarm", "its verdict is halt; REPLAN is halt_and_replan"),
+    ("useful", "plain", "the share of steps that brought something new"),
+    ("loop", "plain", "how alike its latest tool arguments are, 0 to 1"),
+    ("Fails", "plain", "failed tool calls; rates cover the last minute"),
+    ("in flight", "plain", "the most calls at once in the window"),
+    ("? ≥ ~", "plain", "unknown, at least, estimated"),
+)
+LEGEND: list[Line] = [[Cell(fit(word, 11), ink), Cell(meaning)] for word, ink, meaning in _MEANINGS]

@@ -1,0 +1,166 @@
+"""The five tables of the screen, and how they share its height."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from agenttop.config.live import Verdict
+from agenttop.fleet.live.run import State
+from agenttop.fleet.live.snapshot import Logged, RunRow, Snapshot
+from agenttop.render import columns
+from agenttop.render.signals import MODEL_COLUMNS, RESOURCE_COLUMNS, TOOL_COLUMNS
+from agenttop.render.top import ALERT_COLUMNS, RUN_COLUMNS
+from agenttop.tui.cells import Cell, Line
+from agenttop.tui.palette import Ink
+from agenttop.tui.top import details
+from agenttop.tui.top.header import STATE_INKS
+from agenttop.tui.widgets.table import Column, RowTable
+
+# A title and a row of column names.
+_FRAME_ROWS = 2
+_MOST_SIDE_ROWS = 6
+_LEAST_RUN_ROWS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Pane:
+    name: str
+    columns: Sequence[columns.Column[Any]]
+    rows: Callable[[Snapshot], Sequence[Any]]
+    key: Callable[[Any], Hashable]
+    # What a filter looks in.
+    words: Callable[[Any], str]
+    details: Callable[[Any], list[Line]]
+    troubled: Callable[[Any], object]
+    ink: Callable[[Any, str], Ink | None] = lambda row, column: None
+
+
+def _run_ink(run: RunRow, column: str) -> Ink | None:
+    if column == "state":
+        return "alarm" if run.halt else STATE_INKS[run.state]
+    if run.state is State.LOOPING and column in ("agent", "loop", "latest"):
+        return "alarm"
+    if run.state is State.DONE or column in ("run", "latest"):
+        return "quiet"
+    return "money" if column == "cost" else None
+
+
+def _alert_ink(entry: Logged, column: str) -> Ink | None:
+    if column in ("rule", "verdict"):
+        return "warning" if entry.alert.verdict is Verdict.CONTINUE else "alarm"
+    return "quiet" if column in ("time", "run") else None
+
+
+def _run_words(run: RunRow) -> str:
+    tools = " ".join(run.repetition.tools) if run.repetition else ""
+    return (
+        f"{run.state} {'halted' if run.halt else ''} {run.agent} {run.service} {run.trace_id} {run.last_step} {tools}"
+    )
+
+
+RUNS = Pane(
+    "Runs",
+    RUN_COLUMNS,
+    rows=lambda snapshot: snapshot.roster.runs,
+    key=lambda run: run.trace_id,
+    words=_run_words,
+    details=details.of_run,
+    troubled=lambda run: run.state is State.LOOPING,
+    ink=_run_ink,
+)
+TOOLS = Pane(
+    "Tools",
+    TOOL_COLUMNS,
+    rows=lambda snapshot: snapshot.signals.tools,
+    key=lambda tool: tool.name,
+    words=lambda tool: " ".join((tool.name, *tool.agents, *tool.mcp_servers)),
+    details=details.of_tool,
+    troubled=lambda tool: tool.errors,
+)
+MODELS = Pane(
+    "Models",
+    MODEL_COLUMNS,
+    rows=lambda snapshot: snapshot.signals.models,
+    key=lambda model: model.name,
+    words=lambda model: model.name,
+    details=details.of_model,
+    troubled=lambda model: model.troubled,
+)
+RESOURCES = Pane(
+    "Resources",
+    RESOURCE_COLUMNS,
+    rows=lambda snapshot: snapshot.signals.resources,
+    key=lambda resource: (resource.name, resource.kind),
+    words=lambda resource: " ".join((resource.name, *resource.agents)),
+    details=details.of_resource,
+    troubled=lambda resource: resource.contended,
+)
+ALERTS = Pane(
+    "Alerts",
+    ALERT_COLUMNS,
+    rows=lambda snapshot: snapshot.alerts,
+    key=lambda entry: entry.number,
+    words=lambda entry: f"{entry.alert.rule} {entry.alert.agent} {entry.alert.trace_id} {entry.alert.message}",
+    details=details.of_alert,
+    troubled=lambda entry: True,
+    ink=_alert_ink,
+)
+PANES = (RUNS, TOOLS, MODELS, RESOURCES, ALERTS)
+
+
+class PaneTable(RowTable[Any]):
+    """Until a row is picked, the cursor stays on the first, so that the worst is in view and not a run that sank."""
+
+    def __init__(self, pane: Pane) -> None:
+        super().__init__([screen_column(column, pane.ink) for column in pane.columns], pane.key, id=pane.name.lower())
+        self.pane = pane
+        self.picked = False
+        self._shown: tuple[Sequence[Any], str] | None = None
+
+    def show(self, snapshot: Snapshot, wanted: str) -> None:
+        rows = self.pane.rows(snapshot)
+        if self._shown == (rows, wanted):
+            return
+        self._shown = rows, wanted
+        if words := wanted.casefold().split():
+            rows = [row for row in rows if all(map(self.pane.words(row).casefold().__contains__, words))]
+        self.empty_text = "Nothing matches the filter." if words else "None yet."
+        self.set_rows(rows)
+
+    def set_rows(self, rows: Any) -> None:
+        if not self.picked:
+            self.rows = []
+        super().set_rows(rows)
+
+    def move_to(self, index: int) -> None:
+        self.picked = True
+        super().move_to(index)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self.pane not in (MODELS, RESOURCES) if action == "choose" else True
+
+
+def screen_column(column: columns.Column[Any], ink: Callable[[Any, str], Ink | None]) -> Column[Any]:
+    def cell(row: Any) -> Cell:
+        value = column.value(row)
+        if value is None or (column.bad and not value):
+            return Cell(column.text(row), "faint")
+        return Cell(column.text(row), "warning" if column.bad else ink(row, column.title) or "plain")
+
+    return Column(column.title, cell, column.width, column.grow, column.align == "r", column.value, column.spare)
+
+
+def share_height(height: int, rows: dict[Pane, int], favourite: Pane) -> dict[Pane, int]:
+    """The lines of each pane that fits. Runs come first, then the favourite, then the others in order of urgency."""
+    others = list(dict.fromkeys((favourite, ALERTS, TOOLS, RESOURCES, MODELS)))
+    room = height - _FRAME_ROWS - max(min(rows[RUNS], height * 2 // 5), _LEAST_RUN_ROWS)
+    heights: dict[Pane, int] = {}
+    for pane in others:
+        least = _FRAME_ROWS + min(max(rows[pane], 1), 2)
+        if least <= room or pane is favourite:
+            heights[pane], room = least, room - least
+    for _ in range(_MOST_SIDE_ROWS - 2):
+        for pane in heights:
+            if room > 0 and heights[pane] < _FRAME_ROWS + rows[pane]:
+                heights[pane], room = heights[pane] + 1, room - 1
+    return {RUNS: height - sum(heights.values()), **heights}
