@@ -1,6 +1,6 @@
 """From traces to their analyses."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from agenttop.analysis.costs import price_calls
 from agenttop.analysis.dag import Dag
@@ -29,9 +29,10 @@ def analyse_all(traces: Sequence[Trace], settings: Settings, speeds: Speeds | No
 
 
 def fit_speeds(readings: Iterable[Reading]) -> Speeds:
+    calls = [call for reading in readings for call in reading.model_calls]
     samples = SpeedSamples()
-    for reading in readings:
-        samples.add(reading.model_calls)
+    if any(call.first_token_ns is None for call in calls):
+        samples.add(calls)
     return samples.fit()
 
 

@@ -43,6 +43,10 @@ class Dag:
         """How long the span and its descendants hold the critical path."""
         return self.times[2 * span + 1] - self.times[2 * span] if self.on_path[span] else 0
 
+    def total_path_ns(self, spans: Iterable[int | None]) -> int:
+        times, on_path = self.times, self.on_path
+        return sum([times[2 * span + 1] - times[2 * span] for span in spans if span is not None and on_path[span]])
+
     def slack_ns(self, span: int) -> int | None:
         """How much later the span could end without delaying the trace. None if nothing waits for it."""
         return self._slacks[2 * span + 1]

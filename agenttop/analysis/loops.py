@@ -1,7 +1,7 @@
 """Spots an agent that repeats itself. A false alarm halts a healthy agent, so doubt is no loop."""
 
 import re
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 
 from msgspec import Struct
 
@@ -20,7 +20,7 @@ _ACKNOWLEDGEMENT = re.compile(
 _PAUSE = re.compile(r"(?<![a-z])(sleep|wait|pause|delay)", re.IGNORECASE)
 
 
-class Attempt(Struct, eq=False):
+class Attempt(Struct, eq=False, gc=False):
     """A tool call, with what is needed to compare it. Its arguments are parsed only when a comparison needs them."""
 
     call: ToolCall
@@ -74,7 +74,7 @@ class LoopDetector:
     def __init__(self, settings: LoopSettings) -> None:
         self._settings = settings
         self._recent: deque[Attempt] = deque(maxlen=settings.window - 1)
-        self._first_answered: dict[tuple[str, str], Attempt] = {}
+        self._first_answered: defaultdict[str, dict[str | None, Attempt]] = defaultdict(dict)
         self._just_failed: dict[str, Attempt] = {}
         self.loops: list[list[Attempt]] = []
         # Some calls repeat as far as can be told, but too little was recorded to be sure.
@@ -82,25 +82,39 @@ class LoopDetector:
 
     def observe(self, call: ToolCall, step: int) -> Attempt:
         attempt = Attempt.of(call, step)
-        name, answer = call.name, attempt.answer
-        same_answer = [earlier for earlier in self._recent if earlier.answer == answer and earlier.call.name == name]
-        repeats = [earlier for earlier in same_answer if self._repeats(attempt, earlier)] if same_answer else []
-        if len(same_answer) + 1 >= self._settings.repeats and (
-            attempt.arguments is None or (attempt.answer_cut and len(repeats) + 1 >= self._settings.repeats)
-        ):
-            self.in_doubt = True
-        if (failed := self._just_failed.pop(name, None)) is not None and failed.step >= self._recent[0].step:
-            attempt.retry = _is_retry(attempt, failed)
+        if self._just_failed:
+            failed = self._just_failed.pop(call.name, None)
+            attempt.retry = failed is not None and failed.step >= self._recent[0].step and _is_retry(attempt, failed)
         if call.error is not None:
-            self._just_failed[name] = attempt
-        if repeats and not attempt.answer_cut:
-            attempt.same_as, attempt.useful = repeats[-1].same_as or repeats[-1].step, False
-            if len(repeats) + 1 >= self._settings.repeats and not self._progress_since(repeats[-1], attempt):
-                self._join_loop(repeats, attempt)
+            self._just_failed[call.name] = attempt
+        first = self._first_answered[call.name].setdefault(attempt.answer, attempt)
+        if first is attempt:
+            attempt.useful = _is_fruitful(attempt)
         else:
-            attempt.useful = self._is_useful(attempt, bool(repeats))
+            self._judge_known_answer(attempt, first)
         self._recent.append(attempt)
         return attempt
+
+    def _judge_known_answer(self, attempt: Attempt, first: Attempt) -> None:
+        name, answer, enough = attempt.call.name, attempt.answer, self._settings.repeats - 1
+        same_answer = [earlier for earlier in self._recent if earlier.answer == answer and earlier.call.name == name]
+        repeats = [earlier for earlier in same_answer if self._repeats(attempt, earlier)]
+        if len(same_answer) >= enough and (
+            attempt.arguments is None or (attempt.answer_cut and len(repeats) >= enough)
+        ):
+            self.in_doubt = True
+        if attempt.answer_cut:
+            attempt.useful = None if repeats else True
+        elif repeats:
+            attempt.same_as, attempt.useful = repeats[-1].same_as or repeats[-1].step, False
+            if len(repeats) >= enough and not self._progress_since(repeats[-1], attempt):
+                self._join_loop(repeats, attempt)
+        elif answer is None or answer is _FAILED:
+            attempt.useful = _is_fruitful(attempt)
+        elif attempt.same_arguments(first):
+            attempt.same_as, attempt.useful = first.step, False
+        else:  # One "ok" for each item of a batch is no repetition.
+            attempt.useful = len(answer) < 60 and bool(_ACKNOWLEDGEMENT.fullmatch(answer))
 
     def _repeats(self, attempt: Attempt, earlier: Attempt) -> bool:
         if attempt.same_arguments(earlier):
@@ -110,22 +124,6 @@ class LoopDetector:
             return False
         alike = cosine(attempt.words, earlier.words) >= self._settings.similarity
         return alike and only_reworded(attempt.fields, earlier.fields)
-
-    def _is_useful(self, attempt: Attempt, may_repeat: bool) -> bool | None:
-        if attempt.call.error is not None:
-            return False
-        if may_repeat or (attempt.answer is None and attempt.arguments is None):
-            return None
-        if attempt.answer is None or attempt.answer_cut:
-            return True
-        first = self._first_answered.setdefault((attempt.call.name, attempt.answer), attempt)
-        if first is attempt:
-            return True
-        if attempt.same_arguments(first):
-            attempt.same_as = first.step
-            return False
-        # One "ok" for each item of a batch is no repetition.
-        return len(attempt.answer) < 60 and bool(_ACKNOWLEDGEMENT.fullmatch(attempt.answer))
 
     def _progress_since(self, repeat: Attempt, attempt: Attempt) -> bool:
         """Sleeping between fruitful calls, or between polls that advance, is repetition with a reason."""
@@ -152,6 +150,13 @@ class LoopDetector:
         loop += joining
         if len(joining) > 1:
             loop.sort(key=lambda member: member.step)
+
+
+def _is_fruitful(attempt: Attempt) -> bool | None:
+    """For a call that repeats no other."""
+    if attempt.call.error is not None:
+        return False
+    return None if attempt.answer is None and attempt.arguments is None else True
 
 
 def _is_retry(attempt: Attempt, failed: Attempt) -> bool:

@@ -115,13 +115,11 @@ def _abandons(failed: ToolCall, call: ToolCall) -> bool:
 
 def _judge_askers(attempts: list[Attempt], askers: dict[int | None, Step]) -> None:
     """A model call that asked for tools is as useful as the best of them. One that asked for none gave an answer."""
-    judged = set()
-    for attempt in attempts:
-        if (asker := askers.get(attempt.call.asked_by)) is None:
-            continue
-        if asker.number not in judged or attempt.useful or (attempt.useful is None and asker.useful is False):
-            asker.useful = attempt.useful
-        judged.add(asker.number)
+    fruitful = {attempt.call.asked_by for attempt in attempts if attempt.useful}
+    in_doubt = {attempt.call.asked_by for attempt in attempts if attempt.useful is None}
+    for span in {attempt.call.asked_by for attempt in attempts if not attempt.useful} - fruitful:
+        if span in askers:
+            askers[span].useful = None if span in in_doubt else False
 
 
 def _describe(

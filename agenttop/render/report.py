@@ -104,7 +104,7 @@ def _tools(analysis: Analysis) -> Iterator[Block]:
         by_name.setdefault(tool.name, []).append(tool)
     if not by_name:
         return
-    on_path = {name: _path_ns(analysis, calls) for name, calls in by_name.items()}
+    on_path = {name: analysis.dag.total_path_ns([call.span for call in calls]) for name, calls in by_name.items()}
     ranked = sorted(by_name, key=lambda name: (-on_path[name], not on_path[name] and -by_name[name][0].duration_ns))
     yield Heading("Tools")
     headers = ("tool", "calls", "failed", "ran", "time", "on path", "slack")
@@ -117,7 +117,7 @@ def _tool_row(analysis: Analysis, calls: list[ToolCall], on_path: int) -> Sequen
     invalid = sum(call.outcome is Outcome.INVALID_ARGS for call in calls) if failed else 0
     parallel, timed = (
         sum(call.parallel for call in calls),
-        Total.of(None if call.span is None else call.duration_ns for call in calls),
+        Total.of([None if call.span is None else call.end_ns - call.start_ns for call in calls]),
     )
     slack = None if on_path else _least_slack(analysis, calls)
     return (
@@ -129,10 +129,6 @@ def _tool_row(analysis: Analysis, calls: list[ToolCall], on_path: int) -> Sequen
         duration(on_path) if on_path else "no" if timed.counted else UNKNOWN,
         NOTHING if slack is None else duration(slack),
     )
-
-
-def _path_ns(analysis: Analysis, calls: Iterable[ToolCall]) -> int:
-    return sum(analysis.dag.path_ns(call.span) for call in calls if call.span is not None)
 
 
 def _least_slack(analysis: Analysis, calls: Iterable[ToolCall]) -> int | None:

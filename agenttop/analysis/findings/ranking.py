@@ -16,7 +16,7 @@ _WORTHWHILE_SHARE, _NOTICEABLE_SHARE = 0.02, 0.002
 
 def rank_findings(analysis: "Analysis") -> list[Finding]:
     """By saving. The worst loop and the largest waste of money keep their places however little time they cost."""
-    candidates = [*waste_findings(analysis), *time_findings(analysis, _MOST + 1)]
+    candidates = [*waste_findings(analysis), *time_findings(analysis, _MOST)]
     candidates.sort(key=lambda finding: -finding.saving_ns)
     chosen = [finding for finding in candidates if finding.kind == "loop"][:1]
     chosen += sorted(money_findings(analysis), key=lambda finding: -(finding.usd or 0))[:1]

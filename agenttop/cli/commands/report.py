@@ -22,7 +22,9 @@ def command(
     from agenttop.cli.analyses import load_analyses
     from agenttop.cli.inputs import Inputs
     from agenttop.cli.printing import print_reports
+    from agenttop.model.memory import collector_paused
 
     output = choose_format(named_format, as_json, as_markdown)
     inputs = Inputs(targets, files, jaeger, tempo, source, config, no_skew)
-    print_reports(load_analyses(inputs, baseline), output)
+    with collector_paused():
+        print_reports(load_analyses(inputs, baseline), output)
