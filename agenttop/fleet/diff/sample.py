@@ -1,5 +1,6 @@
 """One side of a comparison: a few numbers for each run. A baseline file stores it, so its fields are a promise."""
 
+from collections.abc import Sized
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -26,7 +27,8 @@ class OperationSample(Struct, frozen=True):
     usd: list[Amount | None]
 
     def __post_init__(self) -> None:
-        if {len(self.runs)} != set(map(len, (self.calls, self.critical_ns, self.call_ns, self.tokens, self.usd))):
+        columns: list[Sized] = [self.calls, self.critical_ns, self.call_ns, self.tokens, self.usd]
+        if any(len(column) != len(self.runs) for column in columns):
             raise ValueError("an operation's lists differ in length")
         if not self.runs or len(set(self.runs)) < len(self.runs):
             raise ValueError("an operation must name each of its runs once")
@@ -54,8 +56,8 @@ class Sample(Struct, frozen=True):
     speeds: dict[str, Speed]
 
     def __post_init__(self) -> None:
-        counts = (self.model_calls, self.tool_calls, self.input_tokens, self.output_tokens)
-        columns = (self.wall_ns, *counts, self.usd, self.known_usd, *self.phases_ns.values())
+        columns: list[Sized] = [self.wall_ns, self.usd, self.known_usd, *self.phases_ns.values()]
+        columns += [self.model_calls, self.tool_calls, self.input_tokens, self.output_tokens]
         if not self.trace_ids or any(len(column) != self.size for column in columns):
             raise ValueError("its lists are empty or differ in length")
         if any(max(operation.runs) >= self.size for operation in self.operations):

@@ -1,0 +1,66 @@
+"""The check that `--fail-over` makes."""
+
+import re
+
+from msgspec import Struct
+
+from agenttop.fleet.diff.causes import Cause, bill_cause, latency_cause
+from agenttop.fleet.diff.compare import Comparison
+from agenttop.fleet.diff.intervals import Direction, Movement
+from agenttop.model.errors import InputError
+from agenttop.model.text import one_line
+
+COST, TOKENS = "cost", "tokens"
+
+
+class Regression(Struct, frozen=True):
+    # p50, p95, p99 or mean (of the latency), cost or tokens.
+    metric: str
+    movement: Movement
+    cause: Cause | None
+
+
+class Gate(Struct, frozen=True):
+    threshold: float
+    regressions: list[Regression]
+    # The metrics that rose past the threshold, but by no more than noise could explain.
+    inconclusive: dict[str, Movement]
+    # Cost, and then tokens, where they are unknown.
+    unchecked: list[str]
+
+    @property
+    def passed(self) -> bool:
+        return not self.regressions
+
+
+def parse_threshold(text: str) -> float:
+    """A bare number is a percentage too, unless it might be meant as a fraction."""
+    match = re.fullmatch(r"\+?(\d{1,6}(?:\.\d*)?|\.\d+) ?(%?)", text.strip())
+    if match is None or (not match[2] and 0 < float(match[1]) < 1):
+        raise InputError(f"--fail-over {one_line(text)!r}: give a percentage, such as 10%")
+    return float(match[1]) / 100
+
+
+def apply_gate(comparison: Comparison, threshold: float) -> Gate:
+    """Tokens stand in for a cost that is unknown."""
+    metrics = {**comparison.wall_ns, COST: comparison.usd}
+    if comparison.usd.direction is Direction.UNKNOWN:
+        metrics[TOKENS] = comparison.tokens
+    over = {
+        metric: movement
+        for metric, movement in metrics.items()
+        if (movement.change or 0) > threshold * (movement.base or 0) * (1 + 1e-9)
+    }
+    real = [metric for metric, movement in over.items() if movement.direction is Direction.UP]
+    return Gate(
+        threshold,
+        [Regression(metric, over[metric], _cause(comparison, metric)) for metric in real],
+        {metric: movement for metric, movement in over.items() if movement.direction is Direction.NOISE},
+        [metric for metric, movement in metrics.items() if movement.direction is Direction.UNKNOWN],
+    )
+
+
+def _cause(comparison: Comparison, metric: str) -> Cause | None:
+    if metric in (COST, TOKENS):
+        return bill_cause(comparison, lambda operation: operation.usd if metric == COST else operation.tokens)
+    return latency_cause(comparison, metric)

@@ -1,0 +1,155 @@
+"""Is a difference between two samples more than noise? The run is the unit: its calls are not independent."""
+
+import random
+from collections.abc import Sequence
+from enum import StrEnum
+from math import exp, fsum, sqrt
+from statistics import NormalDist
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from agenttop.fleet.profile.distribution import percentile
+
+# Fewer runs than this say nothing of their own spread.
+FEWEST_RUNS = 5
+# A figure that is unknown in more of the runs than this is unknown.
+MOST_UNKNOWN = 0.05
+_RESAMPLES = 4000
+# Less than this is no change, however certain.
+_LEAST_CHANGE = 0.005
+_LARGEST_EXPONENT = 50
+
+
+class Direction(StrEnum):
+    UP = "up"
+    DOWN = "down"
+    SAME = "same"
+    NOISE = "noise"
+    UNKNOWN = "unknown"
+
+
+class Movement(Struct, frozen=True):
+    """`interval` bounds `new - base`. It is None when the runs are too few, and the direction is then the plain one."""
+
+    base: float | None
+    new: float | None
+    interval: tuple[float, float] | None = None
+    # Some of the new runs lack a part of it, so a fall proves nothing.
+    at_least: bool = False
+    # It has no interval, and must not be taken at face value either.
+    doubtful: bool = False
+
+    @property
+    def change(self) -> float | None:
+        return None if self.base is None or self.new is None else self.new - self.base
+
+    @property
+    def relative(self) -> float | None:
+        """None also when the base is zero and the new figure is not."""
+        change = self.change
+        return change / self.base if self.base and change is not None else 0.0 if change == 0 else None
+
+    @property
+    def direction(self) -> Direction:
+        if (change := self.change) is None:
+            return Direction.UNKNOWN
+        if abs(change) <= _LEAST_CHANGE * (self.base or 0):
+            return Direction.SAME
+        if self.doubtful or (self.interval is not None and self.interval[0] <= 0 <= self.interval[1]):
+            return Direction.NOISE
+        return Direction.UP if change > 0 else Direction.UNKNOWN if self.at_least else Direction.DOWN
+
+    @property
+    def moved(self) -> bool:
+        return self.direction in (Direction.UP, Direction.DOWN)
+
+
+class Estimate(Struct, frozen=True):
+    """`spread` is the variance of one run's part in `value`. `unknown` is the share of runs that were left out."""
+
+    value: float
+    spread: float
+    runs: int
+    unknown: float = 0
+
+
+def mean_of(values: Sequence[float | None], runs: int | None = None) -> Estimate | None:
+    """The mean over `runs`, of which those beyond `values` count as zero. None if too many values are unknown."""
+    known = [value for value in values if value is not None]
+    unknown = len(values) - len(known)
+    if unknown > MOST_UNKNOWN * len(values):
+        return None
+    size = (runs or len(values)) - unknown
+    mean = fsum(known) / size
+    squares = fsum([(value - mean) ** 2 for value in known]) + (size - len(known)) * mean**2
+    return Estimate(mean, squares / max(size - 1, 1), size, unknown / (size + unknown))
+
+
+def ratio_of(numerators: Sequence[float], denominators: Sequence[float]) -> Estimate | None:
+    """One sum over another, each with a part from every run."""
+    if not (total := fsum(denominators)):
+        return None
+    size, ratio = len(numerators), fsum(numerators) / total
+    squares = fsum([(above - ratio * below) ** 2 for above, below in zip(numerators, denominators, strict=True)])
+    return Estimate(ratio, squares / max(size - 1, 1) / (total / size) ** 2, size)
+
+
+def compare_means(base: Estimate | None, new: Estimate | None, risk: float) -> Movement:
+    """Welch's interval, which misses the true change with a chance of `risk`."""
+    if base is None or new is None:
+        return Movement(None if base is None else base.value, None if new is None else new.value)
+    change, margin = new.value - base.value, _margin(base, new, risk)
+    interval = None if margin is None else (change - margin, change + margin)
+    return Movement(base.value, new.value, interval, at_least=new.unknown > base.unknown)
+
+
+def compare_logarithms(base: Estimate | None, new: Estimate | None, risk: float) -> Movement:
+    """Geometric means, from the means of logarithms. Durations are skewed, and their logarithms much less so."""
+    logs = compare_means(base, new, risk)
+    before, after = (None if value is None else exp(value) for value in (logs.base, logs.new))
+    if logs.interval is None or before is None:
+        return Movement(before, after)
+    low, high = (before * (exp(min(bound, _LARGEST_EXPONENT)) - 1) for bound in logs.interval)
+    return Movement(before, after, (low, high))
+
+
+def compare_percentiles(base: Sequence[float], new: Sequence[float], share: float, risk: float) -> Movement:
+    """A seeded bootstrap interval. Both samples are in order."""
+    plain = Movement(percentile(base, share), percentile(new, share))
+    change = plain.change or 0
+    if min(len(base), len(new)) < FEWEST_RUNS:
+        before, after = mean_of(base), mean_of(new)
+        margin = _margin(before, after, risk) if before and after else None
+        return plain if margin is None else replace(plain, interval=(change - margin, change + margin))
+    chance = random.Random(0)
+    changes = sorted(_resampled(new, share, chance) - _resampled(base, share, chance) for _ in range(_RESAMPLES))
+    low, high = percentile(changes, risk / 2), percentile(changes, 1 - risk / 2)
+    return replace(plain, interval=(min(low, change), max(high, change)))
+
+
+def _resampled(ordered: Sequence[float], share: float, chance: random.Random) -> float:
+    """A percentile of a resample, without drawing it: the k-th smallest of n uniform draws is Beta(k, n + 1 - k)."""
+    size = len(ordered)
+    rank = (size - 1) * share + 1
+    return ordered[min(int(chance.betavariate(rank, size + 1 - rank) * size), size - 1)]
+
+
+def _margin(base: Estimate, new: Estimate, risk: float) -> float | None:
+    """A side with too few runs is taken to vary as much as the other."""
+    few, many = sorted((base, new), key=lambda side: side.runs)
+    if many.runs < FEWEST_RUNS:
+        return None
+    if few.runs < FEWEST_RUNS:
+        return _student(risk, many.runs - 1) * sqrt(many.spread * (1 / few.runs + 1 / many.runs))
+    parts = [side.spread / side.runs for side in (base, new)]
+    if not (variance := sum(parts)):
+        return 0
+    freedom = 1 / ((parts[0] / variance) ** 2 / (base.runs - 1) + (parts[1] / variance) ** 2 / (new.runs - 1))
+    return _student(risk, freedom) * sqrt(variance)
+
+
+def _student(risk: float, freedom: float) -> float:
+    """The two-sided critical value of Student's t, by Wallace's approximation: not worth importing scipy."""
+    normal = NormalDist().inv_cdf(1 - risk / 2) * (8 * freedom + 3) / (8 * freedom + 1)
+    return sqrt(freedom * (exp(normal**2 / freedom) - 1))

@@ -1,0 +1,104 @@
+"""Percentiles, and runs sorted into buckets by latency and by time."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from math import floor, fsum, log10
+
+from msgspec import Struct
+
+from agenttop.fleet.profile.runs import Run
+from agenttop.model.span import NS_PER_S
+
+_MOST_BUCKETS = 16
+# Runs whose slowest is this many times their fastest are bucketed on a logarithmic scale.
+_WIDE_RANGE = 10
+_LOG_STEPS = ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))
+_PERIODS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, 86_400)
+
+
+class Spread(Struct, frozen=True):
+    p50: float
+    p95: float
+    p99: float
+    mean: float
+    # None for a single value.
+    variance: float | None
+    least: float
+    most: float
+
+    @property
+    def deviation(self) -> float | None:
+        return None if self.variance is None else self.variance**0.5
+
+
+class Bucket(Struct, frozen=True):
+    """The runs whose latency, or start, is from `low_ns` up to `high_ns`. `example` is a run's number."""
+
+    low_ns: int
+    high_ns: int
+    count: int
+    failed: int
+    wall: Spread | None
+    example: int | None
+
+
+def percentile(ordered: Sequence[float], share: float) -> float:
+    """Interpolates between the two nearest ranks."""
+    position = (len(ordered) - 1) * share
+    below = floor(position)
+    return ordered[below] + (ordered[min(below + 1, len(ordered) - 1)] - ordered[below]) * (position - below)
+
+
+def spread_of(values: Iterable[float]) -> Spread:
+    ordered = sorted(values)
+    mean = fsum(ordered) / len(ordered)
+    variance = fsum([(value - mean) ** 2 for value in ordered]) / (len(ordered) - 1) if len(ordered) > 1 else None
+    p50, p95, p99 = (percentile(ordered, share) for share in (0.5, 0.95, 0.99))
+    return Spread(p50, p95, p99, mean, variance, ordered[0], ordered[-1])
+
+
+def histogram(runs: list[Run]) -> list[Bucket]:
+    walls = [run.wall_ns for run in runs]
+    return _buckets(runs, walls, _latency_edges(min(walls), max(walls), min(_MOST_BUCKETS, 2 * len(runs) + 1)))
+
+
+def over_time(runs: list[Run]) -> list[Bucket]:
+    starts = [run.start_ns for run in runs]
+    first, last = min(starts), max(starts)
+    shortest_s = (last - first) / NS_PER_S / _MOST_BUCKETS
+    whole_days_s = (int(shortest_s) // _PERIODS_S[-1] + 1) * _PERIODS_S[-1]
+    period_s = next((period for period in _PERIODS_S if period >= shortest_s), whole_days_s)
+    return _buckets(runs, starts, _even_edges(first, last, period_s * NS_PER_S))
+
+
+def _latency_edges(least: int, most: int, buckets: int) -> list[int]:
+    if most > _WIDE_RANGE * least and most >= 1000:
+        for steps in _LOG_STEPS:
+            marks = [0, *(round(step * 10**power) for power in range(3, floor(log10(most)) + 2) for step in steps)]
+            edges = marks[bisect_left(marks, least + 1) - 1 : bisect_left(marks, most + 1) + 1]
+            if len(edges) <= buckets + 1:
+                break
+        return edges
+    # No finer than the two digits with which an edge is written.
+    narrowest = max((most - least) / buckets, most / 100, 1e6 if most > 1e7 else 1000)
+    narrowest = max(narrowest, 1e8 if most >= 0.9e9 else 0, 1e9 if most >= 0.9e11 else 0)
+    power = 10 ** floor(log10(narrowest))
+    return _even_edges(least, most, next(step * power for step in (1, 2, 5, 10) if step * power >= narrowest))
+
+
+def _even_edges(least: int, most: int, step: int) -> list[int]:
+    return list(range(least - least % step, most + step + 1, step))
+
+
+def _buckets(runs: list[Run], keys: list[int], edges: list[int]) -> list[Bucket]:
+    order = sorted(range(len(runs)), key=keys.__getitem__)
+    cuts = [bisect_left(order, edge, key=keys.__getitem__) for edge in edges]
+    buckets = []
+    for (low, high), (first, after) in zip(pairwise(edges), pairwise(cuts), strict=True):
+        members = order[first:after]
+        wall = spread_of(runs[run].wall_ns for run in members) if members else None
+        failed = sum(runs[run].successful is False for run in members)
+        slowest = max(members, key=lambda run: runs[run].wall_ns, default=None)
+        buckets.append(Bucket(low, high, len(members), failed, wall, slowest))
+    return buckets

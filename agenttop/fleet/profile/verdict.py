@@ -1,0 +1,112 @@
+"""What bounds the runs, and the levers that fit."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+
+from msgspec import Struct
+
+from agenttop.fleet.profile.result import Profile
+from agenttop.fleet.profile.rows import Example
+from agenttop.fleet.profile.waste import Waste, WasteKind
+from agenttop.model.text import one_line
+from agenttop.model.units import count, dollars, duration, percent, plural
+from agenttop.model.vocabulary import MODEL_PHASES, Phase
+
+_TOOL_PHASES = frozenset({Phase.TOOL_EXECUTION, Phase.RETRIEVAL})
+_ADVICE = {
+    Phase.DECODE: "Ask for shorter output, lower the reasoning effort, or use a faster model.",
+    Phase.PREFILL: "Shorten the prompt, and keep its start unchanged so that it is cached.",
+    Phase.RE_PREFILL: "Trim tool results, cache the prompt, or take fewer turns.",
+    Phase.LLM_UNSPLIT: "Make fewer or shorter calls, or use a faster model. Record the first token's time to see more.",
+    Phase.TOOL_EXECUTION: "Speed it up, cache its results, or give it a deadline.",
+    Phase.RETRIEVAL: "Fetch fewer candidates, cache embeddings, or start retrieval earlier.",
+    Phase.INPUT_ASSEMBLY: "Precompute or cache the parts of the prompt that do not change.",
+    Phase.TOOL_DISPATCH: "Trim the validation and routing between the model's answer and the tool.",
+    Phase.WAITING: "Add capacity, or shorten the queue, lock or approval that it waits on.",
+    Phase.OTHER: "Speed it up, or move it off the request's path.",
+    Phase.UNACCOUNTED: "No span says what ran: add spans there, then trim the framework's own work.",
+}
+_WASTE_ADVICE = {
+    WasteKind.REPEATED_CALL: "Cache its result within a run, and cap the repeats.",
+    WasteKind.UNCACHED_CONTEXT: "Turn on prompt caching, and keep the start of the prompt unchanged.",
+    WasteKind.LARGE_RESULT: "Trim or summarise what it returns.",
+}
+_MOST_TIME_LEVERS = 3
+_MOST_WASTE_LEVERS = 2
+# Less of the time or the bill than this is not worth a lever.
+_WORTHWHILE = 0.05
+
+
+class Bound(StrEnum):
+    INFERENCE = "inference-bound"
+    TOOL = "tool-bound"
+    OVERHEAD = "overhead-bound"
+
+
+class Lever(Struct, frozen=True):
+    evidence: str
+    advice: str
+    example: Example | None
+
+
+class Verdict(Struct, frozen=True):
+    bound: Bound
+    shares: dict[Bound, float]
+    levers: list[Lever]
+
+
+def judge(profile: Profile) -> Verdict:
+    shares = dict.fromkeys(Bound, 0.0)
+    for phase, ns in profile.phases.items():
+        shares[_bound_of(phase)] += profile.share(ns)
+    bound = max(shares, key=shares.__getitem__) if profile.total_ns else Bound.OVERHEAD
+    return Verdict(bound, shares, [*_time_levers(profile, bound), *_overlap_lever(profile), *_waste_levers(profile)])
+
+
+def _bound_of(phase: Phase) -> Bound:
+    return Bound.INFERENCE if phase in MODEL_PHASES else Bound.TOOL if phase in _TOOL_PHASES else Bound.OVERHEAD
+
+
+def _time_levers(profile: Profile, bound: Bound) -> Iterator[Lever]:
+    """The largest part of what bounds the runs, then the largest of the rest."""
+    parts = [(ns, phase, row) for row in profile.operations for phase, ns in row.phases.items()]
+    parts.sort(key=lambda part: -part[0])
+    first = [part for part in parts if _bound_of(part[1]) is bound][:1]
+    rest = [part for part in parts if part not in first and profile.share(part[0]) >= _WORTHWHILE]
+    for ns, phase, row in (first + rest)[:_MOST_TIME_LEVERS]:
+        name, about = one_line(row.name, 60), "~" * (phase in profile.estimated)
+        plain = phase in _TOOL_PHASES or phase in (Phase.OTHER, Phase.LLM_UNSPLIT)
+        subject = name if plain else f"{phase.label.capitalize()}{' time' * (phase is Phase.UNACCOUNTED)} in {name}"
+        each = duration(ns / len(profile.runs))
+        evidence = f"{subject} holds {about}{percent(profile.share(ns))} of the path, {about}{each} a run."
+        yield Lever(evidence, _ADVICE[phase], row.example)
+
+
+def _overlap_lever(profile: Profile) -> Iterator[Lever]:
+    overlap = profile.overlap
+    if profile.share(overlap.lost_ns) >= _WORTHWHILE:
+        each = duration(overlap.lost_ns / len(profile.runs))
+        evidence = f"Tools that are asked for together wait for each other, for {each} a run."
+        yield Lever(evidence, "Run them at once, where they do not depend on each other.", overlap.example)
+
+
+def _waste_levers(profile: Profile) -> Iterator[Lever]:
+    worthwhile = [waste for waste in profile.waste.entries() if _weight(profile, waste) >= _WORTHWHILE]
+    for waste in worthwhile[:_MOST_WASTE_LEVERS]:
+        name, runs = one_line(waste.name, 60), plural(waste.runs, "run")
+        money = f" (~{dollars(waste.usd)})" if waste.usd.known else ""
+        if waste.kind is WasteKind.REPEATED_CALL:
+            evidence = f"{name} is repeated to no effect {plural(waste.calls, 'time')} in {runs}{money}."
+        elif waste.kind is WasteKind.UNCACHED_CONTEXT:
+            evidence = f"~{count(waste.tokens)} tokens{money} are sent to {name} again and miss the cache."
+        else:
+            evidence = f"Results of {name} add ~{count(waste.tokens)} tokens{money} to later prompts."
+        yield Lever(evidence, _WASTE_ADVICE[waste.kind], waste.example)
+
+
+def _weight(profile: Profile, waste: Waste) -> float:
+    if profile.usd.missing or not profile.usd.known:
+        bill = waste.tokens.known / (profile.input_tokens.known or 1)
+    else:
+        bill = waste.usd.known / profile.usd.known
+    return max(bill, profile.share(waste.time_ns))

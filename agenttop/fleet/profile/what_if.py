@@ -1,0 +1,123 @@
+"""How long would the runs take if an operation or a phase were faster or slower?"""
+
+import re
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from agenttop.analysis.analyse import analyse_reading
+from agenttop.analysis.result import Analysis
+from agenttop.analysis.retiming import Retiming
+from agenttop.analysis.speeds import Speeds
+from agenttop.fleet.profile.distribution import Spread, spread_of
+from agenttop.fleet.profile.names import did_you_mean, general_name
+from agenttop.fleet.profile.tree import Node
+from agenttop.model.errors import InputError
+from agenttop.model.text import one_line
+from agenttop.model.vocabulary import MODEL_PHASES, Kind, Phase, Split
+
+_FACTOR = re.compile(r"(?P<sign>[-+]?)(?P<number>\d{1,6}(?:\.\d*)?|\.\d+) ?(?P<unit>[%x]?)")
+_PHASES: dict[str, frozenset[Phase]] = {
+    **{spelling: frozenset({phase}) for phase in Phase for spelling in (phase.value, phase.label)},
+    "inference": MODEL_PHASES,
+}
+_KINDS = {kind.value: kind for kind in Kind} | {"model": Kind.LLM}
+
+
+class Change(Struct, frozen=True):
+    """`name` is a phase or an operation. `kind:name` means an operation, also one that is named like a phase."""
+
+    name: str
+    factor: float
+
+    @classmethod
+    def parse(cls, text: str) -> "Change":
+        name, _, written = text.rpartition("=")
+        match = _FACTOR.fullmatch(written.strip())
+        if match and name.strip() and (match["unit"] == "%" or not match["sign"]):
+            factor = float(match["sign"] + match["number"]) / (100 if match["unit"] == "%" else 1) + bool(match["sign"])
+            if factor >= 0:
+                return cls(name.strip(), factor)
+        raise InputError(
+            f"--what-if {one_line(text)!r}: write NAME=FACTOR, such as web_search=0.5 for half the time, "
+            "decode=0 for none, or gpt-4o=+20%"
+        )
+
+    @property
+    def phases(self) -> frozenset[Phase]:
+        return _PHASES.get(self.name.lower(), frozenset())
+
+    def matches(self, node: Node, span_name: str) -> bool:
+        prefix, _, rest = self.name.partition(":")
+        wanted = rest if _KINDS.get(prefix) is node.kind and node.name != self.name else self.name
+        return wanted.lower() in (node.name.lower(), span_name.lower(), general_name(span_name, node.kind).lower())
+
+
+class Scenario(Struct, frozen=True):
+    changes: list[Change]
+    wall: Spread
+    # The runs whose wall time it changes.
+    changed_runs: int
+    # It re-times parts of model calls whose split is estimated.
+    estimated: bool
+
+
+class WhatIf:
+    """Re-times each trace once for each change, and once for all of them together."""
+
+    def __init__(self, changes: Sequence[Change]) -> None:
+        self._changes = list(changes)
+        self._scenarios = [[change] for change in changes] + ([self._changes] if len(changes) > 1 else [])
+        self._walls: list[list[float]] = [[] for _ in self._scenarios]
+        self._unmatched = {change for change in changes if not change.phases}
+        self._estimated = False
+        self.needs_splits = any(map(_needs_splits, changes))
+
+    def add(self, analysis: Analysis, nodes: list[Node], speeds: Speeds) -> None:
+        if self.needs_splits:
+            if speeds and any(call.split is Split.NONE for call in analysis.model_calls):
+                analysis = analyse_reading(analysis.reading, analysis.settings, speeds)
+            self._estimated |= any(call.split is Split.ESTIMATED for call in analysis.model_calls)
+        targets = {change: self._spans(change, analysis, nodes) for change in self._changes}
+        for changes, walls in zip(self._scenarios, self._walls, strict=True):
+            retiming = analysis.retiming()
+            for change in changes:
+                _apply(retiming, change, targets[change], analysis)
+            walls.append(retiming.wall_ns())
+
+    def check(self, operations: list[str]) -> None:
+        for change in self._changes:
+            if change in self._unmatched:
+                hint = did_you_mean(change.name, [*operations, *(phase.value for phase in Phase), "inference"])
+                raise InputError(f"--what-if {one_line(change.name)!r}: no operation or phase has this name; {hint}")
+
+    def scenarios(self, real_walls: list[int]) -> list[Scenario]:
+        return [
+            Scenario(
+                changes,
+                spread_of(walls),
+                sum(abs(wall - real) >= 1 for wall, real in zip(walls, real_walls, strict=True)),
+                self._estimated and any(map(_needs_splits, changes)),
+            )
+            for changes, walls in zip(self._scenarios, self._walls, strict=True)
+        ]
+
+    def _spans(self, change: Change, analysis: Analysis, nodes: list[Node]) -> list[int]:
+        if change.phases:
+            return []
+        spans = [span for span, node in enumerate(nodes) if change.matches(node, analysis.span_name(span))]
+        if spans or any(tool.name.lower() == change.name.lower() for tool in analysis.tool_calls):
+            self._unmatched.discard(change)
+        return spans
+
+
+def _needs_splits(change: Change) -> bool:
+    return bool(change.phases) and change.phases < MODEL_PHASES
+
+
+def _apply(retiming: Retiming, change: Change, spans: list[int], analysis: Analysis) -> None:
+    """A faster model does not speed up the tools that some frameworks record below its span."""
+    calls = [span for span in spans if analysis.phase_map.subjects[span] in analysis.model_call_at]
+    for phase in change.phases or (MODEL_PHASES if calls else ()):
+        retiming.scale_phase(phase, change.factor, calls or None)
+    retiming.scale_spans(set(spans).difference(calls), change.factor)

@@ -1,0 +1,90 @@
+"""What moved between two sets of traces."""
+
+from collections.abc import Sequence
+
+from textual.binding import Binding
+
+from agenttop.config.settings import Settings
+from agenttop.fleet.diff.compare import Comparison
+from agenttop.fleet.diff.examples import run_at
+from agenttop.fleet.profile.shelf import Shelf
+from agenttop.render import diff_sheets as sheets
+from agenttop.render.diff import diff_blocks, headline_text, side_text, summary_blocks
+from agenttop.render.document import Block
+from agenttop.render.markdown import markdown
+from agenttop.tui.cells import Cell, Line
+from agenttop.tui.profile.sheet_view import SheetView
+from agenttop.tui.profile.tabs import TabbedScreen, open_example
+from agenttop.tui.widgets.pager import Pager
+
+_BASE, _NEW = 0, 1
+
+
+class _Summary(Pager):
+    DEFAULT_CSS = "_Summary { padding: 0 0 0 1; }"
+
+    def __init__(self, blocks: list[Block]) -> None:
+        super().__init__()
+        self._blocks = blocks
+
+    def on_mount(self) -> None:
+        self.show_blocks(self._blocks)
+
+
+class DiffScreen(TabbedScreen):
+    BINDINGS = [
+        Binding("enter", f"open({_NEW})", "open new", tooltip="Open an example from the new traces", priority=True),
+        Binding("b", f"open({_BASE})", "open base", tooltip="Open an example from the base"),
+        Binding("Y", "copy_report", "copy report", tooltip="Copy the comparison as Markdown"),
+    ]
+
+    def __init__(
+        self,
+        comparison: Comparison,
+        labels: tuple[str, str],
+        shelves: tuple[Shelf, Shelf],
+        settings: Settings,
+        notices: Sequence[str],
+    ) -> None:
+        super().__init__(
+            {
+                "summary": lambda: _Summary(list(summary_blocks(comparison, notices))),
+                "totals": lambda: SheetView(sheets.totals_sheet(comparison)),
+                "phases": lambda: SheetView(sheets.phases_sheet(comparison)),
+                "operations": lambda: SheetView(sheets.operations_sheet(comparison), sortable=True),
+            }
+        )
+        self._comparison, self._labels, self._shelves = comparison, labels, shelves
+        self._settings, self._notices = settings, notices
+
+    def header(self, width: int) -> list[Line]:
+        comparison = self._comparison
+        return [
+            [Cell(f" {headline_text(comparison)}", "strong")],
+            [Cell(" base ", "quiet"), Cell(side_text(self._labels[_BASE], comparison.base))],
+            [Cell(" new  ", "quiet"), Cell(side_text(self._labels[_NEW], comparison.new))],
+        ]
+
+    def legend(self) -> list[Line]:
+        return [
+            [Cell("▲", "alarm"), Cell(" ▼", "good"), Cell("  a change that is more than noise")],
+            [Cell("~    ", "accent"), Cell("estimated")],
+            [Cell("?    ", "accent"), Cell("unknown")],
+        ]
+
+    def on_line_list_chosen(self) -> None:
+        self.action_open(_NEW)
+
+    def action_open(self, which: int) -> None:
+        """With no row selected, the median run."""
+        side, entry = (self._comparison.base, self._comparison.new)[which], self.selected
+        example = run_at(side, 0.5) if entry is None else (entry.base_example, entry.example)[which]
+        if example is None:
+            self.base_app.tell(f"No {('base', 'new')[which]} trace has this")
+        else:
+            trace_id = side.trace_ids[example.run]
+            self.app.push_screen(open_example(self._shelves[which], trace_id, None, self._settings, side.speeds))
+
+    def action_copy_report(self) -> None:
+        blocks = diff_blocks(self._comparison, self._labels, None, self._notices)
+        self.base_app.copy(markdown(blocks), "the comparison as Markdown")

@@ -1,0 +1,31 @@
+"""Runs the profile's screen, behind a progress bar."""
+
+from collections.abc import Callable
+from contextlib import closing
+from typing import TypeAlias
+
+from agenttop.config.settings import Settings
+from agenttop.fleet.profile.result import Profile
+from agenttop.fleet.profile.shelf import Shelf
+from agenttop.tui.app import BaseApp
+from agenttop.tui.loading import LoadingScreen, Progress
+from agenttop.tui.profile.screen import ProfileScreen, warmed
+
+# Takes the progress, something to hear notices, and the shelf to put the traces on.
+Read: TypeAlias = Callable[[Progress, Callable[[str], None], Shelf], Profile]
+
+
+def profile_app(read: Read, shelf: Shelf, settings: Settings) -> BaseApp:
+    notices: list[str] = []
+    return BaseApp(
+        lambda: LoadingScreen(
+            "Profiling",
+            lambda progress: warmed(read(progress, notices.append, shelf)),
+            lambda profile: ProfileScreen(profile, shelf, settings, notices),
+        )
+    )
+
+
+def run_profile(read: Read, settings: Settings) -> None:
+    with closing(Shelf()) as shelf:
+        profile_app(read, shelf, settings).run_in_terminal()
