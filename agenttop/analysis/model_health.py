@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from agenttop.analysis.costs import Costs
 from agenttop.analysis.percentiles import percentile
+from agenttop.analysis.tool_health import commonest_errors
 from agenttop.analysis.trajectory import Trajectory
 from agenttop.model.text import one_line
 from agenttop.model.total import Total
@@ -47,6 +48,7 @@ class ModelHealth(Struct, frozen=True):
     first_token_estimated: bool
     tokens: Total
     usd: Total
+    commonest_errors: list[tuple[str, int]]
 
     @property
     def troubled(self) -> bool:
@@ -107,4 +109,5 @@ def model_health(uses: Sequence[ModelUse]) -> ModelHealth:
         any(use.estimated for use in uses),
         Total.of([use.tokens for use in uses if use.billed]),
         Total.of([use.usd for use in uses if use.billed]),
+        commonest_errors([use.error for use in uses]),
     )

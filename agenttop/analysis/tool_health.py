@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
@@ -70,6 +70,13 @@ def share_of(total: Total, parts: int | None) -> Total:
     return Total(total.known / parts, total.counted, total.missing) if parts else Total()
 
 
+def commonest_errors(errors: Iterable[str | None]) -> list[tuple[str, int]]:
+    alike: Counter[str] = Counter()
+    for error, times in Counter(filter(None, errors)).items():
+        alike[_VARYING.sub("…", error)] += times
+    return alike.most_common(_COMMONEST)
+
+
 def find_tool_uses(reading: Reading, costs: Costs, trajectory: Trajectory) -> list[tuple[int, ToolUse]]:
     """Each use with its span, or that of the model call whose messages show it."""
     trace = reading.trace
@@ -118,9 +125,6 @@ def tool_health(uses: Sequence[ToolUse]) -> ToolHealth:
     """Of one tool's uses, of which there is at least one."""
     failures = sorted((use for use in uses if use.error is not None), key=lambda use: -use.end_ns)
     durations = sorted([use.duration_ns for use in uses if use.duration_ns is not None])
-    errors: Counter[str] = Counter()
-    for error, times in Counter(use.error or "" for use in failures).items():
-        errors[_VARYING.sub("…", error)] += times
     return ToolHealth(
         uses[0].name,
         len(uses),
@@ -130,7 +134,7 @@ def tool_health(uses: Sequence[ToolUse]) -> ToolHealth:
         percentile(durations, 50),
         percentile(durations, 95),
         Total.of([use.usd for use in uses]),
-        errors.most_common(_COMMONEST),
+        commonest_errors(use.error for use in failures),
         sorted({use.agent for use in uses}),
         sorted({use.mcp_server for use in uses if use.mcp_server}),
         failures[:_FAILURES_KEPT],

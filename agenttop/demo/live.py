@@ -1,6 +1,7 @@
 """Nine simulated agents that send their spans through the OpenTelemetry SDK, and obey verdicts."""
 
 import logging
+import os
 import threading
 from random import Random
 
@@ -30,6 +31,8 @@ class SimulatedFleet:
     def start(self, endpoint: str) -> None:
         # When the receiver closes first, the SDK would complain over the screen.
         logging.getLogger("opentelemetry").addHandler(logging.NullHandler())
+        # The exporter would send even loopback traffic to a proxy.
+        os.environ["no_proxy"] = "*"
         provider = TracerProvider(ALWAYS_ON, Resource({"service.name": "support-desk"}), shutdown_on_exit=False)
         exporter = OTLPSpanExporter(f"{endpoint}/v1/traces")
         provider.add_span_processor(BatchSpanProcessor(exporter, schedule_delay_millis=_BATCH_DELAY_MS))

@@ -21,8 +21,8 @@ def names(listed: Sequence[str], most: int = 3) -> str:
     return ", ".join(one_line(name, 40) for name in listed[:most]) + more
 
 
-def _commonest_error(tool: ToolHealth) -> str:
-    return next((f"{times}× {one_line(error, 75)}" for error, times in tool.commonest_errors), "")
+def _commonest_error(health: ToolHealth | ModelHealth) -> str:
+    return next((f"{times}× {one_line(error, 75)}" for error, times in health.commonest_errors), "")
 
 
 def _first_token(model: ModelHealth) -> str:
@@ -59,12 +59,12 @@ TOOL_COLUMNS: Sequence[Column[ToolHealth]] = (
     number("p50", lambda tool: tool.p50_ns, duration, width=7, spare=1),
     number("p95", lambda tool: tool.p95_ns, duration, width=7),
     number("$/success", lambda tool: tool.usd_per_success, dollars, spare=1),
-    words("MCP server", lambda tool: names(tool.mcp_servers) or NOTHING, spare=3),
+    words("MCP server", lambda tool: names(tool.mcp_servers) or NOTHING, width=12, spare=3),
     words("agents", lambda tool: names(tool.agents, 2), width=20, spare=3),
     words("commonest error", _commonest_error, width=20, grow=4, spare=2),
 )
 MODEL_COLUMNS: Sequence[Column[ModelHealth]] = (
-    words("model", lambda model: model.name, width=16),
+    words("model", lambda model: model.name, width=16, grow=1),
     number("calls", lambda model: model.calls),
     number("failed", lambda model: model.errors, bad=True),
     number("429s", lambda model: model.rate_limits, width=5, bad=True),
@@ -74,9 +74,10 @@ MODEL_COLUMNS: Sequence[Column[ModelHealth]] = (
     Column("TTFT p95", _first_token, lambda model: model.first_token_p95_ns, 8),
     number("tokens", lambda model: model.tokens, width=7, spare=2),
     number("cost", lambda model: model.usd, dollars, width=8, spare=1),
+    words("commonest error", _commonest_error, width=20, grow=4, spare=2),
 )
 RESOURCE_COLUMNS: Sequence[Column[Contention]] = (
-    words("resource", lambda resource: resource.name, width=16),
+    words("resource", lambda resource: resource.name, width=16, grow=1),
     words("kind", lambda resource: resource.kind.replace("_", " "), width=12, spare=2),
     number("calls", lambda resource: resource.calls, spare=1),
     number("in flight", lambda resource: resource.in_flight),
@@ -84,7 +85,7 @@ RESOURCE_COLUMNS: Sequence[Column[Contention]] = (
     _wait_column("queue p95", lambda resource: resource.queue_wait),
     _wait_column("lock p95", lambda resource: resource.lock_wait),
     number("conflicts", lambda resource: resource.conflicts, _recorded, width=12, bad=True),
-    words("commonest conflict", conflict_text, width=20, grow=1, spare=3),
+    words("commonest conflict", conflict_text, width=20, grow=3, spare=3),
 )
 
 

@@ -44,7 +44,7 @@ def _tool(tool: ToolHealth) -> dict[str, Any]:
         "p95_ms": ms(tool.p95_ns),
         "usd_per_success": figure(tool.usd_per_success),
         "cost_complete": not tool.usd.missing,
-        "commonest_errors": [{"message": message, "count": times} for message, times in tool.commonest_errors],
+        "commonest_errors": _errors(tool.commonest_errors),
         "agents": tool.agents,
         "mcp_servers": tool.mcp_servers,
     }
@@ -64,7 +64,12 @@ def _model(model: ModelHealth) -> dict[str, Any]:
         "tokens": figure(model.tokens),
         "cost_usd": figure(model.usd),
         "cost_complete": not model.usd.missing,
+        "commonest_errors": _errors(model.commonest_errors),
     }
+
+
+def _errors(commonest: list[tuple[str, int]]) -> list[dict[str, Any]]:
+    return [{"message": message, "count": times} for message, times in commonest]
 
 
 def _resource(resource: Contention) -> dict[str, Any]:

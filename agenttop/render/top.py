@@ -17,10 +17,12 @@ from agenttop.render.signals import MODEL_COLUMNS, RESOURCE_COLUMNS, TOOL_COLUMN
 
 _MOST_RUNS, _MOST_ROWS = 20, 10
 _SHORT_ID = 8
+# Of a 64-bit id.
+_PADDING = "0" * 16
 
 
 def short_id(trace_id: str) -> str:
-    return (trace_id.lstrip("0") or trace_id)[:_SHORT_ID]
+    return trace_id.removeprefix(_PADDING)[:_SHORT_ID]
 
 
 def loop_text(run: RunRow) -> str:

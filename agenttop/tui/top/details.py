@@ -35,13 +35,17 @@ def of_tool(tool: ToolHealth) -> list[Line]:
         Cell(f"MCP server {names(tool.mcp_servers)}" if tool.mcp_servers else ""),
         Cell(f"used by {names(tool.agents, 9)}"),
     ]
-    return [joined(facts), joined(Cell(f"{times}× {error}", "warning") for error, times in tool.commonest_errors)]
+    return [joined(facts), _errors(tool.commonest_errors)]
 
 
 def of_model(model: ModelHealth) -> list[Line]:
     facts = [Cell(model.name, "strong"), Cell(f"{count(model.tokens)} tokens"), Cell(dollars(model.usd))]
     lost = f"{plural(model.retries, 'retry', 'retries')} lost {duration(model.backoff_ns)}" if model.retries else ""
-    return [joined(facts), [Cell(lost, "warning")]]
+    return [joined([*facts, Cell(lost)]), _errors(model.commonest_errors)]
+
+
+def _errors(commonest: list[tuple[str, int]]) -> Line:
+    return joined(Cell(f"{times}× {error}", "warning") for error, times in commonest)
 
 
 def of_resource(resource: Contention) -> list[Line]:

@@ -6,7 +6,6 @@ from time import monotonic
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.widgets import Input
 
 from agenttop.config.live import Verdict
 from agenttop.fleet.live.monitor import Monitor
@@ -27,6 +26,7 @@ from agenttop.tui.top.panes import ALERTS, PANES, RUNS, TOOLS, Pane, PaneTable, 
 from agenttop.tui.top.welcome import welcome
 from agenttop.tui.widgets.key_bar import KeyBar
 from agenttop.tui.widgets.lines import Lines
+from agenttop.tui.widgets.prompt import Prompt
 
 _REFRESH_S, _GLANCE_S = 1.0, 0.2
 # A full window is summed up less often, so that it takes at most this share of the time.
@@ -41,7 +41,6 @@ class TopScreen(BaseScreen):
     DEFAULT_CSS = """
     TopScreen { overflow: hidden; }
     TopScreen #details { height: 2; }
-    TopScreen #filter { display: none; dock: bottom; }
     """
     BINDINGS = [
         Binding("x", "halt", "halt/lift", tooltip="Halt the selected run, or lift its halt"),
@@ -68,8 +67,7 @@ class TopScreen(BaseScreen):
         self._titles = {pane: Lines(partial(self._pane_title, pane)) for pane in PANES}
         self._welcome = Lines(lambda _: welcome(snapshot.source.name, receiver))
         self._details = Lines(self._detail_lines, id="details", classes="band")
-        self._filter = Input(placeholder="filter: an agent, tool, state or trace id", id="filter")
-        self._filter.can_focus = False
+        self._filter = Prompt(placeholder="filter: an agent, tool, state or trace id")
         self._current, self._favourite = RUNS, TOOLS
         self._heights: dict[Pane, int] = {}
         self._paused = self._zoomed = self._asking = False
@@ -83,8 +81,8 @@ class TopScreen(BaseScreen):
             yield self._titles[pane]
             yield self._tables[pane]
         yield self._details
-        yield KeyBar()
         yield self._filter
+        yield KeyBar()
 
     def legend(self) -> Sequence[Line]:
         notes = self.snapshot.problems + self.snapshot.warnings
@@ -116,8 +114,10 @@ class TopScreen(BaseScreen):
         self._draw()
 
     def on_input_submitted(self) -> None:
-        self._filter.display = self._filter.can_focus = False
-        self._tables[self._current].focus()
+        self.action_pane(PANES.index(self._current))
+
+    def on_prompt_cancelled(self) -> None:
+        self.action_clear()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("halt", "copy"):
@@ -128,8 +128,9 @@ class TopScreen(BaseScreen):
         self._current = PANES[index]
         if self._current is not RUNS:
             self._favourite = self._current
+        self._filter.display = False
         self._draw()
-        self.on_input_submitted()
+        self.set_focus(self._tables[self._current] if self._heights else None)
 
     def action_next_pane(self, step: int) -> None:
         self.action_pane((PANES.index(self._current) + step) % len(PANES))
@@ -143,8 +144,8 @@ class TopScreen(BaseScreen):
         self._draw()
 
     def action_filter(self) -> None:
-        self._filter.display = self._filter.can_focus = True
-        self.set_focus(self._filter)
+        self._filter.open()
+        self._draw()
 
     def action_clear(self) -> None:
         self._filter.value, self._zoomed = "", False
@@ -212,7 +213,8 @@ class TopScreen(BaseScreen):
 
     def _lay_out(self) -> None:
         waiting = not self.snapshot.span_count
-        height = max(self.size.height - _FIXED_ROWS - len(header.banners(self.snapshot, self.size.width)), 3)
+        taken = _FIXED_ROWS + len(header.banners(self.snapshot, self.size.width)) + self._filter.display
+        height = max(self.size.height - taken, 3)
         rows = {pane: table.count for pane, table in self._tables.items()}
         alone = self._zoomed or height < _SHORTEST_SPLIT
         heights = {} if waiting else {self._current: height} if alone else share_height(height, rows, self._favourite)
@@ -228,7 +230,7 @@ class TopScreen(BaseScreen):
     def _pane_title(self, pane: Pane, width: int) -> list[Line]:
         wanted = self._filter.value.strip()
         title = [
-            Cell(f"{PANES.index(pane) + 1} ", "quiet"),
+            Cell(f" {PANES.index(pane) + 1} ", "quiet"),
             Cell(pane.name, "heading" if pane is self._current else "strong"),
             Cell(f" {self._tables[pane].count:,}", "quiet"),
             Cell(f" matching {one_line(wanted, 20)}" if wanted else "", "warning"),

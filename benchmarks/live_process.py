@@ -1,0 +1,121 @@
+"""A program with a screen, run in a pseudo-terminal, and the spans to send to it."""
+
+import fcntl
+import http.client
+import json
+import os
+import pty
+import random
+import re
+import socket
+import struct
+import subprocess
+import sys
+import termios
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from agenttop.config.limits import Limits
+from agenttop.formats.otlp_encoding import encode_otlp_protobuf
+from agenttop.formats.otlp_json import decode_otlp_json
+from benchmarks import workload
+
+# Every rule is on. The budgets are checked at each step, and never reached.
+ALL_RULES = ("--budget", "1000", "--fleet-budget", "1e9", "--allow-tool", ",".join(workload.TOOLS))
+_ESCAPES = re.compile(rb"\x1b\[[0-9;?<>=$]*[a-zA-Z]")
+_REMEMBERED_BYTES = 200_000
+
+
+class Screen:
+    def __init__(self, process: subprocess.Popen, terminal: int) -> None:
+        self.process, self._terminal, self._drawn = process, terminal, b""
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def _read(self) -> None:
+        with suppress(OSError):
+            while data := os.read(self._terminal, 1 << 16):
+                self._drawn = (self._drawn + data)[-_REMEMBERED_BYTES:]
+
+    def press(self, keys: str) -> None:
+        self.forget()
+        os.write(self._terminal, keys.encode())
+
+    def forget(self) -> None:
+        self._drawn = b""
+
+    def seconds_until(self, text: str, patience_s: float = 60) -> float:
+        began = time.perf_counter()
+        while text.encode() not in _ESCAPES.sub(b"", self._drawn):
+            if time.perf_counter() - began > patience_s or self.process.poll() is not None:
+                raise TimeoutError(f"the screen never showed {text!r}")
+            time.sleep(0.01)
+        return time.perf_counter() - began
+
+    def cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def resident_mb(self) -> float:
+        pages = int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[1])
+        return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+@contextmanager
+def on_screen(*command: str) -> Iterator[Screen]:
+    terminal, its_end = pty.openpty()
+    fcntl.ioctl(its_end, termios.TIOCSWINSZ, struct.pack("4H", 45, 160, 0, 0))
+    process = subprocess.Popen(
+        command,
+        stdin=its_end,
+        stdout=its_end,
+        stderr=its_end,
+        env=os.environ | {"TERM": "xterm-256color", "AGENTTOP_CONFIG": os.devnull},
+        start_new_session=True,
+        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+    )
+    os.close(its_end)
+    try:
+        yield Screen(process, terminal)
+    finally:
+        process.kill()
+        process.wait()
+        os.close(terminal)
+
+
+@contextmanager
+def top(port: int, *flags: str) -> Iterator[Screen]:
+    with on_screen(sys.executable, "-m", "agenttop", "top", "--listen", str(port), *ALL_RULES, *flags) as screen:
+        screen.seconds_until("Waiting for spans")
+        yield screen
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def fleet_requests(traces: int, batch: int = workload.BATCH, seed: int = 1) -> list[bytes]:
+    """The workload's traces of 20 spans, as OTLP protobuf requests."""
+    rng = random.Random(seed)
+    records = [span for number in range(traces) for span in workload.run(rng, 20, number * 200.0)]
+    documents = (
+        {"resourceSpans": [{"scopeSpans": [{"spans": records[first : first + batch]}]}]}
+        for first in range(0, len(records), batch)
+    )
+    return [encode_otlp_protobuf(decode_otlp_json(json.dumps(each).encode(), Limits()).spans) for each in documents]
+
+
+def post(connection: http.client.HTTPConnection, body: bytes) -> None:
+    """Retries as an exporter would, until the request is acknowledged."""
+    while True:
+        connection.request("POST", "/v1/traces", body, {"content-type": "application/x-protobuf"})
+        response = connection.getresponse()
+        response.read()
+        if response.status == 200:
+            return
+        if response.status not in (429, 503):
+            raise RuntimeError(f"the receiver answered {response.status}")
+        time.sleep(float(response.getheader("retry-after", "1")))

@@ -1,0 +1,159 @@
+"""Real processes, real sockets and the real SDK."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+
+import httpx
+import pytest
+
+from agenttop.fleet.live import session as session_module
+from agenttop.fleet.live.monitor import Monitor
+from agenttop.fleet.live.session import Session
+from agenttop.formats.otlp_encoding import encode_otlp_json
+from agenttop.sources.receiver import Receiver
+from tests.live.fleet import eventually, fruitful, repeated, settings_of, steps, trace_id, written
+from tests.support import PROJECT
+
+AGENTTOP = (sys.executable, "-m", "agenttop")
+
+
+@contextmanager
+def watching(*flags):
+    command = [*AGENTTOP, "watch", "--json", *map(str, flags)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process, re.findall(r"127\.0\.0\.1:\d+", process.stderr.readline())
+        finally:
+            process.kill()
+
+
+@contextmanager
+def receiving(**tables):
+    session = Session(Monitor(settings_of(**tables), act=True))
+    receiver = Receiver("0", None, verdict=session.verdict)
+    session.start(receiver)
+    try:
+        yield session, receiver.http_address
+    finally:
+        session.stop()
+
+
+def post(address, spans):
+    headers = {"content-type": "application/json"}
+    return httpx.post(f"http://{address}/v1/traces", content=encode_otlp_json(spans), headers=headers, timeout=60)
+
+
+def verdict(address, run):
+    return httpx.get(f"http://{address}/v1/verdict/{trace_id(run).upper()}", timeout=60).json()["verdict"]
+
+
+@pytest.mark.parametrize("protocol", ["http", "grpc"])
+def test_the_example_agent_is_halted_at_its_third_equal_call(protocol, monkeypatch):
+    monkeypatch.setenv("AGENTTOP_RECEIVER_TOKEN", "s3cret")
+    with watching("--listen", 0, "--listen-grpc", 0, "--token-env", "AGENTTOP_RECEIVER_TOKEN") as (watch, (http, grpc)):
+        flags = ["--agenttop", f"http://{http}", *(["--grpc", grpc] if protocol == "grpc" else [])]
+
+        told = subprocess.check_output([sys.executable, PROJECT / "examples" / "halting_agent.py", *flags], text=True)
+
+        assert told.startswith("halted after 3 steps: get_order: same arguments and result as step 2")
+        assert json.loads(watch.stdout.readline())["rule"] == "loop"
+        assert post(http, steps(fruitful(1))).status_code == 401
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_loses_nothing_that_was_acknowledged(stop, tmp_path, cli):
+    recording = tmp_path / "recording.jsonl"
+    with watching("--listen", 0, "--record", recording) as (watch, (http,)):
+        assert post(http, [span for run in range(1, 201) for span in steps(repeated(3), run)]).status_code == 200
+
+        watch.send_signal(stop)
+        out, err = watch.communicate()
+
+    assert (watch.returncode, len(out.splitlines()), "Traceback" in err) == (128 + stop, 200, False)
+    assert cli("top", recording, "--json").json["span_count"] == 1200
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_disk_refuses_spans_and_says_why():
+    with watching("--listen", 0, "--record", "/dev/full") as (watch, (http,)):
+        assert post(http, steps(fruitful(1))).status_code == 503
+        assert "No space left" in watch.stderr.readline()
+
+
+def test_a_followed_file_fires_as_it_grows(tmp_path):
+    path = written(tmp_path / "spans.jsonl", steps(repeated(2)))
+    with watching(path, "--follow") as (watch, _), path.open("ab", buffering=0) as file:
+        file.write(encode_otlp_json(steps(repeated(1), first=2)) + b"\n")
+
+        assert json.loads(watch.stdout.readline())["rule"] == "loop"
+
+
+@pytest.mark.parametrize(
+    ("command", "piped", "code"),
+    [
+        ("watch", encode_otlp_json(steps(repeated(3))), 1),
+        ("watch", b"no trace\n", 2),
+        ("top", encode_otlp_json(steps(repeated(3))), 0),
+    ],
+    ids=["watch", "watch on other text", "top"],
+)
+def test_a_pipe_is_read_to_its_end(command, piped, code):
+    finished = subprocess.run([*AGENTTOP, command, "-"], input=piped, capture_output=True)
+
+    assert (finished.returncode, b"same arguments" in finished.stdout) == (code, code != 2)
+
+
+def test_the_verdict_right_after_the_third_call_is_halt_even_while_an_action_hangs(webhook):
+    webhook.open.clear()
+    with receiving(alerts={"actions": [{"webhook": webhook.url, "timeout_seconds": 600}]}) as (_, address):
+        for run in (1, 2, 3):
+            post(address, steps(repeated(2), run))
+            assert verdict(address, run) == "continue"
+            post(address, steps(repeated(1), run, first=2))
+            assert verdict(address, run) == "halt"
+        assert len(eventually(lambda: webhook.bodies)) == 1
+
+
+def test_under_overload_spans_are_refused_and_those_acknowledged_are_all_counted(monkeypatch):
+    monkeypatch.setattr(session_module, "_PATIENCE_S", 0.01)
+    busy, release = threading.Event(), threading.Event()
+    with receiving() as (session, address):
+        threading.Thread(target=session.ask, args=(lambda _: (busy.set(), release.wait()),)).start()
+        busy.wait()
+        statuses = [post(address, steps(fruitful(1), run)).status_code for run in range(1, 15)]
+        release.set()
+
+    assert set(statuses) == {200, 503}
+    assert session.snapshot().span_count == 2 * statuses.count(200)
+
+
+def test_the_live_demo_has_two_loopers_a_failing_tool_and_a_contended_resource(monkeypatch):
+    from agenttop.demo.live import SimulatedFleet
+
+    monkeypatch.setenv("no_proxy", "*")
+    fleet = SimulatedFleet(speed=10)
+
+    def snapshot_when_all_is_in():
+        snapshot = session.snapshot()
+        ready = snapshot.roster.states["looping"] == 2 and snapshot.signals.tools[0].errors >= 6
+        return ready and snapshot.signals.resources[0].conflicts and snapshot
+
+    with receiving(alerts={"loop": {"verdict": "continue"}}) as (session, address):
+        try:
+            fleet.start(f"http://{address}")
+            snapshot = eventually(snapshot_when_all_is_in)
+            looper = snapshot.roster.runs[0].trace_id
+            session.ask(lambda monitor: monitor.halt(looper))
+            eventually(lambda: session.ask(lambda monitor: monitor.standing(looper)[0].state == "failed"))
+        finally:
+            fleet.stop()
+
+    assert len({run.agent for run in snapshot.roster.runs}) == 9
+    assert snapshot.signals.tools[0].success_rate == pytest.approx(2 / 3, abs=0.12)
+    assert snapshot.signals.resources[0].queue_wait.total_ns > 0

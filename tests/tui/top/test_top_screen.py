@@ -1,0 +1,177 @@
+"""The screen of `top`, told in key presses."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+import pytest
+from rich.cells import cell_len
+
+from agenttop.fleet.live.session import Session
+from agenttop.sources.receiver import Receiver
+from agenttop.tui.top import growing, screen
+from agenttop.tui.top.screen import TopScreen
+from tests.live.fleet import Watched, failing, fruitful, repeated, steps, trace_id
+from tests.tui.driving import Terminal, running
+
+HOSTILE = "[/bold][@click=app.quit]\x1b[2J\u202e漢字"
+
+
+@pytest.fixture(autouse=True)
+def quick_refresh(monkeypatch):
+    for module, name in ((screen, "_REFRESH_S"), (screen, "_GLANCE_S"), (growing, "_REFRESH_S")):
+        monkeypatch.setattr(module, name, 0.2)
+
+
+@pytest.fixture
+def fleet():
+    spans = [
+        *steps(fruitful(5), run=1, name="billing"),
+        *steps(repeated(3), run=2, name="refunds"),
+        *steps([*fruitful(1), *failing(1, name="fetch")], run=3, name="triage"),
+    ]
+    return Watched().feed(spans)
+
+
+class User(Terminal):
+    def __init__(self, pilot, session):
+        super().__init__(pilot)
+        self._session = session
+
+    def send(self, spans):
+        self._session.ask(lambda monitor: monitor.feed(spans))
+
+    async def hides(self, text):
+        async with asyncio.timeout(60):
+            while text in self.text:
+                await self.pilot.pause(0.02)
+
+
+@asynccontextmanager
+async def opened(monitor, size=(120, 40), **options):
+    session = Session(monitor, "test")
+    async with running(lambda: TopScreen(session, session.snapshot(), **options), size) as terminal:
+        yield User(terminal.pilot, session)
+
+
+async def test_until_spans_come_it_shows_how_to_send_them():
+    async with opened(Watched(), (80, 24), receiver=Receiver("5318", "5317")) as user:
+        await user.shows("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=http://127.0.0.1:5318/v1/traces")
+        await user.shows("OTEL_BSP_SCHEDULE_DELAY")
+        await user.press("enter x tab 1")
+
+        user.send(steps(repeated(3)))
+
+        await user.shows("▌looping HALT")
+
+
+async def test_the_worst_run_is_first_and_the_selection_stays_put_as_rows_move(fleet):
+    async with opened(fleet) as user:
+        assert "refunds" in user.selected
+        await user.press("down")
+        assert "billing" in user.selected
+
+        user.send(steps(repeated(9), run=4, name="newcomer"))
+
+        await user.shows("newcomer")
+        assert "billing" in user.selected
+
+
+async def test_a_halt_needs_a_yes_and_can_be_lifted(fleet):
+    async with opened(fleet) as user:
+        await user.press("down x")
+        await user.shows("Halt billing?")
+        await user.press("enter")
+        await user.hides("Halt billing?")
+        assert fleet.says(1) == "continue"
+
+        await user.press("x")
+        await user.shows("Halt billing?")
+        await user.press("y")
+        await user.shows("running HALT")
+        assert fleet.says(1) == "halt"
+
+        await user.press("x")
+        await user.shows("Lift the halt of billing?")
+        await user.press("y")
+        await user.hides("running HALT")
+        assert fleet.says(1) == "continue"
+
+
+async def test_a_replay_offers_no_halt(fleet):
+    async with opened(fleet, can_halt=False) as user:
+        await user.shows("enter open")
+        assert "halt/lift" not in user.text
+
+
+async def test_a_filter_keeps_matching_rows_until_escape(fleet):
+    async with opened(fleet) as user:
+        await user.press("slash")
+        await user.type("triage")
+        await user.shows("Runs 1 matching triage")
+        assert "triage" in user.selected
+
+        await user.press("escape")
+        await user.shows("Runs 3")
+
+
+async def test_sorting_by_a_column_reorders_the_runs(fleet):
+    async with opened(fleet) as user:
+        await user.press("s s")
+
+        await user.shows("agent▲")
+        assert user.text.index("billing") < user.text.index("refunds") < user.text.index("triage")
+
+
+async def test_a_pause_freezes_the_screen_but_not_the_rules(fleet):
+    async with opened(fleet) as user:
+        await user.press("p")
+        await user.shows("PAUSED")
+        user.send(steps(repeated(3), run=4, name="newcomer"))
+        await asyncio.sleep(0.6)
+
+        assert ("newcomer" in user.text, fleet.says(4)) == (False, "halt")
+        await user.press("p")
+        await user.shows("newcomer")
+
+
+async def test_enter_opens_a_run_which_keeps_growing(fleet):
+    async with opened(fleet) as user:
+        await user.press("enter")
+        await user.shows("3 tool calls")
+
+        user.send(steps(repeated(2), run=2, first=3, name="refunds"))
+
+        await user.shows("5 tool calls")
+        await user.press("escape")
+        await user.shows("agenttop top")
+
+
+async def test_enter_on_a_tool_lists_its_failures_and_leads_to_their_runs(fleet):
+    async with opened(fleet) as user:
+        await user.press("2 enter")
+        await user.shows("fetch  1 of 1 calls failed")
+        assert "triage" in user.selected and "unavailable" in user.selected
+
+        await user.press("enter")
+        await user.shows(trace_id(3))
+
+
+async def test_on_a_small_screen_every_table_is_a_key_away(fleet):
+    async with opened(fleet, (80, 24)) as user:
+        for key, text in (("3", "TTFT p95"), ("4", "not recorded"), ("5", "▌"), ("2", "bad args")):
+            await user.press(key)
+            await user.shows(text)
+            await user.shows("1 Runs")
+        await user.press("z")
+        await user.hides("refunds")
+
+
+@pytest.mark.parametrize("size", [(80, 24), (160, 45), (20, 6)])
+async def test_text_from_a_trace_stays_text_and_keeps_the_layout(size):
+    calls = [*repeated(3, HOSTILE), (HOSTILE, {"id": 1}, OSError(HOSTILE))]
+    async with opened(Watched().feed(steps(calls, name=HOSTILE)), size) as user:
+        for key in ("1", "x", "n", "5", "4", "2", "enter"):
+            await user.press(key)
+            assert not {"\x1b", "\u202e"} & set(user.text)
+            assert {cell_len(line) for line in user.lines} == {size[0]}
+        await user.shows("[/bold]")
