@@ -42,15 +42,15 @@ def is_baseline(path: str | Path) -> bool:
 
 
 def load_baseline(path: Path) -> Sample:
-    return _load(path, Sample)
+    sample = _load(path, Sample)
+    _check_speeds(path, sample.speeds)
+    return sample
 
 
 def load_speeds(path: Path) -> dict[str, Speed]:
     """The fitted speed of each model, without building the rest."""
     speeds = _load(path, _Fit).speeds
-    for model, speed in speeds.items():
-        if not all(0 <= term < 1e12 for term in (speed.base_ms, speed.ms_per_input_token, speed.ms_per_output_token)):
-            raise _damaged(path, f"the speed of {model} is out of range")
+    _check_speeds(path, speeds)
     return speeds
 
 
@@ -91,6 +91,12 @@ def _load(path: Path, part: type[_Part]) -> _Part:
         raise InputError(f"{path}: {reason(error)}") from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise _damaged(path, str(error)) from None
+
+
+def _check_speeds(path: Path, speeds: dict[str, Speed]) -> None:
+    for model, speed in speeds.items():
+        if not all(0 <= term < 1e12 for term in (speed.base_ms, speed.ms_per_input_token, speed.ms_per_output_token)):
+            raise _damaged(path, f"the speed of {model} is out of range")
 
 
 def _damaged(path: Path, cause: str) -> InputError:

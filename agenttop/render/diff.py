@@ -83,7 +83,7 @@ def moved_text(comparison: Comparison, operation: OperationChange) -> str:
         effects.append("no effect on the critical path")
     if operation.usd.moved and (usd := comparison.net_change(operation, lambda each: each.usd)):
         effects.append(signed_text(usd, dollars))
-    return f"{describe(operation, comparison)}." + (f" For a run: {', '.join(effects)}." if effects else "")
+    return f"{describe(operation, comparison)}." + (f" Per run: {', '.join(effects)}." if effects else "")
 
 
 def _nothing_moved_text(comparison: Comparison) -> str:

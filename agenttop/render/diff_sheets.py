@@ -150,7 +150,7 @@ def _percent(share: float) -> str:
 
 
 def _number(number: float) -> str:
-    return f"{number:,.2f}".rstrip("0").rstrip(".")
+    return f"{number:,.2f}".removesuffix(".00")
 
 
 def _about(ns: float) -> str:

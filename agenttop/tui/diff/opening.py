@@ -15,17 +15,15 @@ from agenttop.tui.loading import LoadingScreen, Progress
 Read: TypeAlias = Callable[[Progress, Callable[[str], None], tuple[Shelf, Shelf]], Comparison]
 
 
-def diff_app(read: Read, labels: tuple[str, str], shelves: tuple[Shelf, Shelf], settings: Settings) -> BaseApp:
+def load_diff(read: Read, labels: tuple[str, str], shelves: tuple[Shelf, Shelf], settings: Settings) -> LoadingScreen:
     notices: list[str] = []
-    return BaseApp(
-        lambda: LoadingScreen(
-            "Comparing",
-            lambda progress: read(progress, notices.append, shelves),
-            lambda comparison: DiffScreen(comparison, labels, shelves, settings, notices),
-        )
+    return LoadingScreen(
+        "Comparing",
+        lambda progress: read(progress, notices.append, shelves),
+        lambda comparison: DiffScreen(comparison, labels, shelves, settings, notices),
     )
 
 
 def run_diff(read: Read, labels: tuple[str, str], settings: Settings) -> None:
     with closing(Shelf()) as base, closing(Shelf()) as new:
-        diff_app(read, labels, (base, new), settings).run_in_terminal()
+        BaseApp(lambda: load_diff(read, labels, (base, new), settings)).run_in_terminal()

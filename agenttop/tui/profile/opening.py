@@ -15,17 +15,15 @@ from agenttop.tui.profile.screen import ProfileScreen, warmed
 Read: TypeAlias = Callable[[Progress, Callable[[str], None], Shelf], Profile]
 
 
-def profile_app(read: Read, shelf: Shelf, settings: Settings) -> BaseApp:
+def load_profile(read: Read, shelf: Shelf, settings: Settings) -> LoadingScreen:
     notices: list[str] = []
-    return BaseApp(
-        lambda: LoadingScreen(
-            "Profiling",
-            lambda progress: warmed(read(progress, notices.append, shelf)),
-            lambda profile: ProfileScreen(profile, shelf, settings, notices),
-        )
+    return LoadingScreen(
+        "Profiling",
+        lambda progress: warmed(read(progress, notices.append, shelf)),
+        lambda profile: ProfileScreen(profile, shelf, settings, notices),
     )
 
 
 def run_profile(read: Read, settings: Settings) -> None:
     with closing(Shelf()) as shelf:
-        profile_app(read, shelf, settings).run_in_terminal()
+        BaseApp(lambda: load_profile(read, shelf, settings)).run_in_terminal()

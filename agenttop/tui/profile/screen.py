@@ -29,6 +29,7 @@ from agenttop.tui.profile.prompt import QuestionPrompt
 from agenttop.tui.profile.sheet_view import SheetView
 from agenttop.tui.profile.summary import Summary
 from agenttop.tui.profile.tabs import TabbedScreen, open_example
+from agenttop.tui.profile.tree_view import FOLDED, TreeView
 
 _GROUPS, _WHAT_IF, _SCALE = "groups", "what-if", "scale"
 
@@ -56,7 +57,7 @@ class ProfileScreen(TabbedScreen):
         self._answer: Screen[None] | None = None
         views: dict[str, Callable[[], Widget]] = {
             "summary": lambda: Summary(profile, notices),
-            "tree": lambda: SheetView(operations.hierarchy_sheet(profile)),
+            "tree": lambda: TreeView(profile),
             "ops": lambda: SheetView(operations.operations_sheet(profile), sortable=True),
             "flame": lambda: FlameView(profile),
             "tail": lambda: SheetView(runs.tail_sheet(profile)),
@@ -82,6 +83,7 @@ class ProfileScreen(TabbedScreen):
         meanings = {
             "1-9": "go to that view",
             operations.VITAL: "one of the few rows whose own time makes up 80% of the critical path",
+            FOLDED: "folded",
             "~": "estimated",
             "≥": "at least: a part is unknown",
             "?": "unknown",

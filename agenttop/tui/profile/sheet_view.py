@@ -10,7 +10,7 @@ from textual.containers import Vertical
 from agenttop.model.text import one_line
 from agenttop.render.document import bar
 from agenttop.render.sheet import Bar, Entry, Figure, Sheet, text_of
-from agenttop.tui.cells import Cell, Line, rule, wrap
+from agenttop.tui.cells import Cell, Line, fit, rule, wrap
 from agenttop.tui.palette import Ink
 from agenttop.tui.widgets.lines import Lines
 from agenttop.tui.widgets.table import Column, RowTable
@@ -104,7 +104,7 @@ class SheetView(Vertical):
         self.query_one("#foot", Lines).redraw()
 
     def _head(self, width: int) -> list[Line]:
-        title = rule([Cell(self.sheet.title, "heading")], width)
+        title = rule([Cell(f" {self.sheet.title}", "heading")], width - 1)
         return [title, *(line for text in self.sheet.lead for line in wrapped(text, width))]
 
     def _foot(self, width: int) -> list[Line]:
@@ -114,5 +114,5 @@ class SheetView(Vertical):
             lines = []
         if any(entry.detail for entry in self.sheet.entries):
             selected = self.table.selected
-            lines.insert(0, [Cell(f" {selected.detail if selected else ''}")])
+            lines.insert(0, [Cell(fit(f" {selected.detail if selected else ''}", width))])
         return lines

@@ -56,7 +56,7 @@ class Summary(LineList):
         for number, lever in enumerate(self._verdict.levers, 1):
             advice = wrapped(f"→ {lever.advice}", width, "plain", 3)
             yield [*_marked(f"{number}.", lever.evidence, width, "strong"), *advice], lever.example
-        yield [[], _heading("Where the time goes, for a run", width)], None
+        yield [[], _heading("Where the time of an average run goes", width)], None
         for entry in self._phases.entries:
             name, time, share, bar = entry.cells
             figures = fit(text_of(name), 16) + fit(text_of(time), 9, True) + fit(text_of(share), 6, True)
@@ -72,7 +72,7 @@ class Summary(LineList):
 
 
 def _heading(text: str, width: int) -> Line:
-    return rule([Cell(text, "heading")], width + 1)[1:]
+    return rule([Cell(text, "heading")], width)
 
 
 def _marked(marker: str, text: str, width: int, ink: Ink = "plain") -> list[Line]:

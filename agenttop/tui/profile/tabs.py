@@ -55,7 +55,9 @@ class TabStrip(Lines):
             first += 1
         line, self._targets = [Cell("‹" * bool(first), "quiet")], []
         for index in range(first, len(tabs)):
-            if (end := width_of(line + tabs[index])) >= width and index > self.current:
+            # The last tab needs no room for its trailing space, or for a mark that more follow.
+            room = width + 1 if index == len(tabs) - 1 else width - 1
+            if (end := width_of(line + tabs[index])) > room and index > self.current:
                 return [[*line, Cell("›", "quiet")]]
             self._targets.append((range(width_of(line), end), index))
             line += tabs[index]
