@@ -1,6 +1,6 @@
 """From traces to their analyses."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from agenttop.analysis.costs import price_calls
 from agenttop.analysis.dag import Dag
