@@ -126,7 +126,7 @@ class BaseApp(App[None], inherit_bindings=False):
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         for shortcut in shortcuts(screen):
-            if not shortcut.binding.system and shortcut.binding.action != "command_palette":
+            if shortcut.enabled and not shortcut.binding.system and shortcut.binding.action != "command_palette":
                 run = partial(self.run_action, shortcut.binding.action, shortcut.node)
                 yield SystemCommand(shortcut.binding.tooltip, f"key: {shortcut.label}", run)
 

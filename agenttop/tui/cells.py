@@ -63,21 +63,22 @@ def rule(title: Line, width: int, aside: Line | None = None) -> Line:
 
 
 def wrap(text: str, width: int) -> Iterator[str]:
-    """Breaks at a space where there is one, and keeps line breaks. Lazy, and linear in the length of the text."""
+    """Breaks at a space where there is one, and keeps line breaks and indents. Linear in the length of the text."""
     width = max(width, 2)
     for line in printable(text).split("\n"):
-        at = 0
+        at = min(len(line) - len(line.lstrip(" ")), width // 2 - 1)
+        margin, room = " " * at, width - at
         while True:
-            piece = line[at : at + width]
-            while (excess := cell_len(piece) - width) > 0:
+            piece = line[at : at + room]
+            while (excess := cell_len(piece) - room) > 0:
                 piece = piece[: -((excess + 1) // 2)]
             if at + len(piece) >= len(line):
-                yield piece
+                yield margin + piece
                 break
             if (space := line.rfind(" ", at + len(piece) // 2, at + len(piece) + 1)) > at:
                 piece = line[at:space]
                 at += 1
-            yield piece
+            yield margin + piece
             at += len(piece)
 
 

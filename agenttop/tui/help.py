@@ -25,7 +25,9 @@ class HelpScreen(ModalScreen[None]):
 
     def __init__(self, shortcuts: Sequence[Shortcut], legend: Sequence[Line]) -> None:
         super().__init__()
-        self._shortcuts, self._legend = shortcuts, legend
+        # Everyone knows how to move, so those keys come last.
+        self._shortcuts = sorted(shortcuts, key=lambda key: key.binding.system and not key.binding.show)
+        self._legend = legend
 
     def compose(self) -> ComposeResult:
         pager = Pager()

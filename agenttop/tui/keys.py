@@ -26,6 +26,7 @@ class Shortcut(NamedTuple):
     keys: list[str]
     binding: Binding
     node: DOMNode
+    enabled: bool
 
     @property
     def label(self) -> str:
@@ -42,9 +43,12 @@ def key_name(key: str) -> str:
 
 
 def shortcuts(screen: Screen[Any]) -> list[Shortcut]:
-    """A binding counts if it has a tooltip, which says what it does. The focused widget's come first."""
+    """A binding counts if it has a tooltip, which says what it does. The focused widget's come first.
+
+    One whose `check_action` gives None is not enabled, and is listed in the help only.
+    """
     found: dict[tuple[int, str], Shortcut] = {}
     for key, (node, binding, enabled, _) in screen.active_bindings.items():
-        if enabled and binding.tooltip:
-            found.setdefault((id(node), binding.action), Shortcut([], binding, node)).keys.append(key)
+        if binding.tooltip:
+            found.setdefault((id(node), binding.action), Shortcut([], binding, node, enabled)).keys.append(key)
     return list(found.values())

@@ -14,7 +14,6 @@ from agenttop.model.vocabulary import Phase
 Ink: TypeAlias = (
     Literal["plain", "strong", "quiet", "faint", "heading", "accent", "good", "warning", "alarm", "money"] | Phase
 )
-_FADE = 0.55
 
 
 class Palette:
@@ -26,20 +25,19 @@ class Palette:
         self.selected = Style.parse(selected)
         self.coloured = not theme.ansi
         self.page = Color.parse(theme.background or "") if self.coloured else Color.default()
-        self._faded = {ink: self._fade(style) for ink, style in self._inks.items()}
+        self._faded: dict[tuple[Ink, float], Style] = {}
 
     def __getitem__(self, ink: Ink) -> Style:
         return self._inks.get(ink) or Style.null()
 
-    def faded(self, ink: Ink) -> Style:
-        """For work that is off the critical path."""
-        return self._faded.get(ink) or Style.null()
-
-    def _fade(self, style: Style) -> Style:
-        if style.color is None:
-            return style
-        faded = blend_rgb(style.color.get_truecolor(), self.page.get_truecolor(), _FADE)
-        return Style(color=Color.from_triplet(faded))
+    def faded(self, ink: Ink, share: float) -> Style:
+        """Blended into the page by this share."""
+        if (colour := self[ink].color) is None:
+            return self[ink]
+        if (ink, share) not in self._faded:
+            blend = blend_rgb(colour.get_truecolor(), self.page.get_truecolor(), share)
+            self._faded[ink, share] = Style(color=Color.from_triplet(blend))
+        return self._faded[ink, share]
 
     def terminal_theme(self) -> TerminalTheme:
         """Gives the named colours of `render.terminal` this palette's shades."""
@@ -89,8 +87,8 @@ DARK = _coloured(
         "money": "#8fd9a8",
         Phase.INPUT_ASSEMBLY: "#c9b38c",
         Phase.RETRIEVAL: "#4fd1c5",
-        Phase.PREFILL: "#a78bfa",
-        Phase.RE_PREFILL: "#e583d8",
+        Phase.PREFILL: "#c4a7ff",
+        Phase.RE_PREFILL: "#f590e4",
         Phase.DECODE: "#5aa9ff",
         Phase.LLM_UNSPLIT: "#8796f5",
         Phase.TOOL_DISPATCH: "#c3dc7a",

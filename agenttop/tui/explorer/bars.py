@@ -17,8 +17,10 @@ def draw_bar(navigator: Navigator, node: Node, width: int, palette: Palette) -> 
         if (end - start) * width >= navigator.viewport.length:
             track.stroke(start, end, symbols.HATCH, palette[Phase.UNACCOUNTED])
         else:
-            track.bar(start, end, symbols.HATCH, palette[Phase.UNACCOUNTED])
-        note = Cell(wording.gap_guess(outline.gaps_of(node)), "quiet")
+            track.bar(start, end, symbols.HATCH, Phase.UNACCOUNTED)
+        # Among the plumbing every other row is a sliver of a gap, and the guess would drown the rest.
+        crowded = outline.scope.plumbing and track.first == track.last
+        note = Cell("" if crowded else wording.gap_guess(outline.gaps_of(node)), "quiet")
     else:
         _draw_span(track, navigator.prepared, node, palette)
         note = wording.bar_note(navigator.prepared, node)
@@ -47,8 +49,8 @@ def _draw_span(track: Track, prepared: Prepared, span: int, palette: Palette) ->
         glyph = symbols.GROUP_ON_PATH if on_path else symbols.GROUP_OFF_PATH
         track.stroke(start, end, glyph, palette["alarm" if failed else "quiet" if on_path else "faint"])
     else:
-        shade = palette.__getitem__ if on_path else palette.faded
+        fade = 0 if on_path else symbols.OFF_PATH_FADE
         for phase, since, until in analysis.phase_map.pieces(span, start, end) or [(Phase.LLM_UNSPLIT, start, end)]:
-            track.bar(since, until, symbols.fill(phase, bool(on_path), palette), shade("alarm" if failed else phase))
+            track.bar(since, until, symbols.fill(phase, bool(on_path), palette), "alarm" if failed else phase, fade)
     if not on_path and (slack := analysis.dag.slack_ns(span)):
         track.stroke(end, end + slack, symbols.SLACK, palette["quiet"], cap=symbols.SLACK_END)

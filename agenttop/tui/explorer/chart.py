@@ -1,8 +1,9 @@
 """What the waterfall and the flame view have in common: a time axis, the mouse on it, and a navigator."""
 
+from collections.abc import Callable
+
 from textual import events
 from textual.binding import Binding
-from textual.message import Message
 
 from agenttop.tui.cells import Cell, Line
 from agenttop.tui.explorer.navigator import Navigator
@@ -14,26 +15,24 @@ _WHEEL_PAN = 0.1
 
 class Chart(LineList):
     DEFAULT_CSS = "Chart { height: 1fr; scrollbar-gutter: stable; }"
-    BINDINGS = [Binding("enter", "choose", "detail", tooltip="Detail of the selection; again to read it")]
+    BINDINGS = [Binding("enter", "choose", "detail", tooltip="The detail; again to scroll it")]
     header_height = 1
 
-    class Changed(Message):
-        """It has changed the navigator."""
-
-    def __init__(self, navigator: Navigator) -> None:
+    def __init__(self, navigator: Navigator, changed: Callable[[], None]) -> None:
+        """It calls `changed` after moving the navigator. A message would arrive a frame too late."""
         super().__init__()
-        self.navigator = navigator
+        self.navigator, self.changed = navigator, changed
 
     def sync(self) -> None:
         """Catches up with the navigator."""
         raise NotImplementedError
 
+    def sideways(self, step: int) -> None:
+        """Left or right was pressed."""
+        raise NotImplementedError
+
     def track_start(self, width: int) -> int:
         return 0
-
-    def changed(self) -> None:
-        self.sync()
-        self.post_message(self.Changed())
 
     def axis(self, width: int) -> Line:
         line: Line = []

@@ -64,7 +64,7 @@ class ContributorList(LineList):
             return []
         unsplit = self._parts and self.phase.phase not in self._analysis.contributions
         noun = "gap" if self.phase.phase is Phase.UNACCOUNTED else "unsplit call" if unsplit else "span"
-        title = [Cell(f"‹ {self.phase.label.strip()}", self.title_ink), Cell(f" {plural(self.count, noun)}", "quiet")]
+        title = [Cell(f"‹ {self.phase.label.strip()}", "heading"), Cell(f" {plural(self.count, noun)}", "quiet")]
         titles = "".join(fit(name, size, True) for name, size in _FIGURES)[7:]
         return [*rule(title, width - len(titles) - 1), Cell(titles, "quiet")]
 

@@ -32,8 +32,10 @@ class DetailPane(Vertical):
 
     def sync(self, keep_place: bool = False) -> None:
         navigator = self._navigator
+        if not self.display:
+            return
         self._heading.redraw()
-        if not self.display or self._shown == (shown := (navigator.outline, navigator.node)):
+        if self._shown == (shown := (navigator.outline, navigator.node)):
             return
         if not keep_place:
             self._allowance = BRIEF

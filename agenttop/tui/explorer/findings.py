@@ -1,5 +1,7 @@
 """What to fix first."""
 
+import re
+
 from textual.binding import Binding
 from textual.geometry import Size
 from textual.strip import Strip
@@ -11,9 +13,10 @@ from agenttop.tui.palette import Ink
 from agenttop.tui.widgets.line_list import LineList
 from agenttop.tui.widgets.painting import paint, palette_of
 
-_SAVING_WIDTH = 10
+_SAVING_WIDTH = 9
 _INDENT = 2
 _TITLE, _EVIDENCE, _LEVER = range(3)
+_BEFORE_UNIT = re.compile(r"(?<=\d) (?=(?:[mµ]?s|[kM]?B)\b)")
 
 
 class FindingList(LineList):
@@ -22,7 +25,7 @@ class FindingList(LineList):
     DEFAULT_CSS = "FindingList { overflow-y: hidden; }"
     BINDINGS = [Binding("enter", "choose", "go to span", tooltip="Go to the span behind this finding")]
     header_height = 1
-    empty_text = "Nothing stands out."
+    empty_text, idle_mark = "Nothing stands out.", " "
 
     def __init__(self) -> None:
         super().__init__()
@@ -37,7 +40,7 @@ class FindingList(LineList):
         return 1 + max(sum(len(part) for finding in self.findings for part in _parts(finding, width - 1)), 1)
 
     def draw_header(self, y: int, width: int) -> Line:
-        return rule([Cell("What to fix first", self.title_ink)], width, [Cell("saves up to", "quiet")])
+        return rule([Cell("What to fix first", "heading")], width, [Cell("saves up to", "quiet")])
 
     def render_line(self, y: int) -> Strip:
         if y < self.header_height or not self.findings:
@@ -45,8 +48,7 @@ class FindingList(LineList):
         if y > len(lines := self._arrangement()):
             return paint(self, ())
         index, line = lines[y - 1]
-        opens = y == 1 or lines[y - 2][0] != index
-        return self.paint_row(segments(line, palette_of(self)), index == self.cursor and (opens or self.has_focus))
+        return self.paint_row(segments(line, palette_of(self)), index == self.cursor)
 
     def index_at(self, y: int) -> int:
         lines = self._arrangement()
@@ -61,12 +63,13 @@ class FindingList(LineList):
         parts = [_parts(finding, width) for finding in self.findings]
         granted, spare = [[1, 0, 0] for _ in parts], height - len(parts)
         others = [index for index in range(len(parts)) if index != self.cursor]
-        claims = [(self.cursor, part) for part in (_TITLE, _LEVER, _EVIDENCE)]
-        for index, part in claims + [(index, part) for part in (_TITLE, _LEVER, _EVIDENCE) for index in others]:
-            wanted = len(parts[index][part]) - granted[index][part]
-            given = max(min(wanted, spare), 0) if index == self.cursor or wanted <= spare else 0
-            granted[index][part] += given
-            spare -= given
+        selected = [self.cursor]
+        claims = (selected, _TITLE), (selected, _LEVER), (others, _TITLE), (selected, _EVIDENCE)
+        for indices, part in (*claims, (others, _LEVER), (others, _EVIDENCE)):
+            for index in indices:
+                given = max(min(len(parts[index][part]) - granted[index][part], spare), 0)
+                granted[index][part] += given
+                spare -= given
         lines = [
             (index, line)
             for index, finding in enumerate(self.findings)
@@ -77,14 +80,19 @@ class FindingList(LineList):
 
 def _parts(finding: Finding, width: int) -> list[list[str]]:
     return [
-        list(wrap(finding.title, width - _INDENT - _SAVING_WIDTH)),
-        list(wrap(finding.evidence, width - _INDENT - 1)),
-        list(wrap(f"→ {finding.lever}", width - _INDENT - 1)),
+        _wrapped(finding.title, width - _INDENT - _SAVING_WIDTH),
+        _wrapped(finding.evidence, width - _INDENT - 1),
+        _wrapped(f"→ {finding.lever}", width - _INDENT - 1),
     ]
 
 
+def _wrapped(text: str, width: int) -> list[str]:
+    """A figure stays with its unit."""
+    return [line.replace("\xa0", " ") for line in wrap(_BEFORE_UNIT.sub("\xa0", text), width)]
+
+
 def _lines(number: int, finding: Finding, parts: list[list[str]], granted: list[int], width: int) -> list[Line]:
-    inks: tuple[Ink, ...] = ("strong", "quiet", "good")
+    inks: tuple[Ink, ...] = ("strong", "quiet", "plain")
     widths = (width - _INDENT - _SAVING_WIDTH, width - _INDENT - 1, width - _INDENT - 1)
     lines = []
     for part, kept, ink, room in zip(parts, granted, inks, widths, strict=True):

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
-from textual.binding import Binding
 from textual.strip import Strip
 
 from agenttop.model.vocabulary import Phase
@@ -22,10 +21,6 @@ _MARGIN = 9
 
 
 class Flame(Chart):
-    BINDINGS = [
-        Binding("left,h", "sideways(-1)", "earlier", tooltip="The span before, in this lane", show=False),
-        Binding("right,l", "sideways(1)", "later", tooltip="The span after, in this lane", show=False),
-    ]
     _packed: Lanes | None = None
 
     @property
@@ -49,7 +44,7 @@ class Flame(Chart):
     def row_clicked(self, index: int, x: int) -> None:
         self._select_near(index, self.navigator.viewport.time_at(2 * (x - _MARGIN) + 1, 2 * (self.row_width - _MARGIN)))
 
-    def action_sideways(self, step: int) -> None:
+    def sideways(self, step: int) -> None:
         lane, place = self._lanes.places[self.navigator.row]
         rows = self._lanes.lanes[lane].rows
         self.navigator.select(rows[max(min(place + step, len(rows) - 1), 0)])
@@ -59,7 +54,7 @@ class Flame(Chart):
         return _MARGIN
 
     def draw_header(self, y: int, width: int) -> Line:
-        return [Cell(fit("Flame", _MARGIN), self.title_ink), *self.axis(width - _MARGIN)]
+        return [Cell(fit("Flame", _MARGIN), "heading"), *self.axis(width - _MARGIN)]
 
     def paint_row(self, row: list[Segment], selected: bool) -> Strip:
         """The selection is one block, not its whole lane."""
@@ -120,17 +115,21 @@ class Flame(Chart):
         if selected or not palette.coloured:
             yield Segment(text, palette["strong"] + Style(reverse=True) if selected else Style(underline=True))
             return
-        shade = palette.__getitem__ if outline.on_path(node) else palette.faded
+        fade = 0 if outline.on_path(node) else symbols.OFF_PATH_FADE
         lettering = palette.page if outline.on_path(node) else palette["strong"].color
         inks = self._inks(node, failed)
+        if inks[0][0] == "faint":
+            lettering = palette["strong"].color
         cuts = [min(max(navigator.viewport.place(until, width) - first, 0), size) for _, until in inks[:-1]]
         for (ink, _), part in zip(inks, Segment.divide([Segment(text)], [*cuts, size]), strict=False):
-            yield Segment("".join(piece.text for piece in part), Style(color=lettering, bgcolor=shade(ink).color))
+            yield Segment(
+                "".join(piece.text for piece in part), Style(color=lettering, bgcolor=palette.faded(ink, fade).color)
+            )
 
     def _inks(self, node: Node, failed: bool) -> list[tuple[Ink, int]]:
         """The colours of a block, each with the time at which it ends."""
         start, end = self.navigator.outline.extent(node)
         if node < 0 or failed or is_group(self.navigator.prepared, node):
-            return [(Phase.UNACCOUNTED if node < 0 else "alarm" if failed else "quiet", end)]
+            return [(Phase.UNACCOUNTED if node < 0 else "alarm" if failed else "faint", end)]
         pieces = self.navigator.outline.analysis.phase_map.pieces(node, start, end)
         return [(phase, until) for phase, _, until in pieces] or [(Phase.LLM_UNSPLIT, end)]

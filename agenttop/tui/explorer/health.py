@@ -53,7 +53,7 @@ def _trajectory(analysis: Analysis) -> Iterator[Block]:
         "replans": count(run.replans),
         "loop score": UNKNOWN if run.loop_score is None else f"{run.loop_score:.2f}",
     }
-    outcome = {True: "succeeded", False: "did not succeed", None: "has not ended"}[run.successful]
+    outcome = {True: "counts as successful", False: "counts as unsuccessful", None: "has not ended"}[run.successful]
     yield Heading(f"Trajectory: {run.verdict}; the run {outcome}")
     yield Paragraph(" · ".join(f"{name} {figure}" for name, figure in figures.items()))
     if run.looping is None:

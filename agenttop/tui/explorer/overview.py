@@ -18,6 +18,7 @@ class Overview(Container):
     DEFAULT_CSS = """
     Overview { height: auto; layout: vertical; }
     Overview.wide { layout: horizontal; }
+    Overview.roomy { margin-bottom: 1; }
     Overview.wide FindingList { width: 1fr; margin-right: 1; }
     """
 
@@ -57,9 +58,10 @@ class Overview(Container):
         findings = self.findings.lines_wanted(screen.width - right_width - 1 if wide else screen.width)
         phases = 1 + max(self.phases.count, 1)
         if wide:
-            findings = phases = min(max(findings, phases), max(screen.height * 36 // 100, min(spare_lines, 24), 4))
+            findings = phases = min(max(findings, phases), max(screen.height * 34 // 100, min(spare_lines, 24), 4))
         else:
-            findings, phases = self._shares(findings, phases, max(screen.height * 55 // 100, spare_lines, 4))
+            share = min(screen.height * 59 // 100, 10 + screen.height // 4)
+            findings, phases = self._shares(findings, phases, max(share, spare_lines, 4))
         self.findings.styles.height, self.phases.styles.height = findings, phases
         self.contributors.styles.height = (
             phases if wide else min(1 + max(self.contributors.count, 1), findings + phases)
@@ -68,6 +70,6 @@ class Overview(Container):
 
     def _shares(self, findings: int, phases: int, lines: int) -> tuple[int, int]:
         """Every finding and one lever come first, then the phases, then the rest of the findings' text."""
-        least = min(findings, self.findings.count + 2 + lines // 16, lines * 6 // 10)
+        least = min(findings, self.findings.count + 3, lines * 6 // 10)
         phases = min(phases, lines - least)
         return min(findings, lines - phases), phases

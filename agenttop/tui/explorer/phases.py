@@ -13,9 +13,10 @@ _FIGURES = (("time", 9), ("share", 6), ("tokens", 8), ("cost", 10))
 
 
 class PhaseList(LineList):
+    DEFAULT_CSS = "PhaseList { scrollbar-size-vertical: 0; }"
     BINDINGS = [Binding("enter", "choose", "its spans", tooltip="List this phase's spans by contribution")]
     header_height = 1
-    empty_text = "The trace took no time."
+    empty_text, idle_mark = "The trace took no time.", " "
 
     def __init__(self) -> None:
         super().__init__()
@@ -30,14 +31,14 @@ class PhaseList(LineList):
     def draw_header(self, y: int, width: int) -> Line:
         figures = _figures(width)
         below = self.count - self.page_height - self.scroll_offset.y
-        title = [Cell("Where the time went", self.title_ink), Cell(f" {below} more ↓" if below > 0 else "", "quiet")]
+        title = [Cell("Where the time went", "heading"), Cell(f" {below} more ↓" if below > 0 else "", "quiet")]
         titles = "".join(fit(name, size, True) for name, size in figures)[4:]
         return [*rule(title, width - len(titles) - 1), Cell(titles, "quiet")]
 
     def draw_row(self, index: int, width: int) -> Line:
         row, figures = self.phases[index], _figures(width)
         bar_width = max(width - _LABEL_WIDTH - sum(size for _, size in figures) - 2, 0)
-        drawn = bar(row.fraction, bar_width)[:bar_width]
+        drawn = bar(row.fraction / (self.phases[0].fraction or 1), bar_width)[:bar_width]
         cells = (
             Cell(row.time, "quiet" if row.likely else "plain"),
             Cell(row.share, "quiet"),
@@ -46,7 +47,7 @@ class PhaseList(LineList):
         )
         return [
             Cell(fit(row.label, _LABEL_WIDTH) + " ", "quiet" if row.likely else row.phase),
-            Cell(drawn.replace("█", "░") if row.likely else drawn, row.phase),
+            Cell(drawn, "faint" if row.likely else row.phase),
             *(Cell(fit(cell.text, size, True), cell.ink) for cell, (_, size) in zip(cells, figures, strict=False)),
         ]
 

@@ -1,6 +1,6 @@
 """The explorer's screen: lays out the panes, and turns keys into moves of the navigator."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from textual.app import ComposeResult
 from textual.widget import Widget
@@ -8,13 +8,13 @@ from textual.widgets import Input
 
 from agenttop.analysis.result import Analysis
 from agenttop.model.vocabulary import Phase
-from agenttop.render.document import Block, Heading, Item, Items, Paragraph
 from agenttop.render.markdown import markdown
 from agenttop.render.report import report
 from agenttop.tui.app import BaseScreen
 from agenttop.tui.cells import Cell, Line, joined, spread
 from agenttop.tui.explorer import symbols, wording
 from agenttop.tui.explorer.bindings import EXPLORER_BINDINGS
+from agenttop.tui.explorer.caveats import caveat_blocks
 from agenttop.tui.explorer.header import header_lines
 from agenttop.tui.explorer.navigator import Navigator, Target
 from agenttop.tui.explorer.outline import Node
@@ -43,7 +43,7 @@ class ExplorerScreen(BaseScreen):
     def __init__(self, prepared: Prepared, span: int | None = None) -> None:
         super().__init__()
         self.navigator, self._first_span = Navigator(prepared), span
-        self.overview, self.workspace = Overview(prepared.analysis), Workspace(self.navigator)
+        self.overview, self.workspace = Overview(prepared.analysis), Workspace(self.navigator, self._sync)
         self._header = Lines(lambda width: header_lines(self.analysis, width, self._roomy), classes="band")
         self._status = Lines(self._status_line)
         self._prompt = Prompt(placeholder="Find a name, an error, an id, or text in any attribute")
@@ -92,9 +92,6 @@ class ExplorerScreen(BaseScreen):
         self.workspace.detail.sync()
         self._fit_panes()
 
-    def on_chart_changed(self) -> None:
-        self._sync()
-
     def on_line_list_moved(self, event: LineList.Moved) -> None:
         if event.rows is self.overview.contributors:
             self._preview()
@@ -129,16 +126,16 @@ class ExplorerScreen(BaseScreen):
         self.navigator.search("")
         self._focus(self.workspace.chart)
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "back":
-            return (
-                self.base_app.can_go_back or self.focused is not self.overview.findings or self.workspace.detail.display
-            )
-        if action == "finding":
-            return bool(self.analysis.findings)
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        has_detail, at_start = self.workspace.detail.display, self.focused is self.overview.findings
         if action == "jump" and "match" in parameters:
-            return bool(self.navigator.matches)
-        return action != "more" or self.workspace.detail.display
+            return bool(self.navigator.matches) or None
+        applies = {
+            "back": self.base_app.can_go_back or has_detail or not at_start,
+            "finding": bool(self.analysis.findings),
+            "more": has_detail,
+        }
+        return applies.get(action, True) or None
 
     def action_back(self) -> None:
         """Undoes the last step inwards. From the top it leaves the explorer, if another screen opened it."""
@@ -178,6 +175,18 @@ class ExplorerScreen(BaseScreen):
 
     def action_search(self) -> None:
         self._prompt.open()
+
+    def action_sideways(self, step: int) -> None:
+        self._focus(self.workspace.chart)
+        self.workspace.chart.sideways(step)
+
+    def action_fold(self) -> None:
+        self.navigator.toggle_fold()
+        self._focus(self.workspace.chart)
+
+    def action_fold_all(self) -> None:
+        self.navigator.toggle_all_folds()
+        self._focus(self.workspace.chart)
 
     def action_zoom(self, factor: float) -> None:
         self.navigator.zoom_by(factor)
@@ -221,7 +230,7 @@ class ExplorerScreen(BaseScreen):
         self.app.push_screen(self._steps)
 
     def action_warnings(self) -> None:
-        self.app.push_screen(DocumentScreen(_caveats(self.analysis)))
+        self.app.push_screen(DocumentScreen(caveat_blocks(self.analysis)))
 
     def action_report(self) -> None:
         self.app.push_screen(DocumentScreen(report(self.analysis)))
@@ -273,7 +282,8 @@ class ExplorerScreen(BaseScreen):
         side_by_side = size.width >= _WIDTH_FOR_SIDE_DETAIL
         crowded_out = detail.display and not (side_by_side and self._roomy)
         self.overview.display = size.height >= _LEAST_HEIGHT_FOR_OVERVIEW and not (self._maximised or crowded_out)
-        self.overview.fit_to(size, spare_lines=size.height - len(self.navigator.outline.nodes) - 5)
+        self.overview.fit_to(size, spare_lines=size.height - len(self.navigator.outline.nodes) - 6)
+        self.overview.set_class(self._roomy, "roomy")
         self.workspace.set_class(side_by_side, "wide")
         self._status.display = not self._prompt.display and (
             self._roomy or self.focused not in self.overview.children[:2]
@@ -282,14 +292,7 @@ class ExplorerScreen(BaseScreen):
     def _status_line(self, width: int) -> list[Line]:
         navigator = self.navigator
         zoom = Cell(f"zoom ×{navigator.zoom:,.0f}, 0 resets" if navigator.zoom >= 1.5 else "", "quiet")
+        if self.workspace.detail.display and not (self._roomy or self._news or zoom.text):
+            return []
         aside = [Cell("  "), *joined((Cell(self._news, "warning"), zoom)), Cell(" ")]
         return [spread([Cell(" "), *wording.status(navigator.outline, navigator.node)], aside, width)]
-
-
-def _caveats(analysis: Analysis) -> Iterator[Block]:
-    yield Heading("Warnings")
-    warnings = [Item(warning) for warning in analysis.warnings]
-    yield Items(warnings, tone="warning") if warnings else Paragraph("None.", "quiet")
-    yield Heading("Assumptions")
-    inferred = "Spans do not say what waited for what, so the critical path, slack and savings are inferred from times."
-    yield Items([Item(text) for text in (inferred, *analysis.assumptions)])

@@ -10,7 +10,7 @@ from agenttop.analysis.result import Analysis
 from agenttop.analysis.signals import Signals, signals_of
 from agenttop.analysis.steps import AgentRun, Step
 from agenttop.model.text import one_line
-from agenttop.model.units import NOTHING, count, dollars, plural
+from agenttop.model.units import NOTHING, dollars, plural
 from agenttop.render.terminal import lay_out
 from agenttop.semantics.calls import ModelCall
 from agenttop.semantics.payloads import unwrap_arguments
@@ -18,8 +18,10 @@ from agenttop.tui.app import BaseScreen
 from agenttop.tui.background import in_background
 from agenttop.tui.cells import Cell, Line, fit, fit_line, rule
 from agenttop.tui.explorer import symbols, wording
+from agenttop.tui.explorer.caveats import caveat_blocks
 from agenttop.tui.explorer.header import header_lines
 from agenttop.tui.explorer.health import health_blocks
+from agenttop.tui.reading import DocumentScreen
 from agenttop.tui.widgets.key_bar import KeyBar
 from agenttop.tui.widgets.line_list import LineList
 from agenttop.tui.widgets.lines import Lines
@@ -73,8 +75,8 @@ class StepList(LineList):
         self.move_to(next(wasted, self.cursor))
 
     def draw_header(self, y: int, width: int) -> Line:
-        titles = fit("time", 7, True) + fit("cost", 10, True) + "  verdict"
-        return [*rule([Cell("Steps", self.title_ink)], _call_width(width) + 1), Cell(titles, "quiet")]
+        titles = fit("time", 7, True) + fit("cost", 9, True) + "  verdict"
+        return [*rule([Cell("Steps", "heading")], _call_width(width)), Cell(titles, "quiet")]
 
     def draw_row(self, index: int, width: int) -> Line:
         analysis, (agent, step) = self._analysis, self.rows[index]
@@ -85,23 +87,34 @@ class StepList(LineList):
         span = step.call.span
         time = NOTHING if span is None else wording.span_time(analysis, span)
         cost = dollars(analysis.bills[span][1]) if span in analysis.bills else ""
-        figures = [Cell(fit(time, 8, True)), Cell(fit(cost, 10, True) + "  ", "money")]
+        figures = [Cell(fit(time, 7, True)), Cell(fit(cost, 9, True) + "  ", "money")]
         return fit_line([*fit_line(self._call(step, width), _call_width(width)), *figures, _verdict(step)], width)
 
+    def selection_lines(self, width: int) -> list[Line]:
+        """What the cursor's row has no room for."""
+        if width > _WIDTH_WITH_ARGUMENTS or not self.rows or (step := self.rows[self.cursor].step) is None:
+            return [[]]
+        return [fit_line([Cell("   ↳ ", "accent"), Cell(_about(step), "quiet")], width)]
+
     def _call(self, step: Step, width: int) -> Line:
-        call = step.call
-        number = Cell(f"{step.number:>4} ", "quiet")
-        if isinstance(call, ModelCall):
-            icon, name = symbols.MODEL, self._analysis.label(call.span)
-            about = f"{count(call.usage.input)} → {count(call.usage.output)} tok" if call.usage.known else ""
-        else:
-            icon, name, arguments = symbols.TOOL, call.name, unwrap_arguments(call.arguments)
-            about = one_line(arguments.text) if arguments else ""
-        return [number, icon, Cell(f" {name}"), Cell(f"  {about}" if width >= _WIDTH_WITH_ARGUMENTS else "", "quiet")]
+        call, number = step.call, Cell(f"{step.number:>3} ", "quiet")
+        model = isinstance(call, ModelCall)
+        name = self._analysis.label(call.span) if isinstance(call, ModelCall) else call.name
+        line = [number, symbols.MODEL if model else symbols.TOOL, Cell(f" {name}")]
+        if width < _WIDTH_WITH_ARGUMENTS:
+            return line
+        return [*line, Cell(" " * max(20 - len(name), 2) + _about(step), "quiet")]
+
+
+def _about(step: Step) -> str:
+    if isinstance(step.call, ModelCall):
+        return wording.tokens_in_and_out(step.call)
+    arguments = unwrap_arguments(step.call.arguments)
+    return one_line(arguments.text) if arguments else ""
 
 
 def _call_width(width: int) -> int:
-    return width - 70 if width >= _WIDTH_WITH_ARGUMENTS else max(width - 57, 22)
+    return width - 70 if width >= _WIDTH_WITH_ARGUMENTS else max(width - 55, 22)
 
 
 def _verdict(step: Step) -> Cell:
@@ -120,12 +133,13 @@ class StepsScreen(BaseScreen):
     DEFAULT_CSS = """
     StepsScreen StepList { height: auto; max-height: 55%; }
     StepsScreen.reading StepList { max-height: 20%; }
-    StepsScreen Pager { height: 1fr; padding-left: 1; border-top: solid $border-blurred; }
-    StepsScreen Pager:focus { border-top: solid $primary; }
+    StepsScreen Pager { height: 1fr; padding-left: 1; }
+    StepsScreen Pager:focus { padding-left: 0; border-left: outer $primary; }
     """
     BINDINGS = [
         Binding("tab", "app.focus_next", "health", tooltip="Move between the steps and the health"),
         Binding("escape,s", "app.back", "back", tooltip="Back to the waterfall"),
+        Binding("w", "warnings", tooltip="Warnings and assumptions", show=False),
     ]
 
     def __init__(self, analysis: Analysis, start_at: int, go_to: Callable[[int], None]) -> None:
@@ -133,9 +147,10 @@ class StepsScreen(BaseScreen):
         self._analysis, self._start_at, self._go_to = analysis, start_at, go_to
         self._header = Lines(lambda width: header_lines(self._analysis, width, roomy=False), classes="band")
         self._steps, self._health = StepList(analysis), Pager()
+        self._selection = Lines(self._steps.selection_lines)
 
     def compose(self) -> ComposeResult:
-        yield from (self._header, self._steps, self._health, KeyBar())
+        yield from (self._header, self._steps, self._selection, self._health, KeyBar())
 
     def on_mount(self) -> None:
         self._show_health(self._analysis, None)
@@ -145,6 +160,7 @@ class StepsScreen(BaseScreen):
         self._analysis = analysis
         self._header.redraw()
         self._steps.show(analysis, self._start_at)
+        self._selection.redraw()
         self._steps.styles.height = 1 + max(self._steps.count, 1)
         in_background(
             self, lambda: signals_of(analysis), lambda found: self._show_health(analysis, found), self.base_app.fail
@@ -153,10 +169,16 @@ class StepsScreen(BaseScreen):
     def on_descendant_focus(self) -> None:
         self.set_class(self._health.has_focus and self._health.max_scroll_y > 0, "reading")
 
+    def on_line_list_moved(self) -> None:
+        self._selection.redraw()
+
     def on_line_list_chosen(self) -> None:
         if (span := self._steps.rows[self._steps.cursor].span) is not None:
             self.app.pop_screen()
             self._go_to(span)
+
+    def action_warnings(self) -> None:
+        self.app.push_screen(DocumentScreen(caveat_blocks(self._analysis)))
 
     def _show_health(self, analysis: Analysis, found: Signals | None) -> None:
         self._health.show(lambda width: lay_out(health_blocks(analysis, found, width), width), keep_place=True)

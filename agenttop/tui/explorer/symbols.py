@@ -10,6 +10,7 @@ GAP = Cell("?", Phase.UNACCOUNTED)
 ON_PATH, OFF_PATH = Cell("┃", "accent"), Cell("┆", "faint")
 FAILED, LOOP = "✗", "↻"
 HATCH, SLACK, SLACK_END, BACKGROUND = "╱", "┄", "┤", "≈"
+OFF_PATH_FADE = 0.55
 GROUP_ON_PATH, GROUP_OFF_PATH = "━", "─"
 
 _RETRIEVAL = Cell("▲", Phase.RETRIEVAL)

@@ -8,9 +8,10 @@ from rich.style import Style
 
 from agenttop.tui.cells import fit
 from agenttop.tui.explorer.viewport import Viewport
-from agenttop.tui.palette import Palette
+from agenttop.tui.palette import Ink, Palette
 
 _LEFT_EIGHTHS = " ▏▎▍▌▋▊▉█"
+_COVERAGE = {"▓": 0.75, "░": 0.4}
 _REVERSE = Style(reverse=True)
 # Without colour, the cursor's row is in reverse video, which would turn the space around a bar into a bar.
 _NEVER_REVERSED = Style(reverse=False)
@@ -20,13 +21,15 @@ class Track:
     """Draw from left to right. `first` and `last` are the columns that bound what has been drawn."""
 
     def __init__(self, viewport: Viewport, width: int, palette: Palette) -> None:
-        self._viewport, self.width, self._coloured = viewport, max(width, 0), palette.coloured
+        self._viewport, self.width, self._palette = viewport, max(width, 0), palette
         self._cells: list[tuple[str, Style]] = [(" ", _NEVER_REVERSED)] * self.width
         self.first, self.last = self.width, -1
         self._reached = 0
 
-    def bar(self, start_ns: int, end_ns: int, fill: str, style: Style) -> None:
+    def bar(self, start_ns: int, end_ns: int, fill: str, ink: Ink, fade: float = 0) -> None:
         """Never thinner than an eighth."""
+        # Part of a cell can only be solid, so it is made as light as the fill looks.
+        style = self._palette.faded(ink, 1 - (1 - fade) * _COVERAGE.get(fill, 1))
         eighths = 8 * self.width
         start, end = self._viewport.place(start_ns, eighths), self._viewport.place(end_ns, eighths)
         if end < 0 or start > eighths or not eighths:
@@ -42,7 +45,7 @@ class Track:
         elif lead:
             self._cells[first] = self._sliver(8 - lead, True, style)
         whole = first + (lead > 0)
-        self._cells[whole:last] = [(fill, style)] * (last - whole)
+        self._cells[whole:last] = [(fill, self._palette.faded(ink, fade))] * (last - whole)
         if tail and last > first:
             self._cells[last] = self._sliver(tail, False, style)
         self.first, self.last, self._reached = min(self.first, first), (end - 1) // 8, end
@@ -79,7 +82,7 @@ class Track:
         if not at_right:
             return _LEFT_EIGHTHS[eighths], style
         # Fonts have only two blocks that lean right. The rest are the left-leaning ones in reverse video.
-        if self._coloured and eighths not in (1, 4):
+        if self._palette.coloured and eighths not in (1, 4):
             return _LEFT_EIGHTHS[8 - eighths], style + _REVERSE
         return "▕" if eighths < 3 else "▐" if eighths < 7 else "█", style
 
@@ -91,7 +94,7 @@ class Track:
                 self._cells[column] = (_LEFT_EIGHTHS[lead + eighths], style if eighths > lead else before)
         elif glyph != _LEFT_EIGHTHS[lead] or before.reverse:
             self._cells[column] = self._sliver(eighths, True, style)
-        elif self._coloured:
+        elif self._palette.coloured:
             self._cells[column] = (glyph, before + Style(bgcolor=style.color))
         else:
             self._cells[column] = ("█", style)

@@ -1,7 +1,10 @@
 """The tree of spans, each with its bar."""
 
+from collections.abc import Callable
+
 from rich.segment import Segment
-from textual.binding import Binding
+from textual.cache import LRUCache
+from textual.strip import Strip
 
 from agenttop.model.units import dollars
 from agenttop.model.vocabulary import Phase
@@ -9,7 +12,8 @@ from agenttop.tui.cells import Cell, Line, fit, fit_line, rule, segments
 from agenttop.tui.explorer import symbols, wording
 from agenttop.tui.explorer.bars import draw_bar
 from agenttop.tui.explorer.chart import Chart
-from agenttop.tui.explorer.outline import Node
+from agenttop.tui.explorer.navigator import Navigator
+from agenttop.tui.explorer.outline import Node, Outline
 from agenttop.tui.palette import Ink
 from agenttop.tui.widgets.painting import palette_of
 
@@ -17,22 +21,42 @@ _TIME_WIDTH = 8
 _COST_WIDTH = 10
 _WIDTH_WITH_COST = 110
 _ROOM_FOR_A_NAME = 18
+_MEASURED_ROWS = 500
 
 
 class Waterfall(Chart):
-    BINDINGS = [
-        Binding("left,h", "fold", "fold", tooltip="Fold, or go to the parent", show=False),
-        Binding("right,l", "unfold", "unfold", tooltip="Unfold, or go to the first child", show=False),
-        Binding("space", "toggle_fold", "fold", tooltip="Fold or unfold", show=False),
-        Binding("x", "toggle_all", "fold all", tooltip="Fold or unfold everything", show=False),
-    ]
+    def __init__(self, navigator: Navigator, changed: Callable[[], None]) -> None:
+        super().__init__(navigator, changed)
+        self._names_need: tuple[Outline, int] | None = None
+        # Lines stay as they are while only the cursor moves, and are kept for scrolling.
+        self._strips: LRUCache[tuple[int, int], Strip] = LRUCache(500)
+        self._drawn_for: tuple[object, ...] = ()
 
     def sync(self) -> None:
-        folding = self.navigator.folding
-        line = folding.line_of(self.navigator.row)
-        if len(folding.lines) != self.count:
-            self.set_count(len(folding.lines), line)
+        navigator, folding = self.navigator, self.navigator.folding
+        line, count = folding.line_of(navigator.row), len(folding.lines)
+        if self._drawn_for != (drawn_for := (folding, count, navigator.viewport, navigator.query)):
+            self._drawn_for = drawn_for
+            self._strips.clear()
+            self.refresh()
+        if count != self.count:
+            self.set_count(count, line)
         super().move_to(line)
+
+    def cursor_moved(self, before: int) -> None:
+        self.refresh_line(before + self.header_height)
+        self.refresh_line(self.cursor + self.header_height)
+
+    def render_line(self, y: int) -> Strip:
+        if y < self.header_height or self.index_at(y) == self.cursor:
+            return super().render_line(y)
+        if (key := (self.index_at(y), self.size.width)) not in self._strips:
+            self._strips[key] = super().render_line(y)
+        return self._strips[key]
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._strips.clear()
 
     def move_to(self, index: int) -> None:
         self.navigator.select(self.navigator.folding.lines[max(min(index, self.count - 1), 0)])
@@ -41,22 +65,11 @@ class Waterfall(Chart):
     def row_clicked(self, index: int, x: int) -> None:
         self.move_to(index)
         if abs(x - len(self._guides(self.navigator.row, self._name_width(self.row_width)))) <= 1:
-            self.action_toggle_fold()
+            self.navigator.toggle_fold()
+            self.changed()
 
-    def action_fold(self) -> None:
-        self.navigator.fold_or_climb()
-        self.changed()
-
-    def action_unfold(self) -> None:
-        self.navigator.unfold_or_descend()
-        self.changed()
-
-    def action_toggle_fold(self) -> None:
-        self.navigator.toggle_fold()
-        self.changed()
-
-    def action_toggle_all(self) -> None:
-        self.navigator.toggle_all_folds()
+    def sideways(self, step: int) -> None:
+        (self.navigator.fold_or_climb if step < 0 else self.navigator.unfold_or_descend)()
         self.changed()
 
     def track_start(self, width: int) -> int:
@@ -64,9 +77,9 @@ class Waterfall(Chart):
 
     def draw_header(self, y: int, width: int) -> Line:
         outline, start = self.navigator.outline, self.track_start(width)
-        title = [Cell("Critical path" if outline.scope.critical_only else "Waterfall", self.title_ink)]
+        title = [Cell("Critical path" if outline.scope.critical_only else "Waterfall", "heading")]
         if outline.left_out:
-            title.append(Cell(f" {outline.left_out:,} hidden", "quiet"))
+            title.append(Cell(f" {outline.left_out:,} hidden ({'o' if outline.scope.critical_only else 'p'})", "quiet"))
         columns = fit("time", _TIME_WIDTH - 2, True) + fit("cost", self._cost_width(width), True)
         heading = [*rule(title, self._name_width(width) + 2), Cell(columns + "  ", "quiet")]
         return [*heading, *self.axis(width - start)]
@@ -118,7 +131,11 @@ class Waterfall(Chart):
         return f" {guides}{branch}"
 
     def _name_width(self, width: int) -> int:
-        return min(max(width * 3 // 10, 30), 48, width // 2)
+        outline = self.navigator.outline
+        if self._names_need is None or self._names_need[0] is not outline:
+            rows = zip(outline.nodes[:_MEASURED_ROWS], outline.depths, strict=False)
+            self._names_need = outline, max(2 * depth + len(wording.node_name(outline, node)) for node, depth in rows)
+        return min(max(min(self._names_need[1] + 6, width * 3 // 10), 30), 56, width // 2)
 
     def _cost_width(self, width: int) -> int:
         return _COST_WIDTH if width >= _WIDTH_WITH_COST and self.navigator.outline.analysis.bills else 0

@@ -7,6 +7,7 @@ from agenttop.analysis.result import Analysis
 from agenttop.model.text import one_line
 from agenttop.model.units import UNKNOWN, count, dollars, duration
 from agenttop.model.vocabulary import Split
+from agenttop.semantics.calls import ModelCall
 from agenttop.tui.cells import Cell, Line, joined
 from agenttop.tui.explorer import symbols
 from agenttop.tui.explorer.outline import Node, Outline
@@ -47,6 +48,10 @@ def gap_place(analysis: Analysis, gap: Gap) -> str:
     return f"after {before}" if before else f"before {after}" if after else f"in {one_line(analysis.label(gap.span))}"
 
 
+def tokens_in_and_out(call: ModelCall) -> str:
+    return f"{count(call.usage.input)} → {count(call.usage.output)} tok" if call.usage.known else ""
+
+
 def bar_note(prepared: Prepared, span: int) -> Cell:
     """The one thing most worth saying beside its bar."""
     analysis, step = prepared.analysis, prepared.step_at.get(span)
@@ -60,9 +65,9 @@ def bar_note(prepared: Prepared, span: int) -> Cell:
         return Cell("background", "quiet")
     if not analysis.dag.on_path[span] and (slack := analysis.dag.slack_ns(span)):
         return Cell(f"{duration(slack)} slack", "quiet")
-    if (call := analysis.model_call_at.get(span)) is not None and call.usage.known:
-        estimated = ", ~split" if call.split is Split.ESTIMATED else ""
-        return Cell(f"{count(call.usage.input)} → {count(call.usage.output)} tok{estimated}", "quiet")
+    if (call := analysis.model_call_at.get(span)) is not None:
+        estimated = "~split estimated" if call.split is Split.ESTIMATED else ""
+        return Cell(", ".join(filter(None, (tokens_in_and_out(call), estimated))), "quiet")
     return Cell("")
 
 

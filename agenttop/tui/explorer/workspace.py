@@ -1,5 +1,7 @@
 """The waterfall or the flame view, with the detail beside or below it."""
 
+from collections.abc import Callable
+
 from textual.app import ComposeResult
 from textual.containers import Container
 
@@ -14,19 +16,19 @@ class Workspace(Container):
     DEFAULT_CSS = """
     Workspace { height: 1fr; layout: vertical; }
     Workspace Flame { display: none; }
-    Workspace Chart { height: 2fr; }
-    Workspace DetailPane { height: 3fr; }
-    Workspace DetailPane:focus-within { height: 9fr; }
+    Workspace Chart { height: 7fr; }
+    Workspace DetailPane { height: 14fr; }
+    Workspace DetailPane:focus-within { height: 35fr; }
     Workspace.wide { layout: horizontal; }
     Workspace.wide Chart { width: 1fr; height: 100%; }
     Workspace.wide DetailPane, Workspace.wide DetailPane:focus-within { width: 40%; height: 100%; }
     """
 
-    def __init__(self, navigator: Navigator) -> None:
+    def __init__(self, navigator: Navigator, changed: Callable[[], None]) -> None:
         super().__init__()
         self.detail = DetailPane(navigator)
-        self.chart: Chart = Waterfall(navigator)
-        self._other: Chart = Flame(navigator)
+        self.chart: Chart = Waterfall(navigator, changed)
+        self._other: Chart = Flame(navigator, changed)
 
     def compose(self) -> ComposeResult:
         yield from (self.chart, self._other, self.detail)

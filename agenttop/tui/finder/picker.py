@@ -40,6 +40,7 @@ class PickerScreen(BaseScreen):
 
     def on_mount(self) -> None:
         self.on_input_changed()
+        self._table.select(max(self._rows, key=lambda row: row.wall_ns).trace_id)
 
     def on_input_changed(self) -> None:
         wanted = self._prompt.value.strip().casefold()

@@ -7,16 +7,16 @@ from textual.widgets import Input, Label
 from agenttop.fleet.search import Filters
 from agenttop.model.errors import InputError
 
-# A field's id, label and example.
+# A field's id, label and default.
 _FIELDS = (
-    ("since", "since", "1h, 2d, tue 14:00"),
+    ("since", "since", "1h; try 2d, 14:30"),
     ("until", "until", "now"),
-    ("slower_than", "slower than", "5s"),
+    ("slower_than", "slower than", "any; try 5s"),
     ("service", "service", "any"),
     ("agent", "agent", "any"),
-    ("errors", "errors only", "no"),
-    ("session", "session", "an id"),
-    ("traceql", "TraceQL", '{ span.user.id = "7" }, Tempo only'),
+    ("errors", "errors only", "no; or yes"),
+    ("session", "session", "any"),
+    ("traceql", "TraceQL", "none; Tempo only"),
 )
 
 

@@ -25,7 +25,7 @@ class KeyBar(Lines):
                 self.app.simulate_key(key)
 
     def _hints(self, width: int) -> list[Line]:
-        shown = [shortcut for shortcut in shortcuts(self.screen) if shortcut.binding.show]
+        shown = [shortcut for shortcut in shortcuts(self.screen) if shortcut.binding.show and shortcut.enabled]
         always = [shortcut for shortcut in shown if shortcut.node is self.app]
         room = width - sum(width_of(_hint(shortcut)) for shortcut in always)
         self._targets = []

@@ -11,7 +11,6 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from agenttop.tui.cells import Cell, Line, segments
-from agenttop.tui.palette import Ink
 from agenttop.tui.widgets.painting import paint, palette_of
 
 _CONTEXT_ROWS = 2
@@ -35,6 +34,8 @@ class LineList(ScrollView, can_focus=True, inherit_bindings=False):
     header_height = 0
     # Shown in place of the rows when there are none.
     empty_text = ""
+    # Marks the cursor's row while another pane has the focus.
+    idle_mark = "›"
 
     @dataclass
     class _Event(Message):
@@ -67,6 +68,9 @@ class LineList(ScrollView, can_focus=True, inherit_bindings=False):
     def draw_header(self, y: int, width: int) -> Line:
         return []
 
+    def cursor_moved(self, before: int) -> None:
+        self.refresh()
+
     def index_at(self, y: int) -> int:
         return self.scroll_offset.y + y - self.header_height
 
@@ -79,10 +83,6 @@ class LineList(ScrollView, can_focus=True, inherit_bindings=False):
     @property
     def page_height(self) -> int:
         return max(self.size.height - self.header_height, 1)
-
-    @property
-    def title_ink(self) -> Ink:
-        return "heading" if self.has_focus else "strong"
 
     @property
     def row_width(self) -> int:
@@ -104,7 +104,7 @@ class LineList(ScrollView, can_focus=True, inherit_bindings=False):
         index, before = max(min(index, self.count - 1), 0), self.cursor
         self.cursor = index
         self._show_cursor(self.page_height // 2 if abs(index - before) > self.page_height else _CONTEXT_ROWS)
-        self.refresh()
+        self.cursor_moved(before)
         if index != before:
             self.post_message(self.Moved(self))
 
@@ -154,7 +154,7 @@ class LineList(ScrollView, can_focus=True, inherit_bindings=False):
         if not selected:
             return paint(self, [Segment(" "), *row])
         if not self.has_focus:
-            return paint(self, [Segment("›", palette["quiet"]), *row])
+            return paint(self, [Segment(self.idle_mark, palette["quiet"]), *row])
         return paint(self, [Segment("▌" if palette.coloured else "▶", palette["accent"]), *row], palette.selected)
 
     def _show_cursor(self, context: int) -> None:

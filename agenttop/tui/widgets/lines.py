@@ -24,8 +24,11 @@ class Lines(Widget):
         self._drawn: tuple[int, Sequence[Line]] | None = None
 
     def redraw(self) -> None:
-        self._drawn = None
-        self.refresh(layout=len(self._lines(self.size.width)) != self.size.height)
+        before, self._drawn = self._drawn, None
+        if before is None:
+            self.refresh(layout=True)
+        elif (lines := self._lines(before[0])) != before[1]:
+            self.refresh(layout=len(lines) != len(before[1]))
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self._lines(width))

@@ -16,6 +16,6 @@ def palette_of(widget: Widget) -> Palette:
 
 def paint(widget: Widget, pieces: Iterable[Segment], background: Style | None = None) -> Strip:
     """A full line of the widget, over its own colours."""
-    base = widget.rich_style + background
+    base = widget.visual_style.rich_style + background
     strip = Strip(Segment(text, base + style) for text, style, _ in pieces)
     return strip.adjust_cell_length(widget.scrollable_content_region.width, base)

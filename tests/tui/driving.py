@@ -1,0 +1,78 @@
+"""Drives the interface as a person does: by keys, reading only the screen."""
+
+import time
+from contextlib import asynccontextmanager
+
+from textual.events import Paste
+
+from agenttop.analysis.analyse import analyse
+from agenttop.config.settings import Settings
+from agenttop.demo.incident import incident_trace
+from agenttop.tui.app import BaseApp
+from agenttop.tui.explorer.prepared import prepare
+from agenttop.tui.explorer.screen import ExplorerScreen
+
+CURSORS = ("▌", "▶")
+
+
+class Terminal:
+    def __init__(self, pilot):
+        self.pilot, self.app = pilot, pilot.app
+
+    @property
+    def strips(self):
+        return self.app.screen._compositor.render_strips()
+
+    @property
+    def lines(self):
+        return [strip.text for strip in self.strips]
+
+    @property
+    def text(self):
+        return "\n".join(self.lines)
+
+    @property
+    def selected(self):
+        """The cursor's line in the pane that has the focus."""
+        return next(line for line in self.lines if line.startswith(CURSORS))
+
+    @property
+    def waterfall(self):
+        return [line for line in self.lines if "┃" in line or "┆" in line]
+
+    def row(self, name):
+        return next(line for line in self.waterfall if name in line)
+
+    async def press(self, keys):
+        await self.pilot.press(*keys.split())
+        await self.pilot.pause()
+
+    async def type(self, text):
+        self.app.post_message(Paste(text))
+        await self.pilot.pause()
+        await self.press("enter")
+
+    async def click(self, text, times=1):
+        y, line = next((y, line) for y, line in enumerate(self.lines) if text in line)
+        await self.pilot.click(offset=(line.index(text), y), times=times)
+        await self.pilot.pause()
+
+    async def shows(self, text):
+        """Waits for work in the background."""
+        deadline = time.monotonic() + 30
+        while text not in self.text:
+            assert time.monotonic() < deadline, self.text
+            await self.pilot.pause(0.02)
+
+
+@asynccontextmanager
+async def running(first_screen, size=(80, 24)):
+    async with BaseApp(first_screen).run_test(size=size) as pilot:
+        await pilot.pause()
+        yield Terminal(pilot)
+
+
+def exploring(analysis=None, size=(80, 24), span=None):
+    """The bundled incident, unless another analysis is given."""
+    prepared = prepare(analysis or analyse(incident_trace(), Settings()))
+    return running(lambda: ExplorerScreen(prepared, span), size)
