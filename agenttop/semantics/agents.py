@@ -3,9 +3,8 @@
 from typing import TypeAlias
 
 from agenttop.model.vocabulary import Kind
-from agenttop.semantics.attributes import first_text
 from agenttop.semantics.calls import Agent, ModelCall, ToolCall
-from agenttop.semantics.dialects import kinds, phrases
+from agenttop.semantics.identity import agent_named_by
 from agenttop.semantics.reading import ROUNDING_NS, Reading
 from agenttop.semantics.requests import requests_of
 
@@ -14,35 +13,6 @@ Step: TypeAlias = ModelCall | ToolCall
 Anchor: TypeAlias = int | str | None
 
 UNNAMED = "(unnamed)"
-
-
-def name_agents(reading: Reading) -> None:
-    """A second span for the same agent, and a nameless one for a single turn, are demoted to mere grouping."""
-    spans = reading.of_kind(Kind.AGENT)
-    for index in spans:
-        span, keys = reading.trace.spans[index], reading.keys[index]
-        name = first_text(span.attributes, keys.agent_name) or first_text(span.attributes, keys.agent_span_name)
-        if name := name or phrases.AGENT_NAME_AFFIX.sub("", span.name).strip("[] "):
-            reading.agent_names[index] = name
-    if len(spans) < 2 and len(reading.agent_names) == len(spans):
-        return
-    above = reading.nearest_above(Kind.AGENT, Kind.TOOL)
-    calls_below = dict.fromkeys(spans, 0)
-    for call in reading.model_calls:
-        if above[call.span] in calls_below:
-            calls_below[above[call.span]] += 1
-    names = dict(reading.agent_names)
-    for index in spans:
-        if index in names:
-            repeats_its_parent = names.get(above[index]) == names[index]
-            demoted = repeats_its_parent and reading.trace.spans[index].duration_ns * 2 > (
-                reading.trace.spans[above[index]].duration_ns
-            )
-        else:
-            demoted = calls_below[index] <= 1 and index in reading.children and len(spans) > 1
-        if demoted:
-            reading.relabel(index, kinds.Label(Kind.WORKFLOW, reading.labels[index].phase))
-            reading.agent_names.pop(index, None)
 
 
 def find_agents(reading: Reading) -> None:
@@ -116,7 +86,7 @@ def _by_own_names(reading: Reading, steps: list[Step], enclosing: str | None) ->
 
 
 def _own_name(reading: Reading, span: int | None) -> str | None:
-    return None if span is None else first_text(reading.trace.spans[span].attributes, reading.keys[span].agent_name)
+    return None if span is None else agent_named_by(reading.trace.spans[span].attributes, reading.keys[span])
 
 
 def _place_other_calls(reading: Reading, anchors: list[Anchor], names: dict[Anchor, str | None]) -> None:

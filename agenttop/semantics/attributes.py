@@ -7,9 +7,10 @@ from typing import Any
 
 import msgspec
 
-from agenttop.model.span import Attributes
-from agenttop.semantics.dialects.keys import FLAT_INPUT_PREFIXES, FLAT_OUTPUT_PREFIXES, Keys, Names
+from agenttop.model.span import Attributes, Span
+from agenttop.semantics.dialects.keys import FLAT_INPUT_PREFIXES, FLAT_OUTPUT_PREFIXES, SUFFIXES, Keys, Names
 from agenttop.semantics.dialects.kinds import BY_ATTRIBUTE, KIND_KEY_SUFFIX
+from agenttop.semantics.dialects.phrases import PLACEHOLDER
 
 _TABLE = msgspec.structs.asdict(Keys())
 _KNOWN = frozenset(key for keys in _TABLE.values() for key in keys)
@@ -31,7 +32,14 @@ def _narrowed(names: Names) -> Keys:
     fields["kind"] += tuple(name for name in names if name.endswith(KIND_KEY_SUFFIX) and name not in BY_ATTRIBUTE)
     fields["flat_input"] = tuple(name for name in names if name.startswith(FLAT_INPUT_PREFIXES))
     fields["flat_output"] = tuple(name for name in names if name.startswith(FLAT_OUTPUT_PREFIXES))
+    for field, suffixes in SUFFIXES.items():
+        fields[field] += tuple(name for name in names if name.endswith(suffixes) and _is_unlisted_single(name))
     return Keys(**fields)
+
+
+def _is_unlisted_single(name: str) -> bool:
+    """A number in a key makes it one of a list, such as the tools on offer."""
+    return name not in _KNOWN and not any(part.isdigit() for part in name.split("."))
 
 
 def first_value(attributes: Attributes, keys: Names) -> Any:
@@ -68,6 +76,13 @@ def first_count(attributes: Attributes, keys: Names) -> int | None:
     return None
 
 
+def event_value(span: Span, places: tuple[tuple[str, str], ...]) -> Any:
+    """`places` are (event name, attribute) pairs."""
+    return next(
+        (event.attributes.get(key) for event in span.events for name, key in places if event.name == name), None
+    )
+
+
 def number(value: Any) -> float | None:
     """A finite number that is not negative, or None."""
     if type(value) is str:
@@ -88,6 +103,22 @@ def structured(value: Any) -> Any:
         return msgspec.json.decode(value)
     except (ValueError, RecursionError):
         return _from_repr(value)
+
+
+def dig(value: Any, path: str) -> Any:
+    """Follows a dotted path through objects, and through the last item of any list on the way."""
+    for name in path.split("."):
+        if type(value) is list and value:
+            value = value[-1]
+        if type(value) is not dict:
+            return None
+        value = value.get(name)
+    return value
+
+
+def filled_name(span: Span) -> str:
+    """The span's name, with placeholders such as `{name}` filled from its attributes."""
+    return PLACEHOLDER.sub(lambda found: str(span.attributes.get(found[1], found[0])), span.name)
 
 
 def _from_repr(text: str) -> Any:

@@ -1,13 +1,15 @@
 """Whether a span failed, and why."""
 
-from agenttop.model.span import Span, Status
+from agenttop.model.span import NS_PER_MS, Event, Span, Status
 from agenttop.semantics.attributes import first_count, first_text
 from agenttop.semantics.calls import Failure
 from agenttop.semantics.dialects import phrases
 from agenttop.semantics.dialects.keys import FAILURE_FLAGS, TOOL_RESULT_EVENT, Keys
 
 LONGEST_ERROR = 2000
+_LAST_MOMENT_NS = 2 * NS_PER_MS
 _NO_ERROR = ("false", "none", "null", "0")
+_BARE_KINDS = ("true", "error", "exception")
 _FAILED = Status.ERROR
 
 
@@ -26,8 +28,9 @@ def error_of(span: Span, keys: Keys) -> str | None:
     )
     if not (kind or message) and (status := first_count(attributes, keys.http_status)):
         return f"HTTP {status}"
-    parts = (message,) if kind in message or kind.lower() in ("true", "error") else (kind, message)
-    return ": ".join(filter(None, parts))[:LONGEST_ERROR] or "failed"
+    kind, message = phrases.CLASS_REPR.sub(r"\1", kind), phrases.ERROR_CLUTTER.sub("", message[:LONGEST_ERROR])
+    says_nothing = kind in message or kind.lower() in _BARE_KINDS or (message and kind.startswith("{"))
+    return ": ".join(filter(None, (message,) if says_nothing else (kind, message)))[:LONGEST_ERROR] or "failed"
 
 
 def _failed(span: Span, keys: Keys) -> bool:
@@ -42,10 +45,20 @@ def _failed(span: Span, keys: Keys) -> bool:
         facts = event.attributes
         if facts.get("event.name") == TOOL_RESULT_EVENT and str(facts.get("success")).lower() == "false":
             return True
-        # An exception that was handled is no failure.
-        if span.status is not Status.OK and str(facts.get("exception.escaped")).lower() == "true":
+        if event.name == "exception" and _ended_by(span, keys, event):
             return True
     return False
+
+
+def _ended_by(span: Span, keys: Keys, exception: Event) -> bool:
+    """An exception that was handled is no failure. After one that was not, the span does no more and has no result."""
+    if span.status is not Status.OK and str(exception.attributes.get("exception.escaped")).lower() == "true":
+        return True
+    remaining = span.end_ns - exception.time_ns
+    if remaining < -_LAST_MOMENT_NS:
+        return True  # LangSmith adds it at export, and may leave the status at OK.
+    last_act = remaining <= min(_LAST_MOMENT_NS, span.duration_ns // 20)
+    return last_act and span.status is not Status.OK and bool(keys.tool_name) and not keys.tool_result
 
 
 def classify_failure(error: str, http_status: int | None = None) -> Failure:

@@ -88,6 +88,17 @@ def settle_first_tokens(reading: Reading) -> None:
             decoding = [reading.starts[part] for part in parts if reading.trace.spans[part].name in FIRST_DECODE_SPANS]
             if call.split is not Split.MEASURED and decoding and call.start_ns < decoding[0] < call.end_ns:
                 call.first_token_ns, call.split = decoding[0], Split.MEASURED
+        if call.inner_spans or reading.keys[call.span].resend_count:
+            _note_hidden_attempts(reading, call)
+
+
+def _note_hidden_attempts(reading: Reading, call: ModelCall) -> None:
+    """A client that retries by itself may count its attempts and not time them."""
+    resent = (first_count(reading.trace.spans[span].attributes, reading.keys[span].resend_count) for span in call.spans)
+    if not call.failed_attempts and any(resent):
+        reading.note(Repair.RESENT, call.span)
+        if call.split is Split.MEASURED:
+            call.split = Split.ESTIMATED
 
 
 def _parts(reading: Reading, call: ModelCall) -> list[int]:

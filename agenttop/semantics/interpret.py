@@ -4,25 +4,30 @@ from collections.abc import Sequence
 
 from agenttop.config.analysis import SpanRule
 from agenttop.model.trace import Trace
-from agenttop.semantics.agents import find_agents, name_agents
+from agenttop.semantics.agent_spans import name_agents, recognise_agents
+from agenttop.semantics.agents import find_agents
 from agenttop.semantics.attributes import keys_of
 from agenttop.semantics.failures import error_of
 from agenttop.semantics.first_token import read_first_tokens, settle_first_tokens
 from agenttop.semantics.labels import label_span
-from agenttop.semantics.model_calls import find_model_calls, find_usage_totals, recognise_by_tokens
+from agenttop.semantics.model_calls import find_model_calls, recognise_by_tokens
 from agenttop.semantics.reading import Reading
 from agenttop.semantics.repairs.closed_early import extend_early_closed_streams
 from agenttop.semantics.repairs.delegated import nest_delegated_agents
 from agenttop.semantics.repairs.held_open import end_held_open_calls
 from agenttop.semantics.repairs.left_open import end_left_open_groups
 from agenttop.semantics.repairs.synthetic import set_aside_synthetic_spans
+from agenttop.semantics.repairs.twins import merge_twins
 from agenttop.semantics.requests import connect_steps
 from agenttop.semantics.tool_calls import find_tool_calls
+from agenttop.semantics.usage_totals import find_usage_totals
 
 _PASSES = (
     set_aside_synthetic_spans,
     recognise_by_tokens,
+    recognise_agents,
     find_model_calls,
+    merge_twins,
     find_usage_totals,
     nest_delegated_agents,
     find_tool_calls,

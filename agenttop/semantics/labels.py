@@ -49,6 +49,8 @@ def _with_name(declared: Label | None, name: str) -> Label | None:
     found = declared or next((label for pattern, label in kinds.BY_NAME if pattern.fullmatch(name)), None)
     if found in (None, kinds.WORKFLOW) and kinds.PROMPT_TEMPLATE_NAME.fullmatch(name):
         return kinds.PROMPT
+    if found in (None, kinds.WORKFLOW) and kinds.AGENT_RUN_NAME.fullmatch(name):
+        return kinds.AGENT
     if found is not kinds.SYNTHETIC and kinds.PLANNING_NAME.fullmatch(name):
         return replace(found or kinds.WORKFLOW, trait=Trait.PLAN)
     return found
@@ -59,7 +61,7 @@ def _from_fields(span: Span, keys: Keys) -> Label:
         return kinds.LLM
     if keys.input_tokens or keys.output_tokens or keys.usage_object:
         return kinds.OTHER  # It may be a model call: that depends on what lies below it.
-    if keys.tool_name and (keys.tool_call_id or keys.tool_name[0] in ("gen_ai.tool.name", "tool.name")):
+    if keys.tool_name and (keys.tool_call_id or keys.tool_name[0].endswith("tool.name")):
         return kinds.TOOL
     if span.events and sum(event.attributes.get("event.name") == TOOL_RESULT_EVENT for event in span.events) == 1:
         return kinds.TOOL

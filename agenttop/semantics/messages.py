@@ -6,20 +6,35 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from agenttop.model.span import Span
-from agenttop.semantics.attributes import as_text, first_value, keys_of, structured
-from agenttop.semantics.dialects.keys import INPUT_EVENT_ROLES, OUTPUT_EVENT, Names
+from agenttop.semantics.attributes import as_text, dig, event_value, first_value, keys_of, structured
+from agenttop.semantics.dialects.keys import (
+    INPUT_EVENT_ROLES,
+    OUTPUT_EVENT,
+    START_EVENT,
+    START_EVENT_PROMPT,
+    Keys,
+    Names,
+)
 
 _CONTAINERS = (
     *("messages", "message", "choices", "generations", "candidates", "contents", "parts", "content", "text"),
     *("message_content", "tool_calls", "tool_call", "kwargs", "output", "outputs", "input", "inputs", "prompt"),
+    *("blocks", "replies"),
 )
 _REQUEST_TYPES = ("tool_call", "tool-call", "tool_use", "function_call", "function")
 _REQUEST_WRAPPERS = ("toolUse", "function_call", "functionCall")
 _RESPONSE_TYPES = ("tool_call_response", "tool-result", "tool-error", "tool_result", "function_call_output")
-_RESPONSE_WRAPPERS = ("toolResult", "function_response", "functionResponse")
+_RESPONSE_WRAPPERS = ("toolResult", "function_response", "functionResponse", "tool_call_result")
 _ID_FIELDS = ("tool_call_id", "toolCallId", "toolUseId", "tool_use_id", "call_id", "id")
-_ROLE_ALIASES = {"human": "user", "ai": "assistant", "model": "assistant"}
-_ROLES = ("system", "user", "assistant", "tool", *_ROLE_ALIASES)
+_ROLE_ALIASES = {
+    "human": "user",
+    "ai": "assistant",
+    "model": "assistant",
+    "tool-call": "assistant",
+    "tool-response": "tool",
+}
+_NAME_FIELDS = ("name", "toolName", "tool_name")
+_ROLES = ("system", "user", "assistant", "tool", "human", "ai", "model")
 _MEDIA_TYPES = ("image", "image_url", "input_image", "file", "blob", "audio", "input_audio")
 _DEEPEST = 12
 
@@ -37,9 +52,13 @@ class Message(Struct, frozen=True, gc=False):
 
 def input_messages(span: Span) -> list[Message]:
     attributes, keys = span.attributes, keys_of(span.attributes)
+    whole = first_value(attributes, keys.input_messages)
+    # Only the whole request shows which tool results were errors.
+    flat = () if type(whole) is str and '"is_error": true' in whole else keys.flat_input
     messages = (
-        _read(_unflatten(span, keys.flat_input), "user")
-        or _read(first_value(attributes, keys.input_messages), "user")
+        _read(_unflatten(span, flat), "user")
+        or _read(_conversation(span, keys)[0], "user")
+        or _read(whole or event_value(span, ((START_EVENT, START_EVENT_PROMPT),)), "user")
         or [
             message
             for event in span.events
@@ -56,6 +75,7 @@ def output_messages(span: Span) -> list[Message]:
     attributes, keys = span.attributes, keys_of(span.attributes)
     return (
         _read(_unflatten(span, keys.flat_output), "assistant")
+        or _read(_conversation(span, keys)[1], "assistant")
         or _read(first_value(attributes, keys.output_messages), "assistant")
         or [message for key in keys.output_parts for message in _read(attributes[key], "assistant")]
         or [
@@ -67,12 +87,43 @@ def output_messages(span: Span) -> list[Message]:
     )
 
 
+def _conversation(span: Span, keys: Keys) -> tuple[list[Any], list[Any]]:
+    """The prompt and the answer, where one list holds both."""
+    entries = structured(first_value(span.attributes, keys.conversation))
+    if not isinstance(entries, list):
+        return [], []
+    end = len(entries)
+    while end and dig(entries[end - 1], "message.role") == "assistant":
+        end -= 1
+    if end == len(entries):
+        while end and dig(entries[end - 1], "role") == "assistant":
+            end -= 1
+    return entries[:end], entries[end:]
+
+
 def _read(value: Any, role: str) -> list[Message]:
     if not value:
         return []
     decoded = structured(value)
     # What has no known shape is still worth showing whole.
-    return list(_messages(decoded, role, _DEEPEST)) or [Message(role, as_text(decoded))]
+    return _without_repeated_calls(_messages(decoded, role, _DEEPEST)) or [Message(role, as_text(decoded))]
+
+
+def _without_repeated_calls(messages: Iterator[Message]) -> list[Message]:
+    """Some libraries list a message's tool calls twice: as content, and as calls."""
+    kept: list[Message] = []
+    listed: set[Message] = set()
+    for message in messages:
+        if message.kind != "tool_call":
+            listed.clear()
+        elif message.call_id:
+            if message in listed:
+                continue
+            listed.add(message)
+        elif not message.tool:
+            continue
+        kept.append(message)
+    return kept
 
 
 def _messages(value: Any, role: str, depth: int) -> Iterator[Message]:
@@ -117,7 +168,7 @@ def _is_request(item: dict[str, Any]) -> bool:
     described = item["function"] if isinstance(item.get("function"), dict) else item
     if "parameters" in described or "description" in described:
         return False  # A tool on offer, not a call to it.
-    named = "name" in item or "toolName" in item
+    named = not item.keys().isdisjoint(_NAME_FIELDS)
     return (
         item.get("type") in _REQUEST_TYPES
         or isinstance(item.get("function"), dict)
@@ -126,14 +177,16 @@ def _is_request(item: dict[str, Any]) -> bool:
 
 
 def _is_response(item: dict[str, Any], role: str) -> bool:
-    return item.get("type") in _RESPONSE_TYPES or (role == "tool" and bool(item.get("tool_call_id")))
+    return item.get("type") in _RESPONSE_TYPES or (
+        role == "tool" and bool(item.get("tool_call_id") or ("id" in item and "event.name" in item))
+    )
 
 
 def _request(item: dict[str, Any]) -> Message:
     call = item["function"] if isinstance(item.get("function"), dict) else item
     arguments = _pick(call, ("arguments", "args", "input"))
     text = "" if arguments is None else as_text(arguments)
-    name = _pick(call, ("name", "toolName"))
+    name = _pick(call, _NAME_FIELDS)
     return Message("assistant", text, "tool_call", name and str(name), _call_id(item), item.get("invalid") is True)
 
 
@@ -142,9 +195,12 @@ def _response(item: dict[str, Any]) -> Message:
     failed = item.get("is_error") is True or item.get("isError") is True or item.get("status") == "error"
     if isinstance(result, dict) and result.keys() == {"type", "value"}:
         failed, result = failed or str(result["type"]).startswith("error"), result["value"]
-    name = _pick(item, ("name", "toolName"))
+    request = _wrapped(item, ("origin",)) or item
+    name = _pick(request, _NAME_FIELDS)
     text = "" if result is None else as_text(result)
-    return Message("tool", text, "tool_result", name and str(name), _call_id(item), failed or "error" in item)
+    return Message(
+        "tool", text, "tool_result", name and str(name), _call_id(request), failed or bool(item.get("error"))
+    )
 
 
 def _call_id(item: dict[str, Any]) -> str | None:

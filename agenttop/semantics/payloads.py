@@ -27,6 +27,8 @@ _RESULT_ENVELOPES = {
         *("type", "name", "id", "status", "artifact", "additional_kwargs", "response_metadata", "role"),
         *("isError", "is_error", "structuredContent", "meta", "tool_name", "raw_input", "raw_output"),
     },
+    "raw_output": {"blocks", "content", "tool_name", "raw_input", "is_error"},
+    "result": set(),
     "response": {"id", "name", "type"},
     "text": {"type", "annotations", "meta"},
     "value": {"type"},

@@ -27,6 +27,7 @@ class Repair(Enum):
     CLOSED_EARLY = "a stream that ran on after its span closed, so its end is inferred"
     HELD_OPEN = "a model span held open over its tools, ended where they began"
     FIRST_TOKEN = "a first-token time that cannot be right, not used"
+    RESENT = "a request that was sent again inside its span, so its time includes failed attempts and backoff"
     LEFT_OPEN = "left open after its work, ended with its parent"
     ADOPTED = "has no parent in the trace, timed under the root"
     OUTLIVES_PARENT = "runs mostly after its parent ended, timed under an ancestor"

@@ -9,11 +9,16 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from agenttop.model.span import Attributes, Span
+from agenttop.model.vocabulary import Kind
+from agenttop.semantics.attributes import keys_of
 from agenttop.semantics.dialects.keys import Keys
+from agenttop.semantics.labels import label_span
+from agenttop.semantics.usage import model_in_response, read_usage
 
 _CONTENT_FIELDS = {
     *("system_prompt", "input_messages", "output_messages", "output_parts", "raw_response"),
     *("tool_arguments", "tool_result", "tool_schema", "failure_text", "failure_detail"),
+    *("conversation", "tool_definitions", "step_summary", "metadata"),
 }
 _SAFE_KEYS = frozenset(
     key for field, keys in asdict(Keys()).items() if field not in _CONTENT_FIELDS for key in keys
@@ -31,7 +36,7 @@ def redact(span: Span) -> Span:
     """Error messages and stack traces go too, since they quote arguments."""
     return replace(
         span,
-        attributes=_without_content(span.attributes),
+        attributes=_without_content(span.attributes) | _facts_in_content(span),
         status_message="",
         events=tuple(replace(event, attributes=_without_content(event.attributes)) for event in span.events),
         links=tuple(replace(link, attributes=_without_content(link.attributes)) for link in span.links),
@@ -39,12 +44,29 @@ def redact(span: Span) -> Span:
     )
 
 
+def _facts_in_content(span: Span) -> dict[str, Any]:
+    """Some libraries keep token counts and the model only in the answer, and the cost must outlive it."""
+    keys = keys_of(span.attributes)
+    if not keys.raw_response or label_span(span, keys, ()).kind is not Kind.LLM:
+        return {}
+    usage = read_usage(span, keys)
+    facts = {
+        "gen_ai.usage.input_tokens": usage.input,
+        "gen_ai.usage.output_tokens": usage.output,
+        "gen_ai.usage.cache_read.input_tokens": usage.cached,
+        "gen_ai.usage.cache_write.input_tokens": usage.cache_write,
+        "gen_ai.usage.reasoning.output_tokens": usage.reasoning,
+        "gen_ai.response.model": None if keys.model else model_in_response(span, keys),
+    }
+    return {key: value for key, value in facts.items() if value is not None}
+
+
 def _without_content(attributes: Attributes) -> dict[str, Any]:
     return {key: value for key, value in attributes.items() if _is_safe(key, value)}
 
 
 def _is_safe(key: str, value: Any) -> bool:
-    if key in _SAFE_KEYS:
+    if key in _SAFE_KEYS or (value is True and key.endswith("error")):
         return True
     if _CONTENT_KEY.search(key):
         return isinstance(value, int | float) and bool(_COUNT_KEY.search(key)) and "arg" not in key

@@ -1,9 +1,11 @@
 """Which model call asked for which tool, including the tool calls that only the messages show."""
 
 from heapq import heappop, heappush
+from itertools import takewhile
 
 from agenttop.model.span import NS_PER_MS
 from agenttop.model.vocabulary import Outcome
+from agenttop.semantics.attributes import first_value
 from agenttop.semantics.calls import Agent, ModelCall, ToolCall
 from agenttop.semantics.dialects import phrases
 from agenttop.semantics.failures import LONGEST_ERROR
@@ -19,7 +21,7 @@ _RESULT_WORDS = ("tool", "Tool", "function")
 def requests_of(reading: Reading, call: ModelCall) -> list[Message]:
     for span in call.spans:
         keys, recorded = reading.keys[span], reading.trace.spans[span]
-        if keys.flat_output or keys.output_messages or keys.output_parts or recorded.events:
+        if keys.flat_output or keys.output_messages or keys.output_parts or keys.conversation or recorded.events:
             requests = [
                 message for message in output_messages(recorded) if message.kind == "tool_call" and message.tool
             ]
@@ -57,19 +59,22 @@ def _find_unspanned_tools(reading: Reading, agent: Agent, spanned_ids: set[str |
             by_id[step.call_id] = step
     found = []
     for position, call in enumerate(calls):
-        unmatched = []
+        following = calls[position + 1] if position + 1 < len(calls) else None
+        unmatched, lacking = [], []
         for request in requests_of(reading, call):
             named = next((tool for tool in tools_after[position] if _answers(tool, request)), None)
             if named is not None:
                 tools_after[position].remove(named)
-                _borrow_arguments(named, request)
+                if named.arguments is None or named.result is None:
+                    lacking.append((named, request))
             elif request.call_id and request.call_id in by_id and by_id[request.call_id].start_ns >= call.start_ns:
                 by_id[request.call_id].asked_by = call.span
             elif request.failed or not request.call_id or request.call_id not in spanned_ids:
                 unmatched.append(request)
+        if lacking:
+            _borrow_content(reading, following, lacking)
         # A span that no request claimed is one of these calls under another name.
         if unmatched and (not tools_after[position] or any(request.failed for request in unmatched)):
-            following = calls[position + 1] if position + 1 < len(calls) else None
             found += _from_messages(reading, call, following, unmatched)
     return found
 
@@ -78,20 +83,35 @@ def _answers(tool: ToolCall, request: Message) -> bool:
     return tool.call_id == request.call_id if tool.call_id and request.call_id else tool.name == request.tool
 
 
-def _borrow_arguments(tool: ToolCall, request: Message) -> None:
-    if tool.arguments is None and request.text and tool.result is not None:
-        tool.arguments = request.text
+def _borrow_content(reading: Reading, following: ModelCall | None, lacking: list[tuple[ToolCall, Message]]) -> None:
+    """What a tool's span left out, from the messages. Arguments alone would make polling look like a loop."""
+    unanswered = [(tool, request) for tool, request in lacking if tool.result is None and tool.error is None]
+    if unanswered:
+        results = _results(reading, following, [request for _, request in unanswered])
+        for (tool, _), result in zip(unanswered, results, strict=True):
+            tool.result = result.text if result and result.text else None
+    for tool, request in lacking:
+        if tool.arguments is None and request.text and (tool.result is not None or tool.error is not None):
+            tool.arguments = request.text
+
+
+def _results(reading: Reading, following: ModelCall | None, requests: list[Message]) -> list[Message | None]:
+    """Each request's result in the next prompt: by id, or else by its place among the results that end the prompt."""
+    prompt = _prompt(reading, following)
+    latest = list(takewhile(lambda message: message.role == "tool", reversed(prompt)))
+    if len(latest) == len(requests) and not any(message.call_id for message in latest):
+        return list(reversed(latest))
+    by_id = {message.call_id: message for message in prompt if message.kind == "tool_result"}
+    return [by_id.get(request.call_id) if request.call_id else None for request in requests]
 
 
 def _from_messages(
     reading: Reading, call: ModelCall, following: ModelCall | None, requests: list[Message]
 ) -> list[ToolCall]:
     """A request with no answer may still be running, or be no real tool, so it is left out."""
-    answers = {message.call_id: message for message in _prompt(reading, following) if message.kind == "tool_result"}
     at = call.end_ns if following is None else min(call.end_ns, following.start_ns)
     found = []
-    for request in requests:
-        answer = answers.get(request.call_id) if request.call_id else None
+    for request, answer in zip(requests, _results(reading, following, requests), strict=True):
         if answer is None and not request.failed:
             continue
         result = answer.text if answer else None
@@ -129,13 +149,16 @@ def _mark_calls_after_tools(reading: Reading, agent: Agent) -> None:
             previous = agent.steps[position - 1]
             asked = position > 0 and isinstance(previous, ModelCall) and bool(requests_of(reading, previous))
             step.after_tool = (asked and previous.end_ns <= step.start_ns) or _ends_with_tool_result(reading, step)
+        elif isinstance(agent.steps[position - 1], ModelCall):
+            step.after_tool = _ends_with_tool_result(reading, step)
 
 
 def _ends_with_tool_result(reading: Reading, call: ModelCall) -> bool:
     span, keys = reading.trace.spans[call.span], reading.keys[call.span]
-    whole = span.attributes[keys.input_messages[0]] if keys.input_messages else None
-    if not (keys.flat_input or span.events) and type(whole) is str and not any(word in whole for word in _RESULT_WORDS):
-        return False
+    if not (keys.flat_input or keys.conversation or span.events or call.inner_spans):
+        whole = first_value(span.attributes, keys.input_messages)
+        if whole is None or (type(whole) is str and not any(word in whole for word in _RESULT_WORDS)):
+            return False
     prompt = _prompt(reading, call)
     return bool(prompt) and prompt[-1].role == "tool"
 

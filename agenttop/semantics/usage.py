@@ -3,7 +3,7 @@
 from typing import Any
 
 from agenttop.model.span import Span
-from agenttop.semantics.attributes import first_count, first_number, first_text, first_value, number, structured
+from agenttop.semantics.attributes import dig, first_count, first_number, first_text, first_value, number, structured
 from agenttop.semantics.calls import Usage
 from agenttop.semantics.dialects import usage_objects as fields
 from agenttop.semantics.dialects.keys import (
@@ -21,8 +21,22 @@ def read_usage(span: Span, keys: Keys) -> Usage:
     for key in keys.usage_object:
         usage = fill_usage(usage, _from_object(structured(span.attributes[key]), key in fields.INCLUSIVE_OBJECT_KEYS))
     if keys.raw_response and usage.cached is None:
-        usage = fill_usage(usage, _from_response(first_value(span.attributes, keys.raw_response)))
+        usage = fill_usage(usage, _from_object(_in_response(span, keys, '"usage', fields.USAGE_IN_RESPONSE)))
     return usage
+
+
+def model_in_response(span: Span, keys: Keys) -> str | None:
+    model = _in_response(span, keys, '"model', fields.MODEL_IN_RESPONSE)
+    return model if isinstance(model, str) else None
+
+
+def _in_response(span: Span, keys: Keys, telltale: str, paths: tuple[str, ...]) -> Any:
+    """Parsing is slow, so a response without the telltale text is skipped."""
+    response = first_value(span.attributes, keys.raw_response)
+    if type(response) is not str or telltale not in response:
+        return None
+    answer = structured(response)
+    return next(filter(None, (dig(answer, path) for path in paths)), None)
 
 
 def fill_usage(usage: Usage, other: Usage) -> Usage:
@@ -95,17 +109,6 @@ def _from_object(counts: Any, inclusive: bool = False) -> Usage:
     return _inclusive(usage, total, disjoint or (fields.ANTHROPIC_CACHED in counts and not overlapping), disjoint)
 
 
-def _from_response(response: Any) -> Usage:
-    if type(response) is not str or '"usage' not in response:
-        return NO_USAGE
-    answer = structured(response)
-    if isinstance(answer, list) and answer:
-        answer = answer[-1]
-    if not isinstance(answer, dict):
-        return NO_USAGE
-    return _from_object(next((answer[name] for name in fields.IN_RESPONSE if name in answer), None))
-
-
 def _inclusive(usage: Usage, total: int | None, cache_apart: bool, reasoning_apart: bool) -> Usage:
     """A part larger than its whole, or a total that needs it added, proves that it was counted apart."""
     tokens_in, tokens_out = usage.input, usage.output
@@ -124,10 +127,7 @@ def _inclusive(usage: Usage, total: int | None, cache_apart: bool, reasoning_apa
 
 def _field(counts: Any, paths: tuple[str, ...]) -> float | None:
     for path in paths:
-        value = counts
-        for name in path.split("."):
-            value = value.get(name) if isinstance(value, dict) else None
-        if (found := number(value)) is not None:
+        if (found := number(dig(counts, path))) is not None:
             return found
     return None
 

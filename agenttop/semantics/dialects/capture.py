@@ -8,7 +8,17 @@ _SWITCHES = (
     ("openlit", "In OpenLIT, call openlit.init(capture_message_content=True)."),
     ("traceloop", "In OpenLLMetry, set TRACELOOP_TRACE_CONTENT=true."),
     ("instrumentation.langchain", "In OpenLLMetry, set TRACELOOP_TRACE_CONTENT=true."),
-    ("gcp.vertex.agent", "In Google ADK, set ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS=true."),
+    (
+        "gcp.vertex.agent",
+        "In Google ADK, set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY "
+        "(in version 1, ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS=true).",
+    ),
+    ("haystack", "In Haystack, set HAYSTACK_CONTENT_TRACING_ENABLED=true."),
+    (
+        "semantic_kernel",
+        "In Semantic Kernel, set SEMANTICKERNEL_EXPERIMENTAL_GENAI_ENABLE_OTEL_DIAGNOSTICS_SENSITIVE=true.",
+    ),
+    ("autogen", "AutoGen records neither: instrument its model client, whose messages hold both."),
     ("agent_framework", "In Microsoft Agent Framework, set ENABLE_SENSITIVE_DATA=true."),
     ("claude_code", "In Claude Code, set OTEL_LOG_TOOL_DETAILS=1 and OTEL_LOG_TOOL_CONTENT=1."),
 )

@@ -1,5 +1,7 @@
 """The attribute keys that hold each field, best first. Dialects mix, even on one span, so each field stands alone."""
 
+import re
+
 from msgspec import Struct
 
 from agenttop.semantics.dialects.kinds import BY_ATTRIBUTE
@@ -70,6 +72,27 @@ OUTPUT_EVENT = "gen_ai.choice"
 ARGUMENT_EVENTS = (("gen_ai.tool.message", "content"), ("data.input", "input"))
 RESULT_EVENTS = (("gen_ai.choice", "message"), ("data.output", "response"))
 TOOL_RESULT_EVENT = "codex.tool_result"
+# LlamaIndex's own tracing keeps a call's model and prompt in this event.
+START_EVENT, START_EVENT_MODEL, START_EVENT_PROMPT = "LLMChatStartEvent", "model_dict.model_name", "messages"
+
+# Frameworks put their own prefix before these endings. Such keys rank after the listed ones.
+SUFFIXES: dict[str, Names] = {
+    "tool_name": (".tool.name",),
+    "tool_arguments": (".tool.input", ".tool.arguments", ".tool.args"),
+    "tool_result": (".tool.output", ".tool.result"),
+    "failure_text": (".tool.error",),
+    "input_messages": (".llm.input",),
+    "output_messages": (".llm.output",),
+    "raw_response": (".llm.output",),
+    "agent_name": (".lc_agent_name",),
+}
+
+# Facts inside the text of other attributes: LangChain's metadata, and the repr of a LlamaIndex event.
+AGENT_IN_METADATA = re.compile(r'"lc_agent_name": ?"([^"\\]{1,200})"')
+AGENT_IN_STEP = re.compile(r"current_agent_name='([^'\\]{1,200})'")
+TOOL_CALL_IN_STEP = re.compile(
+    r"ToolCall\(tool_name='(?P<name>[^']+)'(, tool_kwargs=(?P<arguments>\{.*\}), tool_id='(?P<id>[^']*)'\)$)?"
+)
 
 
 class Keys(Struct, frozen=True):
@@ -85,6 +108,7 @@ class Keys(Struct, frozen=True):
     )
     request_model: Names = _keys("~request.model ai.model.id")
     provider: Names = _keys("~provider.name llm.provider ai.model.provider mlflow.llm.provider ~system llm.system")
+    response_id: Names = _keys("~response.id ai.response.id")
     streamed: Names = _keys("~request.stream llm.is_streaming ~is_streaming ~request.is_stream")
     finish_reason: Names = _keys(
         "~response.finish_reasons ai.response.finishReason llm.finish_reason ~completion.0.finish_reason stop_reason"
@@ -118,7 +142,10 @@ class Keys(Struct, frozen=True):
         "ai.usage.reasoningTokens ~usage.details.reasoning_tokens codex.usage.reasoning_output_tokens "
         "~aggregated_usage.reasoning.output_tokens"
     )
-    usage_object: Names = _keys("langfuse.observation.usage_details mlflow.chat.tokenUsage")
+    usage_object: Names = _keys(
+        "langfuse.observation.usage_details mlflow.chat.tokenUsage langsmith.metadata.usage_metadata ~usage.raw "
+        "metadata.usage_object"
+    )
     input_details: Names = _keys("~usage.input_token_details")
     output_details: Names = _keys("~usage.output_token_details")
     # The provider's whole answer, which may hold counts that the attributes lack.
@@ -132,17 +159,21 @@ class Keys(Struct, frozen=True):
     prefill_seconds: Names = _keys("~latency.time_in_model_prefill")
     http_method: Names = _keys("http.request.method http.method")
     http_status: Names = _keys("http.response.status_code http.status_code")
+    resend_count: Names = _keys("http.request.resend_count http.resend_count")
 
     system_prompt: Names = _keys("~system_instructions")
     input_messages: Names = _keys(
         "~input.messages ai.prompt.messages ai.prompt ~prompt gcp.vertex.agent.llm_request "
-        "langfuse.observation.input mlflow.spanInputs input.value traceloop.entity.input"
+        "langfuse.observation.input mlflow.spanInputs input.value traceloop.entity.input request_data input"
     )
     output_messages: Names = _keys(
         "~output.messages ~completion gcp.vertex.agent.llm_response langfuse.observation.output mlflow.spanOutputs "
-        "output.value traceloop.entity.output"
+        "output.value traceloop.entity.output response_data output"
     )
     output_parts: Names = _keys("ai.response.text ai.response.object ai.response.toolCalls")
+    # The prompt and then the answer, in one list.
+    conversation: Names = _keys("events")
+    tool_definitions: Names = _keys("~tool.definitions")
     flat_input: Names = ()
     flat_output: Names = ()
 
@@ -151,17 +182,20 @@ class Keys(Struct, frozen=True):
     )
     tool_call_id: Names = _keys(
         "~tool.call.id ai.toolCall.id tool.id tool_call.id tool_use_id call_id "
-        "traceloop.association.properties.lc_tool_call_id"
+        "traceloop.association.properties.lc_tool_call_id langfuse.observation.metadata.tool_call_id"
     )
     tool_arguments: Names = _keys(
         "~tool.call.arguments ai.toolCall.args ai.toolCall.input tool_arguments gcp.vertex.agent.tool_call_args "
-        "~tool.args ~tool.input input.value traceloop.entity.input langfuse.observation.input mlflow.spanInputs ~prompt"
+        "~tool.args ~tool.input input.value traceloop.entity.input langfuse.observation.input mlflow.spanInputs "
+        "~prompt input"
     )
     tool_result: Names = _keys(
         "~tool.call.result ai.toolCall.result ai.toolCall.output tool_response gcp.vertex.agent.tool_response "
-        "~tool.output output.value traceloop.entity.output langfuse.observation.output mlflow.spanOutputs ~completion"
+        "~tool.output output.value traceloop.entity.output langfuse.observation.output mlflow.spanOutputs "
+        "~completion output"
     )
     tool_schema: Names = _keys("tool.parameters ~tool.json_schema tool.json_schema")
+    step_summary: Names = _keys("llamaindex.step.input_summary")
     mcp: Names = _keys("mcp.method.name mcp.session.id mcp.server.name")
     mcp_server: Names = _keys("mcp.server.name peer.service server.address")
 
@@ -169,11 +203,13 @@ class Keys(Struct, frozen=True):
     agent_name: Names = _keys(
         "~agent.name agent.name agent_name traceloop.association.properties.lc_agent_name ai.telemetry.functionId"
     )
+    metadata: Names = _keys("metadata")
     agent_span_name: Names = _keys("graph.node.id traceloop.entity.name nat.function.name ~workflow.name")
     session: Names = _keys(
         "~conversation.id session.id ~session.id langfuse.session.id gcp.vertex.agent.session_id nat.conversation.id "
         "traceloop.association.properties.session_id traceloop.association.properties.thread_id "
-        "ai.telemetry.metadata.sessionId langsmith.metadata.thread_id conversation.id"
+        "ai.telemetry.metadata.sessionId langsmith.metadata.thread_id langfuse.trace.metadata.thread_id "
+        "conversation.id"
     )
 
     failure_flag: Names = tuple(FAILURE_FLAGS)

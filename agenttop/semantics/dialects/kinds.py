@@ -107,6 +107,13 @@ BY_NAME: tuple[tuple[re.Pattern[str], Label], ...] = tuple(
         (r"invocation( .*)?|running \d* ?tools?|Received Proxy Server Request", WORKFLOW),
         (r"workflow\..*|(executor|edge_group)\.process.*", WORKFLOW),
         (r"(prefill|decode)_waiting", WAIT),
+        # Logfire leaves the placeholders in its span names.
+        (r"(Responses API|Chat [Cc]ompletion|Completion|Message) with \{.*", LLM),
+        (r"Embedding Creation with \{.*", EMBEDDING),
+        (r"Function: \{name\}", TOOL),
+        (r"Agent run: \{name!r\}", AGENT),
+        (r"haystack\.agent\.step\.llm", LLM),
+        (r"haystack\.agent\.run", AGENT),
         # LlamaIndex names its spans Class.method.
         (r"[A-Z]\w*\.a?(stream_)?(chat|complete)", LLM),
         (r"[A-Z]\w*\._?a?get_\w*embedding\w*", EMBEDDING),
@@ -117,9 +124,13 @@ BY_NAME: tuple[tuple[re.Pattern[str], Label], ...] = tuple(
 )
 
 # Grouping spans that are really something more specific.
+AGENT_RUN_NAME = re.compile(r"[A-Z]\w*Agent\.run")
 PROMPT_TEMPLATE_NAME = re.compile(r"(execute_task )?\w*PromptTemplate(\.task)?")
 PLANNING_NAME = re.compile(
     r"(?i)(\w+_(task|tool|agent) )?((re)?plan(ner|ning|_step)?|(make|update)_plan|write_todos|todowrite)(\.task)?"
 )
+
+# LangGraph's name for the node that calls the model.
+MODEL_NODE_NAME = "agent"
 
 PHASE_KEY = "agent.phase"

@@ -7,7 +7,8 @@ INVALID_ARGUMENTS = re.compile(
     r"|invalid[ _](json[ _])?(tool[ _])?(input|arg|param)"
     r"|(missing|unexpected) (\d+ )?(required |keyword |positional )+(arg|param|propert|field)"
     r"|mandatory input parameters|did not match expected schema|(parse|parsing) (tool |function )?arguments"
-    r"|Error invoking tool .* with kwargs",
+    r"|Error invoking tool .* with kwargs|argument parsing failed|is expected to be parsed to"
+    r"|has type '\w+' but should be",
     re.IGNORECASE,
 )
 RATE_LIMIT = re.compile(r"\b429\b|rate.?limit|too many requests|resource.?exhausted|throttl", re.IGNORECASE)
@@ -16,7 +17,11 @@ TIMEOUT = re.compile(r"\b(408|504)\b|timed?.?out|deadline.?exceeded", re.IGNOREC
 # What frameworks hand to the model in place of a result, at times without marking the span.
 FRAMEWORK_FAILURES = ("An error occurred while running the tool", "Error executing tool", "Error invoking tool")
 # Looser, for calls that have no span and so no status.
-FAILURE_RESPONSE = re.compile(r"\s*(\w*(Error|Exception)\b|error:|An error occurred|Traceback \()")
+FAILURE_RESPONSE = re.compile(r"\s*(Call id: \S+\s+)?(\w*(Error|Exception)\b|error:|An error occurred|Traceback \()")
+
+# What surrounds the part of an error that is worth reading.
+ERROR_CLUTTER = re.compile(r"(?<=\S)\s*Traceback \(most recent call last\):.*", re.DOTALL)
+CLASS_REPR = re.compile(r"<class '(?:\w+\.)*(\w+)'>")
 
 REDACTED = re.compile(
     r"[\W_]*(redacted|masked|scrubbed[^\]]*|omitted|hidden|not specified)[\W_]*|\*{3,}", re.IGNORECASE
@@ -24,6 +29,9 @@ REDACTED = re.compile(
 TRUNCATED = re.compile(r"[\[<(.…] ?truncated[^\n]{0,30}$", re.IGNORECASE)
 
 # Span names that carry a tool's or an agent's name, and what surrounds it.
-TOOL_NAME_AFFIX = re.compile(r"^(execute_tool|tools/call|running tool:?) +|\.tool$")
-AGENT_NAME_AFFIX = re.compile(r"^(invoke_agent|agent_run)\b *|\.agent$")
+TOOL_NAME_AFFIX = re.compile(r"^(execute_tool|(MCP \w+ )?tools/call|running tool:?|Function:) +|\.tool$")
+AGENT_NAME_AFFIX = re.compile(r"^(invoke_agent\b|agent_run\b|Agent run:) *|\.(agent|a?run|_execute_core)$")
+PLACEHOLDER = re.compile(r"\{([\w.]+)(?:![rs])?\}")
+# A function that returns a stream, such as `OpenAI.astream_chat`.
+STREAM_FUNCTION = re.compile(r"[._]a?stream(_\w+)?$")
 MODEL_IN_NAME = re.compile(r"(?:chat|generate_content|text_completion|embeddings) (\S+)")

@@ -32,7 +32,8 @@ REASONING = (
     "reasoning",
 )
 COST = ("total", "total_cost")
-IN_RESPONSE = ("usage", "usage_metadata")
+USAGE_IN_RESPONSE = ("usage", "usage_metadata", "replies.meta.usage")
+MODEL_IN_RESPONSE = ("model", "model_version", "replies.meta.model")
 
 # With this input field the buckets are Langfuse's own, which do not overlap unless the total says so.
 DISJOINT_INPUT = "input"
