@@ -28,7 +28,9 @@ def find_agents(reading: Reading) -> None:
         if isinstance(anchor, int) and anchor in reading.agent_names:
             reading.agents.append(Agent(reading.agent_names[anchor], anchor, steps))
         else:
-            reading.agents += _by_own_names(reading, steps, enclosing_names.get(anchor))
+            reading.agents += _by_own_names(
+                reading, steps, _graph_name(reading, anchor, steps) or enclosing_names.get(anchor)
+            )
     for index, agent in enumerate(reading.agents):
         for step in agent.steps:
             step.agent = index
@@ -69,6 +71,14 @@ def _join_turns(reading: Reading, groups: dict[Anchor, list[Step]]) -> None:
 
 def _goes_on(reading: Reading, last: Step) -> bool:
     return isinstance(last, ToolCall) or last.error is not None or bool(requests_of(reading, last))
+
+
+def _graph_name(reading: Reading, anchor: Anchor, steps: list[Step]) -> str | None:
+    """A tool whose only child is a workflow with model and tool calls of its own runs a sub-agent by that name."""
+    if not isinstance(anchor, int) or len(children := reading.children[anchor]) > 1:
+        return None
+    is_agent = reading.labels[children[0]].kind is Kind.WORKFLOW and len({type(step) for step in steps}) > 1
+    return reading.trace.spans[children[0]].name if is_agent and reading.labels[anchor].kind is Kind.TOOL else None
 
 
 def _by_own_names(reading: Reading, steps: list[Step], enclosing: str | None) -> list[Agent]:

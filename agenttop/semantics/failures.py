@@ -1,7 +1,7 @@
 """Whether a span failed, and why."""
 
 from agenttop.model.span import NS_PER_MS, Event, Span, Status
-from agenttop.semantics.attributes import first_count, first_text
+from agenttop.semantics.attributes import dig, first_count, first_text, structured
 from agenttop.semantics.calls import Failure
 from agenttop.semantics.dialects import phrases
 from agenttop.semantics.dialects.keys import FAILURE_FLAGS, TOOL_RESULT_EVENT, Keys
@@ -28,9 +28,18 @@ def error_of(span: Span, keys: Keys) -> str | None:
     )
     if not (kind or message) and (status := first_count(attributes, keys.http_status)):
         return f"HTTP {status}"
-    kind, message = phrases.CLASS_REPR.sub(r"\1", kind), phrases.ERROR_CLUTTER.sub("", message[:LONGEST_ERROR])
-    says_nothing = kind in message or kind.lower() in _BARE_KINDS or (message and kind.startswith("{"))
+    kind, message = phrases.CLASS_REPR.sub(r"\1", kind), _readable(message[:LONGEST_ERROR])
+    if kind.startswith("{"):
+        kind = _readable(kind) if not message else ""
+    says_nothing = kind in message or kind.lower() in _BARE_KINDS
     return ": ".join(filter(None, (message,) if says_nothing else (kind, message)))[:LONGEST_ERROR] or "failed"
+
+
+def _readable(message: str) -> str:
+    """The OpenAI Agents SDK reports an error as an object."""
+    if isinstance(facts := structured(message), dict):
+        message = str(dig(facts, "data.error") or facts.get("message") or message)
+    return phrases.ERROR_CLUTTER.sub("", message)
 
 
 def _failed(span: Span, keys: Keys) -> bool:

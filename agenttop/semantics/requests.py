@@ -99,6 +99,8 @@ def _results(reading: Reading, following: ModelCall | None, requests: list[Messa
     """Each request's result in the next prompt: by id, or else by its place among the results that end the prompt."""
     prompt = _prompt(reading, following)
     latest = list(takewhile(lambda message: message.role == "tool", reversed(prompt)))
+    if len(requests) == 1 and latest and phrases.FAILURE_RESPONSE.match(latest[0].text):
+        latest = latest[:1]  # A request that was turned down may be left out, so its error follows older results.
     if len(latest) == len(requests) and not any(message.call_id for message in latest):
         return list(reversed(latest))
     by_id = {message.call_id: message for message in prompt if message.kind == "tool_result"}

@@ -115,7 +115,7 @@ def _absorb(outer: ToolCall, inner: ToolCall, span: int, outer_error: str | None
     outer.mcp_server = outer.mcp_server or inner.mcp_server
     outer.arguments = inner.arguments if outer.arguments is None else outer.arguments
     outer.result = inner.result if outer.result is None else outer.result
-    if outer_error is None and (inner.error is not None or error_in_result(outer.result) is None):
+    if outer_error is None and (outer.error is None or error_in_result(outer.result) is None):
         outer.error, outer.outcome = inner.error, inner.outcome
     elif inner.outcome is Outcome.INVALID_ARGS:
         outer.outcome = inner.outcome

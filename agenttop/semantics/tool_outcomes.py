@@ -40,7 +40,9 @@ class Schemas:
         lists = (first_value(spans[at].attributes, keys[at].tool_definitions) for at in self._reading.of_kind(Kind.LLM))
         schemas: dict[str, Any] = {}
         for text in dict.fromkeys(listed for listed in lists if isinstance(listed, str)):
-            for tool in listed if isinstance(listed := structured(text), list) else ():
+            offered = structured(text)
+            offered = offered.get("tools") if isinstance(offered, dict) else offered
+            for tool in offered if isinstance(offered, list) else ():
                 described = tool.get("function", tool) if isinstance(tool, dict) else None
                 if isinstance(described, dict):
                     schema = next((described[field] for field in _SCHEMA_FIELDS if field in described), None)

@@ -84,7 +84,6 @@ SUFFIXES: dict[str, Names] = {
     "input_messages": (".llm.input",),
     "output_messages": (".llm.output",),
     "raw_response": (".llm.output",),
-    "agent_name": (".lc_agent_name",),
 }
 
 # Facts inside the text of other attributes: LangChain's metadata, and the repr of a LlamaIndex event.
@@ -149,7 +148,7 @@ class Keys(Struct, frozen=True):
     input_details: Names = _keys("~usage.input_token_details")
     output_details: Names = _keys("~usage.output_token_details")
     # The provider's whole answer, which may hold counts that the attributes lack.
-    raw_response: Names = _keys("output.value gcp.vertex.agent.llm_response")
+    raw_response: Names = _keys("output.value gcp.vertex.agent.llm_response response_data output")
     cost: Names = _keys("llm.cost.total operation.cost ~usage.cost litellm.cost.total ~cost.total_cost")
     cost_object: Names = _keys("langfuse.observation.cost_details mlflow.llm.cost")
 
@@ -164,7 +163,7 @@ class Keys(Struct, frozen=True):
     system_prompt: Names = _keys("~system_instructions")
     input_messages: Names = _keys(
         "~input.messages ai.prompt.messages ai.prompt ~prompt gcp.vertex.agent.llm_request "
-        "langfuse.observation.input mlflow.spanInputs input.value traceloop.entity.input request_data input"
+        "langfuse.observation.input mlflow.spanInputs input.value traceloop.entity.input input request_data"
     )
     output_messages: Names = _keys(
         "~output.messages ~completion gcp.vertex.agent.llm_response langfuse.observation.output mlflow.spanOutputs "
@@ -173,7 +172,7 @@ class Keys(Struct, frozen=True):
     output_parts: Names = _keys("ai.response.text ai.response.object ai.response.toolCalls")
     # The prompt and then the answer, in one list.
     conversation: Names = _keys("events")
-    tool_definitions: Names = _keys("~tool.definitions")
+    tool_definitions: Names = _keys("~tool.definitions tools response")
     flat_input: Names = ()
     flat_output: Names = ()
 
@@ -201,7 +200,8 @@ class Keys(Struct, frozen=True):
 
     # On any span, these name the agent that it works for; `agent_span_name` only names an agent's own span.
     agent_name: Names = _keys(
-        "~agent.name agent.name agent_name traceloop.association.properties.lc_agent_name ai.telemetry.functionId"
+        "~agent.name agent.name agent_name traceloop.association.properties.lc_agent_name ai.telemetry.functionId "
+        "langfuse.observation.metadata.lc_agent_name langsmith.metadata.lc_agent_name"
     )
     metadata: Names = _keys("metadata")
     agent_span_name: Names = _keys("graph.node.id traceloop.entity.name nat.function.name ~workflow.name")

@@ -7,6 +7,7 @@ from agenttop.model.vocabulary import Kind
 from agenttop.semantics.calls import ModelCall
 from agenttop.semantics.dialects.keys import FIRST_TOKEN_EVENTS
 from agenttop.semantics.dialects.phrases import STREAM_FUNCTION
+from agenttop.semantics.failures import classify_failure
 from agenttop.semantics.reading import ROUNDING_NS, Reading, Repair
 
 # Wrappers that return a stream close with it, but there are never many of them.
@@ -23,6 +24,7 @@ def extend_early_closed_streams(reading: Reading) -> None:
             end = _next_sign_of_life(reading, call.span, call.first_token_ns)
         elif end == call.end_ns and call.first_token_ns is None and _only_returned_stream(reading, call):
             end = _end_of_silent_stream(reading, call)
+            _inherit_failure(reading, call, end)
         if end > call.end_ns:
             call.end_ns = reading.ends[call.span] = end
             reading.note(Repair.CLOSED_EARLY, call.span)
@@ -50,6 +52,14 @@ def _end_of_silent_stream(reading: Reading, call: ModelCall) -> int:
         raised = (event.time_ns for event in reading.trace.spans[call.span].events if event.name == "exception")
         return min(until, max(raised, default=call.end_ns))
     return until if until - call.end_ns > _FASTEST_ANSWER_NS else call.end_ns
+
+
+def _inherit_failure(reading: Reading, call: ModelCall, end_ns: int) -> None:
+    """A stream that never answered fails where it is read: in its parent."""
+    parent = reading.parents[call.span]
+    if call.error is None and not call.usage.known and parent in reading.errors and end_ns == reading.ends[parent]:
+        call.error = reading.errors[call.span] = reading.errors[parent]
+        call.failure = classify_failure(call.error)
 
 
 def _next_sign_of_life(reading: Reading, span: int, after_ns: int) -> int:
