@@ -109,14 +109,13 @@ class LiveSource:
         deadline = time.monotonic() + (float("inf") if duration_s is None else duration_s)
         previous = signal.signal(signal.SIGTERM, _exit)
         try:
-            while not session.status().finished and time.monotonic() < deadline:
+            while not (status := session.status()).finished and time.monotonic() < deadline:
                 meanwhile()
                 time.sleep(_GLANCE_S)
         finally:
             signal.signal(signal.SIGTERM, previous)
             session.stop()
             meanwhile()
-        status = session.status()
         if status.finished and status.problem:
             raise InputError(status.problem)
         if status.finished and not session.monitor.window.span_count:

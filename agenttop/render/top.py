@@ -59,7 +59,11 @@ RUN_COLUMNS: Sequence[Column[RunRow]] = (
     number("failed", lambda run: run.totals.failed_calls, spare=3, bad=True),
     number("useful", lambda run: run.efficiency, percent, spare=2),
     number(
-        "loop", lambda run: run.loop_score, lambda score: UNKNOWN if score is None else f"{score:.2f}", width=4, spare=2
+        "loop",
+        lambda run: run.loop_score.value,
+        lambda score: UNKNOWN if score is None else f"{score:.2f}",
+        width=4,
+        spare=2,
     ),
     number("tokens", lambda run: run.totals.tokens, width=7, spare=3),
     number("cost", lambda run: run.totals.usd, dollars, width=8),

@@ -76,7 +76,7 @@ def _run(run: RunRow) -> dict[str, Any]:
         "replans": run.replans,
         "efficiency": run.efficiency,
         "looping": run.looping,
-        "loop_score": run.loop_score,
+        "loop_score": run.loop_score.value,
         "loop": _loop(run),
         "error": run.error,
     }

@@ -1,6 +1,9 @@
 """Runs that are still going, and monitors to give them to."""
 
-import time
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
 
 from msgspec import convert
 
@@ -11,6 +14,7 @@ from agenttop.model.span import NS_PER_S
 from agenttop.sources.feed import FeedStatus
 from tests.support import EPOCH_NS, chat, tool
 
+AGENTTOP = (sys.executable, "-m", "agenttop")
 ROOT = "f" * 16
 # A model call of `steps` has 1,000 tokens in and 100 out, so with these prices it costs one dollar.
 PRICES = {"gpt-4o": {"input": 900, "output": 1000}}
@@ -91,9 +95,11 @@ def written(path, spans):
     return path
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.01)
-    return found
+@contextmanager
+def watching(*flags):
+    command = [*AGENTTOP, "watch", "--json", *map(str, flags)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process, re.findall(r"127\.0\.0\.1:\d+", process.stderr.readline())
+        finally:
+            process.kill()

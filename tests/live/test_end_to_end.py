@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -12,25 +11,15 @@ from contextlib import contextmanager
 import httpx
 import pytest
 
+from agenttop.demo.live import SimulatedFleet
 from agenttop.fleet.live import session as session_module
 from agenttop.fleet.live.monitor import Monitor
 from agenttop.fleet.live.session import Session
 from agenttop.formats.otlp_encoding import encode_otlp_json
 from agenttop.sources.receiver import Receiver
-from tests.live.fleet import eventually, fruitful, repeated, settings_of, steps, trace_id, written
+from tests.live.fleet import AGENTTOP, fruitful, repeated, settings_of, steps, trace_id, watching, written
+from tests.sources.servers import eventually
 from tests.support import PROJECT
-
-AGENTTOP = (sys.executable, "-m", "agenttop")
-
-
-@contextmanager
-def watching(*flags):
-    command = [*AGENTTOP, "watch", "--json", *map(str, flags)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            yield process, re.findall(r"127\.0\.0\.1:\d+", process.stderr.readline())
-        finally:
-            process.kill()
 
 
 @contextmanager
@@ -134,8 +123,6 @@ def test_under_overload_spans_are_refused_and_those_acknowledged_are_all_counted
 
 
 def test_the_live_demo_has_two_loopers_a_failing_tool_and_a_contended_resource(monkeypatch):
-    from agenttop.demo.live import SimulatedFleet
-
     monkeypatch.setenv("no_proxy", "*")
     fleet = SimulatedFleet(speed=10)
 

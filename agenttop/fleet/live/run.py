@@ -2,9 +2,12 @@
 
 from collections.abc import Hashable, Iterable
 from enum import StrEnum
+from functools import cached_property
 
 from msgspec import Struct
 
+from agenttop.analysis.loops import loop_score
+from agenttop.analysis.trajectory import Trajectory
 from agenttop.config.settings import Settings
 from agenttop.fleet.live.facts import Facts, Totals
 from agenttop.fleet.live.seen import Seen
@@ -14,6 +17,7 @@ from agenttop.model.text import one_line
 from agenttop.model.trace import NO_PARENT
 from agenttop.semantics.agents import UNNAMED
 from agenttop.semantics.calls import ModelCall
+from agenttop.semantics.identity import agent_of
 
 # What CPython needs for a span with its facts, and for each attribute, beside the text.
 _SPAN_BYTES, _ATTRIBUTE_BYTES = 700, 80
@@ -41,6 +45,19 @@ class Repetition(Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"{one_line(' → '.join(self.tools), 80)}: {self.evidence}"
+
+
+class LoopScore:
+    """Worked out on first use: it costs a fifth of a reading, and most runs' scores are never looked at."""
+
+    def __init__(self, trajectory: Trajectory | None = None) -> None:
+        self._windows = [agent.scored_calls for agent in trajectory.agents] if trajectory else []
+        self._unknown = trajectory is None or trajectory.looping is None
+
+    @cached_property
+    def value(self) -> float | None:
+        windows, self._windows = self._windows, []
+        return max((loop_score(calls) or 0.0 for calls in windows), default=0.0) or (None if self._unknown else 0.0)
 
 
 class Chapter(Struct, frozen=True, eq=False):
@@ -90,7 +107,7 @@ class Run:
         self.error: str | None = None
         self.tool_depth = 0
         self.looping: bool | None = False
-        self.loop_score: float | None = None
+        self.loop_score = LoopScore()
         self.repetition: Repetition | None = None
         self.stuck = self.stalled = False
         # None until its outermost span has arrived.
@@ -132,6 +149,7 @@ class Run:
     def shed_tail(self) -> None:
         """Keeps only totals, and what is needed to go on from them."""
         self._settled, self._dropped_spans, self.open = self.totals, self.span_count, Facts()
+        self.loop_score = LoopScore()
         self.tail.clear(billed=bool(self.totals.tokens.counted))
 
     def _note_times(self, update: Update) -> None:
@@ -142,7 +160,7 @@ class Run:
     def _note_loops(self, update: Update) -> None:
         trajectory = update.evidence.trajectory
         self.tool_depth = max(self.tool_depth, trajectory.tool_depth)
-        self.loop_score = trajectory.loop_score
+        self.loop_score = LoopScore(trajectory)
         self.stuck = any(seen.loop.ongoing for seen in update.loops)
         for seen in update.loops:
             if seen.new:
@@ -170,8 +188,8 @@ class Run:
         self.service = reading.trace.spans[0].origin.service
         outermost = next(iter(reading.agent_names.values()), None)
         first = reading.agents[0].name if reading.agents else None
-        if outermost and self.successful is not None:
-            self.agent = outermost
+        if self.successful is not None and (named := agent_of(reading.trace)):
+            self.agent = named
         elif not self.agent or not self._dropped_spans:
             self.agent = first or outermost or self.service or UNNAMED
         if last_steps := [agent.steps[-1] for agent in reading.agents if agent.steps]:

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import partial
+from math import inf
 from typing import TypeVar
 
 from agenttop.analysis.prices import list_rates
@@ -25,9 +26,11 @@ Answer = TypeVar("Answer")
 _ROUND_S = 0.1
 _CHORES_S = 0.5
 # Past either bound a sender is kept waiting, and in the end refused.
-_UNREAD_BYTES = 64 * MB
+_UNREAD_SHARE_OF_CAP = 0.5
 _QUEUED_JOBS = 8
 _PATIENCE_S, _GLANCE_S = 2.0, 0.005
+# A batch is often followed by another. Runs that have ended give way to its decoding, so a burst is taken first.
+_GIVE_WAY_S_PER_SPAN, _LONGEST_GIVE_WAY_S = 25e-6, 0.05
 
 
 class Session:
@@ -42,7 +45,7 @@ class Session:
         self._door = threading.Lock()
         self._ended = threading.Event()
         self._round: deque[str] = deque()
-        self._next_round = self._next_chores = 0.0
+        self._next_round = self._next_chores = self._giving_way_until = 0.0
 
     def start(self, feed: Feed) -> None:
         # Loading the price list takes most of a second, which the first alert cannot spare.
@@ -103,10 +106,12 @@ class Session:
 
     def _take(self, spans: Sequence[Span]) -> bool:
         deadline = time.monotonic() + _PATIENCE_S
-        while self.monitor.window.unread_size > _UNREAD_BYTES or self._jobs.qsize() > _QUEUED_JOBS:
+        most_unread = self.monitor.settings.live.max_mb * MB * _UNREAD_SHARE_OF_CAP
+        while self.monitor.window.unread_size > most_unread or self._jobs.qsize() > _QUEUED_JOBS:
             if time.monotonic() > deadline:
                 return False
             time.sleep(_GLANCE_S)
+        self._giving_way_until = time.monotonic() + min(len(spans) * _GIVE_WAY_S_PER_SPAN, _LONGEST_GIVE_WAY_S)
         return self._submit(partial(self.monitor.add, spans))
 
     def _run(self, feed: Feed) -> None:
@@ -132,9 +137,12 @@ class Session:
         monitor.read_all()
 
     def _idle_seconds(self) -> float:
-        if self._round or self.monitor.ending:
-            return 0
-        return max((self._next_round if self.monitor.growing else self._next_chores) - time.monotonic(), 0)
+        wake = min(
+            self._next_chores,
+            self._next_round if self.monitor.growing else inf,
+            self._giving_way_until if self.monitor.ending else inf,
+        )
+        return 0 if self._round else max(wake - time.monotonic(), 0)
 
     def _read_some(self) -> None:
         """Runs that can still be halted take turns with those that have ended, so they never wait behind a backlog."""
@@ -144,7 +152,7 @@ class Session:
             self._next_round = time.monotonic() + _ROUND_S
         if self._round:
             monitor.read(self._round.popleft())
-        if monitor.ending:
+        if monitor.ending and time.monotonic() >= self._giving_way_until:
             monitor.read(next(iter(monitor.ending)))
 
     def _do_chores(self, feed: Feed) -> None:

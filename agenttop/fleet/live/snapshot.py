@@ -11,7 +11,7 @@ from agenttop.config.live import BudgetRuleSettings
 from agenttop.fleet.live.alerts import Alert
 from agenttop.fleet.live.facts import Totals
 from agenttop.fleet.live.pulse import Rates
-from agenttop.fleet.live.run import Repetition, Run, State
+from agenttop.fleet.live.run import LoopScore, Repetition, Run, State
 from agenttop.model.span import NS_PER_S
 from agenttop.model.total import Total
 from agenttop.sources.feed import FeedStatus
@@ -32,7 +32,7 @@ class RunRow(Struct, frozen=True):
     totals: Totals
     tool_depth: int
     looping: bool | None
-    loop_score: float | None
+    loop_score: LoopScore
     repetition: Repetition | None
     last_step: str
     error: str | None

@@ -17,10 +17,10 @@ STATE_INKS: dict[State, Ink] = {
     State.FAILED: "warning",
     State.DONE: "quiet",
 }
-_LEVELS = "▁▂▃▄▅▆▇█"
+_LEVELS = "▁▂▃▄▅▆"  # No taller, so that the rows stay apart.
 _LABEL, _FIGURE = 7, 12
 _SECONDS_PER_BAR = 2
-_WIDE = 140
+_WIDE, _WIDEST = 120, 160
 _LATE_S = 10
 _MOST_BANNERS = 2
 
@@ -42,7 +42,7 @@ def title(snapshot: Snapshot, paused: bool, width: int) -> Line:
 
 
 def meters(snapshot: Snapshot, width: int) -> list[Line]:
-    rates, bars = snapshot.rates, min(max(width // 3 - _LABEL - _FIGURE, 7), 45)
+    rates, bars = snapshot.rates, min(max(width * 3 // 10 - _LABEL - _FIGURE, 6), 45)
     spans = NOTHING if rates.spans.per_second is None else f"{count(rates.spans.per_second)}/s"
     left: list[tuple[str, str, list[float], Ink]] = [
         ("Burn", per_minute(rates.usd, rates.usd_partial, dollars), rates.usd.history, "money"),
@@ -53,7 +53,7 @@ def meters(snapshot: Snapshot, width: int) -> list[Line]:
     right = (
         ("Runs", _runs(snapshot)),
         ("Spent", _spent(snapshot, width)),
-        ("Each", joined(map(Cell, unit_costs(snapshot, width >= _WIDE) or [NOTHING]))),
+        ("Each", _each(snapshot, width)),
         ("Seen", _seen(snapshot)),
     )
     return [
@@ -76,7 +76,10 @@ def sparkline(history: Sequence[float], bars: int, ink: Ink) -> Line:
     seconds = history[-bars * _SECONDS_PER_BAR - 1 : -1]
     sums = [sum(seconds[first : first + _SECONDS_PER_BAR]) for first in range(0, len(seconds), _SECONDS_PER_BAR)]
     top = max(sums)
-    return [Cell(_LEVELS[round(value / top * 6) + 1], ink) if value else Cell(_LEVELS[0], "faint") for value in sums]
+    return [
+        Cell(_LEVELS[round(value / top * (len(_LEVELS) - 2)) + 1], ink) if value else Cell(_LEVELS[0], "faint")
+        for value in sums
+    ]
 
 
 def banners(snapshot: Snapshot, width: int) -> list[Line]:
@@ -104,6 +107,11 @@ def _spent(snapshot: Snapshot, width: int) -> Line:
     share = min(snapshot.usd.known / ceiling, 1)
     ink: Ink = "alarm" if share == 1 else "warning" if share > 0.8 else "money"
     return [Cell("━" * round(share * 20), ink), Cell("━" * (20 - round(share * 20)) + " ", "faint"), text]
+
+
+def _each(snapshot: Snapshot, width: int) -> Line:
+    costs = unit_costs(snapshot, with_tokens=width >= _WIDEST) or [NOTHING]
+    return joined(Cell(cost if width >= _WIDE else cost.removesuffix(" step")) for cost in costs)
 
 
 def _seen(snapshot: Snapshot) -> Line:

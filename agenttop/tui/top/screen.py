@@ -28,7 +28,7 @@ from agenttop.tui.widgets.key_bar import KeyBar
 from agenttop.tui.widgets.lines import Lines
 from agenttop.tui.widgets.prompt import Prompt
 
-_REFRESH_S, _GLANCE_S = 1.0, 0.2
+_REFRESH_S, _SLOWEST_REFRESH_S, _GLANCE_S = 1.0, 3.0, 0.2
 # A full window is summed up less often, so that it takes at most this share of the time.
 _WORK_SHARE = 0.1
 # The title, the meters, the details and the key bar.
@@ -71,7 +71,7 @@ class TopScreen(BaseScreen):
         self._current, self._favourite = RUNS, TOOLS
         self._heights: dict[Pane, int] = {}
         self._paused = self._zoomed = self._asking = False
-        self._due = 0.0
+        self._due = self._due_for_alert = 0.0
 
     def compose(self) -> ComposeResult:
         yield Lines(lambda width: [header.title(self.snapshot, self._paused, width)], classes="band")
@@ -176,7 +176,7 @@ class TopScreen(BaseScreen):
                     self, partial(self._session.ask, change), lambda _: self.base_app.tell(done), self.base_app.fail
                 )
 
-        if self.app.screen is self:
+        if self.is_active:
             self.app.push_screen(
                 ConfirmScreen(f"Lift the halt of {agent}?" if lift else f"Halt {agent}?", notes), decided
             )
@@ -189,20 +189,21 @@ class TopScreen(BaseScreen):
 
     def _refresh_if_due(self) -> None:
         alerted = self._session.monitor.alert_count != self.snapshot.alert_count
-        due = self._due - _REFRESH_S if alerted else self._due
-        if not (self._paused or self._asking) and monotonic() >= due:
+        if not (self._paused or self._asking) and monotonic() >= (self._due_for_alert if alerted else self._due):
             self._asking = True
             in_background(self, self._session.snapshot, partial(self._show, monotonic()), self.base_app.fail)
 
     def _show(self, asked: float, snapshot: Snapshot) -> None:
-        self._asking, self._due = False, asked + max((monotonic() - asked) / _WORK_SHARE, _REFRESH_S - _GLANCE_S / 2)
+        rest_s = max((monotonic() - asked) / _WORK_SHARE, _REFRESH_S - _GLANCE_S / 2)
+        self._asking, self._due = False, asked + min(rest_s, _SLOWEST_REFRESH_S)
+        self._due_for_alert = asked + min(rest_s / 4, _REFRESH_S)
         if self._paused:
             return
-        if snapshot.alert_count > self.snapshot.alert_count and ALERTS not in self._heights:
-            alert = snapshot.alerts[0].alert
-            self.base_app.tell(f"{alert.rule}, {alert.agent}: {alert.message}", alarm=self.app.screen is not self)
-        self.snapshot = snapshot
+        alerted, self.snapshot = snapshot.alert_count > self.snapshot.alert_count, snapshot
         self._draw()
+        if alerted and not (self.is_active and ALERTS in self._heights):
+            alert = snapshot.alerts[0].alert
+            self.base_app.tell(f"{alert.rule}, {alert.agent}: {alert.message}", alarm=True)
 
     def _draw(self) -> None:
         for table in self._tables.values():
