@@ -65,7 +65,7 @@ def headline_text(comparison: Comparison) -> str:
         changes = ", ".join(f"{'' if single else f'{name} '}{relative_text(wall)}" for name, wall in moved.items())
         latency = f"{ways.pop().capitalize() if len(ways) == 1 else 'Mixed'}: {changes}"
     else:
-        latency = "No change in latency" + " beyond noise" * comparison.has_intervals
+        latency = "No change in overall latency" + " beyond noise" * comparison.has_intervals
     usd = comparison.usd
     cost = {Direction.UNKNOWN: "unknown", Direction.NOISE: "within noise", Direction.SAME: "the same"}
     return f"{latency} · cost {cost.get(usd.direction) or '≥' * usd.at_least + relative_text(usd)}"

@@ -4,8 +4,8 @@ import pytest
 
 from agenttop.fleet.diff.gate import apply_gate
 from agenttop.fleet.diff.intervals import compare_means, compare_percentiles, mean_of
-from tests.profile.traffic import SECONDS_APART, Traffic, by_name, compared, write
-from tests.support import EPOCH_NS, agent, chat, tool
+from tests.profile.traffic import SECONDS_APART, Traffic, by_name, compared, numbered, write
+from tests.support import EPOCH_NS, agent, chat, span, tool
 
 
 @pytest.fixture
@@ -71,6 +71,21 @@ def test_a_regression_in_the_tail_alone_fails_the_gate(diff):
     found = causes(diff(Traffic(150), new, "--fail-over", "10%", "--json"))
     assert found["p95"] == "run_sql"
     assert "p50" not in found
+
+
+def test_a_proven_cause_fails_the_gate_where_the_totals_are_too_noisy(cli, tmp_path):
+    def runs(name, tool_ms):
+        spans = []
+        for run in range(10):
+            model_ms = 500 * (run + 1)
+            root = span("main", 0, model_ms + tool_ms + run, **numbered(run))
+            spans += [root, chat(0, model_ms, root), tool("look", model_ms, model_ms + tool_ms + run, root)]
+        return write(tmp_path / name, spans)
+
+    finished = cli("diff", runs("a.jsonl", 2000), runs("b.jsonl", 2900), "--fail-over", "10%", "--json")
+    assert finished.json["wall_ms"]["p50"]["direction"] == "noise"
+    assert (finished.code, causes(finished)["p50"]) == (1, "look")
+    assert [each["name"] for each in finished.json["moved"]] == ["look"]
 
 
 def test_a_rise_in_cost_fails_the_gate_and_names_the_model(diff):

@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterator
 
 from msgspec import Struct
 
-from agenttop.fleet.diff.compare import GROUPING_KINDS, PERCENTILES, Comparison, OperationChange
+from agenttop.fleet.diff.compare import PERCENTILES, Comparison, OperationChange
 from agenttop.fleet.diff.intervals import Direction, Movement
 from agenttop.fleet.diff.sample import OperationSample, Sample
 from agenttop.fleet.profile.distribution import percentile
 from agenttop.model.text import one_line
 from agenttop.model.units import count, dollars, duration
+from agenttop.model.vocabulary import Kind
 
+_GROUPING_KINDS = (Kind.AGENT, Kind.WORKFLOW)
 # A proven cause is preferred to an unproven one that is up to this many times its size.
 _PROOF_IS_WORTH = 4
 
@@ -48,7 +50,7 @@ def describe(operation: OperationChange, comparison: Comparison) -> str:
         return f"{name} {operation.status} ({calls:.3g} call{'s' * (calls != 1)} a run)"
     if changes := list(_changes(operation)):
         return f"{name}: {'; '.join(changes)}"
-    return f"time in {name} that no span explains" if operation.kind in GROUPING_KINDS else name
+    return f"time in {name} that no span explains" if operation.kind in _GROUPING_KINDS else name
 
 
 def _changes(operation: OperationChange) -> Iterator[str]:
@@ -63,7 +65,7 @@ def _changes(operation: OperationChange) -> Iterator[str]:
     elif operation.usd.moved:
         yield f"{_from_to(operation.usd, dollars)} a run"
     if operation.critical_ns.moved and not (call.moved or operation.calls.moved):
-        what = "that no span explains" if operation.kind in GROUPING_KINDS else "on the critical path"
+        what = "that no span explains" if operation.kind in _GROUPING_KINDS else "on the critical path"
         yield f"{_from_to(operation.critical_ns, duration)} {what}"
 
 

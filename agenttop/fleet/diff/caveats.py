@@ -44,7 +44,7 @@ def _too_few(comparison: Comparison) -> str | None:
     if most < FEWEST_RUNS:
         return f"Too few traces for confidence intervals, which need {FEWEST_RUNS}: any of these changes may be noise."
     if fewest < FEWEST_RUNS:
-        return f"One side has only {plural(fewest, 'trace')}, so it is taken to vary as much as the other."
+        return f"One side has only {plural(fewest, 'trace')}, so some of what moved may be noise."
     if fewest < (needed := PERCENTILES["p95"][1]):
         return f"With only {fewest} traces on a side, small changes cannot be told from noise, and p95 needs {needed}."
     return None

@@ -29,7 +29,6 @@ TOTAL_RISK = 0.01
 DETAIL_RISK = 0.05
 # Each percentile, with the runs that both sides need for it.
 PERCENTILES = {"p50": (0.5, 1), "p95": (0.95, 20), "p99": (0.99, 200)}
-GROUPING_KINDS = (Kind.AGENT, Kind.WORKFLOW)
 _SPLIT_PHASES = MODEL_PHASES - {Phase.LLM_UNSPLIT}
 _MOST_UNSPLIT = 0.02
 # An operation that moves less of a run's time or bill than this is left out of what moved.
@@ -228,8 +227,7 @@ def _operation(
 
 
 def _log_duration(operation: OperationSample | None) -> Estimate | None:
-    """An agent takes as long as its calls, which answer for themselves."""
-    if operation is None or operation.kind in GROUPING_KINDS:
+    if operation is None:
         return None
     timed = [(ns, calls) for ns, calls in zip(operation.call_ns, operation.calls, strict=True) if ns]
     return ratio_of([log(ns) * calls for ns, calls in timed], [calls for _, calls in timed])

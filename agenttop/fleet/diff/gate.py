@@ -6,11 +6,13 @@ from msgspec import Struct
 
 from agenttop.fleet.diff.causes import Cause, bill_cause, latency_cause
 from agenttop.fleet.diff.compare import Comparison
-from agenttop.fleet.diff.intervals import Direction, Movement
+from agenttop.fleet.diff.intervals import FEWEST_RUNS, Direction, Movement
 from agenttop.model.errors import InputError
 from agenttop.model.text import one_line
 
 COST, TOKENS = "cost", "tokens"
+# A rise of exactly the threshold passes, whatever the floats make of it.
+_ROUNDING = 1e-9
 
 
 class Regression(Struct, frozen=True):
@@ -46,18 +48,21 @@ def apply_gate(comparison: Comparison, threshold: float) -> Gate:
     metrics = {**comparison.wall_ns, COST: comparison.usd}
     if comparison.usd.direction is Direction.UNKNOWN:
         metrics[TOKENS] = comparison.tokens
-    over = {
-        metric: movement
-        for metric, movement in metrics.items()
-        if (movement.change or 0) > threshold * (movement.base or 0) * (1 + 1e-9)
-    }
-    real = [metric for metric, movement in over.items() if movement.direction is Direction.UP]
-    return Gate(
-        threshold,
-        [Regression(metric, over[metric], _cause(comparison, metric)) for metric in real],
-        {metric: movement for metric, movement in over.items() if movement.direction is Direction.NOISE},
-        [metric for metric, movement in metrics.items() if movement.direction is Direction.UNKNOWN],
-    )
+    by_cause = ("p50", "mean") if min(comparison.base.size, comparison.new.size) >= FEWEST_RUNS else ()
+    regressions, inconclusive = [], {}
+    for metric, movement in metrics.items():
+        allowed = threshold * (movement.base or 0) * (1 + _ROUNDING)
+        if (movement.change or 0) <= allowed or movement.direction is Direction.SAME:
+            continue
+        cause = _cause(comparison, metric)
+        # Runs that differ widely can hide, in their totals, a change that is plain in one operation.
+        explained = metric in by_cause and cause is not None and cause.proven and cause.amount > allowed
+        if movement.direction is Direction.UP or explained:
+            regressions.append(Regression(metric, movement, cause))
+        else:
+            inconclusive[metric] = movement
+    unchecked = [metric for metric, movement in metrics.items() if movement.direction is Direction.UNKNOWN]
+    return Gate(threshold, regressions, inconclusive, unchecked)
 
 
 def _cause(comparison: Comparison, metric: str) -> Cause | None:

@@ -66,11 +66,13 @@ class Movement(Struct, frozen=True):
 
 
 class Estimate(Struct, frozen=True):
-    """`spread` is the variance of one run's part in `value`. `unknown` is the share of runs that were left out."""
+    """`spread` is the variance of one run's part in `value`, and `reach` how far the farthest run lies from it."""
 
     value: float
     spread: float
     runs: int
+    reach: float
+    # The share of the runs that were left out.
     unknown: float = 0
 
 
@@ -83,7 +85,8 @@ def mean_of(values: Sequence[float | None], runs: int | None = None) -> Estimate
     size = (runs or len(values)) - unknown
     mean = fsum(known) / size
     squares = fsum([(value - mean) ** 2 for value in known]) + (size - len(known)) * mean**2
-    return Estimate(mean, squares / max(size - 1, 1), size, unknown / (size + unknown))
+    reach = max(max(known, default=0) - mean, mean - (min(known) if len(known) == size else 0))
+    return Estimate(mean, squares / max(size - 1, 1), size, reach, unknown / (size + unknown))
 
 
 def ratio_of(numerators: Sequence[float], denominators: Sequence[float]) -> Estimate | None:
@@ -91,8 +94,10 @@ def ratio_of(numerators: Sequence[float], denominators: Sequence[float]) -> Esti
     if not (total := fsum(denominators)):
         return None
     size, ratio = len(numerators), fsum(numerators) / total
-    squares = fsum([(above - ratio * below) ** 2 for above, below in zip(numerators, denominators, strict=True)])
-    return Estimate(ratio, squares / max(size - 1, 1) / (total / size) ** 2, size)
+    pairs = list(zip(numerators, denominators, strict=True))
+    squares = fsum([(above - ratio * below) ** 2 for above, below in pairs])
+    reach = max(abs(above / below - ratio) for above, below in pairs if below)
+    return Estimate(ratio, squares / max(size - 1, 1) / (total / size) ** 2, size, reach)
 
 
 def compare_means(base: Estimate | None, new: Estimate | None, risk: float) -> Movement:
@@ -141,7 +146,9 @@ def _margin(base: Estimate, new: Estimate, risk: float) -> float | None:
     if many.runs < FEWEST_RUNS:
         return None
     if few.runs < FEWEST_RUNS:
-        return _student(risk, many.runs - 1) * sqrt(many.spread * (1 / few.runs + 1 / many.runs))
+        # Single runs are far from normal. One as extreme as any of n turns up once in n, which may be above the risk.
+        seen = many.reach / sqrt(few.runs) if many.runs * risk < 1 else 0
+        return max(_student(risk, many.runs - 1) * sqrt(many.spread * (1 / few.runs + 1 / many.runs)), seen)
     parts = [side.spread / side.runs for side in (base, new)]
     if not (variance := sum(parts)):
         return 0

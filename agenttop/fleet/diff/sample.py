@@ -21,7 +21,7 @@ class OperationSample(Struct, frozen=True):
     runs: list[Whole]
     calls: list[Whole]
     critical_ns: list[Whole]
-    # The geometric mean of the run's calls.
+    # The geometric mean of the run's calls. None also for an operation that holds others.
     call_ns: list[Whole | None]
     tokens: list[Whole | None]
     usd: list[Amount | None]

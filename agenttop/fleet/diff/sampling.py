@@ -42,6 +42,8 @@ def sample_of(profile: Profile) -> Sample:
 
 def _operation(name: str, kind: Kind, nodes: list[Node]) -> OperationSample:
     calls = sorted(zip(*(column_of(nodes, field) for field in _FIELDS), strict=True), key=lambda call: call[0])
+    # One that holds others takes as long as they do, and they answer for themselves.
+    holds_others = any(node.children for node in nodes)
     runs, counts, critical, call_ns, tokens, usd = [], [], [], [], [], []
     for run, own in groupby(calls, key=lambda call: call[0]):
         _, durations, critical_ns, token_counts, bills = zip(*own, strict=True)
@@ -49,7 +51,7 @@ def _operation(name: str, kind: Kind, nodes: list[Node]) -> OperationSample:
         runs.append(int(run))
         counts.append(len(durations))
         critical.append(round(sum(critical_ns)))
-        call_ns.append(round(exp(sum(logs) / len(logs))) if logs else None)
+        call_ns.append(round(exp(sum(logs) / len(logs))) if logs and not holds_others else None)
         tokens.append(_whole(sum(token_counts)))
         usd.append(None if isnan(bill := fsum(bills)) else bill)
     return OperationSample(name, kind, runs, counts, critical, call_ns, tokens, usd)

@@ -64,13 +64,14 @@ class _Collector:
 
     def add(self, analysis: Analysis, speeds_so_far: Speeds) -> None:
         run = len(self.runs)
-        self.runs.append(summarise_run(analysis, self._grouping.group_of(analysis)))
         self._span_count += len(analysis.trace.spans)
         nodes = self._tree.add(analysis, run)
+        self.runs.append(summarise_run(analysis, self._grouping.group_of(analysis, nodes[analysis.timeline.root].name)))
         self._splits.add(analysis, run, nodes)
         self._waste.add(analysis, run, nodes)
         self._overlap.add(analysis, run)
-        self.what_if.add(analysis, nodes, speeds_so_far)
+        if self._question.what_if:
+            self.what_if.add(analysis, nodes, speeds_so_far)
         if warnings := analysis.trace.warnings or [*filter(None, [analysis.timeline.warning])]:
             self._warned += 1
             self._first_warning = self._first_warning or f"{analysis.trace.trace_id}: {warnings[0]}"

@@ -52,7 +52,9 @@ class Grouping:
         self._unseen = set(keys)
         self._offered: set[str] = set()
 
-    def group_of(self, analysis: Analysis) -> str:
+    def group_of(self, analysis: Analysis, workflow: str) -> str:
+        if not self._asked:
+            return workflow
         group = " / ".join([self._value(analysis, key) for key in self.keys])
         if self._unseen and len(self._offered) < _MOST_KEYS:
             for span in analysis.trace.spans:
@@ -66,7 +68,7 @@ class Grouping:
                 raise InputError(f"--group-by {one_line(key)!r}: no trace has it; {did_you_mean(key, known)}")
 
     def _value(self, analysis: Analysis, key: str) -> str:
-        found: Iterable[str | None] = _attribute(analysis, key) if self._asked else []
+        found: Iterable[str | None] = _attribute(analysis, key)
         if not found and key in _SHORTHANDS:
             found = _SHORTHANDS[key](analysis)
         if not (values := sorted({value[:_LONGEST_VALUE] for value in found if value})):

@@ -32,7 +32,8 @@ def general_name(name: str, kind: Kind) -> str:
     name = _SURROGATE.sub("\ufffd", name)
     if kind in _MODELS:
         return name
-    return (_IDS if kind in _CHOSEN_NAMES else _IDS_AND_NUMBERS).sub("*", name)
+    general = (_IDS if kind in _CHOSEN_NAMES else _IDS_AND_NUMBERS).sub("*", name)
+    return f"{kind} *" if general == "*" else general
 
 
 def did_you_mean(typed: str, known: list[str]) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from math import isnan
 
 from msgspec import Struct
@@ -57,7 +58,7 @@ def nodes_by_operation(tree: OperationTree) -> dict[tuple[str, Kind], list[Node]
 
 
 def column_of(nodes: list[Node], field: Field) -> list[float]:
-    return [value for node in nodes for value in node.column(field)]
+    return list(chain.from_iterable(node.column(field) for node in nodes))
 
 
 def operation_rows(tree: OperationTree) -> list[Row]:
@@ -89,7 +90,7 @@ def _row(nodes: list[Node], children: list[Row]) -> Row:
     phases: Counter[Phase] = Counter()
     for node in nodes:
         phases.update(node.phases)
-    recorded = sum(node.payload[1] for node in nodes)
+    payload = sum_totals([node.payload.total for node in nodes])
     return Row(
         nodes[0].name,
         nodes[0].kind,
@@ -99,9 +100,9 @@ def _row(nodes: list[Node], children: list[Row]) -> Row:
         total_ns=sum(known),
         phases={phase: ns for phase, ns in phases.most_common() if ns},
         critical_ns=phases.total() + sum(child.critical_ns for child in children),
-        tokens=sum_totals([node.tokens for node in nodes] + [child.tokens for child in children]),
-        usd=sum_totals([node.usd for node in nodes] + [child.usd for child in children]),
-        payload=sum(node.payload[0] for node in nodes) / recorded if recorded else None,
+        tokens=sum_totals([node.tokens.total for node in nodes] + [child.tokens for child in children]),
+        usd=sum_totals([node.usd.total for node in nodes] + [child.usd for child in children]),
+        payload=payload.known / payload.counted if payload.counted else None,
         example=Example(*(int(column_of(nodes, field)[slowest]) for field in (Field.RUN, Field.SPAN))),
         children=children,
     )

@@ -1,11 +1,10 @@
 """Merges the spans of all traces into one tree of operations: workflow, agent, then tool or model."""
 
-from array import array
+import struct
 from collections import Counter, defaultdict
 from enum import IntEnum
 from math import nan
 
-from agenttop.analysis.context import payload_size
 from agenttop.analysis.result import Analysis
 from agenttop.fleet.profile.names import general_name, operation_name
 from agenttop.model.total import Total
@@ -34,6 +33,30 @@ class Field(IntEnum):
     USD = 6
 
 
+_CALL = struct.Struct(f"{len(Field)}d")
+
+
+class Tally:
+    """A `Total` that grows in place."""
+
+    __slots__ = ("counted", "known", "missing")
+
+    def __init__(self) -> None:
+        self.known: float = 0
+        self.counted = self.missing = 0
+
+    def add(self, part: float | None) -> None:
+        if part is None:
+            self.missing += 1
+        else:
+            self.known += part
+            self.counted += 1
+
+    @property
+    def total(self) -> Total:
+        return Total(self.known, self.counted, self.missing)
+
+
 class Node:
     """An operation at one place in the tree. Its figures leave out those of the nodes below it."""
 
@@ -43,20 +66,13 @@ class Node:
         self.parent, self.name, self.kind = parent, name, kind
         self.depth: int = parent.depth + 1 if parent else 0
         self.children: dict[tuple[str, Kind], Node] = {}
-        self.log = array("d")
+        self.log = bytearray()
         self.phases: defaultdict[Phase, int] = defaultdict(int)
-        self.tokens = self.usd = Total()
+        self.tokens, self.usd, self.payload = Tally(), Tally(), Tally()
         self.errors = 0
-        # The characters recorded, and the calls that recorded any.
-        self.payload = [0, 0]
 
-    def column(self, field: Field) -> "array[float]":
-        return self.log[field :: len(Field)]
-
-    def add_payload(self, size: int) -> None:
-        if size:
-            self.payload[0] += size
-            self.payload[1] += 1
+    def column(self, field: Field) -> list[float]:
+        return memoryview(self.log).cast("d")[field :: len(Field)].tolist()
 
 
 class OperationTree:
@@ -78,59 +94,51 @@ class OperationTree:
             owner, ns = owners[segment.span], segment.end_ns - segment.start_ns
             critical[owner] += ns
             nodes[owner].phases[segment.phase] += ns
-        bills = self._bill(analysis, nodes, owners)
+        tokens, usd = self._bill(analysis, nodes, owners)
         starts, ends, origin = analysis.timeline.starts, analysis.timeline.ends, self._origin_ns
         unfinished = analysis.trace.unfinished
         for span, ns in critical.items():
             duration = nan if span in unfinished else ends[span] - starts[span]
-            tokens, usd = bills.get(span, (0, 0))
-            nodes[span].log.fromlist([run, span, starts[span] - origin, duration, ns, tokens, usd])
+            nodes[span].log += _CALL.pack(run, span, starts[span] - origin, duration, ns, tokens[span], usd[span])
         for span in analysis.reading.errors:
-            nodes[span].errors += owners[span] == span and span not in analysis.tool_call_at
+            nodes[span].errors += owners[span] == span and analysis.kind(span) is not Kind.TOOL
         self._add_calls(analysis, run, nodes)
         return nodes
 
     def _place(self, analysis: Analysis, run: int) -> tuple[list[Node], list[int]]:
         """Each span's node, and the span that stands for it there. Mere grouping spans count for the one above."""
-        timeline, phase_map, labels = analysis.timeline, analysis.phase_map, analysis.reading.labels
-        root, parents, subjects = timeline.root, timeline.parents, phase_map.subjects
+        timeline, labels = analysis.timeline, analysis.reading.labels
+        root, parents, subjects = timeline.root, timeline.parents, analysis.phase_map.subjects
         top = self._child(self.top, operation_name(analysis, root), analysis.kind(root))
         nodes, owners = [top] * len(parents), [root] * len(parents)
-        spanless = self._spanless_agents(analysis, run, top)
-        tools, unaccounted = analysis.tool_call_at, Phase.UNACCOUNTED
-        hollow = timeline.untimed - timeline.background
+        spanless = {} if top.kind is Kind.AGENT else self._spanless_agents(analysis, run, top)
+        calls = {call.span: call.model for call in analysis.model_calls}
+        calls.update({tool.span: tool.name for tool in analysis.tool_calls if tool.span is not None})
+        # The steps of a workflow are worth a row each; those of an agent are its plumbing.
+        workflow = None if top.kind is Kind.AGENT or spanless else root
         for span in top_down(timeline.children)[1:]:
             parent, kind = parents[span], labels[span].kind
-            if span in tools:
-                stands_alone = True
-            elif subjects[span] != span or span in hollow:
-                stands_alone = False
-                parent = subjects[span] if owners[subjects[span]] == subjects[span] != span else parent
-            else:
-                stands_alone = (
-                    phase_map.phase_of(span) is not unaccounted
-                    or kind is Kind.AGENT
-                    or span not in timeline.children
-                    or (parent == root and top.kind is not Kind.AGENT and not spanless)
-                )
-            if stands_alone:
+            if span in calls or _stands_alone(analysis, span, workflow):
                 above = spanless.get(span, top) if nodes[parent] is top else nodes[parent]
-                nodes[span], owners[span] = self._child(above, operation_name(analysis, span), kind), span
+                # Most calls have a name that needs no change, and a node already.
+                node = above.children.get((calls.get(span) or "", kind))
+                nodes[span], owners[span] = node or self._child(above, operation_name(analysis, span), kind), span
             else:
-                nodes[span], owners[span] = nodes[parent], owners[parent]
+                source = subjects[span] if owners[subjects[span]] == subjects[span] != span else parent
+                nodes[span], owners[span] = nodes[source], owners[source]
         return nodes, owners
 
     def _spanless_agents(self, analysis: Analysis, run: int, top: Node) -> dict[int | None, Node]:
         """A node for each agent that only its steps name, by the spans of those steps."""
         found: dict[int | None, Node] = {}
         for agent in analysis.reading.agents:
-            if agent.span is None and agent.steps and top.kind is not Kind.AGENT:
+            if agent.span is None and agent.steps:
                 first = agent.steps[0]
                 if agent.name not in (UNNAMED, analysis.trace.spans[first.span or 0].origin.service):
                     node = self._child(top, general_name(agent.name, Kind.AGENT), Kind.AGENT)
                     duration = max(step.end_ns for step in agent.steps) - first.start_ns
-                    node.log.fromlist(
-                        [run, first.span or 0, first.start_ns - (self._origin_ns or 0), duration, 0, 0, 0]
+                    node.log += _CALL.pack(
+                        run, first.span or 0, first.start_ns - (self._origin_ns or 0), duration, 0, 0, 0
                     )
                     found.update((step.span, node) for step in agent.steps)
         return found
@@ -154,37 +162,49 @@ class OperationTree:
         return parent.children[name, kind]
 
     @staticmethod
-    def _bill(analysis: Analysis, nodes: list[Node], owners: list[int]) -> dict[int, tuple[float, float]]:
-        bills: dict[int, tuple[float, float]] = {}
+    def _bill(analysis: Analysis, nodes: list[Node], owners: list[int]) -> tuple[list[float], list[float]]:
+        """Returns the tokens and dollars of each span that stands for a node."""
+        tokens, usd = [0.0] * len(owners), [0.0] * len(owners)
         for span, cost in analysis.costs.by_span.items():
-            node = nodes[span]
-            node.tokens += Total(missing=1) if cost.tokens is None else Total(cost.tokens, 1)
-            node.usd += Total.of(cost.usd_parts) if cost.usd is None else Total(cost.usd, 1)
-            tokens, usd = bills.get(owners[span], (0, 0))
-            bills[owners[span]] = (
-                nan if cost.tokens is None else tokens + cost.tokens,
-                nan if cost.usd is None else usd + cost.usd,
-            )
-        return bills
+            node, owner = nodes[span], owners[span]
+            tokens[owner] += nan if cost.tokens is None else cost.tokens
+            usd[owner] += nan if cost.usd is None else cost.usd
+            node.tokens.add(cost.tokens)
+            for part in cost.usd_parts:
+                node.usd.add(part)
+        return tokens, usd
 
     def _add_calls(self, analysis: Analysis, run: int, nodes: list[Node]) -> None:
+        keys, spans = analysis.reading.keys, analysis.trace.spans
         for call in analysis.model_calls:
-            nodes[call.span].add_payload(_message_size(analysis, call.span))
+            present, attributes, size = keys[call.span], spans[call.span].attributes, 0
+            for name in (present.input_messages[:1] or present.flat_input) + (
+                present.output_messages[:1] or present.flat_output
+            ):
+                size += _size(attributes.get(name))
+            nodes[call.span].payload.add(size or None)
         for tool in analysis.tool_calls:
             node = self._spanless_tool(analysis, run, nodes, tool) if tool.span is None else nodes[tool.span]
             node.errors += tool.error is not None
-            node.add_payload(payload_size(tool) + (0 if tool.arguments is None else len(as_text(tool.arguments))))
+            node.payload.add(_size(tool.arguments) + _size(tool.result) or None)
 
     def _spanless_tool(self, analysis: Analysis, run: int, nodes: list[Node], tool: ToolCall) -> Node:
         """Only the model's messages show it, so it counts as a call and its duration is unknown."""
         asker = analysis.timeline.root if tool.asked_by is None else tool.asked_by
         above = nodes[asker].parent if tool.asked_by is not None else nodes[asker]
         node = self._child(above or self.top, general_name(tool.name, Kind.TOOL), Kind.TOOL)
-        node.log.fromlist([run, asker, nan, nan, 0, 0, 0])
+        node.log += _CALL.pack(run, asker, nan, nan, 0, 0, 0)
         return node
 
 
-def _message_size(analysis: Analysis, span: int) -> int:
-    keys, attributes = analysis.reading.keys[span], analysis.trace.spans[span].attributes
-    names = (*(keys.input_messages[:1] or keys.flat_input), *(keys.output_messages[:1] or keys.flat_output))
-    return sum([len(as_text(attributes[name])) for name in names if attributes.get(name) is not None])
+def _stands_alone(analysis: Analysis, span: int, workflow: int | None) -> bool:
+    timeline, phase_map = analysis.timeline, analysis.phase_map
+    if phase_map.subjects[span] != span or (span in timeline.untimed and span not in timeline.background):
+        return False
+    if phase_map.phase_of(span) is not Phase.UNACCOUNTED or analysis.kind(span) is Kind.AGENT:
+        return True
+    return span not in timeline.children or timeline.parents[span] == workflow
+
+
+def _size(recorded: object) -> int:
+    return len(recorded) if type(recorded) is str else 0 if recorded is None else len(as_text(recorded))

@@ -6,13 +6,15 @@ from enum import StrEnum
 from msgspec import Struct
 
 from agenttop.fleet.profile.result import Profile
-from agenttop.fleet.profile.rows import Example
+from agenttop.fleet.profile.rows import Example, Row
 from agenttop.fleet.profile.waste import Waste, WasteKind
 from agenttop.model.text import one_line
 from agenttop.model.units import count, dollars, duration, percent, plural
 from agenttop.model.vocabulary import MODEL_PHASES, Phase
 
 _TOOL_PHASES = frozenset({Phase.TOOL_EXECUTION, Phase.RETRIEVAL})
+_ONE_LEVER_FOR_ALL = MODEL_PHASES | {Phase.UNACCOUNTED}
+_SUBJECTS = {Phase.LLM_UNSPLIT: "Model time", Phase.UNACCOUNTED: "Unaccounted time"}
 _ADVICE = {
     Phase.DECODE: "Ask for shorter output, lower the reasoning effort, or use a faster model.",
     Phase.PREFILL: "Shorten the prompt, and keep its start unchanged so that it is cached.",
@@ -69,17 +71,30 @@ def _bound_of(phase: Phase) -> Bound:
 
 def _time_levers(profile: Profile, bound: Bound) -> Iterator[Lever]:
     """The largest part of what bounds the runs, then the largest of the rest."""
-    parts = [(ns, phase, row) for row in profile.operations for phase, ns in row.phases.items()]
-    parts.sort(key=lambda part: -part[0])
-    first = [part for part in parts if _bound_of(part[1]) is bound][:1]
-    rest = [part for part in parts if part not in first and profile.share(part[0]) >= _WORTHWHILE]
-    for ns, phase, row in (first + rest)[:_MOST_TIME_LEVERS]:
-        name, about = one_line(row.name, 60), "~" * (phase in profile.estimated)
-        plain = phase in _TOOL_PHASES or phase in (Phase.OTHER, Phase.LLM_UNSPLIT)
-        subject = name if plain else f"{phase.label.capitalize()}{' time' * (phase is Phase.UNACCOUNTED)} in {name}"
-        each = duration(ns / len(profile.runs))
-        evidence = f"{subject} holds {about}{percent(profile.share(ns))} of the path, {about}{each} a run."
-        yield Lever(evidence, _ADVICE[phase], row.example)
+    parts: dict[tuple[Phase, int | None], list[Row]] = {}
+    for number, row in enumerate(profile.operations):
+        for phase in row.phases:
+            parts.setdefault((phase, None if phase in _ONE_LEVER_FOR_ALL else number), []).append(row)
+    times = {key: sum(row.phases[key[0]] for row in rows) for key, rows in parts.items()}
+    ranked = sorted(parts, key=lambda key: -times[key])
+    first = [key for key in ranked if _bound_of(key[0]) is bound][:1]
+    rest = [key for key in ranked if key not in first and profile.share(times[key]) >= _WORTHWHILE]
+    for key in (first + rest)[:_MOST_TIME_LEVERS]:
+        yield _time_lever(profile, key[0], parts[key], times[key])
+
+
+def _time_lever(profile: Profile, phase: Phase, rows: list[Row], ns: int) -> Lever:
+    largest = max(rows, key=lambda row: row.phases[phase])
+    name, about = one_line(largest.name, 60), "~" * (phase in profile.estimated)
+    subject = _SUBJECTS.get(phase, phase.label.capitalize())
+    if phase in _TOOL_PHASES or phase is Phase.OTHER:
+        subject = name
+    elif len(rows) == 1:
+        subject += f" in {name}"
+    where = f"; {percent(largest.phases[phase] / ns)} of that is in {name}" if rows[1:] else ""
+    share, each = percent(profile.share(ns)), duration(ns / len(profile.runs))
+    evidence = f"{subject} holds {about}{share} of the path, {about}{each} a run{where}."
+    return Lever(evidence, _ADVICE[phase], largest.example)
 
 
 def _overlap_lever(profile: Profile) -> Iterator[Lever]:

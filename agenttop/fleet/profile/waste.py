@@ -16,6 +16,8 @@ from agenttop.semantics.payloads import unwrap_result
 
 # A result that adds fewer tokens than this to the prompt is not worth trimming.
 _LEAST_SWELLING = 500
+# No exporter cuts a result shorter than this.
+_SHORTEST_CUT = 100
 
 
 class WasteKind(StrEnum):
@@ -124,9 +126,11 @@ def _swollen_by(tools: list[ToolCall], growth: int) -> list[tuple[ToolCall, floa
         return [(tools[0], growth)] if len({tool.name for tool in tools}) == 1 else []
     if total < growth and not any(map(_may_be_longer, tools, sizes)):
         growth = total  # A token is at least a character: the rest came from somewhere else.
+    if growth < _LEAST_SWELLING:
+        return []
     shares = ((tool, growth * size / total) for tool, size in zip(tools, sizes, strict=True))
     return [(tool, tokens) for tool, tokens in shares if tokens >= _LEAST_SWELLING]
 
 
 def _may_be_longer(tool: ToolCall, size: int) -> bool:
-    return bool(size) and ((payload := unwrap_result(tool.result)) is None or payload.cut)
+    return size >= _SHORTEST_CUT and ((payload := unwrap_result(tool.result)) is None or payload.cut)
