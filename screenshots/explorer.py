@@ -9,7 +9,7 @@ from agenttop.tui.explorer.screen import ExplorerScreen
 
 # A picture's name, the terminal's size, and the keys that lead to it.
 PICTURES = (
-    ("explorer", (140, 42), ""),
+    ("explorer", (160, 48), ""),
     ("explorer-small", (80, 24), ""),
     ("explorer-light", (140, 42), "T tab enter"),
     ("detail", (160, 45), "tab enter enter"),

@@ -47,6 +47,7 @@ class BaseApp(App[None], inherit_bindings=False):
     COMMAND_PALETTE_BINDING = "ctrl+p"
     CSS = """
     Input, Input:focus { border: none; height: 1; padding: 0 1; background: $panel; background-tint: 0%; }
+    Input:ansi { text-style: underline; }
     Toast { width: auto; max-width: 90%; padding: 0 1; }
     """
     BINDINGS = [

@@ -124,9 +124,11 @@ LIGHT = _coloured(
     },
 )
 _UNCOLOURED: dict[Ink, str] = {"strong": "bold", "heading": "bold", "alarm": "bold", "faint": "dim"}
+_ANSI = BUILTIN_THEMES["ansi-dark"]
+_CURSOR_STYLES = ("block-cursor-text-style", "block-cursor-blurred-text-style", "input-cursor-text-style")
 # For NO_COLOR: the terminal's own foreground and background.
 PLAIN = Palette(
-    replace(BUILTIN_THEMES["ansi-dark"], name="plain"),
+    replace(_ANSI, name="plain", variables=_ANSI.variables | dict.fromkeys(_CURSOR_STYLES, "reverse")),
     # Bars keep their shape on the cursor's row.
     {ink: _UNCOLOURED.get(ink, "not reverse") for ink in (*_UNCOLOURED, *Phase)},
     selected="reverse",

@@ -1,6 +1,7 @@
 """The bundled incident: search_flights runs from 3 s to 12 s, beside search_hotels (to 10 s) and a failing tool."""
 
 import pytest
+from textual.events import MouseScrollUp
 
 from agenttop.tui.explorer.prepared import prepare
 from tests.support import agent, analysed, chat, span, tool
@@ -46,6 +47,15 @@ async def test_unaccounted_time_leads_to_its_largest_gap():
         await terminal.press("tab down down down enter enter")
         assert "unaccounted" in terminal.selected and "1.4 s at +12.0 s" in terminal.text
         assert "Add a span between search_flights and gpt-4.1" in terminal.text
+
+
+async def test_each_finding_about_gaps_leads_to_its_own_gap():
+    root = agent("a", 0, 5200)
+    async with exploring(analysed(root, chat(3000, 3100, root), tool("t", 5100, 5200, root))) as terminal:
+        await terminal.press("1")
+        assert "3.0 s" in terminal.selected and "input assembly, going by its place" in terminal.text
+        await terminal.press("2")
+        assert "2.0 s" in terminal.selected and "tool dispatch, going by its place" in terminal.text
 
 
 async def test_down_runs_on_from_the_findings_through_the_phases_to_the_waterfall():
@@ -219,9 +229,10 @@ async def test_the_mouse_selects_opens_and_folds():
         assert "+1" in terminal.selected
         await terminal.click("decode   ", times=2)
         assert "‹ decode" in terminal.text
-        await terminal.click("steps ")
+        terminal.app.post_message(MouseScrollUp(None, 80, 50, 0, 0, 0, shift=False, meta=False, ctrl=True))
+        await terminal.shows("zoom ×")
         await terminal.click("? help")
-        assert "Keys" in terminal.text
+        await terminal.shows("Legend")
 
 
 async def test_the_steps_show_a_loop_with_its_evidence_and_lead_to_its_span():

@@ -78,7 +78,7 @@ class ContributorList(LineList):
             failed = Cell(f" {symbols.FAILED}" if node in analysis.reading.errors else "", "alarm")
             name = [symbols.icon(analysis, node), failed, Cell(f" {analysis.label(node)}")]
             if (saving := analysis.dag.saving_ns(node)) < critical_ns:
-                name.append(Cell(f"  saves only {duration(saving)}", "quiet"))
+                name.append(Cell(f"  saves {duration(saving)}", "quiet"))
         figures = (
             Cell(wording.offset(analysis, self._start_of(node)), "quiet"),
             Cell(duration(critical_ns)),

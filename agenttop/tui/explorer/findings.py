@@ -7,8 +7,11 @@ from textual.geometry import Size
 from textual.strip import Strip
 
 from agenttop.analysis.findings.finding import Finding
+from agenttop.analysis.result import Analysis
+from agenttop.model.vocabulary import Phase
 from agenttop.render.summary import saving_text
 from agenttop.tui.cells import Cell, Line, fit, rule, segments, wrap
+from agenttop.tui.explorer.outline import Node
 from agenttop.tui.palette import Ink
 from agenttop.tui.widgets.line_list import LineList
 from agenttop.tui.widgets.painting import paint, palette_of
@@ -76,6 +79,18 @@ class FindingList(LineList):
             for line in _lines(index + 1, finding, parts[index], granted[index], width)
         ]
         return lines[max(self.cursor - height + 1, 0) :]
+
+
+def node_of(analysis: Analysis, finding: Finding) -> Node:
+    """Where to look first. For unaccounted time that is the largest of the gaps that the finding sums up."""
+    if finding.phase is not Phase.UNACCOUNTED:
+        return finding.span
+    ranked = (
+        (analysis.likely_ns[gap.likely] == finding.critical_ns, gap.duration_ns, ~index)
+        for index, gap in enumerate(analysis.gaps)
+        if gap.span == finding.span
+    )
+    return max(ranked, default=(False, 0, finding.span))[2]
 
 
 def _parts(finding: Finding, width: int) -> list[list[str]]:

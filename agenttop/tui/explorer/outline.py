@@ -13,7 +13,7 @@ from agenttop.model.tree import top_down
 Node: TypeAlias = int
 
 # A gap below both of these is a framework's overhead, and folds away with its plumbing.
-_SLIGHT_GAP_SHARE = 0.005
+_SLIGHT_GAP_SHARE = 0.01
 _SLIGHT_GAP_NS = 100 * NS_PER_MS
 
 

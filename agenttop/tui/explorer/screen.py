@@ -7,7 +7,6 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from agenttop.analysis.result import Analysis
-from agenttop.model.vocabulary import Phase
 from agenttop.render.markdown import markdown
 from agenttop.render.report import report
 from agenttop.tui.app import BaseScreen
@@ -15,6 +14,7 @@ from agenttop.tui.cells import Cell, Line, joined, spread
 from agenttop.tui.explorer import symbols, wording
 from agenttop.tui.explorer.bindings import EXPLORER_BINDINGS
 from agenttop.tui.explorer.caveats import caveat_blocks
+from agenttop.tui.explorer.findings import node_of
 from agenttop.tui.explorer.header import header_lines
 from agenttop.tui.explorer.navigator import Navigator, Target
 from agenttop.tui.explorer.outline import Node
@@ -161,14 +161,9 @@ class ExplorerScreen(BaseScreen):
     def action_finding(self, number: int) -> None:
         if number > len(self.analysis.findings):
             return
-        finding, gaps = self.analysis.findings[number - 1], self.analysis.gaps
-        node = finding.span
-        if finding.phase is Phase.UNACCOUNTED:
-            own = (at for at, gap in enumerate(gaps) if gap.span == finding.span)
-            node = ~max(own, key=lambda at: gaps[at].duration_ns, default=~node)
         self.overview.drill(None)
         self.overview.findings.move_to(number - 1)
-        self._go_to(node, self.overview.findings)
+        self._go_to(node_of(self.analysis, self.analysis.findings[number - 1]), self.overview.findings)
 
     def action_jump(self, target: Target, step: int) -> None:
         self._focus(self.workspace.chart, news=self.navigator.jump(target, step))

@@ -28,6 +28,8 @@ from agenttop.tui.widgets.lines import Lines
 from agenttop.tui.widgets.pager import Pager
 
 _WIDTH_WITH_ARGUMENTS = 110
+# Longer arguments are shown as recorded: parsing them on every repaint would be felt.
+_LONGEST_UNWRAPPED = 20_000
 
 
 class StepRow(NamedTuple):
@@ -109,12 +111,14 @@ class StepList(LineList):
 def _about(step: Step) -> str:
     if isinstance(step.call, ModelCall):
         return wording.tokens_in_and_out(step.call)
+    if isinstance(step.call.arguments, str) and len(step.call.arguments) > _LONGEST_UNWRAPPED:
+        return one_line(step.call.arguments)
     arguments = unwrap_arguments(step.call.arguments)
     return one_line(arguments.text) if arguments else ""
 
 
 def _call_width(width: int) -> int:
-    return width - 70 if width >= _WIDTH_WITH_ARGUMENTS else max(width - 55, 22)
+    return width - 70 if width >= _WIDTH_WITH_ARGUMENTS else max(width - 56, 21)
 
 
 def _verdict(step: Step) -> Cell:

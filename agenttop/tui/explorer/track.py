@@ -34,7 +34,15 @@ class Track:
         start, end = self._viewport.place(start_ns, eighths), self._viewport.place(end_ns, eighths)
         if end < 0 or start > eighths or not eighths:
             return
-        start = min(max(start, 0), eighths - 1)
+        if not self._palette.coloured and fill != "█" and min(end, eighths) - max(start, 0) > 4:
+            # Only the fill tells this bar from others, and it comes in whole cells.
+            half_cell = self._viewport.length * 4 // eighths
+            self.stroke(start_ns + half_cell, end_ns - half_cell, fill, style)
+            self._reached = 8 * (self.last + 1)
+            return
+        if self._reached and end <= self._reached:
+            return
+        start = min(max(start, self._reached), eighths - 1)
         end = max(min(end, eighths), start + 1)
         (first, lead), (last, tail) = divmod(start, 8), divmod(end, 8)
         if first == self.last and lead and self._reached == start:

@@ -7,7 +7,7 @@ from textual.cache import LRUCache
 from textual.strip import Strip
 
 from agenttop.model.units import dollars
-from agenttop.model.vocabulary import Phase
+from agenttop.model.vocabulary import Phase, Split
 from agenttop.tui.cells import Cell, Line, fit, fit_line, rule, segments
 from agenttop.tui.explorer import symbols, wording
 from agenttop.tui.explorer.bars import draw_bar
@@ -113,6 +113,8 @@ class Waterfall(Chart):
         if step is not None and step.in_loop:
             line.append(Cell(f"{symbols.LOOP} ", "warning"))
         line.append(Cell(f"»{name}", "heading") if node in navigator.matches else Cell(name, ink))
+        if (call := analysis.model_call_at.get(node)) is not None and call.split is Split.ESTIMATED:
+            line.insert(2, Cell("~", "warning"))
         if row in navigator.folding.folded:
             line.append(Cell(f" +{outline.ends[row] - row - 1:,}", "accent"))
         return line

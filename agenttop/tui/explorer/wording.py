@@ -66,7 +66,7 @@ def bar_note(prepared: Prepared, span: int) -> Cell:
     if not analysis.dag.on_path[span] and (slack := analysis.dag.slack_ns(span)):
         return Cell(f"{duration(slack)} slack", "quiet")
     if (call := analysis.model_call_at.get(span)) is not None:
-        estimated = "~split estimated" if call.split is Split.ESTIMATED else ""
+        estimated = "split estimated" if call.split is Split.ESTIMATED else ""
         return Cell(", ".join(filter(None, (tokens_in_and_out(call), estimated))), "quiet")
     return Cell("")
 

@@ -22,7 +22,7 @@ _FIELDS = (
 
 class SearchForm(Grid):
     DEFAULT_CSS = """
-    SearchForm { grid-size: 3; grid-rows: 1; grid-gutter: 0 1; height: 4; max-width: 150; padding: 0 1 1 1; }
+    SearchForm { grid-size: 3; grid-rows: 1; grid-gutter: 0 1; height: 5; max-width: 150; padding: 1; }
     SearchForm Horizontal:last-child { column-span: 2; }
     SearchForm Label { width: 8; color: $text-muted; }
     SearchForm .long Label { width: 12; }

@@ -21,9 +21,9 @@ class TraceTable(RowTable[TraceRow]):
             ),
             Column("cost", _cost, 8, right=True, sort=lambda row: None if row.usd.empty else row.usd.value),
             Column("spans", lambda row: count(row.span_count), 5, 0, True, lambda row: row.span_count, expendable=2),
-            Column("agent or name", self._name_of, 14, grow=3, sort=lambda row: (row.agent or row.name).casefold()),
-            Column("notes", self._notes, 19, grow=2, sort=lambda row: (not row.looping, -row.error_count)),
-            Column("trace", lambda row: Cell(row.trace_id[:8], "quiet"), 8, expendable=1),
+            Column("agent or name", self._name_of, 12, grow=3, sort=lambda row: (row.agent or row.name).casefold()),
+            Column("notes", self._notes, 17, grow=2, sort=lambda row: (not row.looping, -row.error_count)),
+            Column("trace", lambda row: Cell(row.trace_id.lstrip("0")[:8], "quiet"), 8, expendable=1),
             Column("session", lambda row: row.session or "", 12, 2, sort=lambda row: row.session, expendable=3),
         ]
         super().__init__(columns, key=lambda row: row.trace_id)
