@@ -106,7 +106,8 @@ def test_the_verdict_right_after_the_third_call_is_halt_even_while_an_action_han
             assert verdict(address, run) == "continue"
             post(address, steps(repeated(1), run, first=2))
             assert verdict(address, run) == "halt"
-        assert len(eventually(lambda: webhook.bodies)) == 1
+        eventually(lambda: webhook.bodies)
+        assert len(webhook.bodies) == 1
 
 
 def test_under_overload_spans_are_refused_and_those_acknowledged_are_all_counted(monkeypatch):
@@ -126,15 +127,16 @@ def test_the_live_demo_has_two_loopers_a_failing_tool_and_a_contended_resource(m
     monkeypatch.setenv("no_proxy", "*")
     fleet = SimulatedFleet(speed=10)
 
-    def snapshot_when_all_is_in():
+    def shows_everything():
         snapshot = session.snapshot()
         ready = snapshot.roster.states["looping"] == 2 and snapshot.signals.tools[0].errors >= 6
-        return ready and snapshot.signals.resources[0].conflicts and snapshot
+        return ready and snapshot.signals.resources[0].conflicts
 
     with receiving(alerts={"loop": {"verdict": "continue"}}) as (session, address):
         try:
             fleet.start(f"http://{address}")
-            snapshot = eventually(snapshot_when_all_is_in)
+            eventually(shows_everything)
+            snapshot = session.snapshot()
             looper = snapshot.roster.runs[0].trace_id
             session.ask(lambda monitor: monitor.halt(looper))
             eventually(lambda: session.ask(lambda monitor: monitor.standing(looper)[0].state == "failed"))

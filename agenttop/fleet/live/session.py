@@ -30,7 +30,9 @@ _UNREAD_SHARE_OF_CAP = 0.5
 _QUEUED_JOBS = 8
 _PATIENCE_S, _GLANCE_S = 2.0, 0.005
 # A batch is often followed by another. Runs that have ended give way to its decoding, so a burst is taken first.
-_GIVE_WAY_S_PER_SPAN, _LONGEST_GIVE_WAY_S = 25e-6, 0.05
+_GIVE_WAY_S_PER_SPAN, _LONGEST_GIVE_WAY_S = 100e-6, 0.05
+# Anything longer is no burst but the usual load.
+_LONGEST_BURST_S = 3
 
 
 class Session:
@@ -45,7 +47,7 @@ class Session:
         self._door = threading.Lock()
         self._ended = threading.Event()
         self._round: deque[str] = deque()
-        self._next_round = self._next_chores = self._giving_way_until = 0.0
+        self._next_round = self._next_chores = self._giving_way_until = self._burst_began = 0.0
 
     def start(self, feed: Feed) -> None:
         # Loading the price list takes most of a second, which the first alert cannot spare.
@@ -111,8 +113,15 @@ class Session:
             if time.monotonic() > deadline:
                 return False
             time.sleep(_GLANCE_S)
-        self._giving_way_until = time.monotonic() + min(len(spans) * _GIVE_WAY_S_PER_SPAN, _LONGEST_GIVE_WAY_S)
+        self._give_way(len(spans))
         return self._submit(partial(self.monitor.add, spans))
+
+    def _give_way(self, spans: int) -> None:
+        now = time.monotonic()
+        if not self.monitor.ending:
+            self._burst_began = now
+        if now - self._burst_began < _LONGEST_BURST_S:
+            self._giving_way_until = now + min(spans * _GIVE_WAY_S_PER_SPAN, _LONGEST_GIVE_WAY_S)
 
     def _run(self, feed: Feed) -> None:
         try:
