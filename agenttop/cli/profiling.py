@@ -38,12 +38,15 @@ def read_profile(
     progress: Progress | None,
     notify: Notify,
     shelf: Shelf | None = None,
+    not_before_ns: int | None = None,
 ) -> Profile:
-    for path in filter(is_baseline, inputs.paths):
+    if path := next(filter(is_baseline, inputs.paths), None):
         raise InputError(
             f"{one_line(path)} is a baseline, which holds no traces; compare with it: agenttop diff BASE NEW"
         )
     traces = inputs.stream(filters, progress, notify)
+    if not_before_ns is not None:
+        traces = (trace for trace in traces if trace.spans[0].start_ns >= not_before_ns)
     profile = build_profile(shelf.keeping(traces) if shelf else traces, inputs.settings, question, lent)
     if profile is None:
         raise TraceNotFoundError(inputs.why_nothing(filters))
@@ -78,7 +81,11 @@ class Side(Struct, frozen=True):
         if self.baseline is not None:
             return load_baseline(self.baseline)
         try:
-            return sample_of(read_profile(self.inputs, self.filters, Question(), lent, progress, notify, shelf))
+            # A trace that runs across the border of two windows belongs to the one in which it began.
+            since_ns = self.filters.since_ns
+            return sample_of(
+                read_profile(self.inputs, self.filters, Question(), lent, progress, notify, shelf, since_ns)
+            )
         except TraceNotFoundError as error:
             raise TraceNotFoundError(f"{one_line(self.label)}: {error}") from None
 
@@ -114,4 +121,4 @@ def _window(written: str) -> tuple[int | None, int | None] | None:
     start, end = (parse_moment(end, f"in {written!r},", now_ns) if end.strip() else None for end in match.groups())
     if start is not None and end is not None and start >= end:
         raise InputError(f"the window {written!r} ends before it starts; write the earlier time first, as in 2h..1h")
-    return start, end
+    return start, None if end is None else end - 1

@@ -148,7 +148,7 @@ def _gate(comparison: Comparison, gate: Gate) -> Iterator[Block]:
 
 def _rise_text(comparison: Comparison, rises: dict[str, Movement]) -> str:
     single = comparison.base.size == comparison.new.size == 1
-    parts = []
+    parts: list[str] = []
     for metric, movement in rises.items():
         name = metric if metric in _WRITERS or parts else "wall time" if single else f"latency {metric}"
         parts.append(f"{name} {relative_text(movement)} ({from_to_text(movement, _WRITERS.get(metric, duration))})")

@@ -81,16 +81,17 @@ def from_to_text(movement: Movement, write: Writer) -> str:
 
 def _headers(comparison: Comparison, title: str) -> list[Header]:
     interval = [Header("interval", expendable=1)] if comparison.has_intervals else []
-    return [Header(title, "k"), *map(Header, ("base", "new", "change", "")), *interval, Header("", "k")]
+    return [Header(title, "k"), *map(Header, ("base", "new", "change", "")), Header("", "k"), *interval]
 
 
 def _cells(comparison: Comparison, movement: Movement, write: Writer) -> list[str | Figure]:
     direction = movement.direction
     tint = _TINTS.get(direction, "quiet")
     changes = (Figure(_amount_text(movement, write), tint=tint), Figure(relative_text(movement), tint=tint))
-    interval = [Figure(_interval_text(movement, write), tint="quiet")] if comparison.has_intervals else []
+    bounds = _interval_text(movement, _percent, movement.base) if movement.base else _interval_text(movement, write)
+    interval = [Figure(bounds, tint="quiet")] if comparison.has_intervals else []
     verdict = Figure(f"{_ARROWS.get(direction, ' ')} {direction.value}", tint=tint)
-    return [*_values(movement, write), *changes, *interval, verdict]
+    return [*_values(movement, write), *changes, verdict, *interval]
 
 
 def _operation_entry(comparison: Comparison, operation: OperationChange) -> Entry:
@@ -133,8 +134,10 @@ def _values(movement: Movement, write: Writer) -> tuple[str, str]:
     return base, "≥" * movement.at_least + new
 
 
-def _interval_text(movement: Movement, write: Writer) -> str:
-    return " to ".join(signed_text(bound, write) for bound in movement.interval) if movement.interval else NOTHING
+def _interval_text(movement: Movement, write: Writer, unit: float = 1) -> str:
+    return (
+        " to ".join(signed_text(bound / unit, write) for bound in movement.interval) if movement.interval else NOTHING
+    )
 
 
 def signed_text(number: float, write: Writer) -> str:

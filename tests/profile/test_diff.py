@@ -165,10 +165,16 @@ def test_time_that_is_split_on_one_side_only_has_not_moved(diff):
 def test_the_sides_can_be_time_windows_of_one_file(cli, tmp_path):
     later = Traffic(40, seed=2, factors={"web_search": 2}, first_run=60)
     path = write(tmp_path / "day.jsonl", Traffic().spans() + later.spans())
-    border = EPOCH_NS // 10**9 + 60 * SECONDS_APART - 1
+    border = EPOCH_NS // 10**9 + 60 * SECONDS_APART
     result = cli("diff", f"..{border}", f"{border}..", "--file", path, "--json").json
     assert (result["base"]["trace_count"], result["new"]["trace_count"]) == (60, 40)
     assert result["moved"][0]["name"] == "web_search"
+
+
+def test_a_trace_on_the_border_of_two_windows_counts_where_it_began(cli, tmp_path):
+    border = EPOCH_NS // 10**9 + SECONDS_APART + 1
+    result = cli("diff", f"..{border}", f"{border}..", "--file", Traffic(5).write(tmp_path / "t.jsonl"), "--json").json
+    assert (result["base"]["trace_count"], result["new"]["trace_count"]) == (2, 3)
 
 
 def test_the_sides_can_be_ids_in_one_file(cli, tmp_path):

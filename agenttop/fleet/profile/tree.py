@@ -72,7 +72,7 @@ class Node:
         self.errors = 0
 
     def column(self, field: Field) -> list[float]:
-        return memoryview(self.log).cast("d")[field :: len(Field)].tolist()
+        return list(memoryview(self.log).cast("d")[field :: len(Field)])
 
 
 class OperationTree:

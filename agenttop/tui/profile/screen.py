@@ -126,9 +126,9 @@ class ProfileScreen(TabbedScreen):
 
     def action_scale(self) -> None:
         def parse(text: str) -> Question:
-            return replace(self._profile.question, scale=parse_scale(text))
+            return replace(self._profile.question, scale=parse_scale(text or "10"))
 
-        self._ask("Forecast at how many times the traffic?", "10", parse, _SCALE)
+        self._ask("Forecast at how many times the traffic? Empty is 10.", "", parse, _SCALE)
 
     def _example(self) -> Example | None:
         view, entry = self.view, self.selected
