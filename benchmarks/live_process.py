@@ -51,7 +51,7 @@ class Screen:
         while text.encode() not in _ESCAPES.sub(b"", self._drawn):
             if time.perf_counter() - began > patience_s or self.process.poll() is not None:
                 raise TimeoutError(f"the screen never showed {text!r}")
-            time.sleep(0.01)
+            time.sleep(0.02)
         return time.perf_counter() - began
 
     def cpu_seconds(self) -> float:

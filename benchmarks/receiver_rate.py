@@ -12,27 +12,35 @@ _PEER_TRIES = 3
 
 
 def measure(traces: int = 5000) -> dict[str, float | None]:
-    """`analysed_per_s` runs until the screen counts every span, so it also shows that none was lost."""
+    """`on_screen_per_s` runs until the screen counts every span, so it also shows that none was lost."""
     requests, spans, port = fleet_requests(traces), traces * 20, free_port()
-    key_seconds = []
-    with top(port) as screen, ThreadPoolExecutor(1) as sender:
-        began, cpu_before = time.perf_counter(), screen.cpu_seconds()
-        sending = sender.submit(_send, port, requests)
-        while not sending.done():
-            screen.press("/")
-            key_seconds.append(screen.seconds_until("filter: an agent"))
-            screen.press("\r")
-            time.sleep(0.5)
-        screen.seconds_until(f"{spans:,} spans")
-        analysed_s, cpu_s = time.perf_counter() - began, screen.cpu_seconds() - cpu_before
+    with top(port) as screen:
+        cpu_before = screen.cpu_seconds()
+        sent_s = _send(port, requests)
+        shown_s = sent_s + screen.seconds_until(f"{spans:,} spans")
+        cpu_s = screen.cpu_seconds() - cpu_before
     peer_s = _peer_seconds(requests)
     return {
-        "acknowledged_per_s": spans / sending.result(),
-        "analysed_per_s": spans / analysed_s,
+        "acknowledged_per_s": spans / sent_s,
+        "on_screen_per_s": spans / shown_s,
         "spans_per_cpu_s": spans / cpu_s,
-        "slowest_key_s": max(key_seconds, default=None),
+        "slowest_key_s": _slowest_key_seconds(requests),
         "otel_tui_per_s": peer_s and spans / peer_s,
     }
+
+
+def _slowest_key_seconds(requests: list[bytes]) -> float:
+    """In a run of its own, since the peer is timed with no keys pressed."""
+    port, seconds = free_port(), []
+    with top(port) as screen, ThreadPoolExecutor(1) as sender:
+        sending = sender.submit(_send, port, requests)
+        while not (seconds and sending.done()):
+            screen.press("/")
+            seconds.append(screen.seconds_until("filter: an agent"))
+            screen.press("\r")
+            time.sleep(0.5)
+        sending.result()
+    return max(seconds)
 
 
 def _send(port: int, requests: list[bytes]) -> float:
