@@ -50,12 +50,10 @@ def name_agents(reading: Reading) -> None:
 
 def _name_of(reading: Reading, index: int) -> str:
     span, keys = reading.trace.spans[index], reading.keys[index]
-    return (
-        agent_named_by(span.attributes, keys)
-        or first_text(span.attributes, keys.agent_span_name)
-        or _name_in_steps(reading, index)
-        or phrases.AGENT_NAME_AFFIX.sub("", filled_name(span)).strip("[] ")
-    )
+    if name := agent_named_by(span.attributes, keys):
+        return name
+    name = first_text(span.attributes, keys.agent_span_name) or _name_in_steps(reading, index) or filled_name(span)
+    return phrases.AGENT_NAME_AFFIX.sub("", name).strip("[] ")
 
 
 def _name_in_steps(reading: Reading, index: int) -> str | None:

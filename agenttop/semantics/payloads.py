@@ -64,6 +64,8 @@ def _unwrap(recorded: Any, envelopes: dict[str, set[str]], is_result: bool) -> P
         return None
     value, failed = structured(recorded), False
     if type(value) is str:
+        if is_result and "tool_call_id=" in value and (message := phrases.TOOL_MESSAGE_REPR.match(value)):
+            return Payload(message["content"], message["content"], failed="status='error'" in value[message.end() :])
         return None if _is_redacted(value) else Payload(value, value, value is recorded and _was_cut(value))
     for _ in range(_DEEPEST_ENVELOPE):
         if type(value) is list and is_result and len(value) == 1 and type(value[0]) is dict:

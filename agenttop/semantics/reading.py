@@ -25,6 +25,7 @@ class Repair(Enum):
     TOTAL_ONLY = "reports tokens that no model span below it has, counted as one total"
     DELEGATED = "a sub-agent recorded outside the tool call that it fills, timed under that call"
     CLOSED_EARLY = "a stream that ran on after its span closed, so its end is inferred"
+    RAN_ON = "closed while its model still awaited a tool, so it is extended over the steps that followed"
     HELD_OPEN = "a model span held open over its tools, ended where they began"
     FIRST_TOKEN = "a first-token time that cannot be right, not used"
     RESENT = "a request that was sent again inside its span, so its time includes failed attempts and backoff"

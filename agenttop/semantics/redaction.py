@@ -22,21 +22,30 @@ _CONTENT_FIELDS = {
 }
 _SAFE_KEYS = frozenset(
     key for field, keys in asdict(Keys()).items() if field not in _CONTENT_FIELDS for key in keys
-) | {*("error.type", "exception.type", "exception.escaped", "event.name", "gen_ai.response.id", "service.name")}
+) - {"usage"} | {
+    *("error.type", "exception.type", "exception.escaped", "event.name", "gen_ai.response.id", "service.name")
+}
 _CONTENT_KEY = re.compile(
     r"input|output|prompt|completion|mess|msg|content|arg|param|result|response|answer|question|quer|text|body|document"
     r"|statement|url|target|instruction|payload|value|vector|command|chunk|token$|header|summary|data|error|exception",
     re.IGNORECASE,
 )
 _COUNT_KEY = re.compile(r"tokens|token_count|usage|duration|time|_ms$|\.ms[A-Z]|size|length|status_code", re.IGNORECASE)
+_TASK_KEY = re.compile(r"description|input|prompt|query")
+_TASK_AFFIX = re.compile(r"^(execute_task|invoke_agent|invoke_workflow) |\.(task|_execute_core)$|\.{3}$")
 _LABEL = re.compile(r"[\w.:/-]{0,64}")
 
 
 def redact(span: Span) -> Span:
     """Error messages and stack traces go too, since they quote arguments."""
+    name, attributes = span.name, _without_content(span.attributes) | _facts_in_content(span)
+    if task := _task_in_name(span):
+        name = name.replace(task, "(redacted)")
+        attributes = {key: value for key, value in attributes.items() if task not in str(value)}
     return replace(
         span,
-        attributes=_without_content(span.attributes) | _facts_in_content(span),
+        name=name,
+        attributes=attributes,
         status_message="",
         events=tuple(replace(event, attributes=_without_content(event.attributes)) for event in span.events),
         links=tuple(replace(link, attributes=_without_content(link.attributes)) for link in span.links),
@@ -44,10 +53,19 @@ def redact(span: Span) -> Span:
     )
 
 
+def _task_in_name(span: Span) -> str | None:
+    """CrewAI names a span after its task's description, which is a prompt."""
+    text = _TASK_AFFIX.sub("", span.name)
+    if " " not in text:
+        return None
+    tasks = (value for key, value in span.attributes.items() if isinstance(value, str) and _TASK_KEY.search(key))
+    return text if span.name.endswith(".task") or any(task.startswith(text) for task in tasks) else None
+
+
 def _facts_in_content(span: Span) -> dict[str, Any]:
     """Some libraries keep token counts and the model only in the answer, and the cost must outlive it."""
     keys = keys_of(span.attributes)
-    if not keys.raw_response or label_span(span, keys, ()).kind is not Kind.LLM:
+    if not (keys.raw_response or keys.usage_object) or label_span(span, keys, ()).kind is not Kind.LLM:
         return {}
     usage = read_usage(span, keys)
     facts = {

@@ -10,6 +10,7 @@ from agenttop.semantics.calls import Agent, ModelCall, ToolCall
 from agenttop.semantics.dialects import phrases
 from agenttop.semantics.failures import LONGEST_ERROR
 from agenttop.semantics.messages import Message, input_messages, output_messages
+from agenttop.semantics.payloads import unwrap_arguments
 from agenttop.semantics.reading import Reading
 
 # Serial steps can overlap by this much when their clocks differ.
@@ -65,6 +66,8 @@ def _find_unspanned_tools(reading: Reading, agent: Agent, spanned_ids: set[str |
             named = next((tool for tool in tools_after[position] if _answers(tool, request)), None)
             if named is not None:
                 tools_after[position].remove(named)
+                if named.name != request.tool and phrases.TOOL_CLASS_NAME.fullmatch(named.name):
+                    named.name = request.tool or named.name
                 if named.arguments is None or named.result is None:
                     lacking.append((named, request))
             elif request.call_id and request.call_id in by_id and by_id[request.call_id].start_ns >= call.start_ns:
@@ -80,18 +83,25 @@ def _find_unspanned_tools(reading: Reading, agent: Agent, spanned_ids: set[str |
 
 
 def _answers(tool: ToolCall, request: Message) -> bool:
-    return tool.call_id == request.call_id if tool.call_id and request.call_id else tool.name == request.tool
+    if tool.call_id and request.call_id:
+        return tool.call_id == request.call_id
+    if tool.name == request.tool:
+        return True
+    if not phrases.TOOL_CLASS_NAME.fullmatch(tool.name):
+        return False
+    received, sent = unwrap_arguments(tool.arguments), unwrap_arguments(request.text)
+    return received is not None and sent is not None and received.text == sent.text
 
 
 def _borrow_content(reading: Reading, following: ModelCall | None, lacking: list[tuple[ToolCall, Message]]) -> None:
     """What a tool's span left out, from the messages. Arguments alone would make polling look like a loop."""
-    unanswered = [(tool, request) for tool, request in lacking if tool.result is None and tool.error is None]
+    unanswered = [(tool, request) for tool, request in lacking if tool.result is None]
     if unanswered:
         results = _results(reading, following, [request for _, request in unanswered])
         for (tool, _), result in zip(unanswered, results, strict=True):
             tool.result = result.text if result and result.text else None
     for tool, request in lacking:
-        if tool.arguments is None and request.text and (tool.result is not None or tool.error is not None):
+        if tool.arguments is None and request.text and tool.result is not None:
             tool.arguments = request.text
 
 

@@ -31,7 +31,7 @@ def _read_tool(reading: Reading, index: int, schemas: Schemas) -> ToolCall:
     call = ToolCall(
         index,
         span.start_ns,
-        span.end_ns,
+        reading.ends[index],
         first_text(attributes, keys.tool_name) or _name_without_attribute(span),
         first_text(attributes, keys.tool_call_id) if keys.tool_call_id else None,
         first_value(attributes, keys.tool_arguments),

@@ -143,7 +143,7 @@ class Keys(Struct, frozen=True):
     )
     usage_object: Names = _keys(
         "langfuse.observation.usage_details mlflow.chat.tokenUsage langsmith.metadata.usage_metadata ~usage.raw "
-        "metadata.usage_object"
+        "metadata.usage_object usage"
     )
     input_details: Names = _keys("~usage.input_token_details")
     output_details: Names = _keys("~usage.output_token_details")

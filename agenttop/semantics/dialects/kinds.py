@@ -92,7 +92,7 @@ KIND_KEY_SUFFIX, SUFFIX_TYPES = ".span.kind", _TYPES
 
 # These names overrule the attributes, which call such spans tools or model calls.
 MISLABELLED_NAMES = {"execute_tool (merged)": SYNTHETIC, "execute_tool (merged tools)": SYNTHETIC}
-MISLABELLED_SUFFIXES = {"._prepare_chat_with_tools": PROMPT}
+MISLABELLED_SUFFIXES = {"._prepare_chat_with_tools": PROMPT, "FunctionTool.task": TOOL}
 
 # For spans whose attributes say nothing. The first pattern to match the whole name decides.
 BY_NAME: tuple[tuple[re.Pattern[str], Label], ...] = tuple(
@@ -124,7 +124,7 @@ BY_NAME: tuple[tuple[re.Pattern[str], Label], ...] = tuple(
 )
 
 # Grouping spans that are really something more specific.
-AGENT_RUN_NAME = re.compile(r"[A-Z]\w*Agent\.run")
+AGENT_RUN_NAME = re.compile(r"[A-Z]\w*Agent\.(run|workflow)")
 PROMPT_TEMPLATE_NAME = re.compile(r"(execute_task )?\w*PromptTemplate(\.task)?")
 PLANNING_NAME = re.compile(
     r"(?i)(\w+_(task|tool|agent) )?((re)?plan(ner|ning|_step)?|(make|update)_plan|write_todos|todowrite)(\.task)?"

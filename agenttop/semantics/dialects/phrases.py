@@ -23,6 +23,12 @@ FAILURE_RESPONSE = re.compile(r"\s*(Call id: \S+\s+)?(\w*(Error|Exception)\b|err
 ERROR_CLUTTER = re.compile(r"(?<=\S)\s*Traceback \(most recent call last\):.*", re.DOTALL)
 CLASS_REPR = re.compile(r"<class '(?:\w+\.)*(\w+)'>")
 
+# The repr of a LangChain ToolMessage, whose ids differ on every call.
+TOOL_MESSAGE_REPR = re.compile(
+    r"""(?:ToolMessage\()?content=(['"]?)(?P<content>.*?)\1,? (?:additional_kwargs|name|id|tool_call_id)=['"{]""",
+    re.DOTALL,
+)
+
 REDACTED = re.compile(
     r"[\W_]*(redacted|masked|scrubbed[^\]]*|omitted|hidden|not specified)[\W_]*|\*{3,}", re.IGNORECASE
 )
@@ -30,7 +36,9 @@ TRUNCATED = re.compile(r"[\[<(.…] ?truncated[^\n]{0,30}$", re.IGNORECASE)
 
 # Span names that carry a tool's or an agent's name, and what surrounds it.
 TOOL_NAME_AFFIX = re.compile(r"^(execute_tool|(MCP \w+ )?tools/call|running tool:?|Function:) +|\.tool$")
-AGENT_NAME_AFFIX = re.compile(r"^(invoke_agent\b|agent_run\b|Agent run:) *|\.(agent|a?run|_execute_core)$")
+AGENT_NAME_AFFIX = re.compile(r"^(invoke_agent\b|agent_run\b|Agent run:) *|\.(agent|a?run|workflow|_execute_core)$")
+# A span named after the tool's class says nothing of which tool ran.
+TOOL_CLASS_NAME = re.compile(r"[A-Z]\w*Tool(\.\w+)?")
 PLACEHOLDER = re.compile(r"\{([\w.]+)(?:![rs])?\}")
 # A function that returns a stream, such as `OpenAI.astream_chat`.
 STREAM_FUNCTION = re.compile(r"[._]a?stream(_\w+)?$")
