@@ -157,6 +157,7 @@ class Monitor:
             window.evicted_runs,
             window.usd,
             window.tokens,
+            len(self.growing) + len(self.ending),
             self.settings.alerts.budget,
             self.settings.alerts.dry_run,
             ([source.problem] if source.problem else []) + self.actions.problems,

@@ -149,6 +149,8 @@ class Snapshot(Struct, frozen=True):
     evicted_runs: int
     usd: Total
     tokens: Total
+    # Runs with spans that were acknowledged and are yet to be read.
+    unread_runs: int
     budget: BudgetRuleSettings
     dry_run: bool
     # What is broken now, and what the rules cannot see.

@@ -21,7 +21,7 @@ _LEVELS = "▁▂▃▄▅▆"  # No taller, so that the rows stay apart.
 _LABEL, _FIGURE = 7, 12
 _SECONDS_PER_BAR = 2
 _WIDE, _WIDEST = 120, 160
-_LATE_S = 10
+_LATE_S, _BACKLOG_RUNS = 10, 100
 _MOST_BANNERS = 2
 
 
@@ -29,6 +29,7 @@ def title(snapshot: Snapshot, paused: bool, width: int) -> Line:
     source, lag_s = snapshot.source, snapshot.source.lag_seconds
     marks = [
         Cell("PAUSED" if paused else "", "warning"),
+        Cell(f"{snapshot.unread_runs:,} runs to read" if snapshot.unread_runs >= _BACKLOG_RUNS else "", "warning"),
         Cell("dry run" if snapshot.dry_run else "", "warning"),
         Cell("ended" if source.finished else "", "quiet"),
         Cell(

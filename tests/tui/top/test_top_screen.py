@@ -175,3 +175,10 @@ async def test_text_from_a_trace_stays_text_and_keeps_the_layout(size):
             assert not {"\x1b", "\u202e"} & set(user.text)
             assert {cell_len(line) for line in user.lines} == {size[0]}
         await user.shows("[/bold]")
+
+
+async def test_a_backlog_is_shown_so_that_the_figures_are_not_taken_for_complete(fleet):
+    fleet.add([span for run in range(10, 160) for span in steps(fruitful(1), run)])
+
+    async with opened(fleet) as user:
+        await user.shows("150 runs to read")
