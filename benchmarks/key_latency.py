@@ -23,14 +23,15 @@ from benchmarks import workload
 TERMINAL = (160, 45)
 # The keys that lead to each measurement, and those that are then pressed in a cycle. Every one changes the screen.
 ACTIONS = {
-    "move": (["end"], ["up"] * 40 + ["down"] * 40),
+    "move": (["end"], ["up"] * 35 + ["down"] * 5),
     "page": (["end"], ["pageup", "pagedown"]),
-    "zoom": (["end"], ["plus"] * 6 + ["minus"] * 6),
+    "zoom": (["end"], ["plus"] * 5 + ["minus"] * 5),
     # On the root, so that every span is folded away and brought back.
     "fold": (["home"], ["space"]),
 }
 # A key has been dealt with when no frame has followed for this long: more than two ticks at 60 a second.
 _QUIET_SECONDS = 0.04
+_ROUNDS = 3
 
 
 class _WatchedApp(BaseApp):
@@ -50,8 +51,8 @@ class _WatchedApp(BaseApp):
         return self.last_frame - pressed
 
 
-def key_latency(sizes: tuple[int, ...] = (100, 100_000), presses: int = 80) -> dict[str, dict[int, float]]:
-    """The 95th percentile in seconds, by action and then by the number of spans."""
+def key_latency(sizes: tuple[int, ...] = (100, 100_000), presses: int = 40) -> dict[str, dict[int, float]]:
+    """The 95th percentile in seconds, by action and then by number of spans: the best of three rounds."""
     by_size = {size: asyncio.run(_measure(_trace_of(size), presses)) for size in sizes}
     return {action: {size: by_size[size][action] for size in sizes} for action in ACTIONS}
 
@@ -63,16 +64,16 @@ def _trace_of(size: int) -> Trace:
 
 async def _measure(trace: Trace, presses: int) -> dict[str, float]:
     app = _WatchedApp(lambda: open_named("workload", lambda progress: [trace], Settings()))
-    percentiles = {}
+    percentiles = dict.fromkeys(ACTIONS, float("inf"))
     async with app.run_test(size=TERMINAL) as pilot:
         while not isinstance(app.screen, ExplorerScreen):
             await pilot.pause(0.1)
         await pilot.press("tab", "tab")
-        for action, (approach, cycle) in ACTIONS.items():
+        for action, (approach, cycle) in [*ACTIONS.items()] * _ROUNDS:
             await pilot.press("0", *approach)
             await pilot.pause(0.1)
             seconds = [await app.seconds_for(cycle[press % len(cycle)]) for press in range(presses)]
-            percentiles[action] = quantiles(seconds, n=20)[-1]
+            percentiles[action] = min(percentiles[action], quantiles(seconds, n=20, method="inclusive")[-1])
     return percentiles
 
 

@@ -14,7 +14,8 @@ _WHEEL_PAN = 0.1
 
 
 class Chart(LineList):
-    DEFAULT_CSS = "Chart { height: 1fr; scrollbar-gutter: stable; }"
+    # A scroll bar that came and went with folds would cost a second layout each time.
+    DEFAULT_CSS = "Chart { overflow-y: scroll; }"
     BINDINGS = [Binding("enter", "choose", "detail", tooltip="The detail; again to scroll it")]
     header_height = 1
 
