@@ -129,7 +129,7 @@ class Analysis:
 
     @cached_property
     def plumbing(self) -> frozenset[int]:
-        return find_plumbing(self.reading, self.timeline, self.phase_map, self.critical_ns)
+        return find_plumbing(self.reading, self.timeline, self.phase_map, self.critical_ns, self.dag.watchers)
 
     @cached_property
     def model_call_at(self) -> dict[int, ModelCall]:
