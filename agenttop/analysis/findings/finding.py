@@ -1,5 +1,6 @@
 from msgspec import Struct
 
+from agenttop.analysis.path import Gap
 from agenttop.model.vocabulary import Phase
 
 
@@ -21,3 +22,5 @@ class Finding(Struct, frozen=True):
     estimated: bool = False
     # How long it holds the path, for a finding about a phase.
     critical_ns: int = 0
+    # The largest of the gaps that it sums up.
+    gap: Gap | None = None

@@ -119,7 +119,15 @@ def _unaccounted(analysis: "Analysis", gaps: list[Gap], critical: int) -> Findin
     lever = f"Add a span {place_of_gap(analysis, worst)}."
     saving = analysis.retiming().close_gaps(gaps).saving_ns()
     return Finding(
-        Phase.UNACCOUNTED.value, title, evidence, lever, saving, worst.span, Phase.UNACCOUNTED, critical_ns=critical
+        Phase.UNACCOUNTED.value,
+        title,
+        evidence,
+        lever,
+        saving,
+        worst.span,
+        Phase.UNACCOUNTED,
+        critical_ns=critical,
+        gap=worst,
     )
 
 

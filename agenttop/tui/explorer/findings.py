@@ -8,7 +8,6 @@ from textual.strip import Strip
 
 from agenttop.analysis.findings.finding import Finding
 from agenttop.analysis.result import Analysis
-from agenttop.model.vocabulary import Phase
 from agenttop.render.summary import saving_text
 from agenttop.tui.cells import Cell, Line, fit, rule, segments, wrap
 from agenttop.tui.explorer.outline import Node
@@ -83,14 +82,7 @@ class FindingList(LineList):
 
 def node_of(analysis: Analysis, finding: Finding) -> Node:
     """Where to look first. For unaccounted time that is the largest of the gaps that the finding sums up."""
-    if finding.phase is not Phase.UNACCOUNTED:
-        return finding.span
-    ranked = (
-        (analysis.likely_ns[gap.likely] == finding.critical_ns, gap.duration_ns, ~index)
-        for index, gap in enumerate(analysis.gaps)
-        if gap.span == finding.span
-    )
-    return max(ranked, default=(False, 0, finding.span))[2]
+    return finding.span if finding.gap is None else ~analysis.gaps.index(finding.gap)
 
 
 def _parts(finding: Finding, width: int) -> list[list[str]]:
