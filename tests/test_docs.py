@@ -59,7 +59,7 @@ def test_commands_run(block, scratch):
 def test_commands_that_need_a_server_or_a_screen_parse(block):
     commands = typer.main.get_command(build_app()).commands
     for line in (line for line in lines_of(block) if line.startswith("$ agenttop")):
-        name, *arguments = shlex.split(re.split(r" [|>&]", line)[0], comments=True)[2:]
+        name, *arguments = shlex.split(re.split(r" (?:[|&]|>(?= \D))", line)[0], comments=True)[2:]
 
         assert commands[name].make_context(name, arguments).params
 

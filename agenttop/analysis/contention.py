@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from agenttop.analysis.percentiles import percentile
+from agenttop.analysis.percentiles import percentile_ns
 from agenttop.semantics.reading import ROUNDING_NS
 from agenttop.semantics.resources import ResourceKind, ResourceUse
 
@@ -75,7 +75,7 @@ def contention(uses: Sequence[ResourceUse]) -> Contention:
 
 
 def _wait(waits: list[int]) -> Wait | None:
-    return Wait(sum(waits), percentile(sorted(waits), 95)) if waits else None
+    return Wait(sum(waits), percentile_ns(sorted(waits), 0.95)) if waits else None
 
 
 def _most_at_once(starts: list[int], ends: list[int]) -> int:

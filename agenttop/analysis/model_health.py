@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from agenttop.analysis.costs import Costs
-from agenttop.analysis.percentiles import percentile
+from agenttop.analysis.percentiles import percentile_ns
 from agenttop.analysis.tool_health import commonest_errors
 from agenttop.analysis.trajectory import Trajectory
 from agenttop.model.text import one_line
@@ -105,7 +105,7 @@ def model_health(uses: Sequence[ModelUse]) -> ModelHealth:
         failures[Failure.TIMEOUT],
         sum([use.retries for use in uses]),
         sum([use.backoff_ns for use in uses]),
-        percentile(sorted([use.first_token_ns for use in uses if use.first_token_ns is not None]), 95),
+        percentile_ns(sorted([use.first_token_ns for use in uses if use.first_token_ns is not None]), 0.95),
         any(use.estimated for use in uses),
         Total.of([use.tokens for use in uses if use.billed]),
         Total.of([use.usd for use in uses if use.billed]),

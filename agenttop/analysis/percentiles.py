@@ -1,7 +1,13 @@
 from collections.abc import Sequence
-from math import ceil
+from math import floor
 
 
-def percentile(ordered: Sequence[int], percent: int) -> int | None:
-    """By nearest rank, so the answer is a value that was measured. None when there are none."""
-    return ordered[max(ceil(len(ordered) * percent / 100) - 1, 0)] if ordered else None
+def percentile(ordered: Sequence[float], share: float) -> float:
+    """Interpolates between the two nearest ranks."""
+    position = (len(ordered) - 1) * share
+    below = floor(position)
+    return ordered[below] + (ordered[min(below + 1, len(ordered) - 1)] - ordered[below]) * (position - below)
+
+
+def percentile_ns(ordered: Sequence[int], share: float) -> int | None:
+    return round(percentile(ordered, share)) if ordered else None

@@ -21,6 +21,7 @@ from agenttop.model.total import Total
 from agenttop.model.trace import Trace
 from agenttop.model.tree import top_down
 from agenttop.model.vocabulary import Kind, Phase
+from agenttop.semantics.attributes import filled_name
 from agenttop.semantics.calls import ModelCall, ToolCall
 from agenttop.semantics.identity import session_of
 from agenttop.semantics.reading import Reading, Repair
@@ -55,6 +56,10 @@ class Analysis:
     @property
     def tool_calls(self) -> list[ToolCall]:
         return self.reading.tool_calls
+
+    @property
+    def has_calls(self) -> bool:
+        return bool(self.model_calls or self.tool_calls or self.costs.by_span)
 
     @property
     def start_ns(self) -> int:
@@ -167,7 +172,7 @@ class Analysis:
         return Kind.WORKFLOW if self.is_virtual(span) else self.reading.labels[span].kind
 
     def span_name(self, span: int) -> str:
-        return VIRTUAL_ROOT_NAME if self.is_virtual(span) else self.trace.spans[span].name
+        return VIRTUAL_ROOT_NAME if self.is_virtual(span) else filled_name(self.trace.spans[span])
 
     def label(self, span: int) -> str:
         """What a person would call it: the tool's, model's or agent's name, where span names are often generic."""

@@ -32,12 +32,21 @@ class Signals(Struct, frozen=True):
 
 
 def signals_of(analysis: Analysis) -> Signals:
-    parts = (analysis.reading, analysis.costs, analysis.trajectory)
-    return Signals.worst_first(
-        _summarise(find_tool_uses(*parts), tool_health),
-        _summarise(find_model_uses(*parts), model_health),
-        _summarise(find_resource_uses(analysis.reading), contention),
-    )
+    return Signals(tools_of(analysis), models_of(analysis), resources_of(analysis))
+
+
+def tools_of(analysis: Analysis) -> list[ToolHealth]:
+    uses = find_tool_uses(analysis.reading, analysis.costs, analysis.trajectory)
+    return Signals.worst_first(_summarise(uses, tool_health), (), ()).tools
+
+
+def models_of(analysis: Analysis) -> list[ModelHealth]:
+    uses = find_model_uses(analysis.reading, analysis.costs, analysis.trajectory)
+    return Signals.worst_first((), _summarise(uses, model_health), ()).models
+
+
+def resources_of(analysis: Analysis) -> list[Contention]:
+    return Signals.worst_first((), (), _summarise(find_resource_uses(analysis.reading), contention)).resources
 
 
 def grouped(uses: Iterable[Use]) -> dict[Hashable, list[Use]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from agenttop.analysis.costs import Costs
-from agenttop.analysis.percentiles import percentile
+from agenttop.analysis.percentiles import percentile_ns
 from agenttop.analysis.trajectory import Trajectory
 from agenttop.model.text import one_line
 from agenttop.model.total import Total
@@ -131,8 +131,8 @@ def tool_health(uses: Sequence[ToolUse]) -> ToolHealth:
         len(failures),
         sum(use.outcome is Outcome.INVALID_ARGS for use in failures),
         sum([use.retry for use in uses]),
-        percentile(durations, 50),
-        percentile(durations, 95),
+        percentile_ns(durations, 0.5),
+        percentile_ns(durations, 0.95),
         Total.of([use.usd for use in uses]),
         commonest_errors(use.error for use in failures),
         sorted({use.agent for use in uses}),

@@ -2,20 +2,23 @@
 
 import gc
 import io
-import os
 import pkgutil
 import signal
 import sys
+from collections.abc import Callable
+from functools import wraps
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from agenttop import __version__
 from agenttop.cli import commands
-from agenttop.cli.output import notice
+from agenttop.cli.output import discard_stdout, notice
 from agenttop.model.errors import AgenttopError, InputError
 
+# What a shell reports for a program that SIGPIPE ended.
+_CLOSED_PIPE = 141
 _ALLOCATIONS_PER_COLLECTION = 200_000
 _HELP_ORDER = ("demo", "trace", "report", "list", "top", "watch", "profile", "diff", "export", "doctor")
 
@@ -37,6 +40,20 @@ def _root(
     """
 
 
+def _surviving_closed_pipe(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer would exit with 1, which here says that a gate was crossed."""
+
+    @wraps(command)
+    def run_command(**arguments: Any) -> None:
+        try:
+            command(**arguments)
+        except BrokenPipeError:
+            discard_stdout()
+            raise typer.Exit(_CLOSED_PIPE) from None
+
+    return run_command
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(
         no_args_is_help=True,
@@ -47,7 +64,7 @@ def build_app() -> typer.Typer:
     app.callback()(_root)
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     for name in sorted(names, key=(*_HELP_ORDER, *names).index):
-        app.command(name)(import_module(f"{commands.__name__}.{name}").command)
+        app.command(name)(_surviving_closed_pipe(import_module(f"{commands.__name__}.{name}").command))
     return app
 
 
@@ -66,20 +83,16 @@ def run(arguments: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:
-        _discard_stdout()
+        discard_stdout()
+        return _CLOSED_PIPE
     except OSError as error:
         notice(f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error))
-        _discard_stdout()
+        discard_stdout()
         return InputError.exit_code
     except MemoryError:
         notice("out of memory: the input is too large for this machine; pass fewer files or a narrower query")
         return InputError.exit_code
     return 0
-
-
-def _discard_stdout() -> None:
-    """Python flushes stdout again as it exits, which would fail again, with a traceback."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """Data goes to stdout and notices to stderr."""
 
+import os
 import sys
 from enum import StrEnum
 
@@ -26,3 +27,8 @@ def notice(message: str) -> None:
 
 def has_screen() -> bool:
     return sys.stdout.isatty()
+
+
+def discard_stdout() -> None:
+    """Python flushes stdout again as it exits, which would fail again, with a traceback."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

@@ -1,13 +1,13 @@
 """Writes reports to stdout. Apart from `cli.output` because it is slow to import."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from agenttop.analysis.result import Analysis
 from agenttop.cli.output import OutputFormat
 from agenttop.render.document import Block
 from agenttop.render.markdown import markdown
-from agenttop.render.report import report
+from agenttop.render.report import other_traces, report
 from agenttop.render.report_json import report_json
 from agenttop.render.terminal import print_document
 
@@ -23,6 +23,22 @@ def print_reports(analyses: Iterable[Analysis], output: OutputFormat) -> None:
     if output is OutputFormat.JSON:
         sys.stdout.writelines(report_json(analyses))
         return
-    for position, analysis in enumerate(analyses):
-        sys.stdout.write("\n\n" if position else "")
-        print_blocks(report(analysis), output)
+    separator = ""
+    for blocks in _documents(analyses):
+        sys.stdout.write(separator)
+        print_blocks(blocks, output)
+        separator = "\n\n"
+
+
+def _documents(analyses: Iterable[Analysis]) -> Iterator[Iterable[Block]]:
+    without_calls, any_calls = [], False
+    for analysis in analyses:
+        if analysis.has_calls:
+            any_calls = True
+            yield report(analysis)
+        else:
+            without_calls.append(analysis)
+    if not any_calls:
+        yield from map(report, without_calls)
+    elif without_calls:
+        yield other_traces(without_calls)

@@ -5,6 +5,8 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from agenttop.model.units import plural
+
 Tone: TypeAlias = Literal["plain", "quiet", "warning", "alarm"]
 
 
@@ -43,6 +45,10 @@ class Table(Struct, frozen=True):
 Block: TypeAlias = Title | Heading | Paragraph | Items | Table
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+def left_out(number: int, noun: str) -> list[Block]:
+    return [Paragraph(f"{plural(number, noun)} left out; --json has them all.", "quiet")] if number > 0 else []
 
 
 def bar(share: float, width: int) -> str:

@@ -1,17 +1,17 @@
 """The report on one trace: about a page, whatever the trace's size."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from heapq import nlargest
 
 from agenttop.analysis.result import Analysis
 from agenttop.model.text import one_line
-from agenttop.model.total import Total
 from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, percent, plural, timestamp
-from agenttop.model.vocabulary import Outcome, Split
+from agenttop.model.vocabulary import Split
 from agenttop.render import summary
-from agenttop.render.document import Block, Heading, Item, Items, Paragraph, Table, Title, bar
-from agenttop.render.signals import signal_blocks
-from agenttop.semantics.calls import ModelCall, ToolCall
+from agenttop.render.document import Block, Heading, Item, Items, Paragraph, Table, Title, bar, left_out
+from agenttop.render.report_tools import tool_blocks
+from agenttop.render.signals import signal_blocks, useful_step_text
+from agenttop.semantics.calls import ModelCall
 
 _MOST_ROWS = 6
 _BAR_WIDTH = 20
@@ -23,7 +23,7 @@ def report(analysis: Analysis) -> list[Block]:
         *_findings(analysis),
         *_phases(analysis),
         *_model_calls(analysis),
-        *_tools(analysis),
+        *tool_blocks(analysis),
         *_agents(analysis),
         *signal_blocks(analysis),
         *_notes(analysis),
@@ -38,7 +38,11 @@ def _headline(analysis: Analysis) -> Iterator[Block]:
     yield Paragraph(f"Trace {trace.trace_id} · {timestamp(analysis.start_ns)} · {spans}{incomplete}", "quiet")
     yield Paragraph(f"{summary.calls_text(analysis)} · {summary.tokens_text(analysis)}")
     if trajectory.steps:
-        yield Paragraph(summary.trajectory_text(trajectory), "alarm" if trajectory.looping else "plain")
+        per_step = useful_step_text(analysis) if trajectory.wasted_ns else ""
+        yield Paragraph(
+            " · ".join(filter(None, (summary.trajectory_text(trajectory), per_step))),
+            "alarm" if trajectory.looping else "plain",
+        )
     if (error := analysis.reading.errors.get(analysis.timeline.root)) is not None:
         yield Paragraph(f"The run failed: {one_line(error)}", "alarm")
 
@@ -77,7 +81,7 @@ def _model_calls(analysis: Analysis) -> Iterator[Block]:
     rows = [_model_row(analysis, call) for call in shown]
     yield Heading("Model calls")
     yield Table([columns[i] for i in kept], "l" + "r" * (len(kept) - 1), [[row[i] for i in kept] for row in rows])
-    yield from _left_out(len(calls) - len(shown), "shorter model call")
+    yield from left_out(len(calls) - len(shown), "shorter model call")
 
 
 def _model_row(analysis: Analysis, call: ModelCall) -> Sequence[str]:
@@ -98,44 +102,6 @@ def _model_row(analysis: Analysis, call: ModelCall) -> Sequence[str]:
     )
 
 
-def _tools(analysis: Analysis) -> Iterator[Block]:
-    by_name: dict[str, list[ToolCall]] = {}
-    for tool in analysis.tool_calls:
-        by_name.setdefault(tool.name, []).append(tool)
-    if not by_name:
-        return
-    on_path = {name: analysis.dag.total_path_ns([call.span for call in calls]) for name, calls in by_name.items()}
-    ranked = sorted(by_name, key=lambda name: (-on_path[name], not on_path[name] and -by_name[name][0].duration_ns))
-    yield Heading("Tools")
-    headers = ("tool", "calls", "failed", "ran", "time", "on path", "slack")
-    yield Table(headers, "lrrkrrr", [_tool_row(analysis, by_name[name], on_path[name]) for name in ranked[:_MOST_ROWS]])
-    yield from _left_out(len(ranked) - _MOST_ROWS, "other tool")
-
-
-def _tool_row(analysis: Analysis, calls: list[ToolCall], on_path: int) -> Sequence[str]:
-    failed = sum(call.error is not None for call in calls)
-    invalid = sum(call.outcome is Outcome.INVALID_ARGS for call in calls) if failed else 0
-    parallel, timed = (
-        sum(call.parallel for call in calls),
-        Total.of([None if call.span is None else call.end_ns - call.start_ns for call in calls]),
-    )
-    slack = None if on_path else _least_slack(analysis, calls)
-    return (
-        calls[0].name,
-        f"{len(calls):,}",
-        f"{failed:,}" + (f" ({invalid:,} bad args)" if invalid else ""),
-        "no span" if not timed.counted else "parallel" if parallel == len(calls) else "mixed" if parallel else "serial",
-        duration(timed.value),
-        duration(on_path) if on_path else "no" if timed.counted else UNKNOWN,
-        NOTHING if slack is None else duration(slack),
-    )
-
-
-def _least_slack(analysis: Analysis, calls: Iterable[ToolCall]) -> int | None:
-    slacks = (analysis.dag.slack_ns(call.span) for call in calls if call.span is not None)
-    return min((slack for slack in slacks if slack is not None), default=None)
-
-
 def _agents(analysis: Analysis) -> Iterator[Block]:
     if len({agent.name for agent in analysis.reading.agents}) < 2:
         return
@@ -152,7 +118,7 @@ def _agents(analysis: Analysis) -> Iterator[Block]:
     ]
     yield Heading("Agents (their own calls)")
     yield Table(("agent", "on path", "model calls", "tool calls", "tokens", "cost"), "lrrrrr", rows)
-    yield from _left_out(len(analysis.agents) - _MOST_ROWS, "other agent")
+    yield from left_out(len(analysis.agents) - _MOST_ROWS, "other agent")
 
 
 def _notes(analysis: Analysis) -> Iterator[Block]:
@@ -162,6 +128,10 @@ def _notes(analysis: Analysis) -> Iterator[Block]:
         yield Items([Item(assumption) for assumption in analysis.assumptions], tone="quiet")
 
 
-def _left_out(number: int, noun: str) -> Iterator[Block]:
-    if number > 0:
-        yield Paragraph(f"{plural(number, noun)} left out; --json has them all.", "quiet")
+def other_traces(analyses: Sequence[Analysis]) -> Iterator[Block]:
+    """A line each for the traces with no agent's work in them, which frameworks emit beside a run."""
+    longest = nlargest(_MOST_ROWS, analyses, key=lambda analysis: analysis.wall_ns)
+    yield Title(f"{plural(len(analyses), 'other trace')} with no model or tool call; add an id for its report")
+    rows = [(each.trace.trace_id, each.name, duration(each.wall_ns), f"{len(each.trace.spans):,}") for each in longest]
+    yield Table(("trace", "name", "time", "spans"), "klrr", rows)
+    yield from left_out(len(analyses) - len(longest), "shorter one")

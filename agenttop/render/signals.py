@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from agenttop.analysis.contention import Contention, Wait
 from agenttop.analysis.model_health import ModelHealth
 from agenttop.analysis.result import Analysis
-from agenttop.analysis.signals import signals_of
+from agenttop.analysis.signals import models_of, resources_of
 from agenttop.analysis.tool_health import ToolHealth, share_of
 from agenttop.model.text import one_line
-from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, percent, plural
+from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, percent
 from agenttop.render.columns import Column, Row, number, table, words
-from agenttop.render.document import Block, Heading, Paragraph
+from agenttop.render.document import Block, Heading, Paragraph, left_out
+from agenttop.semantics.resources import records_contention
 
 NOT_RECORDED = "not recorded"
 _MOST_ROWS = 4
@@ -21,7 +22,7 @@ def names(listed: Sequence[str], most: int = 3) -> str:
     return ", ".join(one_line(name, 40) for name in listed[:most]) + more
 
 
-def _commonest_error(health: ToolHealth | ModelHealth) -> str:
+def commonest_error(health: ToolHealth | ModelHealth) -> str:
     return next((f"{times}× {one_line(error, 75)}" for error, times in health.commonest_errors), "")
 
 
@@ -61,7 +62,7 @@ TOOL_COLUMNS: Sequence[Column[ToolHealth]] = (
     number("$/success", lambda tool: tool.usd_per_success, dollars, spare=1),
     words("MCP server", lambda tool: names(tool.mcp_servers) or NOTHING, width=12, spare=3),
     words("agents", lambda tool: names(tool.agents, 2), width=20, spare=3),
-    words("commonest error", _commonest_error, width=20, grow=4, spare=2),
+    words("commonest error", commonest_error, width=20, grow=4, spare=2),
 )
 MODEL_COLUMNS: Sequence[Column[ModelHealth]] = (
     words("model", lambda model: model.name, width=16, grow=1),
@@ -74,7 +75,7 @@ MODEL_COLUMNS: Sequence[Column[ModelHealth]] = (
     Column("TTFT p95", _first_token, lambda model: model.first_token_p95_ns, 8),
     number("tokens", lambda model: model.tokens, width=7, spare=2),
     number("cost", lambda model: model.usd, dollars, width=8, spare=1),
-    words("commonest error", _commonest_error, width=20, grow=4, spare=2),
+    words("commonest error", commonest_error, width=20, grow=4, spare=2),
 )
 RESOURCE_COLUMNS: Sequence[Column[Contention]] = (
     words("resource", lambda resource: resource.name, width=16, grow=1),
@@ -90,16 +91,13 @@ RESOURCE_COLUMNS: Sequence[Column[Contention]] = (
 
 
 def signal_blocks(analysis: Analysis) -> Iterator[Block]:
-    """Only what went wrong, so a healthy trace gives nothing."""
-    signals = signals_of(analysis)
-    if tools := [tool for tool in signals.tools if tool.errors]:
-        yield from _part("Failing tools", TOOL_COLUMNS, tools)
-        for tool in tools[:_MOST_ROWS]:
-            server = f" (MCP server {names(tool.mcp_servers)})" if tool.mcp_servers else ""
-            yield Paragraph(f"{one_line(tool.name, 40)}{server}: {_commonest_error(tool)}", "quiet")
-    if models := [model for model in signals.models if model.troubled]:
-        yield from _part("Failing models", MODEL_COLUMNS, models)
-    if resources := [resource for resource in signals.resources if resource.contended]:
+    """The models and resources in trouble. A healthy trace gives nothing, and costs nothing to ask."""
+    calls = (*analysis.model_calls, *analysis.reading.retrieval_calls)
+    if any(call.error is not None or call.failed_attempts for call in calls):
+        yield from _part("Failing models", MODEL_COLUMNS, [model for model in models_of(analysis) if model.troubled])
+    if records_contention(analysis.reading) and (
+        resources := [used for used in resources_of(analysis) if used.contended]
+    ):
         yield from _part("Contention", RESOURCE_COLUMNS, resources)
         for resource in resources[:_MOST_ROWS]:
             if resource.conflicts:
@@ -117,5 +115,4 @@ def useful_step_text(analysis: Analysis) -> str:
 def _part(heading: str, columns: Sequence[Column[Row]], rows: Sequence[Row]) -> Iterator[Block]:
     yield Heading(heading)
     yield table(columns, rows[:_MOST_ROWS], spare=1)
-    if len(rows) > _MOST_ROWS:
-        yield Paragraph(f"{plural(len(rows) - _MOST_ROWS, 'other')} left out; --json has them all.", "quiet")
+    yield from left_out(len(rows) - _MOST_ROWS, "other")

@@ -118,6 +118,8 @@ def dig(value: Any, path: str) -> Any:
 
 def filled_name(span: Span) -> str:
     """The span's name, with placeholders such as `{name}` filled from its attributes."""
+    if "{" not in span.name:
+        return span.name
     return PLACEHOLDER.sub(lambda found: str(span.attributes.get(found[1], found[0])), span.name)
 
 

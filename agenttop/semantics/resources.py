@@ -20,7 +20,8 @@ _DATABASE = ("db.system.name", "db.system")
 _NAMESPACE = ("db.namespace", "db.name")
 _OPERATION = (ACCESS, "db.operation.name", "db.operation")
 _SERVER = ("server.address",)
-_TELLING = frozenset((NAME, KEY, QUEUE_DEPTH, QUEUE_WAIT, LOCK_WAIT, *_DATA_SOURCE, *_DATABASE, *_SERVER))
+_CONTENTION = frozenset((KEY, QUEUE_DEPTH, QUEUE_WAIT, LOCK_WAIT))
+_TELLING = _CONTENTION | {NAME, *_DATA_SOURCE, *_DATABASE, *_SERVER}
 _WRITES = ("write", "insert", "update", "upsert", "delete", "replace", "merge", "put", "set", "hset", "del", "incr")
 
 
@@ -54,6 +55,12 @@ class ResourceUse(Struct, gc=False):
 def model_name(call: ModelCall) -> str:
     """A failed call has no answer to name its model, so only the name that was asked for is common to all calls."""
     return call.request_model or call.model or "(unnamed model)"
+
+
+def records_contention(reading: Reading) -> bool:
+    """Whether any span tells of a wait, a queue or a key."""
+    queued = any(call.queue_ns is not None for call in reading.model_calls)
+    return queued or not all(_CONTENTION.isdisjoint(span.attributes) for span in reading.trace.spans)
 
 
 def find_resource_uses(reading: Reading) -> list[tuple[int, ResourceUse]]:

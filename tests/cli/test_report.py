@@ -111,7 +111,7 @@ def test_a_closed_pipe_ends_quietly(tmp_path):
     ) as run:
         run.stdout.close()
 
-        assert run.stderr.read() == b""
+        assert (run.stderr.read(), run.wait()) == (b"", 141)
 
 
 def test_the_report_loads_no_screen_server_or_client_library():

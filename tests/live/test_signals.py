@@ -2,6 +2,7 @@
 
 import pytest
 
+from agenttop.render.report_tools import tool_blocks
 from agenttop.render.signals import signal_blocks
 from agenttop.render.signals_json import signals_json
 from agenttop.render.terminal import plain_text
@@ -26,10 +27,10 @@ def test_a_tools_failures_retries_and_cost_are_counted():
     assert (search["success_rate"], search["agents"]) == (0.5, ["support"])
 
 
-def test_percentiles_are_durations_that_were_measured():
+def test_percentiles_interpolate_between_ranks():
     (slow,) = signals(*(tool("slow", 0, length) for length in range(1, 101)))["tools"]
 
-    assert (slow["p50_ms"], slow["p95_ms"], slow["usd_per_success"]) == (50, 95, None)
+    assert (slow["p50_ms"], slow["p95_ms"], slow["usd_per_success"]) == (50.5, 95.05, None)
 
 
 def test_errors_that_differ_only_in_an_id_are_one_error():
@@ -114,4 +115,4 @@ def test_a_conflict_is_two_agents_writing_one_key_at_once(spans, conflicts):
 def test_the_report_names_only_what_went_wrong():
     assert not list(signal_blocks(analysed(*steps(fruitful(3)))))
     assert "cart/7: one and two" in plain_text(signal_blocks(analysed(*writes())))
-    assert "2× unavailable" in plain_text(signal_blocks(analysed(*steps(failing(2)))))
+    assert "2× unavailable" in plain_text(tool_blocks(analysed(*steps(failing(2)))))

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from agenttop.analysis.result import Analysis
 
 _FEWEST, _MOST = 3, 5
-_WORTHWHILE_SHARE, _NOTICEABLE_SHARE = 0.02, 0.002
+_WORTHWHILE_SHARE, _NOTICEABLE_SHARE = 0.02, 0.005
 
 
 def rank_findings(analysis: "Analysis") -> list[Finding]:

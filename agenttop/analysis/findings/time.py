@@ -5,6 +5,7 @@ from heapq import nlargest
 from typing import TYPE_CHECKING
 
 from agenttop.analysis.findings.finding import Finding
+from agenttop.analysis.findings.levers import LEVERS
 from agenttop.analysis.findings.model_time import describe_model_time
 from agenttop.analysis.path import Gap
 from agenttop.model.text import one_line
@@ -14,14 +15,6 @@ from agenttop.model.vocabulary import MODEL_PHASES, Phase
 if TYPE_CHECKING:
     from agenttop.analysis.result import Analysis
 
-_LEVERS = {
-    Phase.TOOL_EXECUTION: "Speed it up, cache its results, or give it a deadline.",
-    Phase.RETRIEVAL: "Fetch fewer candidates, cache embeddings, or start retrieval earlier.",
-    Phase.INPUT_ASSEMBLY: "Precompute or cache the parts of the prompt that do not change.",
-    Phase.TOOL_DISPATCH: "Trim the validation and routing between the model's answer and the tool.",
-    Phase.WAITING: "Add capacity, or shorten the queue, lock or approval that it waits on.",
-    Phase.OTHER: "Speed it up, or move it off the request's path.",
-}
 # A saving this close to the time on the path is not worth telling apart.
 _NEARLY_ALL = 0.95
 
@@ -58,7 +51,7 @@ def _holds_path(analysis: "Analysis", phase: Phase, name: str, spans: dict[int, 
         subject, evidence, lever = describe_model_time(analysis, phase, worst)
     else:
         subject = f"Waiting in {one_line(name, 60)}" if phase is Phase.WAITING else one_line(name, 60)
-        evidence, lever = _calls_evidence(analysis, phase, spans, worst), _LEVERS[phase]
+        evidence, lever = _calls_evidence(analysis, phase, spans, worst), LEVERS[phase]
     title = f"{subject} holds the path for {'~' * total.estimated}{duration(critical)}"
     if saving < critical * _NEARLY_ALL:
         rival = _rival(analysis, worst)

@@ -60,11 +60,13 @@ def _failures(analysis: "Analysis") -> Finding | None:
 
 
 def _failure_lever(failed: list[ModelCall | ToolCall]) -> str:
-    causes = Counter(call.outcome.value if isinstance(call, ToolCall) else "model" for call in failed)
+    causes = Counter(call.outcome.value if isinstance(call, ToolCall) else f"model {call.failure}" for call in failed)
     return {
         "invalid_args": "Tighten the tool's schema and description, so that the model calls it correctly.",
         "error": "Fix the failure, or retry inside the tool, where it costs no model call.",
-        "model": "Raise the rate limit or the time-out, or fall back to another model sooner.",
+        "model rate_limit": "Raise the rate limit, spread the load, or fall back to another model sooner.",
+        "model timeout": "Shorten the request, or fall back to another model sooner.",
+        "model other": "Open the failed call: its error says what the model's server refused.",
     }[causes.most_common(1)[0][0]]
 
 

@@ -1,11 +1,10 @@
-import os
 import sys
 from typing import Annotated
 
 import typer
 
 from agenttop.cli import options
-from agenttop.cli.output import OutputFormat, choose_format, has_screen, notice
+from agenttop.cli.output import OutputFormat, choose_format, discard_stdout, has_screen, notice
 
 _SIDE = "a file or folder, a trace id or link, a saved baseline, or a time window such as 2h..1h"
 Base = Annotated[str, typer.Argument(metavar="BASE", show_default=False, help=f"Before: {_SIDE}.")]
@@ -83,7 +82,7 @@ def command(
         # A reader that has gone must not turn a failed gate into a pass.
         if gate is None or gate.passed:
             raise
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        discard_stdout()
     if gate is not None:
         for message in gate_notices(comparison, gate):
             notice(message)

@@ -29,12 +29,13 @@ def command(
     inputs = Inputs(targets, files, jaeger, tempo, source, config, no_skew)
     source_lines = inputs.backend().check() if inputs.is_query else []
     traces = [] if inputs.is_query else inputs.load()
-    if len(traces) > _MOST_TRACES and output is not OutputFormat.JSON:
-        notice(
-            f"checking the {_MOST_TRACES} largest of {len(traces):,} traces; add an id to choose one, or --json for all"
-        )
-        traces = sorted(traces, key=lambda trace: -len(trace.spans))[:_MOST_TRACES]
-    checked = ((analysis, check_instrumentation(analysis)) for analysis in analyse_all(traces, inputs.settings))
+    analyses = list(analyse_all(traces, inputs.settings))
+    if output is not OutputFormat.JSON:
+        with_calls = [analysis for analysis in analyses if analysis.has_calls] or analyses
+        analyses = sorted(with_calls, key=lambda analysis: -len(analysis.trace.spans))[:_MOST_TRACES]
+        if len(analyses) < len(traces):
+            notice(f"checking {len(analyses)} of {len(traces):,} traces; add an id to choose one, or --json for all")
+    checked = ((analysis, check_instrumentation(analysis)) for analysis in analyses)
     if output is OutputFormat.JSON:
         print(encode({"schema": SCHEMA, "source": source_lines, "traces": [checks_json(*each) for each in checked]}))
     else:

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 
 from msgspec import Struct
 
+from agenttop.analysis.percentiles import percentile
 from agenttop.fleet.diff.compare import PERCENTILES, Comparison, OperationChange
 from agenttop.fleet.diff.intervals import Direction, Movement
 from agenttop.fleet.diff.sample import OperationSample, Sample
-from agenttop.fleet.profile.distribution import percentile
 from agenttop.model.text import one_line
 from agenttop.model.units import count, dollars, duration
 from agenttop.model.vocabulary import Kind

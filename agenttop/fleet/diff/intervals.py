@@ -9,7 +9,7 @@ from statistics import NormalDist
 from msgspec import Struct
 from msgspec.structs import replace
 
-from agenttop.fleet.profile.distribution import percentile
+from agenttop.analysis.percentiles import percentile
 
 # Fewer runs than this say nothing of their own spread.
 FEWEST_RUNS = 5

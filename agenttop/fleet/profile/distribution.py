@@ -1,12 +1,13 @@
 """Percentiles, and runs sorted into buckets by latency and by time."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import pairwise
 from math import floor, fsum, log10
 
 from msgspec import Struct
 
+from agenttop.analysis.percentiles import percentile
 from agenttop.fleet.profile.runs import Run
 from agenttop.model.span import NS_PER_S
 
@@ -41,13 +42,6 @@ class Bucket(Struct, frozen=True):
     failed: int
     wall: Spread | None
     example: int | None
-
-
-def percentile(ordered: Sequence[float], share: float) -> float:
-    """Interpolates between the two nearest ranks."""
-    position = (len(ordered) - 1) * share
-    below = floor(position)
-    return ordered[below] + (ordered[min(below + 1, len(ordered) - 1)] - ordered[below]) * (position - below)
 
 
 def spread_of(values: Iterable[float]) -> Spread:

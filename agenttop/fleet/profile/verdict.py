@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from agenttop.analysis.findings.levers import LEVERS
 from agenttop.fleet.profile.result import Profile
 from agenttop.fleet.profile.rows import Example, Row
 from agenttop.fleet.profile.waste import Waste, WasteKind
@@ -15,19 +16,6 @@ from agenttop.model.vocabulary import MODEL_PHASES, Phase
 _TOOL_PHASES = frozenset({Phase.TOOL_EXECUTION, Phase.RETRIEVAL})
 _ONE_LEVER_FOR_ALL = MODEL_PHASES | {Phase.UNACCOUNTED}
 _SUBJECTS = {Phase.LLM_UNSPLIT: "Model time", Phase.UNACCOUNTED: "Unaccounted time"}
-_ADVICE = {
-    Phase.DECODE: "Ask for shorter output, lower the reasoning effort, or use a faster model.",
-    Phase.PREFILL: "Shorten the prompt, and keep its start unchanged so that it is cached.",
-    Phase.RE_PREFILL: "Trim tool results, cache the prompt, or take fewer turns.",
-    Phase.LLM_UNSPLIT: "Make fewer or shorter calls, or use a faster model. Record the first token's time to see more.",
-    Phase.TOOL_EXECUTION: "Speed it up, cache its results, or give it a deadline.",
-    Phase.RETRIEVAL: "Fetch fewer candidates, cache embeddings, or start retrieval earlier.",
-    Phase.INPUT_ASSEMBLY: "Precompute or cache the parts of the prompt that do not change.",
-    Phase.TOOL_DISPATCH: "Trim the validation and routing between the model's answer and the tool.",
-    Phase.WAITING: "Add capacity, or shorten the queue, lock or approval that it waits on.",
-    Phase.OTHER: "Speed it up, or move it off the request's path.",
-    Phase.UNACCOUNTED: "No span says what ran: add spans there, then trim the framework's own work.",
-}
 _WASTE_ADVICE = {
     WasteKind.REPEATED_CALL: "Cache its result within a run, and cap the repeats.",
     WasteKind.UNCACHED_CONTEXT: "Turn on prompt caching, and keep the start of the prompt unchanged.",
@@ -94,7 +82,7 @@ def _time_lever(profile: Profile, phase: Phase, rows: list[Row], ns: int) -> Lev
     where = f"; {percent(largest.phases[phase] / ns)} of that is in {name}" if rows[1:] else ""
     share, each = percent(profile.share(ns)), duration(ns / len(profile.runs))
     evidence = f"{subject} holds {about}{share} of the path, {about}{each} a run{where}."
-    return Lever(evidence, _ADVICE[phase], largest.example)
+    return Lever(evidence, LEVERS[phase], largest.example)
 
 
 def _overlap_lever(profile: Profile) -> Iterator[Lever]:

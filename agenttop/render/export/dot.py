@@ -6,22 +6,22 @@ from agenttop.analysis.result import Analysis
 from agenttop.analysis.wiring import is_end, span_of
 from agenttop.model.text import one_line
 from agenttop.model.units import duration
+from agenttop.render.export.facts import caption, shown_name
 
 _CRITICAL = ", color=red, penwidth=2"
 
 
 def dot(analyses: Iterable[Analysis], redacted: bool) -> Iterator[str]:
-    """It holds names and times only, so there is nothing to redact."""
     yield "digraph agenttop {\n  rankdir=LR;\n  node [shape=box];\n"
     for number, analysis in enumerate(analyses):
-        caption = _quoted(f"{analysis.name} ({analysis.trace.trace_id})", "dashed edges are inferred from times")
-        yield f"  subgraph cluster_{number} {{\n    label={caption};\n"
-        yield from (f"    {statement};\n" for statement in _statements(analysis, f"t{number}"))
+        label = _quoted(caption(analysis, redacted), "dashed edges are inferred from times")
+        yield f"  subgraph cluster_{number} {{\n    label={label};\n"
+        yield from (f"    {statement};\n" for statement in _statements(analysis, f"t{number}", redacted))
         yield "  }\n"
     yield "}\n"
 
 
-def _statements(analysis: Analysis, prefix: str) -> Iterator[str]:
+def _statements(analysis: Analysis, prefix: str, redacted: bool) -> Iterator[str]:
     """A span with children is a start and an end node around them. A leaf is one node."""
     dag, timeline = analysis.dag, analysis.timeline
 
@@ -34,9 +34,9 @@ def _statements(analysis: Analysis, prefix: str) -> Iterator[str]:
         if not is_end(node):
             slack, length = dag.slack_ns(span), duration(timeline.ends[span] - timeline.starts[span])
             facts = length + ("" if slack == 0 else ", not awaited" if slack is None else f", slack {duration(slack)}")
-            yield f"{name(node)} [label={_quoted(analysis.span_name(span), facts)}{colour}]"
+            yield f"{name(node)} [label={_quoted(shown_name(analysis, span, redacted), facts)}{colour}]"
         elif span in timeline.children:
-            yield f"{name(node)} [label={_quoted('end of', analysis.span_name(span))}, shape=oval{colour}]"
+            yield f"{name(node)} [label={_quoted('end of', shown_name(analysis, span, redacted))}, shape=oval{colour}]"
     for source, target, edge in dag.graph.edges(data=True):
         lag = edge["lag"]
         siblings = not is_end(target) and timeline.parents[span_of(target)] != span_of(source)

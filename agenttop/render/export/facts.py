@@ -34,3 +34,17 @@ def span_facts(analysis: Analysis, redacted: bool) -> Iterator[SpanFacts]:
         yield SpanFacts(
             index, redact(span) if redacted else span, phase, ms(critical), ms(slack), ms(saving), index in looping
         )
+
+
+def shown_name(analysis: Analysis, span: int, redacted: bool) -> str:
+    """A name can quote a prompt, or be filled in from one."""
+    return (
+        redact(analysis.trace.spans[span]).name
+        if redacted and not analysis.is_virtual(span)
+        else analysis.span_name(span)
+    )
+
+
+def caption(analysis: Analysis, redacted: bool) -> str:
+    name = shown_name(analysis, analysis.timeline.root, redacted) if redacted else analysis.name
+    return f"{name} ({analysis.trace.trace_id})"

@@ -5,7 +5,7 @@ from heapq import heappop, heappush
 from typing import Any
 
 from agenttop.analysis.result import Analysis
-from agenttop.render.export.facts import span_facts
+from agenttop.render.export.facts import caption, shown_name, span_facts
 from agenttop.render.json_text import encode
 
 _PATH_TRACK = 1
@@ -28,12 +28,12 @@ def _events(analysis: Analysis, origin_ns: int, redacted: bool) -> Iterator[dict
         return {"ph": "X", "name": name, "cat": category, "tid": track, **times, "args": details}
 
     tracks, timeline = _assign_tracks(analysis), analysis.timeline
-    yield {"ph": "M", "name": "process_name", "args": {"name": f"{analysis.name} ({analysis.trace.trace_id})"}}
+    yield {"ph": "M", "name": "process_name", "args": {"name": caption(analysis, redacted)}}
     for track in range(_PATH_TRACK, max(tracks) + 1):
         name = "critical path" if track == _PATH_TRACK else "spans"
         yield {"ph": "M", "name": "thread_name", "tid": track, "args": {"name": name}}
     for segment in analysis.path:
-        details = {"span": analysis.label(segment.subject)}
+        details = {"span": shown_name(analysis, segment.subject, redacted)}
         yield stretch(segment.phase.label, "critical_path", _PATH_TRACK, segment.start_ns, segment.end_ns, details)
     for facts in span_facts(analysis, redacted):
         index, span = facts.index, facts.span

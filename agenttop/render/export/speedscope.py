@@ -6,13 +6,13 @@ from typing import Any
 from agenttop.analysis.path import Segment
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.wiring import is_end, span_of
+from agenttop.render.export.facts import caption, shown_name
 from agenttop.render.json_text import encode, ms
 
 
 def speedscope(analyses: Iterable[Analysis], redacted: bool) -> Iterator[str]:
-    """It holds names and times only, so there is nothing to redact."""
     frames: dict[str, int] = {}
-    profiles = [_profile(analysis, frames) for analysis in analyses]
+    profiles = [_profile(analysis, frames, redacted) for analysis in analyses]
     document = {
         "$schema": "https://www.speedscope.app/file-format-schema.json",
         "exporter": "agenttop",
@@ -22,7 +22,7 @@ def speedscope(analyses: Iterable[Analysis], redacted: bool) -> Iterator[str]:
     yield encode(document) + "\n"
 
 
-def _profile(analysis: Analysis, frames: dict[str, int]) -> dict[str, Any]:
+def _profile(analysis: Analysis, frames: dict[str, int], redacted: bool) -> dict[str, Any]:
     dag, events = analysis.dag, []
     origin = analysis.timeline.starts[analysis.timeline.root]
 
@@ -38,8 +38,8 @@ def _profile(analysis: Analysis, frames: dict[str, int]) -> dict[str, Any]:
             for segment in leading_to.get(node, ()):
                 add(False, f"[{segment.phase.label}]", segment.start_ns)
                 add(True, f"[{segment.phase.label}]", segment.end_ns)
-            add(is_end(node), analysis.span_name(span_of(node)), dag.times[node])
-    name = f"{analysis.name} ({analysis.trace.trace_id})"
+            add(is_end(node), shown_name(analysis, span_of(node), redacted), dag.times[node])
+    name = caption(analysis, redacted)
     return {
         "type": "evented",
         "name": name,

@@ -1,0 +1,36 @@
+"""Prints the table: `python -m benchmarks [PART...]`."""
+
+import argparse
+import os
+import platform
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks import commands, screens
+from benchmarks.rows import HEADER
+
+# Whole processes come first: a child's peak memory starts from this process's, which the later parts raise.
+_PARTS = {
+    part.__name__: part
+    for part in (
+        *(commands.report, commands.growth, commands.fat_spans, commands.spandrift, commands.profile),
+        *(screens.receiver, screens.alerts, screens.memory, screens.keys),
+    )
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(_PARTS)}; by default all")
+    names = parser.parse_args().parts or list(_PARTS)
+    if unknown := [name for name in names if name not in _PARTS]:
+        parser.error(f"no part is called {unknown[0]}")
+    print(f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores\n")
+    print(HEADER, flush=True)
+    with TemporaryDirectory() as folder:
+        for name in names:
+            for row in _PARTS[name](Path(folder)):
+                print(row, flush=True)
+
+
+main()
