@@ -55,8 +55,8 @@ def price_calls(reading: Reading, overrides: Mapping[str, Price]) -> Costs:
     costs += (_price_total(total, overrides) for total in reading.usage_totals)
     return Costs(
         {cost.call.span: cost for cost in costs},
-        Total.of(part for cost in costs for part in cost.usd_parts),
-        Total.of(cost.call.usage.input for cost in costs),
+        Total.of([part for cost in costs for part in cost.usd_parts]),
+        Total.of([cost.call.usage.input for cost in costs]),
         Total.of(output_tokens + [total.usage.output for total in reading.usage_totals]),
     )
 

@@ -39,13 +39,13 @@ class Gap(Struct, frozen=True, gc=False):
 
 
 def critical_path(timeline: Timeline, dag: Dag, phases: PhaseMap) -> list[Segment]:
-    segments = []
+    segments, pieces = [], phases.pieces
     on_path, lags, times, subjects, parents = dag.on_path, dag.lags, dag.times, phases.subjects, timeline.parents
     for node in dag.nodes:
         if on_path[node >> 1] and lags[node]:
             # What leads up to a span's start is its parent's own time.
             span = node >> 1 if node & 1 else parents[node >> 1]
-            for phase, start, end in phases.pieces(span, times[node] - lags[node], times[node]):
+            for phase, start, end in pieces(span, times[node] - lags[node], times[node]):
                 segments.append(Segment(span, subjects[span], phase, start, end, node))
     return segments
 

@@ -1,5 +1,6 @@
 """The health of tools and models, and the contention for resources, in one trace."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
@@ -51,11 +52,11 @@ def resources_of(analysis: Analysis) -> list[Contention]:
 
 def grouped(uses: Iterable[Use]) -> dict[Hashable, list[Use]]:
     """By the tool, model or resource that was used."""
-    groups: dict[Hashable, list[Use]] = {}
+    groups: defaultdict[Hashable, list[Use]] = defaultdict(list)
     for use in uses:
-        groups.setdefault((use.name, use.kind) if isinstance(use, ResourceUse) else use.name, []).append(use)
-    return groups
+        groups[(use.name, use.kind) if type(use) is ResourceUse else use.name].append(use)
+    return dict(groups)
 
 
 def _summarise(uses: list[tuple[int, Use]], summary: Callable[[list[Use]], Summary]) -> Iterable[Summary]:
-    return map(summary, grouped(use for _, use in uses).values())
+    return map(summary, grouped([use for _, use in uses]).values())

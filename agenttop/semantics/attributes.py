@@ -52,10 +52,10 @@ def first_value(attributes: Attributes, keys: Names) -> Any:
 def first_text(attributes: Attributes, keys: Names) -> str | None:
     for key in keys:
         value = attributes[key]
-        if type(value) is int:
-            return str(value)
         if type(value) is str and (text := value.strip('" ')):
             return text
+        if type(value) is int:
+            return str(value)
     return None
 
 

@@ -77,6 +77,8 @@ class ModelCall(Struct, gc=False):
         return self.end_ns - self.start_ns
 
     def working_ns(self, start_ns: int, end_ns: int) -> int:
+        if not self.waits:
+            return end_ns - start_ns
         return end_ns - start_ns - sum(max(0, min(end, end_ns) - max(start, start_ns)) for start, end in self.waits)
 
     @property

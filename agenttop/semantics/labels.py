@@ -19,12 +19,13 @@ _LONGEST_TELLING_NAME = 200
 
 def label_span(span: Span, keys: Keys, rules: Sequence[SpanRule]) -> Label:
     attributes = span.attributes
-    declared = None
+    name = span.name[:_LONGEST_TELLING_NAME]
     for key in keys.kind:
         value = attributes[key]
-        if type(value) is str and (declared := _declared(key, value)):
+        if type(value) is str and (label := _declared(key, value, name)):
             break
-    label = _with_name(declared, span.name[:_LONGEST_TELLING_NAME]) or _from_fields(span, keys)
+    else:
+        label = _with_name(None, name) or _from_fields(span, keys)
     if kinds.PHASE_KEY in attributes:
         phase = str(attributes[kinds.PHASE_KEY]).lower().replace("-", "_").replace(" ", "_")
         label = replace(label, phase=_PHASES.get(phase))
@@ -34,9 +35,10 @@ def label_span(span: Span, keys: Keys, rules: Sequence[SpanRule]) -> Label:
     return label
 
 
-@lru_cache(maxsize=512)
-def _declared(key: str, value: str) -> Label | None:
-    return kinds.BY_ATTRIBUTE.get(key, kinds.SUFFIX_TYPES).get(value.strip('"').lower())
+@lru_cache(maxsize=4096)
+def _declared(key: str, value: str, name: str) -> Label | None:
+    declared = kinds.BY_ATTRIBUTE.get(key, kinds.SUFFIX_TYPES).get(value.strip('"').lower())
+    return declared and _with_name(declared, name)
 
 
 @lru_cache(maxsize=4096)

@@ -70,13 +70,14 @@ def find_resource_uses(reading: Reading) -> list[tuple[int, ResourceUse]]:
     uses: dict[int, ResourceUse] = {}
     use_at: dict[int, ResourceUse] = {}
     calls: list[ModelCall | ToolCall] = [*reading.model_calls, *reading.retrieval_calls, *reading.tool_calls]
+    model_server, tool = ResourceKind.MODEL_SERVER, ResourceKind.TOOL
     for call in calls:
         if call.span is None:
             continue
         if isinstance(call, ModelCall):
-            name, kind, queue_ns = model_name(call), ResourceKind.MODEL_SERVER, call.queue_ns
+            name, kind, queue_ns = model_name(call), model_server, call.queue_ns
         else:
-            name, kind, queue_ns = call.name, ResourceKind.TOOL, None
+            name, kind, queue_ns = call.name, tool, None
         agent, actor = actors[call.agent]
         uses[call.span] = use = ResourceUse(name, kind, agent, actor, call.start_ns, call.end_ns, queue_ns)
         for inner in call.inner_spans:
@@ -92,7 +93,9 @@ def find_resource_uses(reading: Reading) -> list[tuple[int, ResourceUse]]:
             agent, actor = callers.get(index) or (span.origin.service, (trace_id, 0))
             uses[index] = ResourceUse(source, ResourceKind.DATA_SOURCE, agent, actor, span.start_ns, span.end_ns)
             _describe(uses[index], span.attributes)
-    return [(index, use) for index, use in uses.items() if index not in reading.trace.unfinished]
+    for index in reading.trace.unfinished:
+        uses.pop(index, None)
+    return list(uses.items())
 
 
 def _callers(reading: Reading, use_at: dict[int, ResourceUse]) -> dict[int, tuple[str, tuple[str, int]]]:
