@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict, deque
+from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
@@ -88,7 +89,7 @@ class LoopDetector:
         if call.error is not None:
             self._just_failed[call.name] = attempt
         first = self._first_answered[call.name].setdefault(attempt.answer, attempt)
-        if first is attempt:
+        if first is attempt or any(fnmatchcase(call.name, pattern) for pattern in self._settings.ignore):
             attempt.useful = _is_fruitful(attempt)
         else:
             self._judge_known_answer(attempt, first)
@@ -114,13 +115,15 @@ class LoopDetector:
         elif attempt.same_arguments(first):
             attempt.same_as, attempt.useful = first.step, False
         else:  # One "ok" for each item of a batch is no repetition.
-            attempt.useful = len(answer) < 60 and bool(_ACKNOWLEDGEMENT.fullmatch(answer))
+            attempt.useful = _acknowledges(answer)
 
     def _repeats(self, attempt: Attempt, earlier: Attempt) -> bool:
         if attempt.same_arguments(earlier):
             return True
         # Without results, nothing shows that a rewording did not help.
         if attempt.answer is None or attempt.arguments is None or earlier.arguments is None:
+            return False
+        if _acknowledges(attempt.answer):  # An action that went through for another item, however alike they read.
             return False
         alike = cosine(attempt.words, earlier.words) >= self._settings.similarity
         return alike and only_reworded(attempt.fields, earlier.fields)
@@ -150,6 +153,11 @@ class LoopDetector:
         loop += joining
         if len(joining) > 1:
             loop.sort(key=lambda member: member.step)
+
+
+def _acknowledges(answer: str) -> bool:
+    """An empty list is a search that found nothing."""
+    return len(answer) < 60 and "[]" not in answer and bool(_ACKNOWLEDGEMENT.fullmatch(answer))
 
 
 def _is_fruitful(attempt: Attempt) -> bool | None:

@@ -35,7 +35,6 @@ class Gap(Struct, frozen=True, gc=False):
     likely: Phase | None
     before: int | None
     after: int | None
-    node: int
 
 
 def critical_path(timeline: Timeline, dag: Dag, phases: PhaseMap) -> list[Segment]:
@@ -63,7 +62,7 @@ def find_gaps(path: list[Segment], reading: Reading) -> list[Gap]:
             if pending:
                 likely = _likely(reading, before, after)
                 for gap in pending:
-                    gaps.append(Gap(gap.span, gap.start_ns, gap.end_ns - gap.start_ns, likely, before, after, gap.node))
+                    gaps.append(Gap(gap.span, gap.start_ns, gap.end_ns - gap.start_ns, likely, before, after))
                 pending = []
             before = after
     return gaps
@@ -73,6 +72,8 @@ def _likely(reading: Reading, before: int | None, after: int | None) -> Phase | 
     if after is None:
         return None
     following = reading.labels[after].kind
+    if before in reading.errors and following is Kind.LLM is reading.labels[before].kind:
+        return Phase.WAITING  # Backoff before a retry.
     # A tool that began before the model call is one whose inner model call has just returned.
     preceding = None if before is None or following is not _TOOL or before > after else reading.labels[before].kind
     return _LIKELY.get((preceding, following))

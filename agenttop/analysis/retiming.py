@@ -1,6 +1,8 @@
 """What if some of the work were faster or slower?"""
 
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
+from itertools import accumulate
 from typing import Self
 
 from agenttop.analysis.dag import Dag
@@ -40,8 +42,18 @@ class Retiming:
         return self
 
     def close_gaps(self, gaps: Iterable[Gap]) -> Self:
+        """Takes these stretches, which are in order, out of their owners' time: all that followed them comes sooner."""
+        by_owner: dict[int, list[Gap]] = {}
         for gap in gaps:
-            self._factors[gap.node] = 0
+            by_owner.setdefault(gap.span, []).append(gap)
+        lags, times = self._dag.lags, self._dag.times
+        for owner, own in by_owner.items():
+            closed_by = _time_in_gaps(own)
+            for node in self._own_nodes(owner):
+                if lags[node] > 0:
+                    self._factors[node] *= (
+                        1 - (closed_by(times[node]) - closed_by(times[node] - lags[node])) / lags[node]
+                    )
         return self
 
     def wall_ns(self) -> float:
@@ -75,3 +87,14 @@ class Retiming:
                     scaled += length
                 factors[node] *= scaled / lag
         return factors
+
+
+def _time_in_gaps(gaps: list[Gap]) -> Callable[[int], int]:
+    """How much of the gaps lies before an instant."""
+    starts, before = [gap.start_ns for gap in gaps], [0, *accumulate(gap.duration_ns for gap in gaps)]
+
+    def until(instant: int) -> int:
+        last = bisect_right(starts, instant) - 1
+        return 0 if last < 0 else before[last] + min(instant - starts[last], gaps[last].duration_ns)
+
+    return until

@@ -1,5 +1,7 @@
 """One agent's run, step by step: what was useful, what was repeated, and where it looped."""
 
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -51,8 +53,10 @@ class Loop(Struct, frozen=True):
     wasted_spans: tuple[int, ...]
     wasted_ns: int
     wasted_usd: Total
-    # Nothing new has been learned since its last call.
+    # Its latest repeats alone make a loop: nothing new has been learned between them, or since.
     ongoing: bool
+    # That was never so. The agent repeats a check or a look-up, and gets on with its work in between.
+    harmless: bool
 
 
 class AgentRun(Struct, frozen=True):
@@ -90,8 +94,8 @@ def follow_agent(agent: Agent, costs: Costs, settings: LoopSettings) -> AgentRun
         steps.append(step)
     _judge_askers(attempts, askers)
 
-    last_useful = next((attempt.step for attempt in reversed(attempts) if attempt.useful), 0)
-    loops = [_describe(agent, members, steps, askers, costs, last_useful) for members in detector.loops]
+    fruitful = [attempt.step for attempt in attempts if attempt.useful] if detector.loops else []
+    loops = [_describe(agent, members, steps, askers, costs, fruitful, settings) for members in detector.loops]
     undecided = detector.in_doubt or (attempts and all(attempt.arguments is None for attempt in attempts))
     scored_until = attempts.index(detector.loops[-1][-1]) + 1 if loops else len(attempts)
     scored = attempts[max(scored_until - settings.window, 0) : scored_until]
@@ -128,7 +132,8 @@ def _describe(
     steps: list[Step],
     askers: dict[int | None, Step],
     costs: Costs,
-    last_useful: int,
+    fruitful: list[int],
+    settings: LoopSettings,
 ) -> Loop:
     repeats = [member for member in members if member.same_as is not None]
     wasted = {member.step: steps[member.step - 1] for member in repeats}
@@ -137,6 +142,8 @@ def _describe(
             wasted[asker.number] = asker
     for step in (*wasted.values(), *(steps[member.step - 1] for member in members)):
         step.in_loop = True
+    # The repeats that follow each new result, with no other in between.
+    streaks = Counter(bisect_left(fruitful, member.step) for member in repeats)
     first, last = members[0], members[-1]
     original = next((member for member in members if member.step == last.same_as), first)
     wasted_spans = tuple(sorted(step.call.span for step in wasted.values() if step.call.span is not None))
@@ -150,7 +157,8 @@ def _describe(
         wasted_spans,
         covered_ns(step.call for step in wasted.values()),
         costs.usd_of(wasted_spans),
-        last.step > last_useful,
+        streaks[len(fruitful)] >= settings.repeats - 1,
+        max(streaks.values(), default=0) < settings.repeats - 1,
     )
 
 

@@ -32,7 +32,8 @@ def build_timeline(reading: Reading) -> Timeline:
     synthetic = {span for span in reading.of_kind(Kind.OTHER) if reading.labels[span].trait is Trait.SYNTHETIC}
     tops = reading.children[NO_PARENT]
     repairs: dict[Repair, list[int]] = {}
-    root, warning = _choose_root(reading, [top for top in tops if top not in synthetic] or tops)
+    _cut_off_at_failures(reading, ends, repairs)
+    root, warning = _choose_root(reading, ends, [top for top in tops if top not in synthetic] or tops)
     if root is None:
         root = len(parents)
         parents.append(NO_PARENT)
@@ -58,9 +59,22 @@ def build_timeline(reading: Reading) -> Timeline:
     return Timeline(root, virtual, parents, children, starts, ends, frozenset(background), untimed, repairs, warning)
 
 
-def _choose_root(reading: Reading, tops: list[int]) -> tuple[int | None, str | None]:
+def _cut_off_at_failures(reading: Reading, ends: list[int], repairs: dict[Repair, list[int]]) -> None:
+    """A span that gave up while its child ran on was waiting for that child, which is then no background work."""
+    starts = reading.starts
+    gave_up = [span for span in reading.errors if span in reading.children]
+    for parent in gave_up:
+        for child in reading.children.get(parent, ()):
+            waited = ends[parent] - starts[child]
+            if starts[child] + ends[child] > 2 * ends[parent] and 4 * waited > ends[parent] - starts[parent]:
+                ends[child] = ends[parent]
+                repairs.setdefault(Repair.CUT_OFF, []).append(child)
+                gave_up.append(child)
+
+
+def _choose_root(reading: Reading, ends: list[int], tops: list[int]) -> tuple[int | None, str | None]:
     """The root, or the reason why a virtual one has to cover the whole trace."""
-    spans, starts, ends = reading.trace.spans, reading.starts, reading.ends
+    spans, starts = reading.trace.spans, reading.starts
     roots = [top for top in tops if spans[top].parent_id is None]
     covers = "so wall time runs from the first span to the last."
     if not roots:

@@ -51,6 +51,8 @@ class Trajectory(Struct, frozen=True):
 
     @property
     def verdict(self) -> str:
+        if self.looping and all(loop.harmless for loop in self.loops):
+            return "repeats a call, but makes progress"
         if self.looping:
             return "looped, then moved on" if not self.stuck else "looped" if self.finished else "stuck in a loop"
         return "looping unknown" if self.looping is None else "no loop"
@@ -59,6 +61,9 @@ class Trajectory(Struct, frozen=True):
 def follow_trajectory(reading: Reading, costs: Costs, settings: Settings) -> Trajectory:
     agents = [follow_agent(agent, costs, settings.loop) for agent in reading.agents if agent.steps]
     steps = [step for agent in agents for step in agent.steps]
+    for step in steps if reading.trace.unfinished else ():
+        if step.useful and step.call.span in reading.trace.unfinished:
+            step.useful = None
     loops = [loop for agent in agents for loop in agent.loops]
     wasted = [step.call for step in steps if step.useful is False]
     wasted_spans = [call.span for call in wasted]
@@ -81,7 +86,7 @@ def follow_trajectory(reading: Reading, costs: Costs, settings: Settings) -> Tra
         wasted_tokens=costs.tokens_of(wasted_spans) + doubt,
         wasted_usd=costs.usd_of(wasted_spans) + doubt,
         finished=bool(outermost),
-        successful=_successful(reading, outermost, bool(loops), settings.outcome),
+        successful=_successful(reading, outermost, not all(loop.harmless for loop in loops), settings.outcome),
     )
 
 

@@ -10,6 +10,8 @@ from agenttop.analysis.links import Work, find_followers, find_watchers, links_b
 from agenttop.analysis.timeline import Timeline
 from agenttop.semantics.reading import ROUNDING_NS
 
+_BRIEF = 10
+
 
 def start_node(span: int) -> int:
     return 2 * span
@@ -114,6 +116,7 @@ class Wiring:
     ) -> None:
         """A span that is nobody's link is awaited by the first sibling to start after it, or by its parent's end."""
         starts, ends, lags, last = self.starts, self.ends, self.lags, len(children)
+        recognised = self._work.recognised
         # From each position on, the first child that the parent's end depends on, or else that end itself.
         next_awaited = [last] * (last + 1)
         for position in reversed(range(last)):
@@ -122,7 +125,14 @@ class Wiring:
                 end = ends[child]
                 waiter = next_awaited[bisect_left(instants, end, position + 1, last)]
                 spare = instants[waiter] - end
-                if child in self.watchers or (spare < 0 and -spare > min(ROUNDING_NS, (end - starts[child]) // 100)):
+                # A brief unrecognised span long after anything it could have waited for, such as a log write, was set
+                # off by the work beside it, and would come sooner if that did.
+                incidental = child not in recognised and lags[2 * child] > _BRIEF * (end - starts[child]) > 0
+                if (
+                    incidental
+                    or child in self.watchers
+                    or (spare < 0 and -spare > min(ROUNDING_NS, (end - starts[child]) // 100))
+                ):
                     next_awaited[position] = next_awaited[position + 1]
                     continue
                 node = 2 * parent + 1 if waiter == last else 2 * children[waiter]

@@ -31,6 +31,8 @@ def analyse(traces: Trace | Iterable[Trace], *, config: str | Path | None = None
     """One result for one trace, or a list for several. Traces analysed together share their models' fitted speeds."""
     with collector_paused():
         listed = [traces] if isinstance(traces, Trace) else list(traces)
+        if not all(isinstance(trace, Trace) for trace in listed):
+            raise TypeError("analyse takes what load returns, as in analyse(load(path))")
         results = [Result(analysis) for analysis in analyse_all(listed, _settings(config))]
     return results[0] if isinstance(traces, Trace) else results
 

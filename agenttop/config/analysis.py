@@ -12,7 +12,7 @@ class Price(Section, frozen=True):
     """US dollars per million tokens. Cache rates default to the input rate."""
 
     input: NonNegative
-    output: NonNegative = 0.0
+    output: NonNegative
     cache_read: NonNegative | None = None
     cache_write: NonNegative | None = None
 
@@ -37,6 +37,8 @@ class LoopSettings(Section, frozen=True):
     window: Annotated[int, Meta(ge=2)] = 10
     repeats: Annotated[int, Meta(ge=2)] = 3
     similarity: Share = 0.85
+    # Glob patterns of tools that repeat by design, such as a poll that only answers "running".
+    ignore: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.repeats > self.window:

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
 
+from agenttop.analysis.findings.finding import Finding
 from agenttop.analysis.result import Analysis
 from agenttop.model.text import one_line
+from agenttop.model.trace import NO_PARENT
 from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, percent, plural, timestamp
 from agenttop.model.vocabulary import Split
 from agenttop.render import summary
@@ -32,7 +34,7 @@ def report(analysis: Analysis) -> list[Block]:
 
 def _headline(analysis: Analysis) -> Iterator[Block]:
     trace, trajectory = analysis.trace, analysis.trajectory
-    yield Title(f"{one_line(analysis.name, 80)} · {duration(analysis.wall_ns)} · {summary.cost_text(analysis)}")
+    yield Title(f"{one_line(analysis.name, 80)} · {summary.wall_text(analysis)} · {summary.cost_text(analysis)}")
     incomplete = "" if trace.complete else ", incomplete"
     spans = plural(len(trace.spans), "span")
     yield Paragraph(f"Trace {trace.trace_id} · {timestamp(analysis.start_ns)} · {spans}{incomplete}", "quiet")
@@ -43,7 +45,8 @@ def _headline(analysis: Analysis) -> Iterator[Block]:
             " · ".join(filter(None, (summary.trajectory_text(trajectory), per_step))),
             "alarm" if trajectory.looping else "plain",
         )
-    if (error := analysis.reading.errors.get(analysis.timeline.root)) is not None:
+    roots = (top for top in analysis.reading.children[NO_PARENT] if trace.spans[top].parent_id is None)
+    if error := next(filter(None, map(analysis.reading.errors.get, roots)), None):
         yield Paragraph(f"The run failed: {one_line(error)}", "alarm")
 
 
@@ -53,11 +56,17 @@ def _findings(analysis: Analysis) -> Iterator[Block]:
         items = [
             Item(
                 f"{finding.title}.",
-                (finding.evidence, f"→ {finding.lever} Saves up to {summary.saving_text(finding)}."),
+                (finding.evidence, f"→ {finding.lever} {_worth(finding)}"),
             )
             for finding in analysis.findings
         ]
         yield Items(items, numbered=True)
+
+
+def _worth(finding: Finding) -> str:
+    if finding.saving_ns or finding.usd:
+        return f"Saves up to {summary.saving_text(finding)}."
+    return "Alone it saves no wall time, since other work runs beside it."
 
 
 def _phases(analysis: Analysis) -> Iterator[Block]:

@@ -150,7 +150,7 @@ def _model_call(analysis: Analysis, call: ModelCall, aggregate: bool) -> dict[st
         "model": call.model,
         "agent": analysis.reading.agents[call.agent].name,
         "start_ms": ms(call.start_ns - analysis.start_ns),
-        "duration_ms": None if aggregate else ms(call.duration_ns),
+        "duration_ms": None if aggregate or call.span in analysis.trace.unfinished else ms(call.duration_ns),
         "input_tokens": usage.input,
         "output_tokens": usage.output,
         "cached_tokens": usage.cached,
@@ -170,6 +170,7 @@ def _model_call(analysis: Analysis, call: ModelCall, aggregate: bool) -> dict[st
 
 def _tool_calls(analysis: Analysis) -> Iterator[dict[str, Any]]:
     spans, agents, dag, origin = analysis.trace.spans, analysis.reading.agents, analysis.dag, analysis.start_ns
+    unfinished = analysis.trace.unfinished
     for tool in analysis.tool_calls:
         span = tool.span
         yield {
@@ -177,7 +178,7 @@ def _tool_calls(analysis: Analysis) -> Iterator[dict[str, Any]]:
             "name": tool.name,
             "agent": agents[tool.agent].name,
             "start_ms": (tool.start_ns - origin) / NS_PER_MS,
-            "duration_ms": None if span is None else (tool.end_ns - tool.start_ns) / NS_PER_MS,
+            "duration_ms": None if span is None or span in unfinished else (tool.end_ns - tool.start_ns) / NS_PER_MS,
             "outcome": tool.outcome,
             "error": tool.error,
             "parallel": tool.parallel,
@@ -216,6 +217,7 @@ def _trajectory(analysis: Analysis, trajectory: Trajectory) -> dict[str, Any]:
                 "wasted_ms": ms(loop.wasted_ns),
                 "wasted_usd": loop.wasted_usd.value,
                 "ongoing": loop.ongoing,
+                "harmless": loop.harmless,
             }
             for loop in trajectory.loops
         ],

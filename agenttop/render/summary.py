@@ -6,6 +6,7 @@ from agenttop.analysis.findings.finding import Finding
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.rollups import PhaseTotal
 from agenttop.analysis.trajectory import Trajectory
+from agenttop.model.trace import NO_PARENT
 from agenttop.model.units import UNKNOWN, count, dollars, duration, percent, plural
 from agenttop.model.vocabulary import Phase
 
@@ -46,6 +47,12 @@ def _phase_row(total: PhaseTotal, fraction: float) -> PhaseRow:
     return PhaseRow(total.phase, total.phase.label, fraction, time, share, count(total.tokens), dollars(total.usd))
 
 
+def wall_text(analysis: Analysis) -> str:
+    """A lower bound when the run's outermost span has no end."""
+    open_ended = any(analysis.reading.parents[span] == NO_PARENT for span in analysis.trace.unfinished)
+    return ("≥" if open_ended else "") + duration(analysis.wall_ns)
+
+
 def cost_text(analysis: Analysis) -> str:
     usd = analysis.costs.usd
     return "cost unknown" if usd.empty or usd.value is None else dollars(usd)
@@ -53,15 +60,17 @@ def cost_text(analysis: Analysis) -> str:
 
 def tokens_text(analysis: Analysis) -> str:
     costs = analysis.costs
-    if costs.input_tokens.empty or costs.input_tokens.value is None:
+    if costs.input_tokens.empty or not (costs.input_tokens.counted or costs.output_tokens.counted):
         return "tokens not recorded"
     return f"{count(costs.input_tokens)} tokens in, {count(costs.output_tokens)} out"
 
 
 def calls_text(analysis: Analysis) -> str:
-    failed = sum(call.error is not None for calls in (analysis.model_calls, analysis.tool_calls) for call in calls)
-    calls = f"{plural(len(analysis.model_calls), 'model call')}, {plural(len(analysis.tool_calls), 'tool call')}"
-    return calls + (f", {failed:,} failed" if failed else "")
+    parts = []
+    for calls, noun in ((analysis.model_calls, "model call"), (analysis.tool_calls, "tool call")):
+        failed = sum([call.error is not None for call in calls])
+        parts.append(plural(len(calls), noun) + (f" ({failed:,} failed)" if failed else ""))
+    return ", ".join(parts)
 
 
 def saving_text(finding: Finding) -> str:

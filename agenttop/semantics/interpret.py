@@ -16,6 +16,7 @@ from agenttop.semantics.repairs.closed_early import extend_early_closed_streams
 from agenttop.semantics.repairs.delegated import nest_delegated_agents
 from agenttop.semantics.repairs.held_open import end_held_open_calls
 from agenttop.semantics.repairs.left_open import end_left_open_groups
+from agenttop.semantics.repairs.never_ended import extend_calls_with_no_end
 from agenttop.semantics.repairs.ran_on import extend_runs_that_ran_on
 from agenttop.semantics.repairs.synthetic import set_aside_synthetic_spans
 from agenttop.semantics.repairs.twins import merge_twins
@@ -32,6 +33,7 @@ _PASSES = (
     find_usage_totals,
     extend_runs_that_ran_on,
     nest_delegated_agents,
+    extend_calls_with_no_end,
     find_tool_calls,
     read_first_tokens,
     extend_early_closed_streams,

@@ -8,9 +8,10 @@ from agenttop.semantics.attributes import as_text, structured
 from agenttop.semantics.dialects import phrases
 
 # Fields that differ between two otherwise equal calls.
-_BOOKKEEPING = frozenset(
-    {"tool_call_id", "toolCallId", "toolUseId", "tool_use_id", "request_id", "requestId", "response_time", "_meta"}
-)
+_BOOKKEEPING = frozenset({"tool_call_id", "toolCallId", "toolUseId", "tool_use_id", "_meta"})
+# In a result with one of these ids, an API also stamps the answer with times that say nothing of its content.
+_REQUEST_IDS = frozenset({"request_id", "requestId"})
+_STAMPS = _REQUEST_IDS | {"timestamp", "response_time"}
 # An envelope's payload field, and the only fields that may stand beside it.
 _ARGUMENT_ENVELOPES = {
     "inputs": {"input_str", "tags", "metadata", "kwargs"},
@@ -74,6 +75,8 @@ def _unwrap(recorded: Any, envelopes: dict[str, set[str]], is_result: bool) -> P
             break
         if not _BOOKKEEPING.isdisjoint(value):
             value = {name: field for name, field in value.items() if name not in _BOOKKEEPING}
+        if is_result and not _REQUEST_IDS.isdisjoint(value):
+            value = {name: field for name, field in value.items() if name not in _STAMPS} or value
         failed = failed or (is_result and _says_failed(value))
         if (name := _payload_field(value, envelopes)) is None:
             break

@@ -26,11 +26,13 @@ class Repair(Enum):
     DELEGATED = "a sub-agent recorded outside the tool call that it fills, timed under that call"
     CLOSED_EARLY = "a stream that ran on after its span closed, so its end is inferred"
     RAN_ON = "closed while its model still awaited a tool, so it is extended over the steps that followed"
+    NEVER_ENDED = "a call with no end time, taken to have run until its agent went on or ended"
     HELD_OPEN = "a model span held open over its tools, ended where they began"
     FIRST_TOKEN = "a first-token time that cannot be right, not used"
     RESENT = "a request that was sent again inside its span, so its time includes failed attempts and backoff"
     LEFT_OPEN = "left open after its work, ended with its parent"
     ADOPTED = "has no parent in the trace, timed under the root"
+    CUT_OFF = "still running when its parent failed, timed until then"
     OUTLIVES_PARENT = "runs mostly after its parent ended, timed under an ancestor"
     BACKGROUND = "background work after the request ended, never critical"
 
@@ -40,8 +42,8 @@ def describe_repairs(repairs: dict[Repair, list[int]], trace: Trace) -> list[str
     for repair in Repair:
         if spans := repairs.get(repair):
             example = one_line(trace.spans[min(spans)].name, 40)
-            which = f'{plural(len(spans), "span")} ({"" if len(spans) == 1 else "such as "}"{example}")'
-            sentences.append(f"{which}: {repair.value}.")
+            which = f'"{example}"' if len(spans) == 1 else f'{plural(len(spans), "span")}, such as "{example}"'
+            sentences.append(f"{repair.value[0].upper()}{repair.value[1:]}: {which}.")
     return sentences
 
 

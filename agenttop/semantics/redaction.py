@@ -33,7 +33,9 @@ _CONTENT_KEY = re.compile(
 _COUNT_KEY = re.compile(r"tokens|token_count|usage|duration|time|_ms$|\.ms[A-Z]|size|length|status_code", re.IGNORECASE)
 _TASK_KEY = re.compile(r"description|input|prompt|query")
 _TASK_AFFIX = re.compile(r"^(execute_task|invoke_agent|invoke_workflow) |\.(task|_execute_core)$|\.{3}$")
-_LABEL = re.compile(r"[\w.:/-]{0,64}")
+# ASCII only: in some languages a whole sentence has no spaces.
+_LABEL = re.compile(r"[\w.:/-]{0,64}", re.ASCII)
+_SECRET_KEY = re.compile(r"passw|secret|credential|api.?key|auth|cookie|private", re.IGNORECASE)
 
 
 def redact(span: Span) -> Span:
@@ -86,6 +88,8 @@ def _without_content(attributes: Attributes) -> dict[str, Any]:
 def _is_safe(key: str, value: Any) -> bool:
     if key in _SAFE_KEYS or (value is True and key.endswith("error")):
         return True
+    if _SECRET_KEY.search(key):
+        return False
     if _CONTENT_KEY.search(key):
         return isinstance(value, int | float) and bool(_COUNT_KEY.search(key)) and "arg" not in key
     return isinstance(value, int | float) or (isinstance(value, str) and bool(_LABEL.fullmatch(value)))

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from tests.support import CASES, PUBLIC, RECORDED, agent, chat, needs_public, reported, reports_of, span, tool
 
@@ -97,3 +98,56 @@ def test_published_critical_paths_hold(name):
     assert {key.lower(): us for key, us in own.items()} == {
         key.lower().lstrip("0"): us for key, us in published.items()
     }
+
+
+def test_closing_a_gap_moves_all_that_follows_it():
+    root = agent("a", 0, 22_000)
+    tools = tool("slow", 20_000, 22_000, root), tool("quick", 20_500, 21_900, root)
+
+    assert finding(reported(root, *tools), "unaccounted")["saving_ms"] == 20_000
+
+
+def test_a_log_write_in_the_middle_of_a_tool_does_not_cap_its_saving():
+    root = agent("a", 0, 20_000)
+
+    report = reported(root, tool("slow", 0, 20_000, root), span("log", 9000, 9010, root))
+
+    assert report["tool_calls"][0]["saving_ms"] == 20_000
+
+
+def test_parallel_tools_that_finish_together_are_one_finding():
+    root = agent("a", 0, 9000)
+    tools = (tool(name, 1000, end, root) for name, end in (("a", 9000), ("b", 8900), ("c", 8800)))
+
+    first = reported(root, chat(0, 1000, root), *tools)["findings"][0]
+
+    assert (first["title"], first["saving_ms"]) == ("3 parallel tools hold the path for 8.0 s", 8000)
+
+
+def test_a_request_that_timed_out_blames_the_tool_that_ran_on():
+    root = agent("a", 0, 10_000, error="deadline exceeded")
+
+    first = reported(root, chat(0, 1000, root), tool("slow_db", 1000, 30_000, root))["findings"][0]
+
+    assert first["title"] == "slow_db holds the path for 9.0 s"
+
+
+def test_a_tool_with_no_end_is_what_the_run_hung_on_and_its_duration_stays_unknown():
+    root = agent("a", 0, 60_000)
+
+    report = reported(root, chat(0, 2000, root), replace(tool("hung", 2000, 2000, root), end_ns=0))
+
+    assert report["findings"][0]["title"] == "hung holds the path for 58.0 s"
+    assert (report["tool_calls"][0]["duration_ms"], report["trajectory"]["efficiency"]) == (None, None)
+
+
+def test_the_sleep_after_a_rate_limit_is_charged_to_the_failure():
+    root = agent("a", 0, 5000)
+
+    report = reported(root, chat(0, 200, root, tokens=None, error="429"), chat(4000, 5000, root))
+
+    assert [(each["kind"], each["saving_ms"]) for each in report["findings"]] == [
+        ("failures", 4000),
+        ("llm_unsplit", 1200),
+    ]
+    assert report["gaps"][0]["likely"] == "waiting"

@@ -40,7 +40,10 @@ LOOPS = {
     "three failures": [("fetch", {"id": 1}, FAILS)] * 3,
     "equal arguments, no results recorded": [("fetch", {"id": 1}, None)] * 3,
     "a poll that never advances": [("status", {"job": 1}, "pending")] * 3,
-    "results that differ only in their request id": [("f", {}, {"rows": [], "request_id": n}) for n in range(3)],
+    "results that differ only in their stamps": [
+        ("f", {}, {"rows": [], "request_id": n, "timestamp": n}) for n in range(3)
+    ],
+    "rewordings that find an empty list": searches(LETTER, f"{LETTER} please", f"please {LETTER}", result=[]),
 }
 HEALTHY = {
     "two equal calls": searches("a b") * 2,
@@ -49,6 +52,10 @@ HEALTHY = {
     "one message to different users": [("send", {"to": to, "body": LETTER}, "ok") for to in ("ann", "bob", "eve")],
     "different people in one text": [("send", {"text": f"Dear {to}, {LETTER}"}, "ok") for to in ("Ann", "Bob", "Eve")],
     "different files": [("run", {"command": f"{LETTER} {name}.py"}, "") for name in "abc"],
+    "one command for different services": [
+        ("run", {"command": f"{LETTER} {name}"}, "") for name in ("web", "api", "cron")
+    ],
+    "a batch over request ids": [("status", {"request_id": n}, "pending") for n in range(4)],
     "an advancing poll": [("status", {"job": 1}, f"{done}%") for done in range(6)],
     "an advancing poll with sleeps": [c for n in range(5) for c in (("nap", {"s": 5}, "ok"), ("status", {}, f"{n}%"))],
     "two failures and a success": [("fetch", {"id": 1}, result) for result in (FAILS, FAILS, "found")],
@@ -145,3 +152,28 @@ def test_a_helper_that_several_tools_each_call_once_is_no_loop():
     found = reported(root, *outer, *inner)["trajectory"]
 
     assert (found["looping"], found["tool_depth"]) == (False, 2)
+
+
+def test_a_check_repeated_between_fruitful_calls_is_harmless():
+    found = trajectory(
+        [call for name in "abcd" for call in (("edit", {"path": name}, f"{name} saved"), ("lint", {}, "clean"))]
+    )
+
+    assert (found["looping"], found["stuck"], found["successful"], found["loops"][0]["harmless"]) == (
+        True,
+        False,
+        True,
+        True,
+    )
+
+
+def test_an_agent_that_relapses_after_a_new_result_is_stuck_again():
+    moved_on = [*searches("a b") * 3, ("read", {"path": "x"}, "text")]
+
+    assert [trajectory(moved_on + searches("a b") * n)["stuck"] for n in range(3)] == [False, False, True]
+
+
+def test_a_tool_can_be_exempt():
+    settings = Settings(loop=LoopSettings(ignore=("stat*",)))
+
+    assert trajectory(LOOPS["a poll that never advances"], settings=settings)["looping"] is False

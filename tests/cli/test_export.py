@@ -146,3 +146,27 @@ def test_a_file_that_cannot_be_written_is_named(cli, tmp_path):
     finished = cli("export", GAPS, "-o", tmp_path / "missing" / "out.json")
 
     assert (finished.code, "out.json: cannot write" in finished.err) == (2, True)
+
+
+@pytest.mark.parametrize("name", ["vercel-ai/failing", "langgraph/loop"])
+def test_a_redacted_export_keeps_its_verdict_and_exports_unchanged(cli, tmp_path, name):
+    once = tmp_path / "once.json"
+    cli("export", RECORDED / f"{name}.otlp.json", "--redact", "-o", once)
+
+    assert cli("export", once, "--redact").out == once.read_text()
+    assert cli("report", once, "--json").json["traces"][0]["trajectory"]["successful"] is name.endswith("failing")
+
+
+def test_redaction_drops_secrets_and_sentences_with_no_spaces(cli, tmp_path):
+    path = written(
+        tmp_path, agent("a", 0, 10, None, {"db.password": "hunter2", "note": "患者有糖尿病", "team": "blue"})
+    )
+
+    assert {"db.password", "note", "team"} & spans_in(cli("export", path, "--redact"))[0].attributes.keys() == {"team"}
+
+
+def test_the_input_is_never_overwritten(cli, tmp_path):
+    path = written(tmp_path, agent("a", 0, 10))
+    before = path.read_bytes()
+
+    assert (cli("export", path, "--format", "csv", "-o", path).code, path.read_bytes()) == (2, before)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 # A saving this close to the time on the path is not worth telling apart.
 _NEARLY_ALL = 0.95
+_HARDLY_ANY = 0.1
 
 
 def time_findings(analysis: "Analysis", most: int) -> Iterator[Finding]:
@@ -29,23 +30,50 @@ def time_findings(analysis: "Analysis", most: int) -> Iterator[Finding]:
             for span, critical in spans.items():
                 groups.setdefault((phase, analysis.label(span)), {})[span] = critical
     looped = {span for loop in analysis.trajectory.loops for span in loop.wasted_spans}
-    sizes = ((sum(spans.values()), key) for key, spans in groups.items() if not _told_as_loop(key[0], spans, looped))
+    sizes = (
+        (sum(spans.values()), key)
+        for key, spans in groups.items()
+        if not _told_as_waste(analysis, key[0], spans, looped)
+    )
     longest = nlargest(most, sizes)
     for critical, (phase, name) in longest:
         yield _holds_path(analysis, phase, name, groups[phase, name], critical)
     for likely, critical in analysis.likely_ns.items():
-        if len(longest) < most or critical > longest[-1][0]:
+        # Backoff is told with the failures that caused it.
+        if likely is not Phase.WAITING and (len(longest) < most or critical > longest[-1][0]):
             yield _unaccounted(analysis, [gap for gap in analysis.gaps if gap.likely is likely], critical)
 
 
-def _told_as_loop(phase: Phase, spans: dict[int, int], looped: set[int]) -> bool:
-    """A tool that is slow only because it is called in a loop needs no finding of its own."""
+def _told_as_waste(analysis: "Analysis", phase: Phase, spans: dict[int, int], looped: set[int]) -> bool:
+    """A tool that is slow because it is called in a loop, or model calls that all failed, have a finding already."""
+    if phase is Phase.LLM_UNSPLIT:
+        return spans.keys() <= analysis.reading.errors.keys()
     return phase is Phase.TOOL_EXECUTION and 2 * len(looped.intersection(spans)) > len(spans)
+
+
+def _together(analysis: "Analysis", spans: dict[int, int], worst: int, critical: int) -> Finding | None:
+    """Parallel tools that finish about together gain nothing one at a time, so they are one finding."""
+    called = analysis.tool_call_at
+    batches = {(called[span].agent, called[span].asked_by) for span in spans if span in called}
+    tools = [tool for tool in called.values() if tool.parallel and (tool.agent, tool.asked_by) in batches]
+    if len(names := dict.fromkeys(tool.name for tool in tools)) < 2:
+        return None
+    phase, listed = Phase.TOOL_EXECUTION, one_line(", ".join(names), 80)
+    saving = (
+        analysis.retiming().scale_phase(phase, 0, [tool.span for tool in tools if tool.span is not None]).saving_ns()
+    )
+    title = f"{len(names)} parallel tools hold the path for {duration(critical)}"
+    evidence = f"{listed} finish about together, so speeding up one alone gains little."
+    lever = "Speed them all up, or give the batch a deadline."
+    return Finding(phase.value, title, evidence, lever, saving, worst, phase, critical_ns=critical)
 
 
 def _holds_path(analysis: "Analysis", phase: Phase, name: str, spans: dict[int, int], critical: int) -> Finding:
     worst = max(spans, key=spans.__getitem__)
     saving = _saving(analysis, phase, name, spans)
+    gains_little = phase is Phase.TOOL_EXECUTION and saving < critical * _HARDLY_ANY
+    if gains_little and (together := _together(analysis, spans, worst, critical)):
+        return together
     total = analysis.phases[phase]
     if phase in MODEL_PHASES:
         subject, evidence, lever = describe_model_time(analysis, phase, worst)
@@ -106,11 +134,13 @@ def _rival(analysis: "Analysis", span: int) -> str:
 def _unaccounted(analysis: "Analysis", gaps: list[Gap], critical: int) -> Finding:
     worst = max(gaps, key=lambda gap: gap.duration_ns)
     title = f"{duration(critical)} is unaccounted for" + (f", likely {worst.likely.label}" if worst.likely else "")
+    title += " elsewhere" if worst.likely is None and critical < max(analysis.likely_ns.values()) else ""
     which = "One gap of" if len(gaps) == 1 else f"The largest of {len(gaps):,} gaps is"
     offset = duration(worst.start_ns - analysis.start_ns)
     evidence = f"{which} {duration(worst.duration_ns)} at +{offset}, where no span says what ran."
     lever = f"Add a span {place_of_gap(analysis, worst)}."
     saving = analysis.retiming().close_gaps(gaps).saving_ns()
+    evidence += " Other work runs beside it, which limits the saving." if saving < critical * _NEARLY_ALL else ""
     return Finding(
         Phase.UNACCOUNTED.value,
         title,

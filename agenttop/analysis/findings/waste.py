@@ -10,6 +10,7 @@ from agenttop.analysis.steps import Loop
 from agenttop.model.text import one_line
 from agenttop.model.total import Total
 from agenttop.model.units import dollars, duration, plural
+from agenttop.model.vocabulary import Phase
 from agenttop.semantics.calls import ModelCall, ToolCall
 
 if TYPE_CHECKING:
@@ -50,9 +51,16 @@ def _failures(analysis: "Analysis") -> Finding | None:
         return None
     names = Counter(call.name if isinstance(call, ToolCall) else call.model or "the model" for call in failed)
     errors = Counter(call.error or "" for call in failed)
-    saving, usd = analysis.retiming().scale_spans(spans, 0).saving_ns(), analysis.costs.usd_of(sorted(spans))
+    backoff = (
+        [gap for gap in analysis.gaps if gap.likely is Phase.WAITING] if Phase.WAITING in analysis.likely_ns else []
+    )
+    saving, usd = (
+        analysis.retiming().scale_spans(spans, 0).close_gaps(backoff).saving_ns(),
+        analysis.costs.usd_of(sorted(spans)),
+    )
     title = f"{plural(len(failed), 'failed call')} cost {_cost(saving, usd)}"
     title += ", with the model calls that asked for them" if askers - {None} else ""
+    title += f", including ~{duration(analysis.likely_ns[Phase.WAITING])} of backoff" if backoff else ""
     listed = ", ".join(f"{one_line(name, 40)} ×{times:,}" for name, times in names.most_common(3))
     evidence = f"{listed}. Commonest error: {one_line(errors.most_common(1)[0][0], 100)}"
     worst = max(failed, key=lambda call: call.duration_ns)

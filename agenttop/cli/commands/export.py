@@ -52,6 +52,8 @@ def command(
     if endpoint and (export_format is not ExportFormat.OTLP or output):
         raise InputError("--endpoint sends OTLP, and takes no other --format and no --output")
     inputs = Inputs(targets, files, jaeger, tempo, source, config, no_skew)
+    if output and output.exists() and any(Path(path).exists() and output.samefile(path) for path in inputs.paths):
+        raise InputError(f"{output}: is also the input, and would be overwritten; name another --output")
     analyses = load_analyses(inputs, baseline)
     if endpoint:
         _send(annotated_spans(analyses, redact), endpoint, header_env or [])

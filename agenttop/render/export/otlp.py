@@ -16,6 +16,7 @@ from agenttop.render.export.facts import SpanFacts, span_facts
 from agenttop.render.json_text import ms, with_escapes
 
 _SPANS_PER_LINE = 5000
+_REDACTED = "agenttop.redacted"
 
 
 def otlp_lines(analyses: Iterable[Analysis], redacted: bool) -> Iterator[str]:
@@ -27,12 +28,14 @@ def otlp_lines(analyses: Iterable[Analysis], redacted: bool) -> Iterator[str]:
 
 def annotated_spans(analyses: Iterable[Analysis], redacted: bool) -> Iterator[Span]:
     for analysis in analyses:
-        spans = [_annotated(analysis, facts) for facts in span_facts(analysis, redacted)]
+        spans = [_annotated(analysis, facts, redacted) for facts in span_facts(analysis, redacted)]
         yield from spans
         yield from (_gap_span(analysis, gap, spans) for gap in analysis.gaps)
 
 
-def _annotated(analysis: Analysis, facts: SpanFacts) -> Span:
+def _annotated(analysis: Analysis, facts: SpanFacts, redacted: bool) -> Span:
+    if _REDACTED in facts.span.attributes:
+        return facts.span  # Its annotations were made with content that is gone now.
     index, cost = facts.index, analysis.costs.by_span.get(facts.index)
     # Its gaps are spans of their own now: a sum over all spans must still be the wall time.
     critical_ms = 0.0 if facts.phase is Phase.UNACCOUNTED else facts.critical_ms
@@ -44,12 +47,16 @@ def _annotated(analysis: Analysis, facts: SpanFacts) -> Span:
         "agenttop.phase": facts.phase.value,
         "agenttop.cost_usd": cost and cost.usd,
         "agenttop.in_loop": facts.in_loop or None,
+        _REDACTED: redacted or None,
     }
     if call := analysis.model_call_at.get(index):
         added |= {"agenttop.split": call.split.value, "agenttop.re_prefill": call.after_tool}
         added |= {"agenttop.prefill_ms": ms(call.prefill_ns), "agenttop.decode_ms": ms(call.decode_ns)}
     if index == (0 if analysis.timeline.virtual else analysis.timeline.root):
         added |= {"agenttop.looping": analysis.trajectory.looping, "loop_score": analysis.trajectory.loop_score}
+        outcome = analysis.settings.outcome.attribute
+        if redacted and analysis.trajectory.successful is False and outcome not in facts.span.attributes:
+            added[outcome] = "failed"  # Without arguments, a loop could no longer be told from success.
     known = {key: value for key, value in added.items() if value is not None}
     return replace(facts.span, attributes={**facts.span.attributes, **known})
 
