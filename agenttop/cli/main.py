@@ -64,7 +64,8 @@ def build_app() -> typer.Typer:
     app.callback()(_root)
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     for name in sorted(names, key=(*_HELP_ORDER, *names).index):
-        app.command(name)(_surviving_closed_pipe(import_module(f"{commands.__name__}.{name}").command))
+        command = import_module(f"{commands.__name__}.{name}").command
+        app.command(name, short_help=(command.__doc__ or "").partition("\n")[0])(_surviving_closed_pipe(command))
     return app
 
 

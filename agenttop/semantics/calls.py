@@ -7,6 +7,9 @@ from msgspec import Struct
 
 from agenttop.model.vocabulary import Outcome, Split
 
+# No stack of libraries records one call more often. The bound keeps very deep traces linear.
+MOST_INNER_SPANS = 32
+
 
 class Usage(Struct, frozen=True, gc=False):
     """Input includes cache reads and writes, and output includes reasoning. None is unknown."""

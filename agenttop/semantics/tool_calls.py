@@ -5,7 +5,7 @@ from typing import Any
 from agenttop.model.span import Span
 from agenttop.model.vocabulary import Kind, Outcome
 from agenttop.semantics.attributes import event_value, filled_name, first_text, first_value, structured
-from agenttop.semantics.calls import ToolCall
+from agenttop.semantics.calls import MOST_INNER_SPANS, ToolCall
 from agenttop.semantics.dialects import phrases
 from agenttop.semantics.dialects.keys import ARGUMENT_EVENTS, RESULT_EVENTS, TOOL_CALL_IN_STEP, Keys
 from agenttop.semantics.dialects.kinds import Trait
@@ -83,7 +83,8 @@ def _merge_nested(reading: Reading, calls: dict[int, ToolCall]) -> None:
         if span not in calls or tool_above[span] < 0:
             continue
         inner, outer = calls[span], call_of[tool_above[span]]
-        if above[span] == tool_above[span] and _same_call(reading, outer, inner, span):
+        directly_inside = above[span] == tool_above[span] and len(outer.inner_spans) < MOST_INNER_SPANS
+        if directly_inside and _same_call(reading, outer, inner, span):
             _absorb(outer, calls.pop(span), span, reading.errors.get(outer.span if outer.span is not None else -1))
             if reading.keys[span].mcp and reading.trace.spans[span].kind.name == "SERVER":
                 outer.mcp_server = reading.trace.spans[span].origin.service or outer.mcp_server

@@ -2,7 +2,7 @@
 
 from agenttop.model.span import NS_PER_MS
 from agenttop.model.vocabulary import Kind
-from agenttop.semantics.calls import ModelCall
+from agenttop.semantics.calls import MOST_INNER_SPANS, ModelCall
 from agenttop.semantics.dialects import kinds
 from agenttop.semantics.reading import Reading, Repair
 from agenttop.semantics.usage import fill_usage
@@ -24,6 +24,7 @@ def merge_nested(reading: Reading, records: list[ModelCall], kind: Kind) -> list
         inner = sorted(inside.pop(span, ()))
         standing = [span]
         same_call = len(inner) == 1 or _records_of_one_call([calls[index] for index in inner])
+        same_call = same_call and len(calls[inner[0]].inner_spans) < MOST_INNER_SPANS
         if same_call and not _works_before(reading, calls[span], calls[inner[0]]):
             for index in reversed(inner):
                 absorb(calls[span], calls.pop(index))
