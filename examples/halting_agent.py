@@ -9,6 +9,7 @@ Copy `may_continue` and the set-up in `main` into your own harness.
 import argparse
 import json
 import os
+import sys
 import urllib.request
 
 from opentelemetry import trace
@@ -30,7 +31,9 @@ def may_continue(provider: TracerProvider, agenttop: str) -> tuple[bool, str | N
     try:
         with urllib.request.urlopen(request, timeout=5) as response:
             answer = json.load(response)
-    except (OSError, ValueError):
+    except (OSError, ValueError) as error:
+        hint = "; set AGENTTOP_RECEIVER_TOKEN to its token" if getattr(error, "code", None) == 401 else ""
+        print(f"no verdict from agenttop, so going on unchecked: {error}{hint}", file=sys.stderr)
         return True, None
     # On "halt_and_replan", a real harness would give the reason to its model and ask for a new plan.
     return answer["verdict"] == "continue", answer["reason"]

@@ -51,6 +51,10 @@ class LiveOptions:
             "--allow-tool", "PATTERN", "Halt a run that calls any other tool. Can be repeated, or list with commas."
         ),
     ] = None
+    ignore_tool: Annotated[
+        list[str] | None,
+        _option("--ignore-tool", "PATTERN", "Never take this tool for a loop. Can be repeated, or list with commas."),
+    ] = None
     tool_error_rate: Annotated[
         float | None, _option("--tool-error-rate", "SHARE", "Alert when a tool fails this often. Default: 0.25.")
     ] = None

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from agenttop.cli.live_options import LiveOptions
-from agenttop.config.live import ActionSettings, RuleName, Verdict
+from agenttop.config.live import ActionSettings, AlertSettings, RuleName, Verdict
 from agenttop.config.section import Section
 from agenttop.config.settings import Settings
 from agenttop.fleet.times import parse_duration
@@ -31,20 +31,35 @@ def with_flags(settings: Settings, flags: LiveOptions) -> Settings:
     for flag, rule, changes in _rule_changes(flags):
         alerts = replace(alerts, **{rule: _changed(getattr(alerts, rule), flag, changes)})
     alerts = replace(alerts, dry_run=alerts.dry_run or flags.dry_run, actions=(*alerts.actions, *_actions(flags)))
-    return replace(settings, live=live, alerts=alerts)
+    loop = replace(settings.loop, ignore=(*settings.loop.ignore, *_patterns(flags.ignore_tool)))
+    return replace(settings, live=live, alerts=alerts, loop=loop)
+
+
+def idle_rules(alerts: AlertSettings, flags: LiveOptions) -> Iterator[str]:
+    """A warning for each rule that `--on` names, and that has nothing to go by."""
+    budget, tools = alerts.budget, alerts.unapproved_tool
+    named = {rule for flag, rule, _ in _rule_changes(flags) if flag == "--on"}
+    ceilings = {budget.run_usd, budget.run_tokens, budget.fleet_usd, budget.fleet_tokens}
+    if RuleName.BUDGET in named and budget.enabled and ceilings == {None}:
+        yield "the budget rule cannot fire: it needs --budget, --token-budget or --fleet-budget"
+    if RuleName.UNAPPROVED_TOOL in named and tools.enabled and tools.allow is None:
+        yield "the unapproved_tool rule cannot fire: it needs --allow-tool"
 
 
 def seconds(text: str | None, flag: str) -> float | None:
     return None if text is None else parse_duration(text, flag) / NS_PER_S
 
 
+def _patterns(lists: list[str] | None) -> list[str]:
+    return [pattern.strip() for listed in lists or () for pattern in listed.split(",")]
+
+
 def _rule_changes(flags: LiveOptions) -> Iterator[tuple[str, str, dict[str, object]]]:
-    allowed = [name.strip() for names in flags.allow_tool for name in names.split(",")] if flags.allow_tool else None
     for flag, rule, key, value in (
         ("--budget", "budget", "run_usd", flags.budget),
         ("--token-budget", "budget", "run_tokens", flags.token_budget),
         ("--fleet-budget", "budget", "fleet_usd", flags.fleet_budget),
-        ("--allow-tool", "unapproved_tool", "allow", allowed),
+        ("--allow-tool", "unapproved_tool", "allow", _patterns(flags.allow_tool) or None),
         ("--tool-error-rate", "tool_errors", "rate", flags.tool_error_rate),
         ("--model-error-rate", "model_errors", "rate", flags.model_error_rate),
         ("--stall-after", "stalled", "after_seconds", seconds(flags.stall_after, "--stall-after")),

@@ -12,7 +12,7 @@ from types import FrameType
 
 from agenttop.cli.inputs import Inputs
 from agenttop.cli.live_options import LiveOptions
-from agenttop.cli.live_settings import seconds, with_flags
+from agenttop.cli.live_settings import idle_rules, seconds, with_flags
 from agenttop.cli.output import notice
 from agenttop.fleet.live.actions import Notify
 from agenttop.fleet.live.alerts import Alert
@@ -77,8 +77,14 @@ class LiveSource:
     def session(
         self, act: bool, on_alert: Callable[[Alert], None] | None = None, notify: Notify | None = None
     ) -> Session:
-        monitor = Monitor(self.settings, act=act and not self.flags.replay, on_alert=on_alert, notify=notify)
-        return Session(monitor, self._name)
+        flags, replays = self.flags, bool(self.flags.replay)
+        serves_http = self.listens and (flags.listen or not flags.listen_grpc)
+        monitor = Monitor(
+            self.settings, act=act and not replays, advisory=not serves_http, on_alert=on_alert, notify=notify
+        )
+        for warning in idle_rules(self.settings.alerts, flags):
+            monitor.warn(warning)
+        return Session(monitor, self._name, replays)
 
     def review(self, session: Session, progress: Progress | None = None, notify: Notify = notice) -> None:
         """Reads files to their end, or what a backend holds of the window, and no more."""

@@ -59,5 +59,5 @@ def show_screen(source: LiveSource, follow: bool, on_start: Callable[[], object]
         app.run_in_terminal()
     finally:
         session.stop()
-        for problem in session.monitor.actions.close(_ACTIONS_GRACE_S):
+        for problem in session.monitor.actions.close(_ACTIONS_GRACE_S, notice):
             notice(problem)

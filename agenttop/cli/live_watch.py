@@ -17,26 +17,43 @@ _ACTIONS_GRACE_S = 5
 def watch(flags: LiveOptions, follow: bool, as_json: bool) -> bool:
     """Whether a rule fired."""
     source = LiveSource(flags)
-    live = follow or not source.paths or source.is_pipe or source.duration_s is not None
     reporter = _Reporter(Alert.as_json if as_json else alert_line)
     session = source.session(True, reporter.alerts.append, reporter.notices.append)
+    try:
+        _run(source, session, reporter, follow)
+    except (KeyboardInterrupt, SystemExit):
+        notice(_summary(source, session))
+        raise
+    notice(_summary(source, session))
+    return session.monitor.alert_count > 0
+
+
+def _run(source: LiveSource, session: Session, reporter: "_Reporter", follow: bool) -> None:
     grace_s: float | None = _ACTIONS_GRACE_S
     try:
-        if live:
+        if follow or not source.paths or source.is_pipe or source.duration_s is not None:
             source.start(session)
             notice(f"watching {session.status().name}")
             source.run_until_done(session, source.duration_s, lambda: reporter.report(session))
         else:
+            if source.settings.alerts.actions and not source.settings.alerts.dry_run:
+                notice("these runs are in the past, but their alerts will run your actions; --dry-run runs none")
             source.review(session)
             reporter.report(session)
         grace_s = None
     finally:
-        reporter.notices.extend(session.monitor.actions.close(grace_s))
+        reporter.notices.extend(session.monitor.actions.close(grace_s, notice))
         reporter.report(session)
-    monitor, status = session.monitor, session.status()
-    skipped = f"; {plural(status.skipped, 'record')} could not be read" if status.skipped else ""
-    notice(f"{plural(monitor.alert_count, 'alert')} in {plural(monitor.window.run_count, 'run')}{skipped}")
-    return monitor.alert_count > 0
+
+
+def _summary(source: LiveSource, session: Session) -> str:
+    monitor, skipped = session.monitor, session.status().skipped
+    summary = f"{plural(monitor.alert_count, 'alert')} in {plural(monitor.window.run_count, 'run')}"
+    if not skipped:
+        return summary
+    if source.listens:
+        return f"{summary}; the receiver rejected {plural(skipped, 'request or span', 'requests or spans')}"
+    return f"{summary}; {plural(skipped, 'record')} could not be read"
 
 
 class _Reporter:
@@ -47,6 +64,7 @@ class _Reporter:
         self.notices: deque[str] = deque()
         self._write = write
         self._problem: str | None = None
+        self._skipped = 0
 
     def report(self, session: Session) -> None:
         while self.alerts:
@@ -57,3 +75,8 @@ class _Reporter:
         if status.problem != self._problem and not status.finished:
             self._problem = status.problem
             notice(status.problem or f"{status.name} has recovered")
+        # Only when the count has doubled, so that a file full of bad lines does not flood the log.
+        if status.skipped > 2 * self._skipped:
+            self._skipped = status.skipped
+            if not (status.problem or status.finished):
+                notice(f"{status.name}: {plural(status.skipped, 'record')} skipped so far as unreadable")

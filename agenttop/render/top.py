@@ -7,6 +7,7 @@ from agenttop.fleet.live.alerts import Alert
 from agenttop.fleet.live.pulse import Series
 from agenttop.fleet.live.run import State
 from agenttop.fleet.live.snapshot import Logged, RunRow, Snapshot, UnitCost, remaining
+from agenttop.model.span import NS_PER_S
 from agenttop.model.text import one_line
 from agenttop.model.total import Total
 from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, moment, percent, plural, timestamp
@@ -25,25 +26,25 @@ def short_id(trace_id: str) -> str:
     return trace_id.removeprefix(_PADDING)[:_SHORT_ID]
 
 
-def loop_text(run: RunRow) -> str:
-    """Empty for a run that has not looped."""
-    if run.repetition is None:
-        return ""
-    totals = run.totals
-    money = f" and {dollars(totals.loop_usd)}" if totals.loop_usd.known else ""
-    return f"{run.repetition}; {plural(totals.loop_calls, 'call')}, {duration(totals.loop_ns)}{money} wasted"
-
-
 def run_note(run: RunRow) -> str:
-    if run.repetition:
-        return loop_text(run) if run.state is State.LOOPING else f"looped on {loop_text(run)}"
+    totals = run.totals
+    if run.repetition and totals.stuck_calls:
+        waste = run.repetition.describe(totals.loop_calls, totals.loop_ns, totals.loop_usd)
+        return waste if run.state is State.LOOPING else f"looped: {waste}"
     if run.halt:
         return run.halt.message
     return (run.error or "") if run.finished else run.last_step
 
 
 def state_text(run: RunRow) -> str:
-    return f"{run.state} {run.halt.verdict.rpartition('_')[2].upper()}" if run.halt else run.state
+    if run.halt is None:
+        return run.state
+    return f"{run.state} {'FLAG' if run.halt.advisory else run.halt.verdict.rpartition('_')[2].upper()}"
+
+
+def _rate_text(rate: Total, extrapolated: bool, write: Callable[[Total], str]) -> str:
+    """What is scaled up from less than a minute is an estimate, and no lower bound."""
+    return f"~{write(Total.of([rate.known]))}" if extrapolated and rate.known else write(rate)
 
 
 def left_text(left: float | None, spent: Total, write: Callable[[float | None], str] = dollars) -> str:
@@ -67,13 +68,19 @@ RUN_COLUMNS: Sequence[Column[RunRow]] = (
     ),
     number("tokens", lambda run: run.totals.tokens, width=7, spare=3),
     number("cost", lambda run: run.totals.usd, dollars, width=8),
-    number("$/min", lambda run: run.usd_per_minute, dollars, width=8, spare=2),
+    Column(
+        "$/min",
+        lambda run: _rate_text(run.usd_per_minute, run.wall_ns < 60 * NS_PER_S, dollars),
+        lambda run: run.usd_per_minute.value,
+        8,
+        spare=2,
+    ),
     words("latest", run_note, width=26, grow=8),
 )
 ALERT_COLUMNS: Sequence[Column[Logged]] = (
     Column("time", lambda entry: f"{moment(entry.alert.time_ns):%H:%M:%S}", lambda entry: entry.number, 8),
     words("rule", lambda entry: entry.alert.rule, width=15, align="k"),
-    words("verdict", lambda entry: entry.alert.consequence, width=15, spare=2, align="k"),
+    words("verdict", lambda entry: entry.alert.consequence or entry.alert.verdict, width=15, spare=2, align="k"),
     words("agent", lambda entry: "(fleet)" if entry.alert.fleet_wide else entry.alert.agent, width=14),
     words("run", lambda entry: short_id(entry.alert.trace_id), width=_SHORT_ID, spare=1, align="k"),
     words("message", lambda entry: entry.alert.message, width=30, grow=1),
@@ -97,7 +104,8 @@ def alert_line(alert: Alert) -> str:
 def per_minute(series: Series, partial: bool, write: Callable[[Total], str]) -> str:
     if series.per_second is None:
         return NOTHING
-    return write(Total(series.per_second * 60, int(bool(series.per_second) or not partial), int(partial))) + "/min"
+    rate = Total(series.per_second * 60, int(bool(series.per_second) or not partial), int(partial))
+    return f"{_rate_text(rate, series.brief, write)}/min"
 
 
 def state_counts(snapshot: Snapshot) -> list[tuple[State, str]]:

@@ -37,6 +37,7 @@ def _budget(snapshot: Snapshot) -> dict[str, Any]:
         "tokens_remaining": remaining(snapshot.budget.fleet_tokens, snapshot.tokens),
         "usd_per_minute": _per_minute(rates.usd, rates.usd_partial),
         "tokens_per_minute": _per_minute(rates.tokens, rates.tokens_partial),
+        "rates_extrapolated": rates.usd.brief,
         **_unit_cost("run", roster.per_run),
         **_unit_cost("useful_step", roster.per_useful_step),
         **_unit_cost("successful_run", roster.per_success),

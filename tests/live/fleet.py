@@ -56,9 +56,11 @@ def settings_of(**tables):
 class Watched(Monitor):
     """A monitor with a clock that moves only when told, and a list of what fired."""
 
-    def __init__(self, **tables):
+    def __init__(self, advisory=False, **tables):
         self.alerts, self.notices = [], []
-        super().__init__(settings_of(**tables), on_alert=self.alerts.append, notify=self.notices.append)
+        super().__init__(
+            settings_of(**tables), advisory=advisory, on_alert=self.alerts.append, notify=self.notices.append
+        )
         self.now_ns = EPOCH_NS
 
     def feed(self, spans, batch=None):

@@ -90,6 +90,40 @@ def test_flags_set_rules(cli, healthy, flags, rule):
     assert cli("watch", healthy, "--json", *flags).json["rule"] == rule
 
 
+def test_an_ignored_tool_is_no_loop(cli, looping):
+    assert [cli("watch", looping, "--ignore-tool", pattern).code for pattern in ("poll,sea*", "poll")] == [0, 1]
+
+
+@pytest.mark.parametrize(("rule", "flag"), [("budget", "--budget"), ("unapproved_tool", "--allow-tool")])
+def test_a_rule_with_nothing_to_go_by_says_what_it_needs(cli, healthy, rule, flag):
+    assert f"cannot fire: it needs {flag}" in cli("watch", healthy, "--on", f"{rule}=halt").err
+    assert "cannot fire" not in cli("watch", healthy, "--on", f"{rule}=halt", flag, "9").err
+
+
+def test_a_file_claims_no_halt(cli, looping):
+    out = cli("top", looping).out
+
+    assert ("looping FLAG" in out, "[halt advised]" in out, "HALT" in out) == (True, True, False)
+
+
+@pytest.mark.parametrize("speed", ["inf", "5000"])
+def test_a_replay_finds_the_same_stalls_at_any_speed(cli, tmp_path, speed):
+    def paced(run, seconds):
+        calls = [each for n, second in enumerate(seconds) for each in steps(fruitful(1, n), run, second)]
+        return [*calls, agent("support", 0, seconds[-1] * 1000 + 1000, span_id=ROOT, trace_id=trace_id(run))]
+
+    path = written(tmp_path / "paced.jsonl", [*paced(1, [0, 310]), *paced(2, range(0, 3000, 290))])
+
+    alert = cli("watch", "--replay", path, "--speed", speed, "--json").json
+
+    assert (alert["rule"], alert["trace_id"]) == ("stalled", trace_id(1))
+
+
+def test_actions_on_a_finished_file_are_announced(cli, looping, webhook):
+    assert "will run your actions" in cli("watch", looping, "--webhook", webhook.url).err
+    assert "will run your actions" not in cli("watch", looping, "--webhook", webhook.url, "--dry-run").err
+
+
 def test_flags_beat_the_config_file(cli, tmp_path, looping):
     config = configured(tmp_path, '[alerts.loop]\nverdict = "halt_and_replan"')
 

@@ -50,9 +50,39 @@ def test_the_example_agent_is_halted_at_its_third_equal_call(protocol, monkeypat
 
         told = subprocess.check_output([sys.executable, PROJECT / "examples" / "halting_agent.py", *flags], text=True)
 
-        assert told.startswith("halted after 3 steps: get_order: same arguments and result as step 2")
+        assert told.startswith("halted after 3 steps: $")
+        assert "wasted on get_order: same arguments and result as step 2" in told
         assert json.loads(watch.stdout.readline())["rule"] == "loop"
         assert post(http, steps(fruitful(1))).status_code == 401
+
+
+def test_a_missing_token_is_told_to_the_example_agent_and_in_the_summary(monkeypatch):
+    monkeypatch.setenv("TOKEN", "s3cret")
+    monkeypatch.delenv("AGENTTOP_RECEIVER_TOKEN", raising=False)
+    with watching("--listen", 0, "--token-env", "TOKEN") as (watch, (http,)):
+        example = [sys.executable, PROJECT / "examples" / "halting_agent.py", "--agenttop", f"http://{http}"]
+
+        assert "set AGENTTOP_RECEIVER_TOKEN" in subprocess.run(example, capture_output=True, text=True).stderr
+
+        watch.terminate()
+        assert "0 alerts in 0 runs; the receiver rejected" in watch.communicate()[1]
+
+
+def test_a_slow_action_is_named_while_it_holds_up_the_exit(tmp_path, webhook):
+    webhook.open.clear()
+    with watching(written(tmp_path / "spans.jsonl", steps(repeated(3))), "--webhook", webhook.url) as (watch, _):
+        assert "waiting for action 1 (webhook)" in watch.stderr.readline()
+
+        watch.send_signal(signal.SIGINT)
+        assert "1 alert in 1 run" in watch.communicate()[1]
+
+
+def test_a_bad_line_in_a_followed_file_is_told_at_once(tmp_path):
+    path = written(tmp_path / "spans.jsonl", steps(fruitful(1)))
+    with watching(path, "--follow") as (watch, _), path.open("ab", buffering=0) as file:
+        file.write(b"no span\n" + encode_otlp_json(steps(fruitful(1), run=2)) + b"\n")
+
+        assert "1 record skipped" in watch.stderr.readline()
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
@@ -65,6 +95,7 @@ def test_a_signal_loses_nothing_that_was_acknowledged(stop, tmp_path, cli):
         out, err = watch.communicate()
 
     assert (watch.returncode, len(out.splitlines()), "Traceback" in err) == (128 + stop, 200, False)
+    assert "200 alerts in 200 runs" in err
     assert cli("top", recording, "--json").json["span_count"] == 1200
 
 

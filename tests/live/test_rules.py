@@ -47,7 +47,7 @@ def test_a_verdict_takes_in_spans_that_have_not_been_read_yet():
     answer = watched.verdict(trace_id(1))
 
     assert (answer["verdict"], answer["rule"]) == ("halt", "loop")
-    assert answer["reason"] == "search: same arguments and result as step 2; 3 calls, 2.0 s and $2.00 wasted"
+    assert answer["reason"] == "$2.00 wasted on search: same arguments and result as step 2; 3 calls, 2.0 s"
 
 
 def test_a_run_that_looped_and_ended_fires_and_has_failed():
@@ -76,6 +76,50 @@ def test_a_replan_is_over_once_the_run_learns_something():
 
     assert watched.says() == "halt_and_replan"
     assert watched.feed(steps(fruitful(1), first=3)).says() == "continue"
+
+
+@pytest.mark.parametrize("batch", [1, 2, 100])
+@pytest.mark.parametrize("before", [0, 200], ids=["short run", "long run"])
+def test_a_relapse_after_one_new_result_fires_again(before, batch):
+    watched = Watched(alerts={"loop": {"verdict": "halt_and_replan"}})
+    watched.feed(steps([*fruitful(before, first=1), *repeated(3)]), batch=20)
+
+    watched.feed(steps([*fruitful(1, name="list"), *repeated(100)], first=before + 3), batch)
+
+    assert ([alert.verdict for alert in watched.alerts], watched.says()) == (["halt_and_replan"] * 2, "halt_and_replan")
+
+
+def test_a_relapse_after_a_lift_halts_again():
+    watched = Watched().feed(steps(repeated(3)))
+    watched.lift(trace_id(1))
+
+    assert watched.feed(steps([*fruitful(1, name="list"), *repeated(1)], first=3)).says() == "continue"
+    assert watched.feed(steps(repeated(1), first=5)).says() == "halt"
+
+
+def edits(times):
+    return [call for n in range(times) for call in (("edit", {"file": n}, f"wrote {n}.py"), ("lint", {}, "clean"))]
+
+
+@pytest.mark.parametrize("times", [4, 100])
+def test_a_check_between_fruitful_steps_warns_once_and_the_run_can_succeed(times):
+    watched = Watched().feed([*steps(edits(times)), root(2 * times)], batch=2)
+
+    assert [(alert.rule, alert.verdict) for alert in watched.alerts] == [("loop", "continue")]
+    assert (watched.says(), watched.row().state, watched.row().looping) == ("continue", "done", True)
+
+
+def test_a_harmless_loop_halts_once_the_agent_gets_stuck_in_it():
+    watched = Watched().feed(steps([*edits(4), *[("lint", {}, "clean")] * 5]), batch=1)
+
+    assert [alert.verdict for alert in watched.alerts] == ["continue", "halt"]
+
+
+def test_a_loop_that_is_over_when_it_is_seen_only_warns_but_fails_the_run_however_long_ago():
+    watched = Watched().feed(steps([*repeated(3), *fruitful(1)]))
+    watched.feed([*steps(fruitful(200, first=1), first=4), root(204)], batch=20)
+
+    assert ([alert.verdict for alert in watched.alerts], watched.row().state) == (["continue"], "failed")
 
 
 def test_the_sterner_verdict_wins():
@@ -107,7 +151,16 @@ def test_the_fleet_budget_counts_evicted_runs_fires_once_and_halts_every_run():
     watched.feed(steps(fruitful(1), run=3)).feed(steps(fruitful(1), run=4))
 
     assert [(alert.rule, alert.fleet_wide) for alert in watched.alerts] == [("budget", True)]
-    assert [watched.says(run) for run in (2, 3, 4, 5)] == ["halt", "halt", "halt", "continue"]
+    assert [watched.says(run) for run in (2, 3, 4, 5)] == ["halt"] * 4
+    watched.lift(trace_id(4))
+    assert watched.says(4) == "continue"
+
+
+@pytest.mark.parametrize("ceiling", [{"run_usd": 19.999}, {"run_tokens": 21_999}])
+def test_a_budget_that_is_barely_passed_does_not_name_one_figure_twice(ceiling):
+    (alert,) = Watched(alerts={"budget": ceiling}).feed(steps(fruitful(20))).alerts
+
+    assert "just over its budget" in alert.message
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,8 @@
 import pytest
 
 from agenttop.fleet.live import seen
+from agenttop.model.units import dollars
+from agenttop.render.top import per_minute
 from tests.live.fleet import ROOT, Watched, failing, fruitful, repeated, steps, trace_id
 from tests.support import EPOCH_NS, MS, agent, chat, span, tool
 
@@ -40,7 +42,7 @@ def test_a_loop_late_in_a_long_run_has_its_true_step_and_all_its_waste():
     watched = Watched().feed(steps([*fruitful(200), *repeated(300)]), batch=6)
 
     totals = watched.row().totals
-    assert [alert.message.partition(";")[0] for alert in watched.alerts] == [
+    assert [alert.message.partition(";")[0].partition(" on ")[2] for alert in watched.alerts] == [
         "search: same arguments and result as step 402"
     ]
     assert (totals.loop_calls, totals.loop_ns, totals.loop_usd.value) == (300, 299_000 * MS, pytest.approx(299))
@@ -133,6 +135,33 @@ def test_burn_is_what_the_last_minute_cost():
 
     assert rates.usd.per_second == pytest.approx(1)
     assert watched.wait(61).view.rates.usd.per_second == 0
+
+
+@pytest.mark.parametrize(("seconds", "text"), [(10, "~$60.00/min"), (100, "≥$60.00/min")])
+def test_a_rate_from_less_than_a_minute_is_an_estimate_and_no_lower_bound(seconds, text):
+    watched = Watched()
+    watched.now_ns = EPOCH_NS + seconds * 1000 * MS
+
+    rates = watched.feed(steps(fruitful(seconds))).view.rates
+
+    assert per_minute(rates.usd, True, dollars) == text
+
+
+def test_unit_costs_leave_out_unfinished_runs_and_those_with_no_call():
+    spans = [*steps(fruitful(2)), root(2), root(1, run=2), *steps(fruitful(9), run=3)]
+
+    roster = Watched().feed(spans).view.roster
+
+    assert [roster.per_run.usd.value, roster.per_success.usd.value] == pytest.approx([2, 2])
+
+
+def test_a_halted_run_that_has_ended_counts_only_as_failed():
+    watched = Watched().feed(steps(repeated(3)))
+    assert watched.view.roster.halted == 1
+
+    roster = watched.feed([root(3)]).view.roster
+
+    assert (roster.halted, roster.states["failed"]) == (0, 1)
 
 
 def test_failed_runs_add_to_the_cost_of_each_success():

@@ -25,6 +25,7 @@ _MOST_WAITING = 10_000
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.5, 30
 _SLACK_HOSTS = ("hooks.slack.com", "hooks.slack-gov.com")
 _STDERR_BYTES = 2000
+_UNNOTICED_WAIT_S = 0.5
 
 
 class _Failed(Exception):
@@ -102,8 +103,11 @@ class _Action:
         self._closing.set()
         self._waiting.put(None)
 
-    def finishes_within(self, seconds: float | None) -> bool:
-        self._thread.join(seconds)
+    def finishes_within(self, seconds: float | None, on_wait: Notify) -> bool:
+        self._thread.join(_UNNOTICED_WAIT_S)
+        if self._thread.is_alive():
+            on_wait(f"waiting for {self.name} to take its alerts; Ctrl-C gives up")
+            self._thread.join(seconds)
         self._abandoned.set()
         return not self._thread.is_alive()
 
@@ -160,11 +164,11 @@ class Actions:
                 action.send(alert, deliveries)
         return deliveries
 
-    def close(self, seconds: float | None = None) -> list[str]:
-        """Waits for the alerts that are still to be sent, by default for as long as that works. Says what is left."""
+    def close(self, seconds: float | None, on_wait: Notify) -> list[str]:
+        """Waits for the alerts that are still to be sent; with no limit, as long as that works. Says what is left."""
         for action in self._actions:
             action.begin_closing()
-        busy = [action for action in self._actions if not action.finishes_within(seconds)]
+        busy = [action for action in self._actions if not action.finishes_within(seconds, on_wait)]
         return [f"{action.name} had not finished; some alerts may not have been sent" for action in busy]
 
 

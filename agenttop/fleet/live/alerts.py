@@ -27,13 +27,16 @@ class Alert(Struct, frozen=True):
     cost_usd: float | None = None
     # The verdict is what would have been given.
     dry_run: bool = False
+    # No harness can ask for the verdict, so it stops nothing unless an action does.
+    advisory: bool = False
 
     @property
     def consequence(self) -> str:
         """Empty for an alert that only warns."""
         if self.verdict is Verdict.CONTINUE:
             return ""
-        return ("would " if self.dry_run else "") + self.verdict.replace("_", " ")
+        verdict = self.verdict.replace("_", " ")
+        return f"would {verdict}" if self.dry_run else f"{verdict} advised" if self.advisory else verdict
 
     def as_document(self) -> dict[str, Any]:
         return {
@@ -48,6 +51,7 @@ class Alert(Struct, frozen=True):
             "time": moment(self.time_ns).isoformat(timespec="milliseconds"),
             "time_unix_ms": self.time_ns / NS_PER_MS,
             "dry_run": self.dry_run,
+            "advisory": self.advisory,
         }
 
     def as_json(self) -> str:

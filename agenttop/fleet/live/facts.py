@@ -32,6 +32,8 @@ class Totals(Struct, frozen=True, gc=False):
     loop_calls: int = 0
     loop_ns: int = 0
     loop_usd: Total = Total()
+    # Those of the loops in which an agent was stuck at some time.
+    stuck_calls: int = 0
 
     def __add__(self, other: "Totals") -> "Totals":
         return Totals(*map(add, astuple(self), astuple(other)))
@@ -93,6 +95,7 @@ class Evidence:
             sum([isinstance(step.call, ToolCall) for step in looped]),
             covered_ns(wasted),
             self.costs.usd_of(call.span for call in wasted),
+            sum([owner(call) in spans for loop in self.trajectory.loops if not loop.harmless for call in loop.calls]),
         )
 
 

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby
 
 from agenttop.config.live import RuleName, Verdict
 from agenttop.config.settings import Settings
@@ -28,17 +29,21 @@ def _ignore(_: object) -> None:
 
 
 class Monitor:
-    """Set `now_ns` as time passes. With `act` false, as in a replay, no action is ever run."""
+    """Set `now_ns` as time passes. With `act` false, as in a replay, no action is ever run.
+
+    It is `advisory` where no harness can ask for a verdict.
+    """
 
     def __init__(
         self,
         settings: Settings,
         *,
         act: bool = False,
+        advisory: bool = False,
         on_alert: Callable[[Alert], None] | None = None,
         notify: Notify | None = None,
     ) -> None:
-        self.settings, self.now_ns = settings, 0
+        self.settings, self.advisory, self.now_ns = settings, advisory, 0
         self.window = Window(settings)
         self._on_alert, self._notify = on_alert or _ignore, notify or _ignore
         self.actions = Actions(settings.alerts.actions if act else (), settings.alerts.dry_run, self._notify)
@@ -61,6 +66,13 @@ class Monitor:
                 self.ending[run.trace_id] = run
             elif run.trace_id not in self.ending:
                 self.growing[run.trace_id] = run
+
+    def play(self, spans: Sequence[Span]) -> None:
+        """Adds recorded spans, in the order sent, by their own clock: no speed of replay hides a stall or makes one."""
+        for second, sent in groupby(spans, key=lambda span: max(span.start_ns, span.end_ns) // NS_PER_S):
+            self.now_ns = max(self.now_ns, second * NS_PER_S)
+            self.find_stalls()
+            self.add(list(sent))
 
     def read(self, trace_id: str) -> None:
         """Brings one run up to date, and tries the rules on it."""
@@ -97,12 +109,15 @@ class Monitor:
 
     def find_stalls(self) -> None:
         silent_since_ns = self.now_ns - self.settings.alerts.stalled.after_seconds * NS_PER_S
-        for run in self.window.unfinished.values():
-            # A run that was halted is silent because it obeyed.
-            if run.heard_ns < silent_since_ns and not (run.stalled or run.unread_size):
+        unfinished = self.window.unfinished
+        for run in [run for run in unfinished.values() if run.heard_ns < silent_since_ns and not run.stalled]:
+            self.read(run.trace_id)
+            if run.trace_id in unfinished:
                 run.stalled = True
                 self._changed(run.trace_id)
-                for rule in self._rules if self._verdicts.halt_of(run.trace_id) is None else ():
+                halt = self._verdicts.halt_of(run.trace_id)
+                # A run that was halted is silent because it obeyed.
+                for rule in self._rules if halt is None else ():
                     self._fire(rule, rule.on_stall(run))
 
     def evict(self) -> None:
@@ -114,10 +129,12 @@ class Monitor:
 
     def verdict(self, trace_id: str) -> dict[str, object]:
         self.read(trace_id)
-        return self._verdicts.answer(trace_id)
+        return self._verdicts.answer(trace_id, known=self.window.get(trace_id) is not None)
 
     def halt(self, trace_id: str) -> None:
-        alert = self._manual(trace_id, "halted by hand in agenttop top", Verdict.HALT)
+        alert = self._manual(
+            trace_id, f"{'flagged' if self.advisory else 'halted'} by hand in agenttop top", Verdict.HALT
+        )
         self._verdicts.impose(alert)
         self._announce(alert)
 
@@ -160,6 +177,7 @@ class Monitor:
             len(self.growing) + len(self.ending),
             self.settings.alerts.budget,
             self.settings.alerts.dry_run,
+            self.advisory,
             ([source.problem] if source.problem else []) + self.actions.problems,
             list(self._warnings),
         )
@@ -179,23 +197,27 @@ class Monitor:
                 run.trace_id,
                 trigger.agent or run.agent,
                 trigger.message,
-                rule.verdict,
+                trigger.verdict or rule.verdict,
                 self.now_ns,
                 trigger.fleet_wide,
                 trigger.subject,
                 None if usd.empty else usd.value,
                 self.settings.alerts.dry_run,
+                self.advisory,
             )
             self._changed(run.trace_id)
             if not alert.dry_run:
                 self._verdicts.impose(alert)
+                if trigger.binds_later_runs:
+                    self._verdicts.impose_on_unknown(alert)
             if trigger.announce:
                 self._announce(alert)
 
     def _manual(self, trace_id: str, message: str, verdict: Verdict) -> Alert:
         self._changed(trace_id)
         run = self.window.get(trace_id)
-        return Alert(RuleName.MANUAL, trace_id, run.agent if run else UNNAMED, message, verdict, self.now_ns)
+        agent = run.agent if run else UNNAMED
+        return Alert(RuleName.MANUAL, trace_id, agent, message, verdict, self.now_ns, advisory=self.advisory)
 
     def _announce(self, alert: Alert) -> None:
         self.alert_count += 1

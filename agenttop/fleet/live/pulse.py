@@ -16,6 +16,8 @@ class Series(Struct, frozen=True):
     per_second: float | None
     # A value for each second, the latest last.
     history: list[float]
+    # Less than a minute has been seen.
+    brief: bool = False
 
 
 class Rates(Struct, frozen=True):
@@ -76,7 +78,8 @@ class Pulse:
             if since_ns is None:
                 return Series(None, values)
             elapsed_ns = now_ns - max(since_ns, (now - _RATE_S + 1) * NS_PER_S)
-            return Series(sum(values[-_RATE_S:]) / max(elapsed_ns / NS_PER_S, 1), values)
+            brief = now_ns - since_ns < _RATE_S * NS_PER_S
+            return Series(sum(values[-_RATE_S:]) / max(elapsed_ns / NS_PER_S, 1), values, brief)
 
         return Rates(
             series([second.spans for second in seconds], self._first_arrival_ns),

@@ -16,6 +16,7 @@ from agenttop.config.live import (
     RuleSettings,
     StallRuleSettings,
     ToolRuleSettings,
+    Verdict,
 )
 from agenttop.fleet.live.run import Repetition, Run
 from agenttop.fleet.live.tail import Update
@@ -37,6 +38,10 @@ class Trigger(Struct, frozen=True):
     fleet_wide: bool = False
     # False when the episode has been announced, and this only gives one more run its verdict.
     announce: bool = True
+    # In place of the rule's own.
+    verdict: Verdict | None = None
+    # The verdict also holds for runs that have yet to send a span.
+    binds_later_runs: bool = False
 
 
 class Rule:
@@ -57,13 +62,19 @@ class Rule:
 
 
 class LoopRule(Rule):
+    """Gives its verdict each time that an agent gets stuck. A loop in which it is not stuck only warns."""
+
     def on_reading(self, run: Run, update: Update) -> Iterator[Trigger]:
         for seen in update.loops:
-            if seen.new:
-                loop = seen.loop
-                money = f" and {dollars(loop.wasted_usd)}" if loop.wasted_usd.known else ""
-                message = f"{Repetition.of(seen)}; {len(loop.calls)} calls, {duration(loop.wasted_ns)}{money} wasted"
+            loop = seen.loop
+            message = Repetition.of(seen).describe(len(loop.calls), loop.wasted_ns, loop.wasted_usd)
+            if seen.newly_stuck:
                 yield Trigger(run, message, loop.agent, loop.tools[0])
+            elif seen.new:
+                excuse = "makes progress in between" if loop.harmless else "has moved on"
+                yield Trigger(
+                    run, f"{message}; the agent {excuse}", loop.agent, loop.tools[0], verdict=Verdict.CONTINUE
+                )
 
 
 class BudgetRule(Rule):
@@ -83,14 +94,17 @@ class BudgetRule(Rule):
             crossing, self._fleet_over = not self._fleet_over, True
             for each in (run, *(window.unfinished.values() if crossing else ())):
                 if self._begins(each, "fleet"):
-                    yield Trigger(each, f"the fleet {excess}", fleet_wide=True, announce=crossing and each is run)
+                    first = crossing and each is run
+                    yield Trigger(each, f"the fleet {excess}", fleet_wide=True, announce=first, binds_later_runs=first)
 
 
 def _excess(usd: Total, most_usd: float | None, tokens: Total, most_tokens: int | None) -> str | None:
     if most_usd is not None and usd.known > most_usd:
-        return f"has spent {dollars(usd)}, over its budget of {dollars(most_usd)}"
+        spent = "just" if dollars(usd.known) == dollars(most_usd) else f"{dollars(usd)},"
+        return f"has spent {spent} over its budget of {dollars(most_usd)}"
     if most_tokens is not None and tokens.known > most_tokens:
-        return f"has used {count(tokens)} tokens, over its budget of {count(most_tokens)}"
+        used = "just" if count(tokens.known) == count(most_tokens) else f"{count(tokens)},"
+        return f"has used {used} over its budget of {count(most_tokens)} tokens"
     return None
 
 

@@ -5,8 +5,8 @@ from enum import StrEnum
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from agenttop.analysis.loops import loop_score
 from agenttop.analysis.trajectory import Trajectory
 from agenttop.config.settings import Settings
 from agenttop.fleet.live.facts import Facts, Totals
@@ -14,7 +14,9 @@ from agenttop.fleet.live.seen import Seen
 from agenttop.fleet.live.tail import LoopSeen, Tail, Update
 from agenttop.model.span import Span
 from agenttop.model.text import one_line
+from agenttop.model.total import Total
 from agenttop.model.trace import NO_PARENT
+from agenttop.model.units import dollars, duration, plural
 from agenttop.semantics.agents import UNNAMED
 from agenttop.semantics.calls import ModelCall
 from agenttop.semantics.identity import agent_of
@@ -43,21 +45,26 @@ class Repetition(Struct, frozen=True):
     def of(cls, seen: LoopSeen) -> "Repetition":
         return cls(seen.loop.agent, seen.loop.tools, seen.loop.arguments, seen.evidence)
 
-    def __str__(self) -> str:
-        return f"{one_line(' → '.join(self.tools), 80)}: {self.evidence}"
+    def describe(self, calls: int, wasted_ns: int, wasted_usd: Total) -> str:
+        """The waste comes first, where a narrow screen does not cut it off."""
+        what = f"wasted on {one_line(' → '.join(self.tools), 80)}: {self.evidence}; {plural(calls, 'call')}"
+        time = duration(wasted_ns)
+        return f"{dollars(wasted_usd)} {what}, {time}" if wasted_usd.known else f"{time} {what}"
 
 
 class LoopScore:
     """Worked out on first use: it costs a fifth of a reading, and most runs' scores are never looked at."""
 
     def __init__(self, trajectory: Trajectory | None = None) -> None:
-        self._windows = [agent.scored_calls for agent in trajectory.agents] if trajectory else []
-        self._unknown = trajectory is None or trajectory.looping is None
+        # Without its steps and loops, it holds only the few calls that are scored.
+        self._trajectory = trajectory and replace(
+            trajectory, agents=[replace(agent, steps=[], loops=[]) for agent in trajectory.agents], loops=[]
+        )
 
     @cached_property
     def value(self) -> float | None:
-        windows, self._windows = self._windows, []
-        return max((loop_score(calls) or 0.0 for calls in windows), default=0.0) or (None if self._unknown else 0.0)
+        trajectory, self._trajectory = self._trajectory, None
+        return trajectory.loop_score if trajectory else None
 
 
 class Chapter(Struct, frozen=True, eq=False):
@@ -163,7 +170,7 @@ class Run:
         self.loop_score = LoopScore(trajectory)
         self.stuck = any(seen.loop.ongoing for seen in update.loops)
         for seen in update.loops:
-            if seen.new:
+            if seen.new or seen.newly_stuck:
                 self.repetition = Repetition.of(seen)
         self.looping = True if self.totals.loop_calls else None if trajectory.looping is None else False
 
@@ -178,7 +185,7 @@ class Run:
             self.successful = None  # The root only launched work, which goes on.
         elif trajectory.finished:
             declared = any(settings.outcome.attribute in span.attributes for span in trace.spans)
-            self.successful = trajectory.successful and (declared or not self.looping)
+            self.successful = trajectory.successful and (declared or not self.totals.stuck_calls)
             self.error = next((one_line(reading.errors[top]) for top in tops if top in reading.errors), None)
         elif not self._ended:
             self.successful = None

@@ -38,8 +38,8 @@ _LONGEST_BURST_S = 3
 class Session:
     """Any thread may call it. Until it has a feed, it answers from what the monitor holds, under this name."""
 
-    def __init__(self, monitor: Monitor, name: str = "") -> None:
-        self.monitor, self._name = monitor, name
+    def __init__(self, monitor: Monitor, name: str = "", replays: bool = False) -> None:
+        self.monitor, self._name, self._replays = monitor, name, replays
         self.feed: Feed | None = None
         self._jobs: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._open = False
@@ -52,7 +52,7 @@ class Session:
     def start(self, feed: Feed) -> None:
         # Loading the price list takes most of a second, which the first alert cannot spare.
         list_rates("gpt-4o", None, feed.now_ns())
-        self.feed, self._open = feed, True
+        self.feed, self._open, self.monitor.now_ns = feed, True, feed.now_ns()
         threading.Thread(target=self._run, args=(feed,), name="monitor", daemon=True).start()
         try:
             feed.start(self._take)
@@ -114,7 +114,7 @@ class Session:
                 return False
             time.sleep(_GLANCE_S)
         self._give_way(len(spans))
-        return self._submit(partial(self.monitor.add, spans))
+        return self._submit(partial(self.monitor.play if self._replays else self.monitor.add, spans))
 
     def _give_way(self, spans: int) -> None:
         now = time.monotonic()
@@ -137,7 +137,10 @@ class Session:
                 job = self._jobs.get(timeout=self._idle_seconds())
             except queue.Empty:
                 job = None
-            monitor.now_ns = feed.now_ns()
+            now_ns = feed.now_ns()
+            # A replay's clock is ahead of the spans that are still queued.
+            if not self._replays or (job is None and self._jobs.empty()):
+                monitor.now_ns = now_ns
             if job:
                 job()
             self._read_some()

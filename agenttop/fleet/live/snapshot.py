@@ -104,11 +104,13 @@ class Roster(Struct, frozen=True):
 
     runs: list[RunRow]
     states: Counter[State]
+    # Those that have a halt and have yet to end.
     halted: int
+    # Over the finished runs that called a model or a tool.
     per_run: UnitCost
     # Over the runs in which every step could be judged.
     per_useful_step: UnitCost
-    # What all finished runs cost, failed ones too, for each that succeeded.
+    # What the runs of `per_run` cost, failed ones too, for each that succeeded.
     per_success: UnitCost
 
     @classmethod
@@ -116,13 +118,14 @@ class Roster(Struct, frozen=True):
         states = Counter([row.state for row in rows])
         judged = [row for row in rows if not row.totals.useful.missing]
         useful = sum([row.totals.useful_steps or 0 for row in judged]) if judged or not rows else None
+        finished = [row for row in rows if row.finished and (row.totals.steps or not row.totals.usd.empty)]
         return cls(
             sorted(rows, key=lambda row: row.severity),
             states,
-            sum([row.halt is not None for row in rows]),
-            UnitCost.of(rows, len(rows)),
+            sum([row.halt is not None and not row.finished for row in rows]),
+            UnitCost.of(finished, len(finished)),
             UnitCost.of(judged, useful),
-            UnitCost.of([row for row in rows if row.finished], states[State.DONE]),
+            UnitCost.of(finished, sum([row.state is State.DONE for row in finished])),
         )
 
 
@@ -153,6 +156,8 @@ class Snapshot(Struct, frozen=True):
     unread_runs: int
     budget: BudgetRuleSettings
     dry_run: bool
+    # No harness can ask for a verdict.
+    advisory: bool
     # What is broken now, and what the rules cannot see.
     problems: list[str]
     warnings: list[str]

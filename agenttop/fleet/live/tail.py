@@ -5,7 +5,7 @@ settled: counted for good and dropped, but for those that loop detection still l
 """
 
 from heapq import nlargest
-from itertools import islice
+from itertools import islice, takewhile
 
 from msgspec import Struct
 
@@ -40,6 +40,8 @@ class LoopSeen(Struct, frozen=True):
     evidence: str
     # It shares no call with a loop of an earlier reading.
     new: bool
+    # The agent is stuck in it, and no earlier reading saw that since the agent's last new result.
+    newly_stuck: bool
 
 
 class Update(Struct, frozen=True):
@@ -62,6 +64,7 @@ class Tail:
         self._settled: set[str] = set()
         self._step_numbers: dict[str, int] = {}
         self._looped: set[str] = set()
+        self._stuck: set[str] = set()
         self._announced: set[tuple[str, bool, bool]] = set()
         # Spans yet to arrive, above calls that are settled. Tokens that they repeat have been counted.
         self._wrappers: dict[str, None] = {}
@@ -91,7 +94,8 @@ class Tail:
         """Drops every span, once the caller has counted the open facts for good."""
         present = {span.span_id for span in self.spans}
         self._remember([span.parent_id for span in self.spans if billed and span.parent_id not in present])
-        self.spans, self._settled, self._step_numbers, self._looped, self._announced = [], set(), {}, set(), set()
+        self.spans, self._step_numbers = [], {}
+        self._settled, self._looped, self._stuck, self._announced = set(), set(), set(), set()
 
     def _wrappers_in(self, reading: Reading) -> set[int]:
         if not self._wrappers:
@@ -123,8 +127,11 @@ class Tail:
                 # Among settled calls alone, a loop may only seem one for lack of what came before.
                 if not new or not uncounted.isdisjoint(spans):
                     self._looped.update(ids[span] for span in spans)
+                    streak = {ids[span] for span in _since_last_result(agent, loop)} if loop.ongoing else set()
+                    newly_stuck = loop.ongoing and self._stuck.isdisjoint(streak)
+                    self._stuck |= streak
                     words, _, step = loop.evidence.rpartition(" ")
-                    seen.append(LoopSeen(loop, f"{words} {int(step) + offset}", new))
+                    seen.append(LoopSeen(loop, f"{words} {int(step) + offset}", new, newly_stuck))
         return seen
 
     def _steps_dropped(self, agent: AgentRun, ids: list[str]) -> int:
@@ -157,6 +164,7 @@ class Tail:
         self._step_numbers = numbers
         self._settled = {spans[span].span_id for span in kept - still_open}
         self._looped &= {ids[span] for span in kept}
+        self._stuck &= self._looped
         self._settle_above = max(_READ_WHOLE_SPANS, 2 * len(kept))
         self.spans = [spans[span] for span in sorted(kept)]
         return [span for index, span in enumerate(spans) if index not in kept]
@@ -171,6 +179,13 @@ class Tail:
 
 def _calls(reading: Reading) -> list[ModelCall | ToolCall]:
     return [*reading.model_calls, *reading.tool_calls]
+
+
+def _since_last_result(agent: AgentRun, loop: Loop) -> set[int]:
+    """The spans of the loop's calls that came after the agent last learned something."""
+    tools = (step for step in reversed(agent.steps) if isinstance(step.call, ToolCall))
+    fruitless = {owner(step.call) for step in takewhile(lambda step: not step.useful, tools)}
+    return fruitless.intersection(map(owner, loop.calls))
 
 
 def _as_recorded(reading: Reading) -> list[Span]:

@@ -25,7 +25,8 @@ def of_run(run: RunRow) -> list[Line]:
         Cell(f"last span {timestamp(run.end_ns)}", "quiet"),
     ]
     note = Cell(run_note(run), "alarm" if run.state is State.LOOPING else "plain")
-    return [joined(facts), joined([note, Cell(run.repetition.arguments if run.repetition else "", "quiet")])]
+    arguments = run.repetition.arguments if run.repetition and totals.stuck_calls else ""
+    return [joined(facts), joined([note, Cell(arguments, "quiet")])]
 
 
 def of_tool(tool: ToolHealth) -> list[Line]:

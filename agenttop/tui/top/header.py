@@ -96,9 +96,9 @@ def banners(snapshot: Snapshot, width: int) -> list[Line]:
 
 
 def _runs(snapshot: Snapshot) -> Line:
-    halted = snapshot.roster.halted
+    halted, word = snapshot.roster.halted, "flagged" if snapshot.advisory else "halted"
     counts = [Cell(text, STATE_INKS[state]) for state, text in state_counts(snapshot)]
-    return joined([Cell(f"{halted:,} halted" if halted else "", "alarm"), *counts]) or [Cell(NOTHING)]
+    return joined([Cell(f"{halted:,} {word}" if halted else "", "alarm"), *counts]) or [Cell(NOTHING)]
 
 
 def _spent(snapshot: Snapshot, width: int) -> Line:
@@ -121,7 +121,7 @@ def _seen(snapshot: Snapshot) -> Line:
         [
             Cell(plural(snapshot.span_count, "span")),
             Cell(f"{snapshot.evicted_spans:,} evicted", "plain" if snapshot.evicted_spans else "quiet"),
-            Cell(f"{skipped:,} unreadable" if skipped else "", "warning"),
+            Cell(f"{skipped:,} rejected" if skipped else "", "warning"),
             Cell(plural(snapshot.alert_count, "alert"), "alarm" if snapshot.alert_count else "quiet"),
         ]
     )

@@ -53,9 +53,8 @@ def _alert_ink(entry: Logged, column: str) -> Ink | None:
 
 def _run_words(run: RunRow) -> str:
     tools = " ".join(run.repetition.tools) if run.repetition else ""
-    return (
-        f"{run.state} {'halted' if run.halt else ''} {run.agent} {run.service} {run.trace_id} {run.last_step} {tools}"
-    )
+    halt = "" if run.halt is None else "flagged" if run.halt.advisory else "halted"
+    return f"{run.state} {halt} {run.agent} {run.service} {run.trace_id} {run.last_step} {tools}"
 
 
 RUNS = Pane(

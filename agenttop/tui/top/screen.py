@@ -62,7 +62,7 @@ class TopScreen(BaseScreen):
     ) -> None:
         super().__init__()
         self.snapshot = snapshot
-        self._session, self._receiver, self._can_halt = session, receiver, can_halt
+        self._session, self._can_halt = session, can_halt
         self._tables = {pane: PaneTable(pane) for pane in PANES}
         self._titles = {pane: Lines(partial(self._pane_title, pane)) for pane in PANES}
         self._welcome = Lines(lambda _: welcome(snapshot.source.name, receiver))
@@ -164,22 +164,34 @@ class TopScreen(BaseScreen):
 
     def _confirm(self, trace_id: str, run: RunRow | None, verdict: Verdict) -> None:
         lift, agent = verdict is not Verdict.CONTINUE, one_line(run.agent, 40) if run else "this run"
+        ended = run is not None and run.finished
+        if ended and not lift:
+            self.base_app.tell(f"This run of {agent} has already ended, so there is nothing to halt")
+            return
         notes = [Cell(f"Run {one_line(trace_id, 64)}"), Cell(one_line(run_note(run)) if run else "", "quiet")]
-        if not (self._receiver and self._receiver.http_address) and not self._session.monitor.settings.alerts.actions:
-            notes.append(Cell("Nothing will tell the agent: there is no HTTP receiver and no action.", "warning"))
+        if ended:
+            notes.append(Cell("This run has already ended.", "warning"))
+        if self.snapshot.advisory:
+            told = "Only your actions are told." if self._session.monitor.settings.alerts.actions else "It goes on."
+            notes += [] if ended else [Cell(f"The agent cannot ask this source for a verdict. {told}", "warning")]
+            question, done = ("Unflag {}?", "Unflagged {}") if lift else ("Flag {}?", "Flagged {}")
+        elif lift:
+            question, done = "Lift the halt of {}?", "Lifted the halt of {}"
+        else:
+            question, done = "Halt {}?", "The verdict for {} is now halt"
 
         def decided(yes: bool | None) -> None:
             if yes:
                 change = partial(Monitor.lift if lift else Monitor.halt, trace_id=trace_id)
-                done = f"Lifted the halt of {agent}" if lift else f"The verdict for {agent} is now halt"
                 in_background(
-                    self, partial(self._session.ask, change), lambda _: self.base_app.tell(done), self.base_app.fail
+                    self,
+                    partial(self._session.ask, change),
+                    lambda _: self.base_app.tell(done.format(agent)),
+                    self.base_app.fail,
                 )
 
         if self.is_active:
-            self.app.push_screen(
-                ConfirmScreen(f"Lift the halt of {agent}?" if lift else f"Halt {agent}?", notes), decided
-            )
+            self.app.push_screen(ConfirmScreen(question.format(agent), notes), decided)
 
     def _selected_id(self) -> str | None:
         row = self._tables[self._current].selected

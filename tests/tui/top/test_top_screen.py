@@ -10,7 +10,8 @@ from agenttop.fleet.live.session import Session
 from agenttop.sources.receiver import Receiver
 from agenttop.tui.top import growing, screen
 from agenttop.tui.top.screen import TopScreen
-from tests.live.fleet import Watched, failing, fruitful, repeated, steps, trace_id
+from tests.live.fleet import ROOT, Watched, failing, fruitful, repeated, steps, trace_id
+from tests.support import agent
 from tests.tui.driving import Terminal, running
 
 HOSTILE = "[/bold][@click=app.quit]\x1b[2J\u202e漢字"
@@ -95,6 +96,40 @@ async def test_a_halt_needs_a_yes_and_can_be_lifted(fleet):
         await user.press("y")
         await user.hides("running HALT")
         assert fleet.says(1) == "continue"
+
+
+async def test_where_no_agent_can_ask_a_run_is_only_flagged():
+    async with opened(Watched(advisory=True).feed(steps(fruitful(1)))) as user:
+        await user.press("x")
+        await user.shows("cannot ask this source for a verdict")
+        await user.press("y")
+
+        await user.shows("running FLAG")
+        await user.shows("1 flagged")
+
+
+async def test_a_run_that_has_ended_cannot_be_halted():
+    ended = Watched().feed([*steps(fruitful(1)), agent("support", 0, 1000, span_id=ROOT, trace_id=trace_id(1))])
+    async with opened(ended) as user:
+        await user.press("x")
+
+        async with asyncio.timeout(60):
+            while not user.pilot.app._notifications:
+                await user.pilot.pause(0.02)
+        assert ["has already ended" in notice.message for notice in user.pilot.app._notifications] == [True]
+        assert "Halt support?" not in user.text
+
+
+async def test_a_small_screen_shows_what_a_loop_has_wasted(fleet):
+    async with opened(fleet, (80, 24)) as user:
+        assert "$2.00 wasted on search" in user.selected
+
+
+async def test_an_alert_that_only_warns_shows_its_verdict():
+    async with opened(Watched(alerts={"loop": {"verdict": "continue"}}).feed(steps(repeated(3)))) as user:
+        await user.press("5")
+
+        assert "continue" in user.selected
 
 
 async def test_a_replay_offers_no_halt(fleet):
