@@ -24,6 +24,8 @@ def read_document(document: Any, reading: Reading) -> None:
         return
     if found or _is_empty_answer(document):
         reading.recognised = True
+    elif message := _error_message(document):
+        reading.skip(Damage.ERROR, message)
     else:
         reading.skip(Damage.UNKNOWN, _describe(document))
     if found and mapping(document).get("status") == "PARTIAL":
@@ -73,6 +75,13 @@ def _is_empty_answer(document: Any) -> bool:
         return bool(document == [])
     results = [document[key] for key in _RESULT_KEYS if key in document]
     return not document or (bool(results) and not document.get("errors") and all(one in _NOTHING for one in results))
+
+
+def _error_message(document: Any) -> str:
+    """Of a saved error, as Jaeger's classic and v3 APIs write it."""
+    error = first_of(mapping(document), "errors", "error")
+    first = error[0] if isinstance(error, list) and error else error
+    return text(first_of(mapping(first), "msg", "message"))
 
 
 def _describe(value: Any) -> str:

@@ -18,6 +18,7 @@ _UNIT_NAMES = {1: "nanoseconds", times.NS_PER_US: "microseconds", NS_PER_MS: "mi
 # A number below this is no date in any unit, so its size says nothing of its unit.
 _SMALLEST_DATE = 10**8
 _LOG_LEVELS = frozenset({"level", "levelname", "severity", "severity_text", "log.level"})
+_DATADOG_KEYS = frozenset({"service", "resource", "meta", "metrics"})
 _NO_ERROR = ("", "false", "f", "no", "0", "0.0", "null", "none")
 
 
@@ -111,8 +112,7 @@ def _kind(row: Row) -> SpanKind:
     if not isinstance(kind, int):
         return span_kind(kind)
     from_sdk = isinstance(row["start"], list) or "spancontext" in squashed(row.key("span_id"))
-    from_console = row.key("span_id") == "id" and row.key("start") == "timestamp" and "attributes" in row.columns
-    return span_kind(kind + 1 if from_sdk or from_console else kind)
+    return span_kind(kind + 1 if from_sdk or _is_from_node_console(row) else kind)
 
 
 def _interval(row: Row, reading: Reading) -> tuple[int, int]:
@@ -130,15 +130,27 @@ def _interval(row: Row, reading: Reading) -> tuple[int, int]:
         raise BadSpanError(f"cannot read the time {row['start'][:40]!r}; write it as ISO 8601 or an epoch number")
     if end or row["duration"] is None:
         return start, end
-    unit = row.unit("duration") or unit or (times.epoch_unit(counted) if counted else _guess_unit(row, reading))
+    start_unit = unit or (times.epoch_unit(counted) if counted else None)
+    unit = row.unit("duration") or _known_unit(row, start_unit) or _guess_unit(row, start_unit, reading)
     return start, times.end_after(start, times.length(row["duration"], unit))
 
 
-def _guess_unit(row: Row, reading: Reading) -> int:
-    """For a duration with no unit, beside a start that lends it none."""
+def _known_unit(row: Row, start_unit: int | None) -> int | None:
+    """Of a duration that names none, in a shape whose maker is known."""
     if "spanname" in map(squashed, row.layout.fields.get("name", ())) and row.key("duration") == "Duration":
         return 1  # ClickHouse's otel_traces table
-    unit = NS_PER_S if times.number(row["start"]) == 0 or squashed(row.key("duration")) == "latency" else NS_PER_MS
+    from_datadog = start_unit == 1 and row.key("start") == "start" and not _DATADOG_KEYS.isdisjoint(row.columns)
+    from_node = start_unit == times.NS_PER_US and _is_from_node_console(row)
+    return start_unit if from_datadog or from_node else None
+
+
+def _is_from_node_console(row: Row) -> bool:
+    return row.key("span_id") == "id" and row.key("start") == "timestamp" and "attributes" in row.columns
+
+
+def _guess_unit(row: Row, start_unit: int | None, reading: Reading) -> int:
+    in_seconds = times.number(row["start"]) == 0 or squashed(row.key("duration")) == "latency"
+    unit = start_unit or (NS_PER_S if in_seconds else NS_PER_MS)
     if times.number(row["duration"]) is not None:
         key = row.key("duration")
         reading.note(f"Read `{key}` as {_UNIT_NAMES[unit]}; if that is wrong, name it {key}_ns, _us, _ms or _s.")

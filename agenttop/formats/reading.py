@@ -45,6 +45,7 @@ class Damage(Enum):
     UNKNOWN = "record that holds no spans", "records that hold no spans"
     SPAN = "unreadable span", "unreadable spans"
     REST = "unreadable ending", "unreadable endings"
+    ERROR = "error from a server", "errors from a server"
     FOREIGN = "file of another kind", "files of other kinds"
 
 
@@ -120,6 +121,8 @@ class Reading:
 
     def failure(self) -> InputError:
         """Says what was found, for an input that gave no spans."""
+        if list(self._counts) == [Damage.ERROR]:
+            return InputError(f"no spans: it holds {self._skipped_phrases()[0]}")
         found = self._first.get(Damage.FOREIGN) or "; ".join(self._skipped_phrases())
         if not found:
             return InputError("no spans: it holds an empty result" if self.recognised else "no spans: it is empty")

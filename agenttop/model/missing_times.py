@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from agenttop.model.forest import Forest
+from agenttop.model.text import one_line
 from agenttop.model.trace import NO_PARENT
 from agenttop.model.units import plural
 
@@ -13,23 +14,24 @@ _CALENDAR_NS = 10**17
 def fill_missing_times(forest: Forest) -> None:
     """Gives each such span the least that its children and events prove. The spans must be in start order."""
     spans = forest.spans
+    no_start = _forget_undated_starts(forest)
     no_end = {index for index, span in enumerate(spans) if span.end_ns < span.start_ns}
-    if spans[-1].start_ns == spans[0].end_ns == 0:
+    if not no_start and spans[-1].start_ns == spans[0].end_ns == 0:
         no_end = set(range(len(spans)))  # Not one time is known.
-    no_start: set[int] = set()
-    if spans[0].start_ns == 0 and any(span.end_ns > _CALENDAR_NS or span.start_ns > _CALENDAR_NS for span in spans):
-        no_start = {index for index, span in enumerate(spans) if span.start_ns == 0}
     if not no_start and not no_end:
         return
 
-    backwards = sum(spans[index].end_ns > 0 for index in no_end)
-    for number, problem in ((len(no_end) - backwards, "No end time"), (backwards, "An end before the start")):
-        if number:
-            forest.warnings.append(
-                f"{problem} on {plural(number, 'span')}: the duration shown is only what children and events prove."
-            )
-    if no_start:
-        forest.warnings.append(f"No start time on {plural(len(no_start), 'span')}: the position shown is a guess.")
+    backwards = {index for index in no_end if spans[index].end_ns > 0}
+    impossible = {index for index in no_start if forest.recorded[index].start_ns}
+    for damaged, problem, result in (
+        (no_end - backwards, "No end time", "how long that took is not known"),
+        (backwards, "An end before the start", "how long that took is not known"),
+        (no_start - impossible, "No start time", "the times shown are a guess"),
+        (impossible, "An impossibly early start", "the times shown are a guess"),
+    ):
+        if damaged:
+            example = ("such as " if len(damaged) > 1 else "") + one_line(spans[min(damaged)].name, 60)
+            forest.warnings.append(f"{problem} on {plural(len(damaged), 'span')} ({example}): {result}.")
     forest.unfinished = no_end | {index for index in no_start if spans[index].end_ns == 0}
 
     order = forest.top_down()
@@ -40,6 +42,20 @@ def fill_missing_times(forest: Forest) -> None:
             span, parent = spans[index], forest.parents[index]
             start = earliest if parent == NO_PARENT else spans[parent].start_ns
             forest.repair(index, replace(span, start_ns=start, end_ns=start + span.end_ns))
+
+
+def _forget_undated_starts(forest: Forest) -> set[int]:
+    """In a trace with real dates, a start near 1970 is none. Leaves those spans as a reader would, and returns them."""
+    spans = forest.spans
+    if spans[0].start_ns > _CALENDAR_NS or all(max(span.start_ns, span.end_ns) <= _CALENDAR_NS for span in spans):
+        return set()
+    undated = {index for index, span in enumerate(spans) if span.start_ns <= _CALENDAR_NS}
+    for index in undated:
+        span = spans[index]
+        end = span.end_ns if span.end_ns > _CALENDAR_NS else max(span.duration_ns, 0)
+        events = tuple(event if event.time_ns > _CALENDAR_NS else replace(event, time_ns=0) for event in span.events)
+        forest.repair(index, replace(span, start_ns=0, end_ns=end, events=events))
+    return undated
 
 
 def _cover_contents(forest: Forest, top_down: list[int], no_start: set[int], no_end: set[int]) -> set[int]:

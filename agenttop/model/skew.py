@@ -71,19 +71,21 @@ def _correction(span: Span, caller: Span) -> int:
     if span.kind in _MESSAGING or caller.kind in _MESSAGING:
         return 0
     spare = caller.duration_ns - span.duration_ns
+    is_server_half = (caller.kind, span.kind) == (SpanKind.CLIENT, SpanKind.SERVER)
     starts_too_early = caller.start_ns - span.start_ns > _TOLERANCE_NS
     # A server may work on after its client gave up, or after it answered. Neither explains one that
     # would fit inside a successful call, yet misses it altogether or by more than the network took.
     answers_too_late = (
-        (caller.kind, span.kind) == (SpanKind.CLIENT, SpanKind.SERVER)
+        is_server_half
         and caller.status != Status.ERROR
         and spare >= 0
         and span.end_ns - caller.end_ns > max(min(spare, span.duration_ns - 1), _TOLERANCE_NS)
     )
     if not starts_too_early and not answers_too_late:
         return 0
-    # The way there and the way back are taken to be equally long.
-    return caller.start_ns + max(spare, 0) // 2 - span.start_ns
+    # A request's way there and back are taken to be equally long. Any other span moves no further than it must.
+    way_there = max(spare, 0) // 2 if is_server_half else 0
+    return caller.start_ns + way_there - span.start_ns
 
 
 def _moved(span: Span, shift: int) -> Span:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from agenttop.config.limits import MB, Limits
 from agenttop.config.settings import Settings
 from agenttop.formats.decoder import Decoder, read_batches
-from agenttop.formats.reading import Decoded, over_limit
+from agenttop.formats.reading import SUPPORTED, Decoded, over_limit
 from agenttop.model.assembly import assemble, in_start_order, spans_by_trace
 from agenttop.model.errors import InputError, LimitError
 from agenttop.model.memory import collector_paused
@@ -23,6 +23,8 @@ from agenttop.sources.input_files import InputFile, find_files, reason
 Paths: TypeAlias = Sequence[str | Path]
 # Bytes done and bytes in all. For a pipe, the second grows with the first.
 Progress: TypeAlias = Callable[[int, int], object]
+
+_FILES_NAMED = 3
 
 
 class Loaded(Struct, frozen=True):
@@ -121,7 +123,7 @@ class _Sweep:
         self._done = 0
         self._total = sum(file.size or 0 for file in files)
         self._problems: dict[InputFile, list[str]] = {}
-        self._failures: list[InputError] = []
+        self._failures: dict[InputFile, InputError] = {}
         self._found_spans = False
 
     def __iter__(self) -> Iterator[tuple[InputFile, list[Span]]]:
@@ -146,7 +148,7 @@ class _Sweep:
             if found_spans:
                 # Traces with an unknown part missing would give confident, wrong totals.
                 raise failure from None
-            self._failures.append(failure)
+            self._failures[file] = failure
             return
         self._found_spans = True
         self.skipped += decoder.skipped
@@ -155,15 +157,29 @@ class _Sweep:
         return self._problems.get(file, [])
 
     def notices(self) -> list[str]:
-        unread = [f"Left out {failure}" for failure in self._failures]
-        return unread + [problem for problems in self._problems.values() for problem in problems]
+        return [problem for problems in self._problems.values() for problem in problems] + self._left_out()
+
+    def _left_out(self) -> list[str]:
+        """Files that are no traces share one notice. One that could not be read may hold some, and gets its own."""
+        foreign = [file for file, failure in self._failures.items() if str(failure).endswith(SUPPORTED)]
+        grouped = set(foreign if len(foreign) > 1 else ())
+        notices = [
+            f"Left out {failure}".removesuffix(f" {SUPPORTED}")
+            for file, failure in self._failures.items()
+            if file not in grouped
+        ]
+        if grouped:
+            names = [Path(file.name).name for file in foreign[:_FILES_NAMED]] + ["…"] * (len(foreign) > _FILES_NAMED)
+            notices.append(f"Left out {len(foreign):,} files with no spans ({', '.join(names)}); open one to see why.")
+        return notices
 
     def require_spans(self) -> None:
         if self._found_spans:
             return
-        if len(self._failures) == 1:
-            raise self._failures[0]
-        first = f" The first is {self._failures[0]}" if self._failures else ""
+        failures = list(self._failures.values())
+        if len(failures) == 1:
+            raise failures[0]
+        first = f" The first is {failures[0]}" if failures else ""
         raise InputError(f"no spans in {plural(len(self.files), 'file')}.{first}")
 
     def _advance(self, size: int) -> None:

@@ -192,3 +192,22 @@ def test_a_spreadsheets_numbers_are_read(cells):
 def test_rows_with_a_length_but_no_start_are_refused():
     with pytest.raises(InputError, match="no field for its start"):
         read([{"span_id": ROOT, "name": "step", "duration_ms": 5}])
+
+
+@pytest.mark.parametrize(
+    ("start", "unit"), [({"timestamp": T0 // S}, "seconds"), ({"start_ms": T0 // 10**6}, "milliseconds")]
+)
+def test_a_unit_borrowed_from_the_start_is_reported(start, unit):
+    assert f"`duration` as {unit}" in read([{"id": "a", "name": "run", "duration": 12500} | start]).problems[0]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"data": None, "errors": [{"code": 404, "msg": "trace not found"}]},
+        {"error": {"httpCode": 404, "message": "trace not found"}},
+    ],
+)
+def test_a_saved_error_shows_its_own_message(body):
+    with pytest.raises(InputError, match=r"error from a server.*trace not found"):
+        read(body)

@@ -118,3 +118,12 @@ def test_a_skipped_span_warns_its_trace(tmp_path, traces_of):
     (tmp_path / "a").write_text(samples.lines([samples.otlp(root, child | {"spanId": ""})]))
     [trace] = traces_of([tmp_path])
     assert "Skipped 1 unreadable span" in trace.warnings[0]
+
+
+@pytest.mark.parametrize(("others", "said"), [(1, "the keys colour"), (9, "9 files with no spans (0.json, 1.json")])
+def test_files_that_are_no_traces_get_one_short_notice(tmp_path, others, said):
+    (tmp_path / "trace.json").write_bytes(encode_otlp_json([span("run", 0, 1)]))
+    for number in range(others):
+        (tmp_path / f"{number}.json").write_text('{"colour": "red"}')
+    [notice] = load_traces([tmp_path], Settings()).notices
+    assert said in notice and len(notice.replace(str(tmp_path), "")) < 120

@@ -144,3 +144,18 @@ def test_the_gaps_that_an_export_added_are_dropped_unless_they_are_all_there_is(
     gap = span("unaccounted", 0, 10, root, {GAP_MARKER: True})
     assert assemble([root, gap]).spans == [root]
     assert assemble([gap]).spans == [gap]
+
+
+def test_a_start_near_1970_in_a_dated_trace_counts_as_missing():
+    root = span("root", 0, 5000)
+    ended = replace(span("ended", 0, 3000, root), start_ns=1000)
+    counted = replace(span("counted", 0, 0, root), start_ns=7 * MS, end_ns=9 * MS)
+    trace = assemble([root, ended, counted])
+    assert times_of(trace) == {"root": (0, 5000), "ended": (3000, 3000), "counted": (0, 2)}
+    assert trace.warnings[0].startswith("An impossibly early start on 2 spans (such as ended)")
+    assert sorted(one.start_ns for one in trace.recorded.values()) == [1000, 7 * MS]
+
+
+def test_the_warning_about_a_missing_end_names_the_span():
+    root = span("root", 0, 5000)
+    assert "No end time on 1 span (hung)" in assemble([root, replace(span("hung", 1, 2, root), end_ns=0)]).warnings[0]

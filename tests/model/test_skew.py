@@ -55,3 +55,9 @@ def test_correction_can_be_switched_off():
 def test_what_could_have_happened_is_never_moved(spans):
     trace = assemble(spans)
     assert (trace.recorded, trace.warnings) == ({}, ())
+
+
+@pytest.mark.parametrize("kinds", [(SpanKind.INTERNAL, SpanKind.INTERNAL), (SpanKind.INTERNAL, SpanKind.SERVER)])
+def test_a_child_that_is_no_half_of_a_call_moves_no_further_than_it_must(kinds):
+    trace = assemble(call(997, 1097, kinds=kinds))
+    assert (trace.spans[1].start_ns, trace.spans[1].end_ns) == (at(1000), at(1100))
