@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from agenttop.cli.output import notice
-from agenttop.cli.targets import hex_id, is_link, is_path, no_such_target, pick, stdin_is_piped
+from agenttop.cli.targets import hex_id, is_link, is_path, lacks_scheme, no_such_target, pick, stdin_is_piped
 from agenttop.config.load import config_path, load_settings
 from agenttop.fleet.search import Filters, search_backend, search_traces, why_nothing
 from agenttop.model.assembly import in_start_order
@@ -43,6 +43,8 @@ class Inputs:
         self._flags = (jaeger, tempo, source)
         if not all(target.strip() for target in targets or ()):
             raise InputError("an argument is empty; is a shell variable not set?")
+        if any(map(lacks_scheme, targets or ())):
+            raise InputError("the link has no scheme: put http:// or https:// before it")
         # Files and folders; "-" is standard input.
         self.paths = [*(files or ()), *filter(is_path, targets or ())]
         # Ids, the starts of ids, and links, as they were typed.

@@ -17,11 +17,17 @@ from agenttop.sources.input_files import STDIN
 
 # W3C's traceparent and Jaeger's uber-trace-id, as they appear in logs.
 _HEADER = re.compile(r"(?:traceparent: *)?\w\w-(\w{32})-\w{16}-\w\w|(\w{1,32}):\w{1,16}:\w{1,16}:\w\w?")
+_BARE_LINK = re.compile(r"[^/.][^/]*(?::\d+|\.\w+)/(?:.*/)?(?:traces?/[0-9a-fA-F]+(?:[/?#].*)?|explore\?.*)")
 _CANDIDATES_SHOWN = 10
 
 
 def is_link(target: str) -> bool:
     return target.strip().lower().startswith(("http://", "https://"))
+
+
+def lacks_scheme(target: str) -> bool:
+    """A link as some browsers show it. It could be a mistyped path, so no host is contacted for it."""
+    return bool(_BARE_LINK.fullmatch(target.strip())) and not os.path.lexists(target)
 
 
 def is_path(target: str) -> bool:

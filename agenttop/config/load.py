@@ -36,7 +36,7 @@ def load_settings(path: Path | None = None) -> Settings:
     except msgspec.ValidationError:
         from agenttop.config.mistakes import describe_mistake
 
-        raise InputError(f"{file}: {describe_mistake(document, Settings)}") from None
+        raise InputError(f"{file}: {describe_mistake(document)}") from None
     sources = {name: _with_paths_from(file.parent, source) for name, source in settings.sources.items()}
     return replace(settings, sources=sources)
 

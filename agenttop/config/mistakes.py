@@ -10,6 +10,8 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import msgspec
 
+from agenttop.config.settings import Settings
+
 _TOML_WORDS = {
     "`str`": "text in quotes",
     "`int`": "a whole number",
@@ -22,14 +24,15 @@ _TOML_WORDS = {
 }
 
 
-def describe_mistake(value: Any, expected: Any, key: str = "") -> str:
+def describe_mistake(value: Any, expected: Any = Settings, key: str = "") -> str:
     """Descends to the innermost value that does not fit. No value is repeated, since it could be a secret."""
     shape = _bare(expected)
     if _is_struct(shape) and isinstance(value, dict):
         known = [field.encode_name for field in msgspec.structs.fields(shape)]
         for name in value:
             if name not in known:
-                return f"{_join(key, name)}: unknown key; {_suggest(name, known)}"
+                advice = _misplaced(key, name, value[name], known) or _suggest(name, known)
+                return f"{_join(key, name)}: unknown key; {advice}"
     for part_key, part, part_type in _parts(value, shape, key):
         if _complaint(part, part_type):
             return describe_mistake(part, part_type, part_key)
@@ -37,6 +40,21 @@ def describe_mistake(value: Any, expected: Any, key: str = "") -> str:
         return f"{key}: not a known value; {_suggest(str(value), choices)}"
     complaint = _complaint(value, expected)
     return f"{key}: {complaint}" if key else complaint
+
+
+def _misplaced(key: str, name: str, value: Any, known: list[str]) -> str:
+    """Advice for a key that TOML put where its writer did not mean it to go."""
+    top_level = {field.encode_name: field.type for field in msgspec.structs.fields(Settings)}
+    if not isinstance(value, dict):
+        return "move it to the top of the file, above the first [table]" if name in top_level else ""
+    table, _, entry = key.partition(".")
+    if get_origin(top_level.get(table)) is not dict or get_close_matches(name, known):
+        return ""
+    parts = [entry.strip('"'), name]
+    while value and all(isinstance(inner, dict) for inner in value.values()):
+        name, value = next(iter(value.items()))
+        parts.append(name)
+    return f"put a name with a dot in quotes: [{_join(table, '.'.join(parts))}]"
 
 
 def _parts(value: Any, shape: Any, key: str) -> Iterator[tuple[str, Any, Any]]:

@@ -19,6 +19,8 @@ class TraceRow(Struct, frozen=True):
     wall_ns: int
     span_count: int
     error_count: int
+    # As the report counts them: a tool may fail by its result alone, and one failure may mark several spans.
+    failed_calls: int
     usd: Total
     looping: bool | None
     complete: bool
@@ -29,6 +31,7 @@ class TraceRow(Struct, frozen=True):
     @classmethod
     def of(cls, trace: Trace, settings: Settings) -> "TraceRow":
         analysis = analyse(trace, settings)
+        failures = [call.error for call in analysis.model_calls] + [call.error for call in analysis.tool_calls]
         return cls(
             trace_id=trace.trace_id,
             name=analysis.name,
@@ -36,6 +39,7 @@ class TraceRow(Struct, frozen=True):
             wall_ns=analysis.wall_ns,
             span_count=len(trace.spans),
             error_count=len(analysis.reading.errors),
+            failed_calls=len(failures) - failures.count(None),
             usd=analysis.costs.usd,
             looping=analysis.trajectory.looping,
             complete=trace.complete,

@@ -23,13 +23,15 @@ def listing_blocks(listing: Listing, width: int | None = None) -> Iterator[Block
     days = {moment(row.start_ns).date() for row in (rows[0], rows[-1])}
     started = "%H:%M:%S" if len(days) == 1 else "%m-%d %H:%M:%S"
     when = " to ".join(map(str, sorted(days)))
+    # With no width to fit, names stay whole, so that they can be copied into --agent and --session.
+    text = "l" if width else "k"
     columns: list[_Column] = [
         ("started", "k", [format(moment(row.start_ns), started) for row in rows]),
         ("trace", "k", [row.trace_id for row in rows]),
         ("wall", "r", [duration(row.wall_ns) for row in rows]),
         ("cost", "r", [UNKNOWN if row.usd.empty else dollars(row.usd) for row in rows]),
         ("spans", "r", [count(row.span_count) for row in rows]),
-        ("name", "l", [row.agent or row.name for row in rows]),
+        ("name", text, [row.agent or row.name for row in rows]),
     ]
     if listing.session:
         yield Title(f"Session {listing.session} · {plural(len(rows), 'turn')} · {when} UTC")
@@ -37,7 +39,7 @@ def listing_blocks(listing: Listing, width: int | None = None) -> Iterator[Block
     else:
         yield Title(f"{plural(len(rows), 'trace')} · {when} UTC")
         if any(row.session for row in rows):
-            columns.append(("session", "l", [row.session or NOTHING for row in rows]))
+            columns.append(("session", text, [row.session or NOTHING for row in rows]))
     notes = [row_notes(row, slowest=bool(listing.session) and row is slowest) for row in rows]
     if any(notes):
         columns.append(("notes", "k", notes))
@@ -52,10 +54,11 @@ def listing_blocks(listing: Listing, width: int | None = None) -> Iterator[Block
 
 
 def row_notes(row: TraceRow, slowest: bool = False) -> str:
+    errors = plural(row.error_count, "error") if row.error_count else ""
     notes = (
         "◀ slowest" if slowest else "",
         "loop" if row.looping else "",
-        plural(row.error_count, "error") if row.error_count else "",
+        f"{row.failed_calls:,} failed" if row.failed_calls else errors,
         "" if row.complete else "incomplete",
     )
     return ", ".join(filter(None, notes))
@@ -83,6 +86,7 @@ def _row_json(row: TraceRow) -> dict[str, Any]:
         "wall_ms": ms(row.wall_ns),
         "span_count": row.span_count,
         "error_count": row.error_count,
+        "failed_calls": row.failed_calls,
         "cost_usd": None if row.usd.empty else row.usd.value,
         "cost_complete": not (row.usd.missing or row.usd.empty),
         "looping": row.looping,

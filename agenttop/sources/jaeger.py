@@ -48,10 +48,7 @@ class Jaeger(Store):
             reply = reply if _is_unknown_route(v3_reply) else v3_reply
         if reply.says_not_found or (reply.status == 404 and not _is_unknown_route(reply)):
             raise self._not_found(trace_id)
-        fetched = self._spans_in(reply)
-        if not fetched.spans:
-            raise self._not_found(trace_id)
-        return fetched
+        return self._trace_in(reply, trace_id)
 
     def search(self, query: Query, limit: int) -> Page:
         if query.traceql:

@@ -1,6 +1,7 @@
 """What the Jaeger and Tempo clients share."""
 
 import re
+from contextlib import suppress
 from typing import TypeVar
 
 import msgspec
@@ -8,12 +9,19 @@ import msgspec
 from agenttop.config.limits import Limits
 from agenttop.config.sources import SourceSettings
 from agenttop.formats.decoder import decode
-from agenttop.model.errors import InputError, LimitError, TraceNotFoundError
+from agenttop.model.errors import InputError, LimitError, SourceError, TraceNotFoundError
 from agenttop.model.text import one_line
 from agenttop.sources.backend import Fetched, name_services
 from agenttop.sources.http import Reply, Server
 
-Answer = TypeVar("Answer")
+Answer = TypeVar("Answer", bound=msgspec.Struct)
+
+# A path that only this product serves, and a key in its answer.
+_SIGNS = (
+    ("Jaeger", "/api/services", b'"data"'),
+    ("Jaeger", "/api/v3/services", b'"services"'),
+    ("Tempo", "/api/status/buildinfo", b'"goVersion"'),
+)
 
 
 class Store:
@@ -21,6 +29,7 @@ class Store:
         self, product: str, tenant_header: str, source: SourceSettings, limits: Limits, label: str | None
     ) -> None:
         self.name = one_line(f"{product} at {source.address}" + (f" (source {label})" if label else ""))
+        self._product = product
         self._tenant = source.tenant
         self._limits = limits
         self._server = Server(self.name, source.url, source, {tenant_header: str(self._tenant)} if self._tenant else {})
@@ -32,30 +41,58 @@ class Store:
 
     def _parse(self, reply: Reply, shape: type[Answer]) -> Answer:
         if reply.status != 200:
-            raise self._server.failure(reply)
+            raise self._failure(reply)
         try:
             return msgspec.json.decode(reply.body, type=shape, strict=False)
         except (ValueError, RecursionError):
-            raise self._server.failure(reply) from None
+            raise self._failure(reply) from None
+
+    def _parse_list(self, reply: Reply, shape: type[Answer]) -> Answer:
+        """For an answer whose every field may be absent: only `{}` may lack them all."""
+        answer = self._parse(reply, shape)
+        if answer == shape() and reply.body.strip() != b"{}":
+            raise self._failure(reply)
+        return answer
+
+    def _failure(self, reply: Reply) -> SourceError:
+        """An answer that makes no sense may come from the other product."""
+        for product, path, key in _SIGNS if reply.status in (200, 404) else ():
+            with suppress(SourceError):
+                sign = self._server.get(path) if product != self._product else None
+                if sign and sign.status == 200 and sign.is_json and key in sign.body:
+                    option = product.lower()
+                    return SourceError(f"{self.name} answers like {product}; use --{option}, or `{option}` in a source")
+        return self._server.failure(reply)
+
+    def _trace_in(self, reply: Reply, trace_id: str) -> Fetched:
+        fetched = self._spans_in(reply)
+        if not fetched.spans:
+            raise self._not_found(trace_id)
+        if spans := [span for span in fetched.spans if span.trace_id == trace_id]:
+            return Fetched(spans, fetched.warnings)
+        raise TraceNotFoundError(
+            f"trace {trace_id} not found in {self.name}, which sent trace {one_line(fetched.spans[0].trace_id, 40)} "
+            "instead; check the address, and any cache or proxy on the way"
+        )
 
     def _spans_in(self, reply: Reply) -> Fetched:
         if reply.status != 200 or not reply.is_json:
-            raise self._server.failure(reply)
+            raise self._failure(reply)
         try:
             decoded = decode(reply.body, self._limits)
         except LimitError as error:
             raise LimitError(f"{self.name}: {error}") from None
         except InputError:
-            raise self._server.failure(reply) from None
+            raise self._failure(reply) from None
         return Fetched(decoded.spans, decoded.problems)
 
     def _not_found(self, trace_id: str) -> TraceNotFoundError:
-        if trace_id.startswith("0" * 20):
-            advice = "give the whole id: a backend cannot search by the start of one"
-        elif self._tenant:
+        if self._tenant:
             advice = f"check the id and the tenant {self._tenant}; it may also have expired or not been sampled"
         else:
             advice = "check the id and the source; it may also have expired or not been sampled"
+        if trace_id.startswith("00"):
+            advice = f"give the whole id, since a prefix works only with files. If it is whole, {advice}"
         return TraceNotFoundError(f"trace {trace_id} not found in {self.name}; {advice}")
 
     def _describe_services(self, services: list[str], period: str) -> str:

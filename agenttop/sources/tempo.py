@@ -46,6 +46,7 @@ class _TraceAnswer(Struct):
 
 class _TagValues(Struct, rename="camel"):
     tag_values: list[str] | None = None
+    metrics: dict[str, object] | None = None
 
 
 class _BuildInfo(Struct):
@@ -69,9 +70,7 @@ class Tempo(Store):
                 f"trace {trace_id} is larger than {self.name} will send; raise max_bytes_per_trace in its overrides"
             )
         answer = self._parse(reply, _TraceAnswer)
-        fetched = self._spans_in(reply)
-        if not fetched.spans:
-            raise self._not_found(trace_id)
+        fetched = self._trace_in(reply, trace_id)
         if answer.status in ("PARTIAL", 1):
             partial = (
                 f"Tempo sent a partial trace, so totals are too low ({one_line(answer.message) or 'no reason given'}); "
@@ -99,7 +98,7 @@ class Tempo(Store):
                 return self.search(query, limit)
             if reply.status == 400 and query.traceql:
                 raise InputError(str(self._server.failure(reply)))
-            summaries = self._summaries_in(reply)
+            summaries = self._parse_list(reply, _SearchAnswer).traces or []
             hits += map(_hit, summaries)
             full |= len(summaries) >= limit
         return Page(hits, full)
@@ -107,7 +106,7 @@ class Tempo(Store):
     def services(self) -> list[str]:
         now_s = int(time.time())
         reply = self._server.get(f"/api/search/tag/{SERVICE_KEY}/values", {"start": now_s - 3600, "end": now_s})
-        return sorted(self._parse(reply, _TagValues).tag_values or ())
+        return sorted(self._parse_list(reply, _TagValues).tag_values or ())
 
     def check(self) -> list[str]:
         # The version needs no tenant, so only a search proves that the settings work.
@@ -130,12 +129,6 @@ class Tempo(Store):
         if reply.status == 200:
             self._has_v2 = False
         return reply
-
-    def _summaries_in(self, reply: Reply) -> list[_Summary]:
-        answer = self._parse(reply, _SearchAnswer)
-        if answer.traces is None and answer.metrics is None and reply.body.strip() != b"{}":
-            raise self._server.failure(reply)
-        return answer.traces or []
 
 
 def _hit(summary: _Summary) -> Hit:

@@ -104,3 +104,19 @@ def test_a_misplaced_secret_is_not_repeated(file, line):
     with pytest.raises(InputError) as error:
         load_settings(file)
     assert "hunter2" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("[prices.gpt-4.1]\ninput = 1\noutput = 2", 'in quotes: [prices."gpt-4.1"]'),
+        ("[prices.m-1.2.3]\ninput = 1\noutput = 2", 'in quotes: [prices."m-1.2.3"]'),
+        ('[sources.p]\njaeger = "http://j"\ndefault_source = "p"', "move it to the top"),
+        ('[sources.p.header]\nteam = "a"', "did you mean `headers`"),
+    ],
+)
+def test_a_key_that_toml_put_elsewhere_is_explained(file, text, advice):
+    file.write_text(text)
+    with pytest.raises(InputError) as raised:
+        load_settings(file)
+    assert advice in str(raised.value)

@@ -6,7 +6,7 @@ import pytest
 from agenttop.cli.inputs import Inputs
 from agenttop.formats.otlp_encoding import encode_otlp_json
 from tests.sources.servers import AGENT, PUSHED, VALUES, ZEROS, tempo_routes
-from tests.support import span
+from tests.support import agent, span, tool, written
 
 
 def ids(result):
@@ -98,3 +98,22 @@ def test_no_skew_reaches_traces_from_a_backend(serve):
     url = serve(tempo_routes("3.0.2")).url
     [corrected], [as_recorded] = (Inputs([VALUES], tempo=url, no_skew=off).load() for off in (False, True))
     assert (len(corrected.recorded), len(as_recorded.recorded)) == (1, 0)
+
+
+def test_a_link_without_its_scheme_is_asked_for_one(cli, serve):
+    jaeger = serve({})
+    result = cli("report", f"{jaeger.url.removeprefix('http://')}/trace/{AGENT}")
+    assert (result.code, "put http://" in result.err, jaeger.requests) == (2, True, [])
+
+
+def test_a_piped_list_keeps_names_whole(cli, tmp_path):
+    name, session = "a" * 50, "s" * 60
+    listed = cli("list", written(tmp_path, agent(name, 0, 10, None, {"session.id": session}))).out
+    assert name in listed and session in listed
+
+
+def test_list_and_report_count_the_same_failures(cli, tmp_path):
+    root = agent("a", 0, 10)
+    call = tool("fetch", 1, 5, root, error="refused")
+    file = written(tmp_path, root, call, span("GET", 2, 4, call, error="refused"))
+    assert "1 failed" in cli("list", file).out and "(1 failed)" in cli("report", file).out

@@ -76,7 +76,7 @@ def test_a_narrow_terminal_loses_columns_but_no_part_of_an_id(cli, file, monkeyp
     monkeypatch.setenv("TERM", "dumb")
     shown = cli("list", file, "--session", "conv-1").out
     assert max(map(len, shown.splitlines())) <= 80
-    assert all(text in shown for text in (FIRST, THIRD, "◀ slowest", "1 error"))
+    assert all(text in shown for text in (FIRST, THIRD, "◀ slowest", "1 failed"))
 
 
 def test_a_trace_with_no_model_call_has_no_cost_rather_than_zero(cli, file):

@@ -22,7 +22,13 @@ class TraceTable(RowTable[TraceRow]):
             Column("cost", _cost, 8, right=True, sort=lambda row: None if row.usd.empty else row.usd.value),
             Column("spans", lambda row: count(row.span_count), 5, 0, True, lambda row: row.span_count, expendable=2),
             Column("agent or name", self._name_of, 12, grow=3, sort=lambda row: (row.agent or row.name).casefold()),
-            Column("notes", self._notes, 17, grow=2, sort=lambda row: (not row.looping, -row.error_count)),
+            Column(
+                "notes",
+                self._notes,
+                17,
+                grow=2,
+                sort=lambda row: (not row.looping, -(row.failed_calls or row.error_count)),
+            ),
             Column("trace", lambda row: Cell(row.trace_id.lstrip("0")[:8], "quiet"), 8, expendable=1),
             Column("session", lambda row: row.session or "", 12, 2, sort=lambda row: row.session, expendable=3),
         ]
@@ -44,7 +50,8 @@ class TraceTable(RowTable[TraceRow]):
         return [Cell(turn, "accent"), Cell(row.agent or row.name)]
 
     def _notes(self, row: TraceRow) -> Cell:
-        return Cell(row_notes(row, row is self._slowest), "alarm" if row.looping or row.error_count else "warning")
+        went_badly = row.looping or row.failed_calls or row.error_count
+        return Cell(row_notes(row, row is self._slowest), "alarm" if went_badly else "warning")
 
 
 def _cost(row: TraceRow) -> Cell:
