@@ -100,7 +100,8 @@ class BaseApp(App[None], inherit_bindings=False):
 
     def tell(self, message: str, alarm: bool = False) -> None:
         """A passing notice, which may hold text from a trace."""
-        self.clear_notifications()
+        # Queued behind any notice still on its way, so that a burst of them cannot fill the screen.
+        self.call_later(self.clear_notifications)
         self.notify(
             one_line(message, 400),
             severity="error" if alarm else "information",

@@ -1,8 +1,13 @@
 """The bundled incident: search_flights runs from 3 s to 12 s, beside search_hotels (to 10 s) and a failing tool."""
 
+from threading import Event
+
 import pytest
+from msgspec.structs import replace
 from textual.events import MouseScrollUp
 
+from agenttop.render.report import report
+from agenttop.tui.explorer.matching import matching_spans
 from agenttop.tui.explorer.prepared import prepare
 from tests.support import agent, analysed, chat, span, tool
 from tests.tui.driving import exploring
@@ -77,7 +82,7 @@ async def test_the_waterfall_says_everything_in_shapes_and_words(monkeypatch, no
         assert "✗" in terminal.row("convert_currency")
         assert "╱" in terminal.row("unaccounted") and "likely input assembly" in terminal.row("unaccounted")
         assert "≈" in terminal.row("store memory") and "background" in terminal.row("store memory")
-        assert ("▒" if no_color else "▓") in terminal.row("25.9k") and "████" in terminal.row("25.9k")
+        assert ("▚" if no_color else "▓") in terminal.row("25.9k") and "████" in terminal.row("25.9k")
 
 
 async def test_no_color_leaves_the_colours_to_the_terminal(monkeypatch):
@@ -214,7 +219,7 @@ async def test_help_warnings_and_the_palette_open_and_close():
         await terminal.press("question_mark")
         assert "prefill, then decode" in terminal.text and "Fold or unfold" in terminal.text
         await terminal.press("escape w")
-        assert "background work" in terminal.text and "inferred from times" in terminal.text
+        assert "Background work" in terminal.text and "inferred from times" in terminal.text
         await terminal.press("escape colon f l a m e space v")
         await terminal.shows("key: f")
         await terminal.press("enter")
@@ -265,3 +270,48 @@ async def test_a_growing_trace_keeps_its_selection_folds_and_zoom():
         await terminal.pilot.pause()
         assert "picked" in terminal.selected and terminal.selected.partition("┃")[2].count("█") >= bar.count("█") - 10
         assert "inner" not in terminal.text and terminal.row("later") and "grower" in terminal.lines[0]
+
+
+async def test_the_flame_view_names_blocks_too_narrow_for_their_names():
+    async with exploring() as terminal:
+        await terminal.press("f")
+        assert any("web_search" in lane and lane.count("▏we") == 4 for lane in terminal.waterfall)
+
+
+async def test_keys_work_while_a_large_trace_is_searched_or_reported(monkeypatch):
+    release = Event()
+
+    def held(work):
+        return lambda *arguments: release.wait(30) and work(*arguments)
+
+    monkeypatch.setattr("agenttop.tui.explorer.prepared.matching_spans", held(matching_spans))
+    monkeypatch.setattr("agenttop.tui.explorer.screen.report", held(report))
+    root = agent("big", 0, 4000)
+    tools = [tool(f"t{n}", n * 10, n * 10 + 10, root, arguments=f"city-{n}.") for n in range(400)]
+    async with exploring(analysed(root, *tools)) as terminal:
+        await terminal.press("slash")
+        await terminal.type("city-321.")
+        await terminal.press("down")
+        assert "t0" in terminal.selected
+        release.set()
+        await terminal.shows("match 1 of 1")
+        assert "t321" in terminal.selected
+        release.clear()
+        await terminal.press("r down")
+        assert "t322" in terminal.selected
+        release.set()
+        await terminal.shows(f"Trace {root.trace_id}")
+
+
+async def test_a_burst_of_notices_leaves_only_the_last():
+    async with exploring() as terminal:
+        for number in range(5):
+            terminal.app.tell(f"notice {number}")
+        await terminal.pilot.pause()
+        assert [notice.message for notice in terminal.app._notifications] == ["notice 4"]
+
+
+async def test_the_header_marks_the_wall_time_of_an_unfinished_run_as_a_lower_bound():
+    root = replace(agent("hung", 0, 0), end_ns=0)
+    async with exploring(analysed(root, chat(0, 2000, root))) as terminal:
+        assert "≥2.0 s" in terminal.lines[0]

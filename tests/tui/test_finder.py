@@ -100,4 +100,4 @@ async def test_a_bad_filter_or_a_refusal_is_explained_and_the_search_can_be_repe
         await terminal.shows("5 traces")
         await terminal.press("slash")
         await terminal.type("[/x]")
-        assert "--since" in terminal.text and "[/x]" in terminal.text
+        assert " since '[/x]': give a time" in terminal.text

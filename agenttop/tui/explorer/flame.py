@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
@@ -18,6 +18,9 @@ from agenttop.tui.palette import Ink, Palette
 from agenttop.tui.widgets.painting import palette_of
 
 _MARGIN = 9
+# A narrower block shows only the first letters of its name.
+_NAMED_WIDTH = 4
+_LEAST_ROOM_FOR_NAMES = 12
 
 
 class Flame(Chart):
@@ -66,11 +69,26 @@ class Flame(Chart):
         opens = index == self.scroll_offset.y or lanes[index - 1].on_path != lane.on_path
         caption = ("on path" if lane.on_path else "beside") if opens else ""
         margin = [Cell(fit(caption, _MARGIN - 1), "quiet"), symbols.ON_PATH if lane.on_path else symbols.OFF_PATH]
-        pieces, used = segments(margin, palette), 0
-        for row, first, end in self._blocks(lane, width - _MARGIN):
+        blocks = list(self._blocks(lane, width - _MARGIN))
+        before, after = self._names_beside(blocks, width - _MARGIN)
+        pieces, used = segments([*margin, Cell(before, "quiet")], palette), cell_len(before)
+        for row, first, end in blocks:
             pieces += (Segment(" " * (first - used)), *self._block(row, first, end, width - _MARGIN, palette))
             used = end
-        return pieces
+        return [*pieces, Segment(after, palette["quiet"])]
+
+    def _names_beside(self, blocks: list[tuple[int, int, int]], width: int) -> tuple[str, str]:
+        """The names of the narrow blocks, widest first: before the lane's blocks or after, where there is more room."""
+        outline = self.navigator.outline
+        narrow = sorted((first - end, row) for row, first, end in blocks if end - first < _NAMED_WIDTH)
+        names = ", ".join(dict.fromkeys(wording.node_name(outline, outline.nodes[row]) for _, row in narrow))
+        before, after = (blocks[0][1], width - blocks[-1][2]) if names else (0, 0)
+        if max(before, after) < _LEAST_ROOM_FOR_NAMES:
+            return "", ""
+        if after >= min(before, cell_len(names) + 3):
+            return "", f" ◂ {fit(names, after - 3)}"
+        names = f"{fit(names, before - 3).rstrip()} ▸"
+        return " " * (before - 1 - cell_len(names)) + names, ""
 
     def _select_near(self, index: int, ns: int) -> None:
         lane, outline = self._lanes.lanes[index], self.navigator.outline
@@ -110,8 +128,8 @@ class Flame(Chart):
         failed = node in outline.analysis.reading.errors
         name = ("? " if node < 0 else f"{symbols.FAILED} " if failed else "") + wording.node_name(outline, node)
         timed = f"{name} {wording.node_time(outline, node)}"
-        label = timed if cell_len(timed) < size else name if size > 3 else ""
-        text = fit(("▶" if selected else "▏") + label, size)
+        label = ("▶" if selected else "▏") + (timed if cell_len(timed) < size else name)
+        text = fit(label, size) if size >= _NAMED_WIDTH else set_cell_size(label, size)
         if selected or not palette.coloured:
             yield Segment(text, palette["strong"] + Style(reverse=True) if selected else Style(underline=True))
             return

@@ -2,7 +2,7 @@
 
 from agenttop.analysis.result import Analysis
 from agenttop.model.text import one_line
-from agenttop.model.units import duration, plural, timestamp
+from agenttop.model.units import plural, timestamp
 from agenttop.render import summary
 from agenttop.tui.cells import Cell, Line, fit, joined, spread, width_of
 from agenttop.tui.explorer import symbols
@@ -15,7 +15,7 @@ def header_lines(analysis: Analysis, width: int, roomy: bool) -> list[Line]:
     trace, trajectory = analysis.trace, analysis.trajectory
     spans, tokens = Cell(plural(len(trace.spans), "span"), "quiet"), Cell(summary.tokens_text(analysis), "quiet")
     calls = Cell(summary.calls_text(analysis), "quiet")
-    figures = [Cell(f"  {duration(analysis.wall_ns)}", "heading"), Cell(f"  {summary.cost_text(analysis)}", "money")]
+    figures = [Cell(f"  {summary.wall_text(analysis)}", "heading"), Cell(f"  {summary.cost_text(analysis)}", "money")]
     flags = _flags(analysis)
     name = one_line(analysis.name, 60).removeprefix("invoke_agent ")
     room = max(width - width_of([*figures, *flags]) - 2, _SHORTEST_NAME)

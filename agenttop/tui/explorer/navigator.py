@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
 from agenttop.tui.explorer.folding import Folding
-from agenttop.tui.explorer.matching import matching_spans
 from agenttop.tui.explorer.outline import Node, Outline, Scope, following
 from agenttop.tui.explorer.prepared import Prepared
 
@@ -71,7 +70,7 @@ class Navigator:
         selected = next(same_gaps, renumbered(span)) if node < 0 else renumbered(span)
         at_home, self.prepared = self.viewport == self.prepared.home, prepared
         self.viewport = prepared.home if at_home else prepared.home.moved(self.viewport.start, self.viewport.length)
-        self.matches = matching_spans(new, self.query)
+        self.matches = prepared.matches(self.query)
         still_there = (kept for kept in folded if old.is_virtual(kept) or old.span_id(kept) in index_of)
         self._adopt(prepared.outline(self.outline.scope), selected, map(renumbered, still_there))
 
@@ -107,17 +106,24 @@ class Navigator:
         framed = self.viewport.framing(*self.outline.extent(self.node), margin=0.05)
         self.viewport = self.prepared.home if framed == self.viewport else framed
 
+    def prepare_search(self, query: str) -> None:
+        """The slow part of a search and of the jump after it. It moves nothing, so any thread may call it."""
+        if not self.prepared.matches(query) <= self.outline.rows.keys():
+            self.prepared.outline(_EVERYTHING)
+
     def search(self, query: str) -> None:
-        self.query, self.matches = query, matching_spans(self.prepared.analysis, query)
+        self.query, self.matches = query, self.prepared.matches(query)
 
     def jump(self, target: Target, step: int) -> str:
         """Goes to the next or previous one, and says which it is. Hidden ones count when none is shown."""
         outline = self.outline
+        if target == "match" and not self.matches:
+            return f"no span matches “{self.query}”"
         if target == "match" and not self.matches <= outline.rows.keys():
             outline = self.prepared.outline(_EVERYTHING)
         rows = self._rows_of(target, outline) or self._rows_of(target, outline := self.prepared.outline(_EVERYTHING))
         if not rows:
-            return f"no span matches “{self.query}”" if target == "match" else f"this trace has no {target}"
+            return f"this trace has no {target}"
         place = following(rows, outline.nearest_row(self.node), step)
         self.show(outline.nodes[rows[place]])
         return f"{target} {place + 1:,} of {len(rows):,}"

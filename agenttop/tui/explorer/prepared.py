@@ -2,6 +2,7 @@
 
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.steps import Step
+from agenttop.tui.explorer.matching import matching_spans
 from agenttop.tui.explorer.outline import Outline, Scope
 from agenttop.tui.explorer.viewport import Viewport
 
@@ -14,6 +15,7 @@ class Prepared:
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
         self._outlines: dict[Scope, Outline] = {}
+        self._last_search: tuple[str, set[int]] = "", set()
         timeline = analysis.timeline
         start, end = timeline.starts[timeline.root], timeline.ends[timeline.root]
         low, high = min(timeline.starts), max(timeline.ends)
@@ -29,6 +31,13 @@ class Prepared:
         if scope not in self._outlines:
             self._outlines[scope] = Outline(self.analysis, scope)
         return self._outlines[scope]
+
+    def matches(self, query: str) -> set[int]:
+        """The last answer is kept, so that a thread can work it out ahead."""
+        search = self._last_search
+        if search[0] != query:
+            search = self._last_search = query, matching_spans(self.analysis, query)
+        return search[1]
 
     @property
     def is_crowded(self) -> bool:

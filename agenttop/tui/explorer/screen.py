@@ -1,15 +1,17 @@
 """The explorer's screen: lays out the panes, and turns keys into moves of the navigator."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from textual.app import ComposeResult
 from textual.widget import Widget
 from textual.widgets import Input
 
 from agenttop.analysis.result import Analysis
+from agenttop.render.document import Block
 from agenttop.render.markdown import markdown
 from agenttop.render.report import report
 from agenttop.tui.app import BaseScreen
+from agenttop.tui.background import Result, in_background
 from agenttop.tui.cells import Cell, Line, joined, spread
 from agenttop.tui.explorer import symbols, wording
 from agenttop.tui.explorer.bindings import EXPLORER_BINDINGS
@@ -52,6 +54,8 @@ class ExplorerScreen(BaseScreen):
         self._came_from: LineList | type[StepsScreen] | None = None
         self._maximised = False
         self._news = ""
+        # The slow work whose result is still wanted.
+        self._awaited: object = None
 
     @property
     def analysis(self) -> Analysis:
@@ -117,12 +121,15 @@ class ExplorerScreen(BaseScreen):
             self._focus(self.workspace.chart)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
-        self.navigator.search(event.value)
+        def show(_: None) -> None:
+            self.navigator.search(event.value)
+            self._focus(self.workspace.chart, self.navigator.jump("match", 1) if event.value.strip() else "")
+
         self._focus(self.workspace.chart)
-        if event.value.strip():
-            self.action_jump("match", 1)
+        self._without_blocking("Searching…", lambda: self.navigator.prepare_search(event.value), show)
 
     def on_prompt_cancelled(self) -> None:
+        self._awaited = None
         self.navigator.search("")
         self._focus(self.workspace.chart)
 
@@ -228,19 +235,37 @@ class ExplorerScreen(BaseScreen):
         self.app.push_screen(DocumentScreen(caveat_blocks(self.analysis)))
 
     def action_report(self) -> None:
-        self.app.push_screen(DocumentScreen(report(self.analysis)))
+        self._with_report(lambda blocks: self.app.push_screen(DocumentScreen(blocks)))
 
     def action_copy_selection(self) -> None:
         self.base_app.copy(self.workspace.detail.as_text(), "the selection's detail")
 
     def action_copy_report(self) -> None:
-        self.base_app.copy(markdown(report(self.analysis)), "the report as Markdown")
+        self._with_report(lambda blocks: self.base_app.copy(markdown(blocks), "the report as Markdown"))
 
     def action_copy_id(self, of: str) -> None:
         node = self.navigator.node
         span_id = self.analysis.span_id(node if node >= 0 else self.analysis.gaps[~node].span)
         of, value = (of, span_id) if of == "span" and span_id else ("trace", self.analysis.trace.trace_id)
         self.base_app.copy(value, f"{of} id {value}")
+
+    def _with_report(self, use: Callable[[list[Block]], object]) -> None:
+        self._without_blocking("Writing the report…", lambda: list(report(self.analysis)), use)
+
+    def _without_blocking(self, news: str, work: Callable[[], Result], done: Callable[[Result], object]) -> None:
+        """In a thread if the trace is large. Only the latest request is answered."""
+        if not self.navigator.prepared.is_crowded:
+            done(work())
+            return
+
+        def finish(result: Result) -> None:
+            if self._awaited is work:
+                self.app.clear_notifications()
+                done(result)
+
+        self._awaited = work
+        self.base_app.tell(news)
+        in_background(self, work, finish, lambda error: self.base_app.tell(str(error), alarm=True))
 
     def _show_analysis(self) -> None:
         self._header.redraw()

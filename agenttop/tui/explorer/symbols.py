@@ -33,15 +33,12 @@ def icon(analysis: Analysis, span: int) -> Cell:
 
 
 def fill(phase: Phase, on_path: bool, palette: Palette) -> str:
-    """With no colour to fade, a bar off the path is lower."""
-    reads_prompt = phase in (Phase.PREFILL, Phase.RE_PREFILL)
+    """With no colour to fade, a bar off the path is lower, and re-prefill has a shape of its own."""
     if phase is Phase.WAITING:
         return "░"
     if palette.coloured:
-        return "▓" if reads_prompt else "█"
-    if on_path:
-        return "▒" if reads_prompt else "█"
-    return "▂" if reads_prompt else "▄"
+        return "▓" if phase in (Phase.PREFILL, Phase.RE_PREFILL) else "█"
+    return {Phase.PREFILL: "▒▂", Phase.RE_PREFILL: "▚▖"}.get(phase, "█▄")[0 if on_path else 1]
 
 
 def legend(palette: Palette) -> list[Line]:
@@ -53,7 +50,7 @@ def legend(palette: Palette) -> list[Line]:
         ([ON_PATH, sample(Phase.TOOL_EXECUTION, 6)], "On the critical path, as inferred from times"),
         ([OFF_PATH, aside, Cell(SLACK * 2 + SLACK_END, "quiet")], "Off the path, then its slack"),
         ([sample(Phase.PREFILL, 3), sample(Phase.DECODE, 4)], "A model call: prefill, then decode"),
-        ([sample(Phase.RE_PREFILL, 3), sample(Phase.DECODE, 4)], "Re-prefill: the prefill after a tool result"),
+        ([sample(Phase.RE_PREFILL, 3), sample(Phase.DECODE, 4)], "Re-prefill, after a tool; named in the detail"),
         ([sample(Phase.LLM_UNSPLIT, 7)], "A model call with no first-token time"),
         ([sample(Phase.WAITING, 7)], "Waiting: a queue, a lock, backoff"),
         ([GAP, Cell(" " + HATCH * 5, Phase.UNACCOUNTED)], "A gap: time that no span explains"),

@@ -16,7 +16,7 @@ from agenttop.tui.app import BaseScreen
 from agenttop.tui.background import in_background
 from agenttop.tui.cells import Cell, Line, spread, wrap
 from agenttop.tui.explorer.opening import open_trace
-from agenttop.tui.finder.search_form import SearchForm
+from agenttop.tui.finder.search_form import SearchForm, with_field_names
 from agenttop.tui.finder.trace_table import TraceTable
 from agenttop.tui.loading import Progress
 from agenttop.tui.widgets.key_bar import KeyBar
@@ -157,5 +157,6 @@ class SearchScreen(BaseScreen):
     def _message_lines(self, width: int) -> list[Line]:
         search = self._search
         messages = [Cell(search.failure, "alarm"), *(Cell(text, "warning") for text in search.warnings[-2:])]
-        lines = [[Cell(f" {line}", ink)] for text, ink in messages if text for line in wrap(text, width - 2)]
+        worded = [(with_field_names(text), ink) for text, ink in messages if text]
+        lines = [[Cell(f" {line}", ink)] for text, ink in worded for line in wrap(text, width - 2)]
         return lines[:_MOST_MESSAGE_LINES]

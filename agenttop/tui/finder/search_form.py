@@ -1,5 +1,7 @@
 """The filters of a search, as fields to type in."""
 
+import re
+
 from textual.app import ComposeResult
 from textual.containers import Grid, Horizontal
 from textual.widgets import Input, Label
@@ -9,7 +11,7 @@ from agenttop.model.errors import InputError
 
 # A field's id, label and default.
 _FIELDS = (
-    ("since", "since", "1h; try 2d, 14:30"),
+    ("since", "since", "1h; try 2d"),
     ("until", "until", "now"),
     ("slower_than", "slower than", "any; try 5s"),
     ("service", "service", "any"),
@@ -18,6 +20,12 @@ _FIELDS = (
     ("session", "session", "any"),
     ("traceql", "TraceQL", "none; Tempo only"),
 )
+_LABELS = {f"--{name.replace('_', '-')}": label for name, label, _ in _FIELDS}
+
+
+def with_field_names(message: str) -> str:
+    """For a message that speaks of the command line's flags."""
+    return re.sub(r"--[a-z-]+", lambda flag: _LABELS.get(flag[0], flag[0]), message)
 
 
 class SearchForm(Grid):
