@@ -9,7 +9,7 @@ from agenttop.fleet.diff.gate import COST, TOKENS, Gate, Regression
 from agenttop.fleet.diff.intervals import Direction, Movement
 from agenttop.fleet.diff.sample import Sample
 from agenttop.model.text import one_line
-from agenttop.model.units import count, dollars, duration, plural
+from agenttop.model.units import count, dollars, duration, percent, plural
 from agenttop.model.vocabulary import Kind
 from agenttop.render import diff_sheets as sheets
 from agenttop.render.diff_sheets import Writer, from_to_text, relative_text, signed_text
@@ -19,13 +19,15 @@ from agenttop.render.sheet import sheet_blocks
 
 _MOST_MOVED = 6
 _MOST_OPERATIONS = 15
+# With no gate to set a threshold, a rise of this much is headlined even if it may be noise.
+_NOTABLE_RISE = 0.2
 _WRITERS: dict[str, Writer] = {COST: dollars, TOKENS: count}
 
 
 def diff_blocks(
     comparison: Comparison, labels: tuple[str, str], gate: Gate | None, notices: Sequence[str]
 ) -> Iterator[Block]:
-    yield Title(headline_text(comparison))
+    yield Title(headline_text(comparison, gate))
     yield Paragraph(f"Base: {side_text(labels[0], comparison.base)}", "quiet")
     yield Paragraph(f"New: {side_text(labels[1], comparison.new)}", "quiet")
     if gate is not None:
@@ -55,20 +57,34 @@ def _what_moved(comparison: Comparison) -> Iterator[Block]:
     yield from map(Paragraph, _tool_changes(comparison))
 
 
-def headline_text(comparison: Comparison) -> str:
+def headline_text(comparison: Comparison, gate: Gate | None = None) -> str:
     single = comparison.base.size == comparison.new.size == 1
     moved = {name: wall for name, wall in comparison.wall_ns.items() if wall.moved}
     if len(moved) > 1:
         moved.pop("mean", None)
+    notable = _NOTABLE_RISE if gate is None else gate.threshold
+    unproven = ", ".join(
+        f"{name} {relative_text(wall)}"
+        for name, wall in comparison.wall_ns.items()
+        if wall.direction is Direction.NOISE and (wall.relative or 0) > notable
+    )
     if moved:
         ways = {"slower" if wall.direction is Direction.UP else "faster" for wall in moved.values()}
         changes = ", ".join(f"{'' if single else f'{name} '}{relative_text(wall)}" for name, wall in moved.items())
         latency = f"{ways.pop().capitalize() if len(ways) == 1 else 'Mixed'}: {changes}"
+    elif unproven:
+        latency = f"Possibly slower: {unproven}, which may be noise"
     else:
         latency = "No change in overall latency" + " beyond noise" * comparison.has_intervals
     usd = comparison.usd
     cost = {Direction.UNKNOWN: "unknown", Direction.NOISE: "within noise", Direction.SAME: "the same"}
-    return f"{latency} · cost {cost.get(usd.direction) or '≥' * usd.at_least + relative_text(usd)}"
+    headline = f"{latency} · cost {cost.get(usd.direction) or '≥' * usd.at_least + relative_text(usd)}"
+    success = comparison.success_rate
+    return (
+        f"Success fell {from_to_text(success, percent)} · {headline}"
+        if success.direction is Direction.DOWN
+        else headline
+    )
 
 
 def side_text(label: str, side: Sample) -> str:
@@ -78,7 +94,9 @@ def side_text(label: str, side: Sample) -> str:
 def moved_text(comparison: Comparison, operation: OperationChange) -> str:
     effects = []
     if ns := comparison.net_change(operation, lambda each: each.critical_ns):
-        effects.append(f"{signed_text(ns, duration)} on the critical path")
+        net = comparison.mean_change_ns
+        offset = f" (the whole run: {signed_text(net, duration)})" if net / ns < 0.5 else ""
+        effects.append(f"{signed_text(ns, duration)} on the critical path{offset}")
     elif operation.call_ns.moved:
         effects.append("no effect on the critical path")
     if operation.usd.moved and (usd := comparison.net_change(operation, lambda each: each.usd)):
@@ -106,7 +124,8 @@ def regression_text(comparison: Comparison, regressions: Sequence[Regression]) -
     if (cause := first.cause) is None:
         return text
     amount = _WRITERS.get(first.metric, duration)(cause.amount)
-    run = "a slow run" if first.metric in ("p95", "p99") else "a run"
+    held = cause.slow_run_ns
+    run = "a run" if held is None else f"a slow run, where it holds the path for {duration(held)}"
     label = "Cause" if cause.proven else "Likely cause"
     return f"{text} {label}: {describe(cause.operation, comparison)}, adding {amount} to {run}."
 
@@ -129,6 +148,8 @@ def gate_notices(comparison: Comparison, gate: Gate) -> Iterator[str]:
 def _gate_caveats(comparison: Comparison, gate: Gate) -> Iterator[str]:
     if gate.passed and gate.inconclusive:
         yield f"{_rise_text(comparison, gate.inconclusive)}: this may be noise. More traces would tell."
+    if comparison.success_rate.direction is Direction.DOWN:
+        yield "More runs fail, which the gate does not check. A run that fails early looks fast and cheap."
     if gate.unchecked == [COST]:
         yield "Cost was not checked, because it is unknown. Tokens were checked in its place."
     elif gate.unchecked:
@@ -138,7 +159,7 @@ def _gate_caveats(comparison: Comparison, gate: Gate) -> Iterator[str]:
 def _gate(comparison: Comparison, gate: Gate) -> Iterator[Block]:
     limit = f"{gate.threshold * 100:g}%"
     if gate.passed:
-        yield Heading(f"Gate passed: no regression over {limit}")
+        yield Heading(f"Gate passed: no {'proven ' * bool(gate.inconclusive)}regression over {limit}")
     else:
         yield Heading(f"Gate failed: a regression over {limit}")
         yield Items([Item(text) for text in _regression_texts(comparison, gate)], tone="alarm")

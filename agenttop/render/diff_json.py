@@ -21,7 +21,7 @@ def diff_json(comparison: Comparison, labels: tuple[str, str], gate: Gate | None
             "schema": SCHEMA,
             "base": _side(labels[0], comparison.base),
             "new": _side(labels[1], comparison.new),
-            "summary": headline_text(comparison),
+            "summary": headline_text(comparison, gate),
             "gate": None if gate is None else _gate(comparison, gate),
             "moved": [
                 {"name": each.name, "kind": each.kind, "message": moved_text(comparison, each)}
@@ -36,6 +36,7 @@ def diff_json(comparison: Comparison, labels: tuple[str, str], gate: Gate | None
             "output_tokens": _movement(comparison.output_tokens),
             "steps": _movement(comparison.steps),
             "tool_calls_per_turn": _movement(comparison.tool_calls_per_turn),
+            "success_rate": _movement(comparison.success_rate),
             "phases": {
                 phase.value: {"critical_ms": _movement(time, NS_PER_MS), "estimated": comparison.is_estimated(phase)}
                 for phase, time in comparison.phases.items()

@@ -7,12 +7,13 @@ from agenttop.fleet.diff.causes import describe
 from agenttop.fleet.diff.compare import PERCENTILES, Comparison, OperationChange
 from agenttop.fleet.diff.examples import run_at, run_with_most
 from agenttop.fleet.diff.intervals import Direction, Movement
-from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration
+from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, percent
 from agenttop.render.sheet import Entry, Figure, Header, Sheet, Tint, Value
 
 Writer: TypeAlias = Callable[[float], str]
 
 _TINTS: dict[Direction, Tint] = {Direction.UP: "alarm", Direction.DOWN: "good", Direction.UNKNOWN: "warning"}
+_TINTS_OF_A_GOOD: dict[Direction, Tint] = _TINTS | {Direction.UP: "good", Direction.DOWN: "alarm"}
 _ARROWS = {Direction.UP: "▲", Direction.DOWN: "▼"}
 _STATUS_MARKS = {"both": "", "appeared": " (new)", "vanished": " (gone)"}
 LEGEND = "▲ and ▼ mark a change that is more than noise."
@@ -35,6 +36,11 @@ def totals_sheet(comparison: Comparison) -> Sheet:
     ]
     base, new = run_at(comparison.base, 0.5), run_at(comparison.new, 0.5)
     entries += (Entry((name, *_cells(comparison, moved, write)), new, base_example=base) for name, moved, write in rows)
+    success = _cells(comparison, comparison.success_rate, percent, _TINTS_OF_A_GOOD)
+    failed = [
+        run_with_most([outcome is False for outcome in side.successful]) for side in (comparison.base, comparison.new)
+    ]
+    entries.append(Entry(("success rate", *success), failed[1], base_example=failed[0]))
     return Sheet("Totals", _headers(comparison, ""), entries)
 
 
@@ -84,9 +90,11 @@ def _headers(comparison: Comparison, title: str) -> list[Header]:
     return [Header(title, "k"), *map(Header, ("base", "new", "change", "")), Header("", "k"), *interval]
 
 
-def _cells(comparison: Comparison, movement: Movement, write: Writer) -> list[str | Figure]:
+def _cells(
+    comparison: Comparison, movement: Movement, write: Writer, tints: dict[Direction, Tint] = _TINTS
+) -> list[str | Figure]:
     direction = movement.direction
-    tint = _TINTS.get(direction, "quiet")
+    tint = tints.get(direction, "quiet")
     changes = (Figure(_amount_text(movement, write), tint=tint), Figure(relative_text(movement), tint=tint))
     bounds = _interval_text(movement, _percent, movement.base) if movement.base else _interval_text(movement, write)
     interval = [Figure(bounds, tint="quiet")] if comparison.has_intervals else []
@@ -141,11 +149,10 @@ def _interval_text(movement: Movement, write: Writer, unit: float = 1) -> str:
 
 
 def signed_text(number: float, write: Writer) -> str:
+    """An amount too small to show has no sign, and the mark of an estimate is left to the figures that it compares."""
     text = write(abs(number))
-    if text == write(0):
-        return text
-    about = "~" * text.startswith("~")
-    return f"{about}{'+' if number > 0 else '-'}{text.removeprefix(about)}"
+    sign = "" if text == write(0) or "<" in text else "+" if number > 0 else "-"
+    return sign + text.removeprefix("~")
 
 
 def _percent(share: float) -> str:

@@ -6,6 +6,7 @@ from heapq import nlargest
 from agenttop.fleet.profile.caveats import list_assumptions, list_warnings
 from agenttop.fleet.profile.result import Profile
 from agenttop.fleet.profile.rows import walk
+from agenttop.fleet.profile.tail import tail_text
 from agenttop.fleet.profile.verdict import Bound, Verdict, judge
 from agenttop.model.units import count, dollars, duration, moment, percent, plural, timestamp
 from agenttop.render import profile_operations as operations
@@ -28,6 +29,8 @@ def profile_blocks(profile: Profile, notices: Sequence[str]) -> Iterator[Block]:
     yield Heading(verdict_text(verdict))
     if verdict.levers:
         yield Items([Item(lever.evidence, (f"→ {lever.advice}",)) for lever in verdict.levers], numbered=True)
+    if len(profile.runs) > 1 and not profile.tail.has_culprit:
+        yield Paragraph(tail_text(profile.tail))
     yield Paragraph(savings.overlap_text(profile))
     if profile.scenarios:
         yield from sheet_blocks(savings.what_if_sheet(profile))

@@ -45,8 +45,9 @@ def profile_json(profile: Profile, notices: Sequence[str]) -> str:
             "what_if": [
                 {
                     "changes": [{"name": change.name, "factor": change.factor} for change in scenario.changes],
-                    "wall_ms": _spread(scenario.wall),
-                    "changed_traces": scenario.changed_runs,
+                    "wall_ms": _spread(scenario.wall) if scenario.wall else None,
+                    "changed_traces": scenario.changed_runs if scenario.wall else None,
+                    "lower_bound": bool(scenario.unsplit_share),
                     "estimated": scenario.estimated,
                 }
                 for scenario in profile.scenarios

@@ -4,16 +4,13 @@ from agenttop.fleet.profile.distribution import Bucket
 from agenttop.fleet.profile.groups import Group
 from agenttop.fleet.profile.result import Profile
 from agenttop.fleet.profile.rows import Example
-from agenttop.fleet.profile.tail import Tail, TailCause
+from agenttop.fleet.profile.tail import tail_text
 from agenttop.model.span import NS_PER_S
 from agenttop.model.text import one_line
 from agenttop.model.units import NOTHING, UNKNOWN, duration, moment, percent, plural
-from agenttop.model.vocabulary import Kind, Phase
+from agenttop.model.vocabulary import Phase
 from agenttop.render.profile_operations import cost_figure, count_figure, time_figure
 from agenttop.render.sheet import Bar, Entry, Figure, Header, Sheet, Tint, Value
-
-# A cause whose calls grew by this much is slow from being called more.
-_MORE_CALLS = 1.25
 
 
 def phases_sheet(profile: Profile) -> Sheet:
@@ -38,7 +35,7 @@ def tail_sheet(profile: Profile) -> Sheet:
 
     def entry(name: Figure, usual: float, worst: float, example: Example, subject: str | None = None) -> Entry:
         about = isinstance(name.tint, Phase) and name.tint in profile.estimated
-        extra = Figure("~" * about + "+" * (worst > usual) + duration(worst - usual))
+        extra = Figure("+" * (worst > usual) + duration(worst - usual))
         times = (Figure(time_figure(ns, about).text) for ns in (usual, worst))
         share = max(worst - usual, 0) / tail.gap_ns if tail.gap_ns > 0 else 0
         tint: Tint = name.tint if isinstance(name.tint, Phase) else "quiet"
@@ -58,14 +55,6 @@ def tail_sheet(profile: Profile) -> Sheet:
     headers = (Header("", "l"), Header("median run"), Header("slow tail"), Header("extra"), Header("", "b"))
     note = f"Means of the {plural(median.size, 'run')} in the middle and of the slowest {slow.size:,}."
     return Sheet("The median run and the slow tail", headers, entries, [tail_text(tail)], [note])
-
-
-def tail_text(tail: Tail) -> str:
-    if not tail.causes:
-        return "The slowest runs take no longer than the median run." if tail.gap_ns <= 0 else _gap_text(tail) + "."
-    cause = tail.causes[0]
-    share = min(cause.extra_ns / tail.gap_ns, 1)
-    return f"{_gap_text(tail)}: {percent(share)} of that is in {one_line(cause.name, 60)}, {_why(cause)}."
 
 
 def histogram_sheet(profile: Profile) -> Sheet:
@@ -156,18 +145,3 @@ def _bucket_entry(bucket: Bucket, cells: tuple[Value, ...]) -> Entry:
 def _most_of(profile: Profile, phase: Phase) -> Example:
     times = [run.phases.get(phase, 0) for run in profile.runs]
     return Example(times.index(max(times)))
-
-
-def _gap_text(tail: Tail) -> str:
-    return f"The slowest runs take {duration(tail.gap_ns)} longer than the median run"
-
-
-def _why(cause: TailCause) -> str:
-    if cause.kind in (Kind.AGENT, Kind.WORKFLOW):
-        return "where no span explains it"
-    if not cause.median_calls:
-        return "which the median run does not call"
-    if cause.tail_calls >= _MORE_CALLS * cause.median_calls:
-        return f"with {cause.tail_calls:.1f} calls against {cause.median_calls:.1f}"
-    each = (duration(cause.tail_ns / cause.tail_calls), duration(cause.median_ns / cause.median_calls))
-    return f"which holds the path for {each[0]} a call against {each[1]}"

@@ -44,7 +44,14 @@ def what_if_sheet(profile: Profile) -> Sheet:
     )
     note = "Every trace's DAG is re-timed, so parallel work can take over. The steps themselves stay as they were."
     entries = [now, *(_scenario_entry(profile, scenario) for scenario in profile.scenarios)]
-    return Sheet("What if", headers, entries, notes=[note])
+    lead = []
+    if unsplit := max(scenario.unsplit_share for scenario in profile.scenarios):
+        effect = "unknown" if unsplit == 1 else "at least what is shown"
+        lead.append(
+            f"Prefill and decode are unknown for {percent(unsplit)} of the model time, so the effect of changing them "
+            f"is {effect}. A what-if on inference re-times whole calls."
+        )
+    return Sheet("What if", headers, entries, lead, [note])
 
 
 def forecast_sheet(forecast: Forecast) -> Sheet:
@@ -98,12 +105,19 @@ def _waste_entry(waste: Waste) -> Entry:
 
 
 def _scenario_entry(profile: Profile, scenario: Scenario) -> Entry:
-    cells: list[str | Figure] = [" and ".join(f"{change.name} × {change.factor:g}" for change in scenario.changes)]
+    first, *others = scenario.changes
+    cells: list[str | Figure] = ["all together" if others else f"{first.name} × {first.factor:g}"]
     now, then = profile.wall, scenario.wall
+    if then is None:
+        return Entry([*cells, *(UNKNOWN, "") * 3, UNKNOWN])
+    mark = "~" * scenario.estimated
+    if scenario.unsplit_share:
+        bounds = {"≤" if change.factor < 1 else "≥" for change in scenario.changes if change.needs_split}
+        mark = bounds.pop() + mark if len(bounds) == 1 else "~"
     for before, after in ((now.p50, then.p50), (now.p95, then.p95), (now.p99, then.p99)):
         change = after / before - 1 if before else 0
         tint = Figure(f"{change:+.1%}", tint="good" if change < 0 else "alarm") if abs(change) >= 5e-4 else NOTHING
-        cells += ["~" * scenario.estimated + duration(after), tint]
+        cells += [mark + duration(after), tint]
     return Entry([*cells, f"{scenario.changed_runs:,}"])
 
 

@@ -119,7 +119,7 @@ def test_ids_and_step_numbers_in_names_share_a_row(profiled):
         spans += [root, span(f"step_{run}", 0, 100, root), span(f"load {session}", 100, 200, root)]
         spans += [tool(f"shard_{run % 2}", 200, 300, root), chat(300, 400, root, model="gpt-4o-2024-08-06")]
     names = {row["name"] for row in profiled(spans)["operations"]}
-    assert names == {"POST /tickets/*", "step_*", "load *", "shard_0", "shard_1", "gpt-4o-2024-08-06"}
+    assert names == {"POST /tickets/*", "step_*", "load *", "shard_0", "shard_1", "gpt-4o"}
 
 
 def test_endless_names_and_nesting_give_a_bounded_tree(profiled):
@@ -315,3 +315,36 @@ def test_the_document_has_every_part_and_keeps_names_as_text(cli, tmp_path, outp
     assert [part for part in parts if part not in text] == []
     assert "\x1b" not in text
     assert ("[b]|" in text) == (output == "text")
+
+
+def test_a_what_if_on_decode_is_unknown_where_no_call_is_split(profiled):
+    spans = Traffic(runs=3, first_tokens=False).spans()
+    decode, inference, _ = profiled(spans, "--what-if", "decode=0.5", "--what-if", "inference=0.5")["what_if"]
+    assert decode["wall_ms"] is decode["changed_traces"] is None
+    assert (inference["changed_traces"], inference["lower_bound"]) == (3, False)
+
+
+def test_a_what_if_on_decode_is_a_bound_where_some_calls_are_unsplit(cli, profiled, tmp_path):
+    root = agent("a", 0, 2000)
+    spans = [root, chat(0, 1000, root, first_token=200), chat(1000, 2000, root, model="other", tokens=None)]
+    (scenario,) = profiled(spans, "--what-if", "decode=0.5")["what_if"]
+    assert (scenario["wall_ms"]["p50"], scenario["lower_bound"]) == (1600, True)
+    assert "≤1.6 s" in cli("profile", write(tmp_path / "t.jsonl", spans), "--what-if", "decode=0.5").out
+
+
+def test_an_operation_that_is_the_whole_tail_is_the_first_lever(profiled):
+    first = profiled(Traffic(runs=100, factors={"run_sql": 60}, affected=0.06).spans())["verdict"]["levers"][0]
+    assert first["evidence"].startswith("The slowest runs")
+    assert "run_sql" in first["evidence"]
+
+
+def test_levers_are_in_the_order_of_their_shares(profiled):
+    root = agent("a", 0, 1000)
+    levers = profiled([root, chat(0, 450, root), tool("x", 450, 750, root), tool("y", 750, 1000, root)])["verdict"]
+    assert [
+        lever["evidence"].split(" holds ")[1][:3] for lever in levers["levers"] if " holds " in lever["evidence"]
+    ] == [
+        "45%",
+        "30%",
+        "25%",
+    ]

@@ -30,6 +30,11 @@ def list_assumptions(comparison: Comparison) -> list[str]:
             "The totals have 99% confidence intervals. Those of phases and operations hold all together, at 95%. "
             "A change is noise when its interval includes zero."
         )
+        if exact := [name for name, wall in comparison.wall_ns.items() if wall.interval is None]:
+            assumptions.append(
+                f"There is no interval for {' or '.join(exact)}: too many runs of one side are far slower than "
+                "every run of the other for that to be chance."
+            )
     if comparison.model_phases_merged:
         assumptions.append("Prefill and decode are compared as one, because some model calls could not be split.")
     elif any(map(comparison.is_estimated, comparison.phases)):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import log
 from operator import attrgetter
+from statistics import median
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from agenttop.fleet.diff.intervals import (
     compare_percentiles,
     mean_of,
     ratio_of,
+    stragglers,
 )
 from agenttop.fleet.diff.sample import OperationSample, Sample
 from agenttop.model.vocabulary import MODEL_PHASES, Kind, Phase
@@ -35,6 +37,8 @@ _MOST_UNSPLIT = 0.02
 _LEAST_WEIGHT = 0.005
 # A change in the bill ranks like half as large a change in time.
 _BILL_WEIGHT = 0.5
+# Calls whose median grew by no more than this are as they were.
+_STEADY = 1.1
 
 
 class OperationChange(Struct, frozen=True):
@@ -51,6 +55,8 @@ class OperationChange(Struct, frozen=True):
     usd: Movement
     # It is on one side only, in too many runs for that to be chance.
     came_or_went: bool
+    # The duration of a call in each new run where it is far beyond the base, while the other runs are as they were.
+    stragglers: list[float]
 
     @property
     def status(self) -> str:
@@ -75,6 +81,8 @@ class Comparison:
     output_tokens: Movement
     steps: Movement
     tool_calls_per_turn: Movement
+    # Of the runs whose outcome is known.
+    success_rate: Movement
     # Means for a run. Both are ordered by the size of the change in time.
     phases: dict[Phase, Movement]
     operations: list[OperationChange]
@@ -84,6 +92,10 @@ class Comparison:
     @property
     def has_intervals(self) -> bool:
         return max(self.base.size, self.new.size) >= FEWEST_RUNS
+
+    @property
+    def mean_change_ns(self) -> float:
+        return sum(self.new.wall_ns) / self.new.size - sum(self.base.wall_ns) / self.base.size
 
     def is_estimated(self, phase: Phase) -> bool:
         return phase in (*self.base.estimated, *self.new.estimated)
@@ -111,6 +123,8 @@ class Comparison:
         wall_ns = self.wall_ns["p50"].base or 1
         time = abs(self.net_change(operation, lambda each: each.critical_ns) or 0) / wall_ns
         weights = [time] if operation.critical_ns.moved or operation.call_ns.moved or operation.calls.moved else []
+        if operation.stragglers and any(wall.direction is Direction.UP for wall in self.wall_ns.values()):
+            weights.append(time)
         for part, whole in ((attrgetter("usd"), self.usd.base), (attrgetter("tokens"), self.tokens.base)):
             if whole and part(operation).moved:
                 weights.append(_BILL_WEIGHT * abs(self.net_change(operation, part) or 0) / whole)
@@ -153,6 +167,7 @@ def compare(base: Sample, new: Sample) -> Comparison:
         tool_calls_per_turn=compare_means(
             ratio_of(base.tool_calls, base.model_calls), ratio_of(new.tool_calls, new.model_calls), TOTAL_RISK
         ),
+        success_rate=compare_means(_success_rate(base), _success_rate(new), TOTAL_RISK),
         phases=dict(sorted(phase_changes.items(), key=lambda item: -abs(item[1].change or 0))),
         operations=sorted(operations, key=lambda each: (-abs(each.critical_ns.change or 0), each.name, each.kind)),
         model_phases_merged=merged and any(phase in side.phases_ns for side in (base, new) for phase in _SPLIT_PHASES),
@@ -177,6 +192,11 @@ def _cost(base: Sample, new: Sample) -> Movement:
     cost = compare_means(before, mean_of(new.usd), TOTAL_RISK)
     known_part = replace(compare_means(before, mean_of(new.known_usd), TOTAL_RISK), at_least=True)
     return known_part if cost.new is None and known_part.direction is Direction.UP else cost
+
+
+def _success_rate(side: Sample) -> Estimate | None:
+    judged = [outcome for outcome in side.successful if outcome is not None]
+    return mean_of(judged) if judged else None
 
 
 def _tokens(side: Sample) -> list[int | None]:
@@ -223,7 +243,14 @@ def _operation(
     # Among many runs, a few calls of a rare operation prove nothing.
     call_ns = replace(call_ns, doubtful=call_ns.interval is None and max(base_size, new_size) >= FEWEST_RUNS)
     critical_ns, calls, tokens, usd = map(per_run, ("critical_ns", "calls", "tokens", "usd"))
-    return OperationChange(name, kind, base, new, critical_ns, call_ns, calls, tokens, usd, came_or_went)
+    slow = _stragglers(base.known_call_ns, new.known_call_ns) if base and new else []
+    return OperationChange(name, kind, base, new, critical_ns, call_ns, calls, tokens, usd, came_or_went, slow)
+
+
+def _stragglers(before: list[int], after: list[int]) -> list[float]:
+    slow = stragglers(before, after) if before else []
+    rest = sorted(after)[: len(after) - len(slow)]
+    return slow if len(rest) > len(slow) and slow and median(rest) <= _STEADY * median(before) else []
 
 
 def _log_duration(operation: OperationSample | None) -> Estimate | None:

@@ -3,6 +3,7 @@
 import re
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from agenttop.fleet.diff.causes import Cause, bill_cause, latency_cause
 from agenttop.fleet.diff.compare import Comparison
@@ -54,7 +55,9 @@ def apply_gate(comparison: Comparison, threshold: float) -> Gate:
         allowed = threshold * (movement.base or 0) * (1 + _ROUNDING)
         if (movement.change or 0) <= allowed or movement.direction is Direction.SAME:
             continue
-        cause = _cause(comparison, metric)
+        if cause := _cause(comparison, metric):
+            # What it gained beyond the net change, it took over from others.
+            cause = replace(cause, amount=min(cause.amount, movement.change or 0))
         # Runs that differ widely can hide, in their totals, a change that is plain in one operation.
         explained = metric in by_cause and cause is not None and cause.proven and cause.amount > allowed
         if movement.direction is Direction.UP or explained:

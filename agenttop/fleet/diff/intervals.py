@@ -3,11 +3,10 @@
 import random
 from collections.abc import Sequence
 from enum import StrEnum
-from math import exp, fsum, sqrt
+from math import exp, fsum, prod, sqrt
 from statistics import NormalDist
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from agenttop.analysis.percentiles import percentile
 
@@ -19,6 +18,10 @@ _RESAMPLES = 4000
 # Less than this is no change, however certain.
 _LEAST_CHANGE = 0.005
 _LARGEST_EXPONENT = 50
+# A straggler takes this many times as long as the other side's slowest.
+_FAR_BEYOND = 1.25
+# Of the order alone. Chance must also open the gap, and does both less than half as often as this.
+_STRAGGLER_RISK = 0.02
 
 
 class Direction(StrEnum):
@@ -30,7 +33,7 @@ class Direction(StrEnum):
 
 
 class Movement(Struct, frozen=True):
-    """`interval` bounds `new - base`. It is None when the runs are too few, and the direction is then the plain one."""
+    """`interval` bounds `new - base`. Where there is none, the direction is the plain one."""
 
     base: float | None
     new: float | None
@@ -105,7 +108,7 @@ def compare_means(base: Estimate | None, new: Estimate | None, risk: float) -> M
     if base is None or new is None:
         return Movement(None if base is None else base.value, None if new is None else new.value)
     change, margin = new.value - base.value, _margin(base, new, risk)
-    interval = None if margin is None else (change - margin, change + margin)
+    interval = None if margin is None else _bounds(base.value, change - margin, change + margin)
     return Movement(base.value, new.value, interval, at_least=new.unknown > base.unknown)
 
 
@@ -120,17 +123,35 @@ def compare_logarithms(base: Estimate | None, new: Estimate | None, risk: float)
 
 
 def compare_percentiles(base: Sequence[float], new: Sequence[float], share: float, risk: float) -> Movement:
-    """A seeded bootstrap interval. Both samples are in order."""
-    plain = Movement(percentile(base, share), percentile(new, share))
-    change = plain.change or 0
+    """A seeded bootstrap interval, or none where only an exact test proves the change. Both samples are in order."""
+    was, now = percentile(base, share), percentile(new, share)
+    plain, change = Movement(was, now), now - was
     if min(len(base), len(new)) < FEWEST_RUNS:
         before, after = mean_of(base), mean_of(new)
         margin = _margin(before, after, risk) if before and after else None
-        return plain if margin is None else replace(plain, interval=(change - margin, change + margin))
+        return plain if margin is None else Movement(was, now, _bounds(was, change - margin, change + margin))
     chance = random.Random(0)
     changes = sorted(_resampled(new, share, chance) - _resampled(base, share, chance) for _ in range(_RESAMPLES))
     low, high = percentile(changes, risk / 2), percentile(changes, 1 - risk / 2)
-    return replace(plain, interval=(min(low, change), max(high, change)))
+    resampled = Movement(was, now, _bounds(was, min(low, change), max(high, change)))
+    # A resample often misses a handful of slow runs, however slow they are.
+    proven = any(
+        stragglers(one, other) and percentile(other, share) > max(one) for one, other in ((base, new), (new, base))
+    )
+    return plain if proven and not resampled.moved else resampled
+
+
+def stragglers(base: Sequence[float], new: Sequence[float]) -> list[float]:
+    """The new values far beyond all of the base, if so many would seldom fall on one side by chance (Fisher's test)."""
+    limit = _FAR_BEYOND * max(base)
+    beyond = [value for value in new if value > limit]
+    chance = prod((len(new) - drawn) / (len(base) + len(new) - drawn) for drawn in range(len(beyond)))
+    return beyond if chance < _STRAGGLER_RISK else []
+
+
+def _bounds(base: float, low: float, high: float) -> tuple[float, float]:
+    """No figure can fall by more than it was."""
+    return max(low, -base), high
 
 
 def _resampled(ordered: Sequence[float], share: float, chance: random.Random) -> float:

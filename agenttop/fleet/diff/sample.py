@@ -33,6 +33,16 @@ class OperationSample(Struct, frozen=True):
         if not self.runs or len(set(self.runs)) < len(self.runs):
             raise ValueError("an operation must name each of its runs once")
 
+    @property
+    def known_call_ns(self) -> list[int]:
+        return [ns for ns in self.call_ns if ns]
+
+    @property
+    def off_path_ns(self) -> int:
+        """The time of its calls that nothing waited for, in all the runs."""
+        runs = zip(self.call_ns, self.calls, self.critical_ns, strict=True)
+        return sum(max((ns or 0) * calls - critical, 0) for ns, calls, critical in runs)
+
 
 class Sample(Struct, frozen=True):
     """Each list has an entry for each run. None is unknown, wholly or in part."""
@@ -47,6 +57,7 @@ class Sample(Struct, frozen=True):
     usd: list[Amount | None]
     # What is known of each run's cost: a lower bound where `usd` is None.
     known_usd: list[Amount]
+    successful: list[bool | None]
     operations: list[OperationSample]
     # The phases whose time rests partly on an estimated split.
     estimated: list[Phase]
@@ -56,7 +67,7 @@ class Sample(Struct, frozen=True):
     speeds: dict[str, Speed]
 
     def __post_init__(self) -> None:
-        columns: list[Sized] = [self.wall_ns, self.usd, self.known_usd, *self.phases_ns.values()]
+        columns: list[Sized] = [self.wall_ns, self.usd, self.known_usd, self.successful, *self.phases_ns.values()]
         columns += [self.model_calls, self.tool_calls, self.input_tokens, self.output_tokens]
         if not self.trace_ids or any(len(column) != self.size for column in columns):
             raise ValueError("its lists are empty or differ in length")

@@ -31,6 +31,7 @@ def sample_of(profile: Profile) -> Sample:
         output_tokens=list(map(_whole, known(run.output_tokens for run in runs))),
         usd=known(run.usd for run in runs),
         known_usd=[run.usd.known for run in runs],
+        successful=[run.successful for run in runs],
         operations=[_operation(*key, nodes) for key, nodes in nodes_by_operation(profile.tree).items()],
         estimated=sorted(profile.estimated),
         incomplete_traces=sum(not run.complete for run in runs),

@@ -36,7 +36,7 @@ _SHORTHANDS: dict[str, Callable[[Analysis], Iterable[str | None]]] = {
         next(iter(analysis.reading.agent_names.values()), None)
         or next((agent.name for agent in analysis.reading.agents), None)
     ],
-    "model": lambda analysis: (call.model for call in analysis.model_calls),
+    "model": lambda analysis: (call.request_model or call.model for call in analysis.model_calls),
     "service": lambda analysis: [analysis.trace.spans[0].origin.service],
     "session": lambda analysis: [analysis.session],
     "version": lambda analysis: _attribute(analysis, "gen_ai.agent.version") or _attribute(analysis, "service.version"),

@@ -7,6 +7,7 @@ from functools import lru_cache
 from agenttop.analysis.result import Analysis
 from agenttop.model.text import one_line
 from agenttop.model.vocabulary import Kind
+from agenttop.semantics.resources import model_name
 
 _LONGEST_NAME = 200
 _ID = (
@@ -15,6 +16,7 @@ _ID = (
 )
 _IDS = re.compile(_ID, re.IGNORECASE)
 _IDS_AND_NUMBERS = re.compile(rf"{_ID}|(?<![a-z0-9])\d+(?![a-z0-9])|(?<=step)\d+|(?<=turn)\d+", re.IGNORECASE)
+_RELEASE_DATE = re.compile(r"(?<=.)[-@]20\d\d-?[01]\d-?[0-3]\d$")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MODELS = (Kind.LLM, Kind.EMBEDDING, Kind.RERANK)
 _CHOSEN_NAMES = (Kind.TOOL, Kind.AGENT)
@@ -22,16 +24,19 @@ _MOST_LISTED = 8
 
 
 def operation_name(analysis: Analysis, span: int) -> str:
-    name = analysis.name if analysis.is_virtual(span) else analysis.label(span)
+    if (call := analysis.model_call_at.get(span)) and (call.request_model or call.model):
+        name = model_name(call)
+    else:
+        name = analysis.name if analysis.is_virtual(span) else analysis.label(span)
     return general_name(name[:_LONGEST_NAME], analysis.kind(span))
 
 
 @lru_cache(maxsize=4096)
 def general_name(name: str, kind: Kind) -> str:
-    """The numbers in a model's name, and the short ones in a tool's or an agent's, tell different things apart."""
+    """Numbers tell models apart, but for a release date. So do short ones in a tool's or an agent's name."""
     name = _SURROGATE.sub("\ufffd", name)
     if kind in _MODELS:
-        return name
+        return _RELEASE_DATE.sub("", name)
     general = (_IDS if kind in _CHOSEN_NAMES else _IDS_AND_NUMBERS).sub("*", name)
     return f"{kind} *" if general == "*" else general
 

@@ -22,6 +22,10 @@ class Shelf:
         self._problem: str | None = None
         self._lock = Lock()
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._places
+
     def keeping(self, traces: Iterable[Trace]) -> Iterator[Trace]:
         """Passes the traces on. A full disk costs the examples, not the profile."""
         compressor = zstandard.ZstdCompressor(level=1)

@@ -112,7 +112,7 @@ class OperationTree:
         top = self._child(self.top, operation_name(analysis, root), analysis.kind(root))
         nodes, owners = [top] * len(parents), [root] * len(parents)
         spanless = {} if top.kind is Kind.AGENT else self._spanless_agents(analysis, run, top)
-        calls = {call.span: call.model for call in analysis.model_calls}
+        calls = {call.span: call.request_model or call.model for call in analysis.model_calls}
         calls.update({tool.span: tool.name for tool in analysis.tool_calls if tool.span is not None})
         # The steps of a workflow are worth a row each; those of an agent are its plumbing.
         workflow = None if top.kind is Kind.AGENT or spanless else root

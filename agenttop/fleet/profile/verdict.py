@@ -8,6 +8,7 @@ from msgspec import Struct
 from agenttop.analysis.findings.levers import LEVERS
 from agenttop.fleet.profile.result import Profile
 from agenttop.fleet.profile.rows import Example, Row
+from agenttop.fleet.profile.tail import Tail, tail_text
 from agenttop.fleet.profile.waste import Waste, WasteKind
 from agenttop.model.text import one_line
 from agenttop.model.units import count, dollars, duration, percent, plural
@@ -37,6 +38,8 @@ class Lever(Struct, frozen=True):
     evidence: str
     advice: str
     example: Example | None
+    # The time that its evidence shows, in all the runs.
+    ns: float = 0
 
 
 class Verdict(Struct, frozen=True):
@@ -50,7 +53,14 @@ def judge(profile: Profile) -> Verdict:
     for phase, ns in profile.phases.items():
         shares[_bound_of(phase)] += profile.share(ns)
     bound = max(shares, key=shares.__getitem__) if profile.total_ns else Bound.OVERHEAD
-    return Verdict(bound, shares, [*_time_levers(profile, bound), *_overlap_lever(profile), *_waste_levers(profile)])
+    timed = sorted([*_time_levers(profile, bound), *_overlap_lever(profile)], key=lambda lever: -lever.ns)
+    return Verdict(bound, shares, [*_tail_lever(profile.tail), *timed, *_waste_levers(profile)])
+
+
+def _tail_lever(tail: Tail) -> Iterator[Lever]:
+    if tail.has_culprit:
+        advice = "Open a slow run to see what sets it apart; a timeout or a cap on calls cuts the tail."
+        yield Lever(tail_text(tail), advice, Example(tail.causes[0].example))
 
 
 def _bound_of(phase: Phase) -> Bound:
@@ -58,7 +68,7 @@ def _bound_of(phase: Phase) -> Bound:
 
 
 def _time_levers(profile: Profile, bound: Bound) -> Iterator[Lever]:
-    """The largest part of what bounds the runs, then the largest of the rest."""
+    """The largest part of what bounds the runs, and the largest of the rest."""
     parts: dict[tuple[Phase, int | None], list[Row]] = {}
     for number, row in enumerate(profile.operations):
         for phase in row.phases:
@@ -82,7 +92,7 @@ def _time_lever(profile: Profile, phase: Phase, rows: list[Row], ns: int) -> Lev
     where = f"; {percent(largest.phases[phase] / ns)} of that is in {name}" if rows[1:] else ""
     share, each = percent(profile.share(ns)), duration(ns / len(profile.runs))
     evidence = f"{subject} holds {about}{share} of the path, {about}{each} a run{where}."
-    return Lever(evidence, LEVERS[phase], largest.example)
+    return Lever(evidence, LEVERS[phase], largest.example, ns)
 
 
 def _overlap_lever(profile: Profile) -> Iterator[Lever]:
@@ -90,7 +100,9 @@ def _overlap_lever(profile: Profile) -> Iterator[Lever]:
     if profile.share(overlap.lost_ns) >= _WORTHWHILE:
         each = duration(overlap.lost_ns / len(profile.runs))
         evidence = f"Tools that are asked for together wait for each other, for {each} a run."
-        yield Lever(evidence, "Run them at once, where they do not depend on each other.", overlap.example)
+        yield Lever(
+            evidence, "Run them at once, where they do not depend on each other.", overlap.example, overlap.lost_ns
+        )
 
 
 def _waste_levers(profile: Profile) -> Iterator[Lever]:

@@ -1,6 +1,7 @@
 """How long would the runs take if an operation or a phase were faster or slower?"""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -21,6 +22,9 @@ _PHASES: dict[str, frozenset[Phase]] = {
     **{spelling: frozenset({phase}) for phase in Phase for spelling in (phase.value, phase.label)},
     "inference": MODEL_PHASES,
 }
+_SPLIT_PHASES = MODEL_PHASES - {Phase.LLM_UNSPLIT}
+# Less unsplit model time than this hardly bears on a what-if.
+_NEGLIGIBLE = 0.01
 _KINDS = {kind.value: kind for kind in Kind} | {"model": Kind.LLM}
 
 
@@ -50,16 +54,30 @@ class Change(Struct, frozen=True):
     def matches(self, node: Node, span_name: str) -> bool:
         prefix, _, rest = self.name.partition(":")
         wanted = rest if _KINDS.get(prefix) is node.kind and node.name != self.name else self.name
+        if node.kind is Kind.LLM and general_name(wanted, node.kind).lower() == node.name.lower():
+            return True
         return wanted.lower() in (node.name.lower(), span_name.lower(), general_name(span_name, node.kind).lower())
+
+    @property
+    def needs_split(self) -> bool:
+        """It is about a part of a model call, and so misses the calls that cannot be split."""
+        return bool(self.phases) and self.phases <= _SPLIT_PHASES
+
+    def unknown_name(self, operations: list[str]) -> InputError:
+        hint = did_you_mean(self.name, [*operations, *(phase.value for phase in Phase), "inference"])
+        return InputError(f"what-if {one_line(self.name)!r}: no operation or phase has this name; {hint}")
 
 
 class Scenario(Struct, frozen=True):
     changes: list[Change]
-    wall: Spread
+    # None when it is all about parts of model calls, and none could be split.
+    wall: Spread | None
     # The runs whose wall time it changes.
     changed_runs: int
     # It re-times parts of model calls whose split is estimated.
     estimated: bool
+    # The share of the model time that it could not re-time, being unsplit. The true effect is then larger.
+    unsplit_share: float
 
 
 class WhatIf:
@@ -71,13 +89,16 @@ class WhatIf:
         self._walls: list[list[float]] = [[] for _ in self._scenarios]
         self._unmatched = {change for change in changes if not change.phases}
         self._estimated = False
-        self.needs_splits = any(map(_needs_splits, changes))
+        self._critical_ns: Counter[Phase] = Counter()
+        self.needs_splits = any(map(_is_part_of_a_call, changes))
 
     def add(self, analysis: Analysis, nodes: list[Node], speeds: Speeds) -> None:
         if self.needs_splits:
             if speeds and any(call.split is Split.NONE for call in analysis.model_calls):
                 analysis = analyse_reading(analysis.reading, analysis.settings, speeds)
             self._estimated |= any(call.split is Split.ESTIMATED for call in analysis.model_calls)
+            for segment in analysis.path:
+                self._critical_ns[segment.phase] += segment.end_ns - segment.start_ns
         targets = {change: self._spans(change, analysis, nodes) for change in self._changes}
         for changes, walls in zip(self._scenarios, self._walls, strict=True):
             retiming = analysis.retiming()
@@ -88,16 +109,18 @@ class WhatIf:
     def check(self, operations: list[str]) -> None:
         for change in self._changes:
             if change in self._unmatched:
-                hint = did_you_mean(change.name, [*operations, *(phase.value for phase in Phase), "inference"])
-                raise InputError(f"--what-if {one_line(change.name)!r}: no operation or phase has this name; {hint}")
+                raise change.unknown_name(operations)
 
     def scenarios(self, real_walls: list[int]) -> list[Scenario]:
+        model_ns = sum(self._critical_ns[phase] for phase in MODEL_PHASES)
+        unsplit = self._critical_ns[Phase.LLM_UNSPLIT] / (model_ns or 1)
         return [
             Scenario(
                 changes,
-                spread_of(walls),
+                None if unsplit == 1 and all(change.needs_split for change in changes) else spread_of(walls),
                 sum(abs(wall - real) >= 1 for wall, real in zip(walls, real_walls, strict=True)),
-                self._estimated and any(map(_needs_splits, changes)),
+                self._estimated and any(map(_is_part_of_a_call, changes)),
+                unsplit if unsplit > _NEGLIGIBLE and any(change.needs_split for change in changes) else 0,
             )
             for changes, walls in zip(self._scenarios, self._walls, strict=True)
         ]
@@ -111,7 +134,7 @@ class WhatIf:
         return spans
 
 
-def _needs_splits(change: Change) -> bool:
+def _is_part_of_a_call(change: Change) -> bool:
     return bool(change.phases) and change.phases < MODEL_PHASES
 
 

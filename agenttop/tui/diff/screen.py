@@ -1,7 +1,8 @@
 """What moved between two sets of traces."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from rich.text import Text
 from textual.binding import Binding
 
 from agenttop.config.settings import Settings
@@ -10,8 +11,9 @@ from agenttop.fleet.diff.examples import run_at
 from agenttop.fleet.profile.shelf import Shelf
 from agenttop.render import diff_sheets as sheets
 from agenttop.render.diff import diff_blocks, headline_text, side_text, summary_blocks
-from agenttop.render.document import Block
+from agenttop.render.document import Block, Table
 from agenttop.render.markdown import markdown
+from agenttop.render.terminal import lay_out
 from agenttop.tui.cells import Cell, Line
 from agenttop.tui.profile.sheet_view import SheetView
 from agenttop.tui.profile.tabs import TabbedScreen, open_example
@@ -28,7 +30,19 @@ class _Summary(Pager):
         self._blocks = blocks
 
     def on_mount(self) -> None:
-        self.show_blocks(self._blocks)
+        self.show(self._fitted)
+
+    def _fitted(self, width: int) -> Iterator[Text]:
+        return lay_out(
+            [_narrowed(block, width) if isinstance(block, Table) else block for block in self._blocks], width
+        )
+
+
+def _narrowed(table: Table, width: int) -> Table:
+    """Without the last columns, where they would be cut: half of a figure misleads."""
+    while len(table.align) > 1 and any(line.cell_len > width for line in lay_out([table], width)):
+        table = Table(table.headers[:-1], table.align[:-1], [row[:-1] for row in table.rows])
+    return table
 
 
 class DiffScreen(TabbedScreen):
@@ -71,6 +85,10 @@ class DiffScreen(TabbedScreen):
             [Cell("~    ", "accent"), Cell("estimated")],
             [Cell("?    ", "accent"), Cell("unknown")],
         ]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """A baseline holds no traces to open."""
+        return action != "open" or not self._shelves[_NEW if parameters == (_NEW,) else _BASE].is_empty
 
     def on_line_list_chosen(self) -> None:
         self.action_open(_NEW)

@@ -33,7 +33,7 @@ class QuestionPrompt(ModalScreen[Question]):
     def compose(self) -> ComposeResult:
         with Vertical():
             yield Lines(self._lines, classes="band")
-            yield Input(one_line(self._text, 1000), select_on_focus=False)
+            yield Input(one_line(self._text, 1000))
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         try:

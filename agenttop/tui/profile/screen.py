@@ -85,7 +85,7 @@ class ProfileScreen(TabbedScreen):
             operations.VITAL: "one of the few rows whose own time makes up 80% of the critical path",
             FOLDED: "folded",
             "~": "estimated",
-            "≥": "at least: a part is unknown",
+            "≥ ≤": "at least, at most: a part is unknown",
             "?": "unknown",
         }
         return [[Cell(f"{symbol:<4}", "accent"), Cell(meaning)] for symbol, meaning in meanings.items()]
@@ -110,7 +110,7 @@ class ProfileScreen(TabbedScreen):
         question, entry = self._profile.question, self.selected
 
         def parse(text: str) -> Question:
-            changes = (*question.what_if, Change.parse(text)) if text else ()
+            changes = (*question.what_if, self._known_change(text)) if text else ()
             return replace(question, what_if=tuple({change.name: change for change in changes}.values()))
 
         hint = "What if? NAME=FACTOR, such as decode=0.5 for half the time. Empty clears them all."
@@ -129,6 +129,12 @@ class ProfileScreen(TabbedScreen):
             return replace(self._profile.question, scale=parse_scale(text or "10"))
 
         self._ask("Forecast at how many times the traffic? Empty is 10.", "", parse, _SCALE)
+
+    def _known_change(self, text: str) -> Change:
+        change = Change.parse(text)
+        if not (change.phases or any(change.matches(node, node.name) for node in self._profile.tree.nodes)):
+            raise change.unknown_name([row.name for row in self._profile.operations])
+        return change
 
     def _example(self) -> Example | None:
         view, entry = self.view, self.selected

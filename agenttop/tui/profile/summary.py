@@ -6,9 +6,10 @@ from typing import TypeAlias
 from agenttop.fleet.profile.caveats import list_assumptions, list_warnings
 from agenttop.fleet.profile.result import Profile
 from agenttop.fleet.profile.rows import Example
+from agenttop.fleet.profile.tail import tail_text
 from agenttop.fleet.profile.verdict import judge
 from agenttop.render.profile import verdict_text
-from agenttop.render.profile_runs import phases_sheet, tail_text
+from agenttop.render.profile_runs import phases_sheet
 from agenttop.render.profile_savings import overlap_text
 from agenttop.render.sheet import Bar, text_of
 from agenttop.tui.cells import Cell, Line, fit, rule
@@ -62,8 +63,11 @@ class Summary(LineList):
             figures = fit(text_of(name), 16) + fit(text_of(time), 9, True) + fit(text_of(share), 6, True)
             drawn = bar_line(bar, max(width - len(figures) - 3, 1)) if isinstance(bar, Bar) else []
             yield [[Cell(f"{figures}  "), *drawn]], entry.example
-        yield [[], _heading("The slow tail, and parallel work", width)], None
-        yield _marked("-", tail_text(profile.tail), width), Example(profile.tail.slow.example)
+        if profile.tail.has_culprit:
+            yield [[], _heading("Parallel work", width)], None
+        else:
+            yield [[], _heading("The slow tail, and parallel work", width)], None
+            yield _marked("-", tail_text(profile.tail), width), Example(profile.tail.slow.example)
         yield _marked("-", overlap_text(profile), width), profile.overlap.example
         if self._warnings or self._assumptions:
             yield [[], _heading("Notes", width)], None

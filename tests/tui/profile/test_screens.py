@@ -127,4 +127,20 @@ async def test_a_baseline_has_no_trace_to_open_and_the_screen_stays(tmp_path):
     async with comparing(DATA / "baseline-v1.json", TRAFFIC.write(tmp_path / "b.jsonl")) as terminal:
         await terminal.press("b")
         await terminal.shows("What moved")
-        assert ["not at hand" in each.message for each in terminal.app._notifications] == [True]
+        assert ("open new" in terminal.text, "open base" in terminal.text) == (True, False)
+
+
+async def test_a_narrow_summary_leaves_out_the_intervals_that_it_would_cut(tmp_path):
+    dear = Traffic(20, seed=2, prompt_tokens=90_000)
+    async with comparing(TRAFFIC.write(tmp_path / "a.jsonl"), dear.write(tmp_path / "b.jsonl")) as terminal:
+        row = next(line for line in terminal.lines if "cost a run" in line)
+        assert row.rstrip(" ▁▂▃▄▅▆▇█").endswith("▲ up")
+
+
+async def test_typing_replaces_the_offered_what_if_and_a_wrong_name_keeps_the_prompt(tmp_path):
+    async with profiling(TRAFFIC.write(tmp_path / "t.jsonl")) as terminal:
+        await terminal.press("3 w")
+        await terminal.type("run_sq=0")
+        assert "did you mean 'run_sql'" in terminal.text
+        await terminal.press("left left l enter")
+        await terminal.shows("run_sql × 0")
