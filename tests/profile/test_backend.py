@@ -34,3 +34,9 @@ def test_a_window_of_a_backend_is_compared_with_a_file(cli, tempo):
 def test_two_ids_are_fetched_and_compared(cli, tempo):
     fetched = cli("diff", AGENT, ZEROS, "--tempo", tempo.url, "--json").json
     assert fetched["wall_ms"] == cli("diff", AGENT, ZEROS, "--file", PUSHED, "--json").json["wall_ms"]
+
+
+def test_an_empty_window_advises_no_flag_that_diff_lacks(cli, tempo):
+    finished = cli("diff", "2001-01-01..2001-01-02", PUSHED, "--tempo", tempo.url)
+    assert finished.code == 3
+    assert "try a wider window" in finished.err
