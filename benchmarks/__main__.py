@@ -1,11 +1,13 @@
 """Prints the table: `python -m benchmarks [PART...]`."""
 
 import argparse
+import compileall
 import os
 import platform
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import agenttop
 from benchmarks import commands, screens
 from benchmarks.rows import HEADER
 
@@ -25,6 +27,8 @@ def main() -> None:
     names = parser.parse_args().parts or list(_PARTS)
     if unknown := [name for name in names if name not in _PARTS]:
         parser.error(f"no part is called {unknown[0]}")
+    # As pip does on installing. With PYTHONDONTWRITEBYTECODE set, a checkout is otherwise compiled on every start.
+    compileall.compile_dir(Path(agenttop.__file__).parent, quiet=1)
     print(f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores\n")
     print(HEADER, flush=True)
     with TemporaryDirectory() as folder:

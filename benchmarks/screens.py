@@ -24,7 +24,7 @@ def receiver(folder: Path) -> Iterator[Row]:
         return
     yield at_least("Spans acknowledged, against otel-tui", 0.5, found["acknowledged_per_s"], peer, "spans/s")
     yield at_least(
-        "Spans analysed and on screen, against otel-tui's intake", 0.5, found["analysed_per_s"], peer, "spans/s"
+        "Spans analysed and on screen, against otel-tui's intake", 0.5, found["on_screen_per_s"], peer, "spans/s"
     )
     yield at_most("The slowest key press meanwhile, against 1 s", None, found["slowest_key_s"], 1, "s")
 

@@ -1,9 +1,10 @@
 """List prices from genai-prices, offline. It takes half a millisecond a call, so each model's rates are read once."""
 
 import re
+from calendar import timegm
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from msgspec import Struct
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 # Prices change at midnight, and off-peak hours begin on the half hour.
 _PRICE_PERIOD_NS = 1800 * NS_PER_S
+_MOST_HISTORIES, _LONGEST_NAME = 1000, 200
 _RATE_NAMES = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "output_mtok", "output_reasoning_mtok")
 # A model that a team runs itself does not cost what a host charges for one of the same name.
 _SELF_HOSTED = ("ollama", "vllm", "sglang", "lmstudio", "lm_studio", "llama.cpp", "llamacpp", "local")
@@ -37,18 +39,51 @@ class Rates(Struct, frozen=True, gc=False):
     above: int = 0
 
 
+# A model's price tiers from each moment on, in order. Empty when it has no known price.
+History: TypeAlias = list[tuple[int, tuple[Rates, ...]]]
+# By provider and model, for those whose price does not change with the hour. A caller may keep it between runs.
+KNOWN_HISTORIES: dict[str, History] = {}
+
+
 def list_rates(model: str, provider: str | None, when_ns: int) -> tuple[Rates, ...]:
     """The model's price tiers at that time, lowest first. Empty when it has no known price."""
     return _rates(model, provider, when_ns // _PRICE_PERIOD_NS)
 
 
+def load_price_list() -> None:
+    """For a caller that cannot spare the time later."""
+    _find_model("gpt-4o", "")
+
+
 @lru_cache(maxsize=4096)
 def _rates(model: str, provider: str | None, period: int) -> tuple[Rates, ...]:
+    model, provider, when_ns = model.lower(), (provider or "").lower(), period * _PRICE_PERIOD_NS
+    if (history := KNOWN_HISTORIES.get(key := f"{provider}\n{model}")) is None:
+        found = _find_model(model, provider)
+        changes = _price_changes(found) if found else []
+        if found and changes is None:
+            return _tiers(found, when_ns)
+        history = [(since_ns, _tiers(found, since_ns)) for since_ns in changes or () if found]
+        if len(KNOWN_HISTORIES) < _MOST_HISTORIES and len(key) <= _LONGEST_NAME:
+            KNOWN_HISTORIES[key] = history
+    return next((tiers for since_ns, tiers in reversed(history) if since_ns <= when_ns), ())
+
+
+def _price_changes(model: "ModelInfo") -> list[int] | None:
+    """When each of its prices began. None if they depend on more than the date."""
+    from genai_prices.types import StartDateConstraint
+
+    constraints = (
+        [each.constraint for each in model.prices if each.constraint] if isinstance(model.prices, list) else []
+    )
+    days = [each.start_date for each in constraints if isinstance(each, StartDateConstraint)]
+    return sorted([0, *(timegm(day.timetuple()) * NS_PER_S for day in days)]) if len(days) == len(constraints) else None
+
+
+def _tiers(model: "ModelInfo", when_ns: int) -> tuple[Rates, ...]:
     from genai_prices.types import TieredPrices
 
-    if (found := _find_model(model.lower(), (provider or "").lower())) is None:
-        return ()
-    price = found.get_prices(moment(period * _PRICE_PERIOD_NS))
+    price = model.get_prices(moment(when_ns))
     prices = [getattr(price, name, None) for name in (*_RATE_NAMES, "requests_kcount")]
     if not any(prices) and any(vars(price).values()):
         return ()  # Billed by the second or the image, which spans do not count.

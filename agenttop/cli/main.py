@@ -15,6 +15,7 @@ import typer
 from agenttop import __version__
 from agenttop.cli import commands
 from agenttop.cli.output import discard_stdout, notice
+from agenttop.cli.price_cache import prices_remembered
 from agenttop.model.errors import AgenttopError, InputError
 
 # What a shell reports for a program that SIGPIPE ended.
@@ -54,7 +55,8 @@ def _surviving_closed_pipe(command: Callable[..., None]) -> Callable[..., None]:
     return run_command
 
 
-def build_app() -> typer.Typer:
+def build_app(wanted: str | None = None) -> typer.Typer:
+    """With only the wanted command, if there is one of that name: Typer takes milliseconds over each."""
     app = typer.Typer(
         no_args_is_help=True,
         pretty_exceptions_enable=False,
@@ -63,17 +65,17 @@ def build_app() -> typer.Typer:
     )
     app.callback()(_root)
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
-    for name in sorted(names, key=(*_HELP_ORDER, *names).index):
+    for name in [wanted] if wanted in names else sorted(names, key=(*_HELP_ORDER, *names).index):
         command = import_module(f"{commands.__name__}.{name}").command
         app.command(name, short_help=(command.__doc__ or "").partition("\n")[0])(_surviving_closed_pipe(command))
     return app
 
 
-def run(arguments: list[str] | None = None) -> int:
+def run(arguments: list[str]) -> int:
     """Runs one command line and returns its exit code."""
     try:
         try:
-            build_app()(arguments, prog_name="agenttop")
+            build_app(next(iter(arguments), None))(arguments, prog_name="agenttop")
         finally:
             sys.stdout.flush()
     except SystemExit as stop:
@@ -102,4 +104,8 @@ def main() -> None:
             stream.reconfigure(errors="replace")
     # Nearly all that agenttop builds lives on and holds no cycle, so frequent collections only cost time.
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    sys.exit(run())
+    with prices_remembered():
+        code = run(sys.argv[1:])
+    # The collection at exit would walk every object of every library, to free what is about to go anyway.
+    gc.freeze()
+    sys.exit(code)

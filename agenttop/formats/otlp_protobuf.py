@@ -134,7 +134,8 @@ def _attributes(pairs: Iterable[Any], levels: int) -> dict[str, Any]:
     for pair in pairs:
         key, wrapper = pair.key, pair.value
         if type(key) is str:
-            attributes[shared(key)] = wrapper.string_value or wrapper.int_value or _value(wrapper, levels)
+            value = wrapper.string_value or wrapper.int_value or wrapper.double_value
+            attributes[shared(key)] = value or _value(wrapper, levels)
         else:
             attributes[_text(key)] = _value(wrapper, levels)
     return attributes

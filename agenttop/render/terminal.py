@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterable, Iterator
 
 from rich.cells import cell_len, set_cell_size
-from rich.console import Console
 from rich.text import Text
 
 from agenttop.model.text import one_line
@@ -23,6 +22,8 @@ _WORD = re.compile(r"\S+")
 def print_document(blocks: Iterable[Block]) -> None:
     """To stdout: in colour and to the terminal's width, or plain for a pipe."""
     if sys.stdout.isatty():
+        from rich.console import Console
+
         console = Console(soft_wrap=True)
         for line in lay_out(blocks, min(shutil.get_terminal_size().columns, _WIDEST)):
             console.print(line)

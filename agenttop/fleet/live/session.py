@@ -13,7 +13,7 @@ from functools import partial
 from math import inf
 from typing import TypeVar
 
-from agenttop.analysis.prices import list_rates
+from agenttop.analysis.prices import load_price_list
 from agenttop.config.limits import MB
 from agenttop.fleet.live.monitor import Monitor
 from agenttop.fleet.live.snapshot import Snapshot
@@ -51,7 +51,7 @@ class Session:
 
     def start(self, feed: Feed) -> None:
         # Loading the price list takes most of a second, which the first alert cannot spare.
-        list_rates("gpt-4o", None, feed.now_ns())
+        load_price_list()
         self.feed, self._open, self.monitor.now_ns = feed, True, feed.now_ns()
         threading.Thread(target=self._run, args=(feed,), name="monitor", daemon=True).start()
         try:
