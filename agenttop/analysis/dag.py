@@ -1,6 +1,6 @@
 """The dependency graph of a trace, and what is read from it: slack, savings and re-timing."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from heapq import heappop, heappush
 from typing import TYPE_CHECKING
@@ -65,20 +65,40 @@ class Dag:
         """No awaited work runs beside any of these critical spans, so time cut from them is saved in full."""
         return self._bypasses.keys().isdisjoint(spans)
 
-    def retimed_wall_ns(self, factors: Sequence[float]) -> float:
-        """The wall time if the own time that leads up to each node were multiplied by the node's factor."""
-        sources, lags, also_awaits = self._sources, self.lags, self._also_awaits
+    def retimed_wall_ns(self, factors: Mapping[int, float]) -> float:
+        """The wall time if the own time that leads up to each given node were multiplied by its factor."""
+        sources, lags, also_awaits, recorded = self._sources, self.lags, self._also_awaits, self.times
+        section_of, borders = self._sections
+        wall: float = recorded[end_node(self._root)] - recorded[start_node(self._root)]
         times: list[float] = [0] * len(lags)
-        for node in self.nodes:
-            lag = lags[node]
-            time = times[sources[node]] + (lag * factors[node] if lag > 0 else lag)
-            if node in also_awaits:
-                for source, lag in also_awaits[node]:
-                    ready = times[source] + (lag * factors[node] if lag > 0 else lag)
-                    if ready > time:
-                        time = ready
-            times[node] = time
-        return times[end_node(self._root)]
+        for section in sorted({section_of[node] for node in factors}):
+            entry, *nodes = self.nodes[borders[section] : borders[section + 1] + 1]
+            times[entry] = 0
+            for node in nodes:
+                factor, lag = factors.get(node, 1), lags[node]
+                time = times[sources[node]] + (lag * factor if lag > 0 else lag)
+                if node in also_awaits:
+                    for source, lag in also_awaits[node]:
+                        time = max(time, times[source] + (lag * factor if lag > 0 else lag))
+                times[node] = time
+            wall += times[nodes[-1]] - (recorded[nodes[-1]] - recorded[entry])
+        return wall
+
+    @cached_property
+    def _sections(self) -> tuple[list[int], list[int]]:
+        """Each node's section, and the positions in `nodes` between sections.
+
+        Every way through the DAG passes the end of a critical span that has no way round. So a change only needs
+        the stretch between two such ends to be re-timed.
+        """
+        on_path, bypasses = self.on_path, self._bypasses
+        section_of, borders, section = [0] * len(self.lags), [0], 0
+        for position, node in enumerate(self.nodes):
+            section_of[node] = section
+            if node & 1 and on_path[node >> 1] and node >> 1 not in bypasses:
+                borders.append(position)
+                section += 1
+        return section_of, borders
 
     def _edges(self) -> Iterator[tuple[int, int, int]]:
         for node in self.nodes[1:]:

@@ -1,6 +1,7 @@
 """What if some of the work were faster or slower?"""
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import accumulate
 from typing import Self
@@ -17,7 +18,7 @@ class Retiming:
 
     def __init__(self, timeline: Timeline, dag: Dag, phases: PhaseMap) -> None:
         self._timeline, self._dag, self._phases = timeline, dag, phases
-        self._factors: list[float] = [1] * len(dag.lags)
+        self._factors: defaultdict[int, float] = defaultdict(lambda: 1)
         # The changes to the phases of model calls, which share their nodes and so are applied together.
         self._model_changes: list[tuple[Phase, float, set[int] | None]] = []
 
@@ -34,9 +35,9 @@ class Retiming:
     def scale_phase(self, phase: Phase, factor: float, subjects: Iterable[int] | None = None) -> Self:
         """One phase, on and off the path: everywhere, or only in the time that counts for these spans."""
         wanted, subject_of = None if subjects is None else set(subjects), self._phases.subjects
-        for span in self._phases.spans_by_phase.get(phase, ()):
-            if wanted is None or subject_of[span] in wanted:
-                self._scale_own_time(span, factor)
+        spans = self._phases.spans_by_phase.get(phase, [])
+        for span in spans if wanted is None else [span for span in spans if subject_of[span] in wanted]:
+            self._scale_own_time(span, factor)
         if phase in self._phases.PHASES_OF_A_CALL:
             self._model_changes.append((phase, factor, wanted))
         return self
@@ -72,8 +73,8 @@ class Retiming:
         for node in self._own_nodes(span):
             self._factors[node] *= factor
 
-    def _with_model_changes(self) -> list[float]:
-        factors, lags, times, phases = list(self._factors), self._dag.lags, self._dag.times, self._phases
+    def _with_model_changes(self) -> dict[int, float]:
+        factors, lags, times, phases = self._factors.copy(), self._dag.lags, self._dag.times, self._phases
         for span in phases.spans_by_phase.get(None, ()):
             for node in self._own_nodes(span):
                 if (lag := lags[node]) <= 0:

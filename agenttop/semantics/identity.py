@@ -1,6 +1,7 @@
 """The agent and session that a trace belongs to, found without interpreting it."""
 
 from collections.abc import Iterable
+from itertools import filterfalse
 
 from agenttop.model.span import Attributes
 from agenttop.model.trace import Trace
@@ -25,7 +26,8 @@ def agent_named_by(attributes: Attributes, keys: Keys) -> str | None:
 
 
 def session_of(trace: Trace) -> str | None:
-    return _first(first_text(attributes, keys_of(attributes).session) for attributes in _attributes(trace))
+    naming = filterfalse(frozenset(SESSION_KEYS).isdisjoint, _attributes(trace))
+    return _first(first_text(attributes, keys_of(attributes).session) for attributes in naming)
 
 
 def _attributes(trace: Trace) -> Iterable[Attributes]:

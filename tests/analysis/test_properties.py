@@ -97,6 +97,20 @@ def test_savings_equal_a_full_retiming_and_slack_the_graphs_longest_paths(spans)
         assert analysis.dag.saving_ns(index) == analysis.retiming().scale_spans([index], 0).saving_ns()
 
 
+@thorough
+@given(trees(), st.lists(st.sampled_from([0, 0.5, 1, 1, 3]), min_size=30, max_size=30))
+def test_retiming_by_sections_equals_the_longest_path_of_the_changed_graph(spans, factors):
+    analysis = analysed(*spans)
+    graph, root = analysis.dag.graph, analysis.timeline.root
+    changed = {node: factors[node] for node in graph if factors[node] != 1}
+
+    def negated_lag(_, target, edge):
+        return -edge["lag"] * (changed.get(target, 1) if edge["lag"] > 0 else 1)
+
+    longest = -nx.bellman_ford_path_length(graph, start_node(root), end_node(root), negated_lag)
+    assert analysis.dag.retimed_wall_ns(changed) == longest
+
+
 @given(trees(), st.randoms(use_true_random=False))
 def test_the_order_of_spans_changes_nothing(spans, random):
     assert reported(*random.sample(spans, len(spans))) == reported(*spans)
