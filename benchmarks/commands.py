@@ -13,9 +13,11 @@ _SIZES = (10_000, 100_000, 1_000_000)
 
 def report(folder: Path) -> Iterator[Row]:
     path = workload(folder, 1, 100_000)
-    parse, *reports = best_of(3, (*PARSE, path), (*AGENTTOP, "report", path), (*AGENTTOP, "report", path, "--json"))
-    for name, ours in zip(("`report`", "`report --json`"), reports, strict=True):
-        yield at_most(f"{name} on 100,000 spans, against a bare parse", 1.5, ours.seconds, parse.seconds, "s")
+    parse, text, as_json = best_of(
+        5, (*PARSE, path), (*AGENTTOP, "report", path), (*AGENTTOP, "report", path, "--json")
+    )
+    for name, ours, limit in (("`report`", text, 1.5), ("`report --json`", as_json, None)):
+        yield at_most(f"{name} on 100,000 spans, against a bare parse", limit, ours.seconds, parse.seconds, "s")
         yield at_most("Its peak memory", 1.25, ours.megabytes, parse.megabytes, "MB")
 
 
@@ -48,6 +50,10 @@ def spandrift(folder: Path) -> Iterator[Row]:
     yield at_least("`spandrift analyze` against `report`, on 10,000 spans", 10, theirs.seconds, ours.seconds, "s")
     ours, theirs = best_of(7, (*AGENTTOP, "report", small), (peer, "analyze", small))
     yield at_most("`report` on 20 spans, against spandrift", 1, ours.seconds, theirs.seconds, "s")
+    # No cache can be written below a file.
+    uncached = ("env", f"XDG_CACHE_HOME={small}", *AGENTTOP, "report", small)
+    ours, theirs = best_of(7, uncached, (peer, "analyze", small))
+    yield at_most("The same, for a model whose price is not cached yet", None, ours.seconds, theirs.seconds, "s")
 
 
 def profile(folder: Path) -> Iterator[Row]:

@@ -118,8 +118,8 @@ class Wiring:
         starts, ends, lags, last = self.starts, self.ends, self.lags, len(children)
         recognised = self._work.recognised
         # From each position on, the first child that the parent's end depends on, or else that end itself.
-        next_awaited = [last] * (last + 1)
-        for position in reversed(range(last)):
+        next_awaited = list(range(last + 1))
+        for position in reversed([position for position, child in enumerate(children) if child not in awaited]):
             child = children[position]
             if child not in awaited:
                 end = ends[child]
@@ -140,4 +140,3 @@ class Wiring:
                 self.also_awaits.setdefault(node, []).append((2 * child + 1, min(max(lags[node], 0), spare)))
             if starts[child] in links:
                 awaited.add(links[starts[child]])
-            next_awaited[position] = position
