@@ -10,7 +10,7 @@ import pytest
 from agenttop.analysis.analyse import analyse, analyse_all
 from agenttop.config.settings import Settings
 from agenttop.formats.otlp_encoding import encode_otlp_json
-from agenttop.model.assembly import assemble
+from agenttop.model.assembly import assemble, in_start_order, spans_by_trace
 from agenttop.model.span import Event, Span, Status
 from agenttop.render.json_text import encode
 from agenttop.render.report_json import trace_json
@@ -78,6 +78,10 @@ def tool(name, start, end, parent=None, attributes=None, *, arguments=None, resu
         if value is not None:
             known[key] = value if isinstance(value, str) else json.dumps(value)
     return span(f"execute_tool {name}", start, end, parent, known | (attributes or {}), **fields)
+
+
+def group_traces(spans):
+    return in_start_order(map(assemble, spans_by_trace(spans).values()))
 
 
 def analysed(*spans, settings=None, speeds=None):

@@ -8,19 +8,11 @@ from msgspec.structs import replace
 from agenttop.model.duplicates import find_parents_among_shared_ids, merge_copies
 from agenttop.model.forest import Forest
 from agenttop.model.losses import describe_losses
-from agenttop.model.memory import collector_paused
 from agenttop.model.missing_times import fill_missing_times
 from agenttop.model.skew import correct_clock_skew
 from agenttop.model.span import GAP_MARKER, Span
 from agenttop.model.trace import NO_PARENT, Trace
 from agenttop.model.units import plural
-
-
-def group_traces(spans: Iterable[Span], *, correct_skew: bool = True, warnings: Sequence[str] = ()) -> list[Trace]:
-    """The traces in start order. Every one of them gets the given warnings."""
-    with collector_paused():
-        groups = spans_by_trace(spans).values()
-        return in_start_order(assemble(group, correct_skew=correct_skew, warnings=warnings) for group in groups)
 
 
 def spans_by_trace(spans: Iterable[Span]) -> dict[str, list[Span]]:

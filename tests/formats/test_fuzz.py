@@ -12,9 +12,9 @@ from agenttop.formats.decoder import Decoder
 from agenttop.formats.otlp_encoding import encode_otlp_json, encode_otlp_protobuf
 from agenttop.formats.otlp_json import decode_otlp_json
 from agenttop.formats.otlp_protobuf import decode_otlp_protobuf
-from agenttop.model.assembly import group_traces
 from agenttop.model.errors import InputError
 from tests.formats.samples import DOCUMENTS, FILES, T0
+from tests.support import group_traces
 
 NASTY_VALUES = [
     *(None, True, 0, -1, 1.5, math.nan, math.inf, 1e308, 2**63, 2**64, -(10**40), 10**400, T0),

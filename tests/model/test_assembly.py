@@ -2,11 +2,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from agenttop.model.assembly import assemble, group_traces
+from agenttop.model.assembly import assemble
 from agenttop.model.losses import BACKEND_WARNINGS
 from agenttop.model.span import GAP_MARKER, Origin, Span, SpanKind
 from agenttop.model.trace import NO_PARENT
-from tests.support import MS, TRACE_ID, at, event, span
+from tests.support import MS, TRACE_ID, at, event, group_traces, span
 
 
 def parents_of(trace):

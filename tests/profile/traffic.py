@@ -8,8 +8,7 @@ from agenttop.fleet.diff.compare import compare
 from agenttop.fleet.diff.sampling import sample_of
 from agenttop.fleet.profile.collect import build_profile
 from agenttop.formats.otlp_encoding import encode_otlp_json
-from agenttop.model.assembly import group_traces
-from tests.support import agent, chat, tool
+from tests.support import agent, chat, group_traces, tool
 
 SECONDS_APART = 10
 
