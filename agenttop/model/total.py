@@ -25,6 +25,16 @@ class Total(Struct, frozen=True, gc=False):
         return None if self.missing and not self.counted else self.known
 
     @property
+    def figure(self) -> float | None:
+        """As `value`, but None with no parts too: a run with no model span may have made calls that nobody recorded."""
+        return self.known if self.counted else None
+
+    @property
+    def exact(self) -> float | None:
+        """None unless there are parts and all are known."""
+        return None if self.missing else self.figure
+
+    @property
     def partial(self) -> bool:
         return bool(self.missing and self.counted)
 

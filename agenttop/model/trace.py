@@ -25,3 +25,7 @@ class Trace(Struct, frozen=True):
     recorded: Mapping[int, Span] = {}
     # Spans with no usable end time. They are given the shortest plausible one, which is no measurement.
     unfinished: frozenset[int] = frozenset()
+
+    def as_recorded(self) -> list[Span]:
+        """The spans as their source gave them, in the same order."""
+        return [self.recorded.get(index, span) for index, span in enumerate(self.spans)]

@@ -47,8 +47,8 @@ Block: TypeAlias = Title | Heading | Paragraph | Items | Table
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
-def left_out(number: int, noun: str) -> list[Block]:
-    return [Paragraph(f"{plural(number, noun)} left out; --json has them all.", "quiet")] if number > 0 else []
+def left_out(number: int, noun: str, remedy: str = "--json has them all") -> list[Block]:
+    return [Paragraph(f"{plural(number, noun)} left out; {remedy}.", "quiet")] if number > 0 else []
 
 
 def bar(share: float, width: int) -> str:

@@ -87,7 +87,7 @@ def _row_json(row: TraceRow) -> dict[str, Any]:
         "span_count": row.span_count,
         "error_count": row.error_count,
         "failed_calls": row.failed_calls,
-        "cost_usd": None if row.usd.empty else row.usd.value,
+        "cost_usd": row.usd.figure,
         "cost_complete": not (row.usd.missing or row.usd.empty),
         "looping": row.looping,
         "complete": row.complete,

@@ -13,7 +13,6 @@ from agenttop.fleet.profile.tail import Band
 from agenttop.fleet.profile.verdict import Bound, judge
 from agenttop.fleet.profile.waste import WasteKind
 from agenttop.model.span import NS_PER_MS
-from agenttop.model.total import Total
 from agenttop.model.vocabulary import Phase
 from agenttop.render.json_text import SCHEMA, encode, ms
 
@@ -27,10 +26,10 @@ def profile_json(profile: Profile, notices: Sequence[str]) -> str:
             "start_unix_ms": ms(profile.period[0]),
             "end_unix_ms": ms(profile.period[1]),
             "wall_ms": _spread(profile.wall) | {"total": ms(profile.total_ns)},
-            "cost_usd": _if_any(profile.usd),
+            "cost_usd": profile.usd.figure,
             "cost_complete": not (profile.usd.missing or profile.usd.empty),
-            "input_tokens": _if_any(profile.input_tokens),
-            "output_tokens": _if_any(profile.output_tokens),
+            "input_tokens": profile.input_tokens.figure,
+            "output_tokens": profile.output_tokens.figure,
             "verdict": _verdict(profile),
             "parallelism": _parallelism(profile),
             "phases": {phase.value: _phase(profile, phase) for phase in Phase},
@@ -58,10 +57,6 @@ def profile_json(profile: Profile, notices: Sequence[str]) -> str:
             "assumptions": list_assumptions(profile),
         }
     )
-
-
-def _if_any(total: Total) -> float | None:
-    return None if total.empty else total.value
 
 
 def _spread(spread: Spread) -> dict[str, float]:
@@ -162,12 +157,12 @@ def _group(profile: Profile, group: Group) -> dict[str, Any]:
         "trace_count": group.size,
         "wall_ms": _spread(group.wall),
         "steps": group.steps,
-        "tokens": _if_any(group.tokens),
+        "tokens": group.tokens.figure,
         "tool_calls_per_turn": group.tool_calls_per_turn,
         "efficiency": group.efficiency,
         "success_rate": group.success_rate,
-        "cost_per_run_usd": _if_any(group.usd),
-        "cost_per_success_usd": None if group.usd_per_success is None else _if_any(group.usd_per_success),
+        "cost_per_run_usd": group.usd.figure,
+        "cost_per_success_usd": None if group.usd_per_success is None else group.usd_per_success.figure,
         "cost_complete": not (group.usd.missing or group.usd.empty),
         "example_trace_id": profile.runs[group.example].trace_id,
     }
@@ -202,8 +197,8 @@ def _forecast(forecast: Forecast) -> dict[str, Any]:
     return {
         "scale": forecast.scale,
         "window_ms": ms(forecast.window_ns),
-        "tokens": _if_any(forecast.tokens),
-        "cost_usd": _if_any(forecast.usd),
+        "tokens": forecast.tokens.figure,
+        "cost_usd": forecast.usd.figure,
         "runs": _demand(forecast.runs),
         "resources": [{"name": each.name, "kind": each.kind, **_demand(each)} for each in forecast.resources],
         "assumptions": forecast_assumptions(forecast.window_ns),
@@ -213,8 +208,8 @@ def _forecast(forecast: Forecast) -> dict[str, Any]:
 def _demand(demand: Demand) -> dict[str, Any]:
     return {
         "calls_per_minute": demand.calls_per_minute,
-        "tokens_per_minute": _if_any(demand.tokens_per_minute),
-        "cost_per_hour_usd": _if_any(demand.usd_per_hour),
+        "tokens_per_minute": demand.tokens_per_minute.figure,
+        "cost_per_hour_usd": demand.usd_per_hour.figure,
         "mean_concurrency": demand.mean_concurrency,
         "peak_concurrency": demand.peak_concurrency,
     }

@@ -49,11 +49,11 @@ def time_figure(ns: float | None, estimated: bool = False) -> Figure:
 
 
 def cost_figure(usd: Total, estimated: bool = False) -> Figure:
-    return Figure("~" * (estimated and bool(usd.known)) + dollars(usd), None if usd.empty else usd.value)
+    return Figure("~" * (estimated and bool(usd.known)) + dollars(usd), usd.figure)
 
 
 def count_figure(number: Total, estimated: bool = False) -> Figure:
-    return Figure("~" * (estimated and bool(number.known)) + count(number), None if number.empty else number.value)
+    return Figure("~" * (estimated and bool(number.known)) + count(number), number.figure)
 
 
 def operations_sheet(profile: Profile) -> Sheet:

@@ -8,7 +8,6 @@ from agenttop.analysis.findings.finding import Finding
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.trajectory import Trajectory
 from agenttop.model.span import NS_PER_MS
-from agenttop.model.total import Total
 from agenttop.model.vocabulary import Phase
 from agenttop.render.json_text import SCHEMA, encode, ms
 from agenttop.render.signals_json import signals_json
@@ -47,10 +46,10 @@ def _summary(analysis: Analysis) -> dict[str, Any]:
         "span_count": len(analysis.trace.spans),
         "complete": analysis.trace.complete,
         "session": analysis.session,
-        "cost_usd": _if_any(costs.usd),
+        "cost_usd": costs.usd.figure,
         "cost_complete": not (costs.usd.missing or costs.usd.empty),
-        "input_tokens": _if_any(costs.input_tokens),
-        "output_tokens": _if_any(costs.output_tokens),
+        "input_tokens": costs.input_tokens.figure,
+        "output_tokens": costs.output_tokens.figure,
         "warnings": analysis.warnings,
         "assumptions": analysis.assumptions,
         "findings": [_finding(analysis, finding) for finding in analysis.findings],
@@ -61,8 +60,8 @@ def _summary(analysis: Analysis) -> dict[str, Any]:
                 "critical_ms": ms(agent.critical_ns),
                 "llm_calls": agent.model_calls,
                 "tool_calls": agent.tool_calls,
-                "tokens": _if_any(agent.tokens),
-                "cost_usd": _if_any(agent.usd),
+                "tokens": agent.tokens.figure,
+                "cost_usd": agent.usd.figure,
             }
             for agent in analysis.agents
         ],
@@ -78,11 +77,6 @@ def _lists(analysis: Analysis) -> dict[str, Iterator[dict[str, Any]]]:
         "llm_calls": _model_calls(analysis),
         "tool_calls": _tool_calls(analysis),
     }
-
-
-def _if_any(total: Total) -> float | None:
-    """A trace with no model span may well have made calls that nobody recorded."""
-    return None if total.empty else total.value
 
 
 def _phase(analysis: Analysis, phase: Phase) -> dict[str, Any]:

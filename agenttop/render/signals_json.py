@@ -7,15 +7,14 @@ from agenttop.analysis.model_health import ModelHealth
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.signals import Signals, signals_of
 from agenttop.analysis.tool_health import ToolHealth, share_of
-from agenttop.model.total import Total
 from agenttop.render.json_text import ms
 
 
 def signals_json(analysis: Analysis) -> dict[str, Any]:
     costs, useful = analysis.costs, analysis.trajectory.useful_steps
     budget = {
-        "usd_per_useful_step": figure(share_of(costs.usd, useful)),
-        "tokens_per_useful_step": figure(share_of(costs.tokens, useful)),
+        "usd_per_useful_step": share_of(costs.usd, useful).figure,
+        "tokens_per_useful_step": share_of(costs.tokens, useful).figure,
     }
     return {**tables_json(signals_of(analysis)), "budget": budget}
 
@@ -28,10 +27,6 @@ def tables_json(signals: Signals) -> dict[str, Any]:
     }
 
 
-def figure(total: Total) -> float | None:
-    return None if total.empty else total.value
-
-
 def _tool(tool: ToolHealth) -> dict[str, Any]:
     return {
         "name": tool.name,
@@ -42,7 +37,7 @@ def _tool(tool: ToolHealth) -> dict[str, Any]:
         "success_rate": tool.success_rate,
         "p50_ms": ms(tool.p50_ns),
         "p95_ms": ms(tool.p95_ns),
-        "usd_per_success": figure(tool.usd_per_success),
+        "usd_per_success": tool.usd_per_success.figure,
         "cost_complete": not tool.usd.missing,
         "commonest_errors": _errors(tool.commonest_errors),
         "agents": tool.agents,
@@ -61,8 +56,8 @@ def _model(model: ModelHealth) -> dict[str, Any]:
         "backoff_ms": ms(model.backoff_ns),
         "first_token_p95_ms": ms(model.first_token_p95_ns),
         "first_token_estimated": model.first_token_estimated,
-        "tokens": figure(model.tokens),
-        "cost_usd": figure(model.usd),
+        "tokens": model.tokens.figure,
+        "cost_usd": model.usd.figure,
         "cost_complete": not model.usd.missing,
         "commonest_errors": _errors(model.commonest_errors),
     }

@@ -13,7 +13,7 @@ from agenttop.model.total import Total
 from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, moment, percent, plural, timestamp
 from agenttop.model.vocabulary import Outcome
 from agenttop.render.columns import Column, Row, number, table, words
-from agenttop.render.document import Block, Heading, Item, Items, Paragraph, Title
+from agenttop.render.document import Block, Heading, Item, Items, Paragraph, Title, left_out
 from agenttop.render.signals import MODEL_COLUMNS, RESOURCE_COLUMNS, TOOL_COLUMNS
 
 _MOST_RUNS, _MOST_ROWS = 20, 10
@@ -152,7 +152,7 @@ def snapshot_blocks(snapshot: Snapshot) -> Iterator[Block]:
     if snapshot.alerts:
         yield Heading("Alerts")
         yield Items([Item(alert_line(entry.alert)) for entry in snapshot.alerts[:_MOST_ROWS]], tone="alarm")
-        yield from _left_out(snapshot.alert_count - _MOST_ROWS, "earlier alert", "`agenttop watch` prints them all")
+        yield from left_out(snapshot.alert_count - _MOST_ROWS, "earlier alert", "`agenttop watch` prints them all")
     yield from _part("Runs", RUN_COLUMNS, roster.runs, _MOST_RUNS)
     yield from _part("Tools", TOOL_COLUMNS, signals.tools)
     yield from _part("Models", MODEL_COLUMNS, signals.models)
@@ -165,9 +165,4 @@ def _part(heading: str, columns: Sequence[Column[Row]], rows: Sequence[Row], mos
     if rows:
         yield Heading(heading)
         yield table(columns, rows[:most], spare=1)
-        yield from _left_out(len(rows) - most, "other", "--json has them all")
-
-
-def _left_out(left: int, noun: str, remedy: str) -> Iterator[Block]:
-    if left > 0:
-        yield Paragraph(f"{plural(left, noun)} left out; {remedy}.", "quiet")
+        yield from left_out(len(rows) - most, "other", "--json has them all")

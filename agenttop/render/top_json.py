@@ -5,7 +5,7 @@ from typing import Any
 from agenttop.fleet.live.pulse import Series
 from agenttop.fleet.live.snapshot import RunRow, Snapshot, UnitCost, remaining
 from agenttop.render.json_text import SCHEMA, ms
-from agenttop.render.signals_json import figure, tables_json
+from agenttop.render.signals_json import tables_json
 
 
 def snapshot_json(snapshot: Snapshot) -> dict[str, Any]:
@@ -30,9 +30,9 @@ def snapshot_json(snapshot: Snapshot) -> dict[str, Any]:
 def _budget(snapshot: Snapshot) -> dict[str, Any]:
     roster, rates = snapshot.roster, snapshot.rates
     return {
-        "cost_usd": figure(snapshot.usd),
+        "cost_usd": snapshot.usd.figure,
         "cost_complete": not (snapshot.usd.missing or snapshot.usd.empty),
-        "tokens": figure(snapshot.tokens),
+        "tokens": snapshot.tokens.figure,
         "usd_remaining": remaining(snapshot.budget.fleet_usd, snapshot.usd),
         "tokens_remaining": remaining(snapshot.budget.fleet_tokens, snapshot.tokens),
         "usd_per_minute": _per_minute(rates.usd, rates.usd_partial),
@@ -49,7 +49,7 @@ def _per_minute(series: Series, partial: bool) -> float | None:
 
 
 def _unit_cost(unit: str, cost: UnitCost) -> dict[str, float | None]:
-    return {f"usd_per_{unit}": figure(cost.usd), f"tokens_per_{unit}": figure(cost.tokens)}
+    return {f"usd_per_{unit}": cost.usd.figure, f"tokens_per_{unit}": cost.tokens.figure}
 
 
 def _run(run: RunRow) -> dict[str, Any]:
@@ -63,10 +63,10 @@ def _run(run: RunRow) -> dict[str, Any]:
         "start_unix_ms": ms(run.start_ns),
         "wall_ms": ms(run.wall_ns),
         "span_count": run.span_count,
-        "cost_usd": figure(totals.usd),
+        "cost_usd": totals.usd.figure,
         "cost_complete": not (totals.usd.missing or totals.usd.empty),
-        "tokens": figure(totals.tokens),
-        "usd_per_minute": figure(run.usd_per_minute),
+        "tokens": totals.tokens.figure,
+        "usd_per_minute": run.usd_per_minute.figure,
         "usd_remaining": run.usd_remaining,
         "steps": totals.steps,
         "reasoning_depth": totals.model_calls,
@@ -92,5 +92,5 @@ def _loop(run: RunRow) -> dict[str, Any] | None:
         "evidence": run.repetition.evidence,
         "calls": run.totals.loop_calls,
         "wasted_ms": ms(run.totals.loop_ns),
-        "wasted_usd": figure(run.totals.loop_usd),
+        "wasted_usd": run.totals.loop_usd.figure,
     }

@@ -85,7 +85,7 @@ def _holds_path(analysis: "Analysis", phase: Phase, name: str, spans: dict[int, 
         rival = _rival(analysis, worst)
         title += f"; making it instant saves only {duration(saving)}, because {rival} takes over"
         lever += f" To gain more, speed up {rival} too."
-    usd = total.usd.value if phase in MODEL_PHASES and not (total.usd.empty or total.usd.partial) else None
+    usd = total.usd.exact if phase in MODEL_PHASES else None
     return Finding(phase.value, title, evidence, lever, saving, worst, phase, usd, total.estimated, critical)
 
 

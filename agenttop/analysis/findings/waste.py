@@ -33,7 +33,7 @@ def _loop(analysis: "Analysis", loop: Loop) -> Finding:
     saving = analysis.retiming().scale_spans(loop.wasted_spans, 0).saving_ns()
     spanned = [call.span for call in loop.calls if call.span is not None]
     span = next(iter(spanned[1:] or loop.wasted_spans), analysis.timeline.root)
-    return Finding("loop", title, evidence, lever, saving, span, usd=_known(loop.wasted_usd))
+    return Finding("loop", title, evidence, lever, saving, span, usd=loop.wasted_usd.exact)
 
 
 def _failures(analysis: "Analysis") -> Finding | None:
@@ -64,7 +64,7 @@ def _failures(analysis: "Analysis") -> Finding | None:
     listed = ", ".join(f"{one_line(name, 40)} ×{times:,}" for name, times in names.most_common(3))
     evidence = f"{listed}. Commonest error: {one_line(errors.most_common(1)[0][0], 100)}"
     worst = max(failed, key=lambda call: call.duration_ns)
-    return Finding("failures", title, evidence, _failure_lever(failed), saving, worst.span or spans[0], usd=_known(usd))
+    return Finding("failures", title, evidence, _failure_lever(failed), saving, worst.span or spans[0], usd=usd.exact)
 
 
 def _failure_lever(failed: list[ModelCall | ToolCall]) -> str:
@@ -103,7 +103,3 @@ def _serial_tools(analysis: "Analysis") -> Finding | None:
 
 def _cost(time_ns: int, usd: Total) -> str:
     return duration(time_ns) + (f" and {dollars(usd)}" if usd.known else "")
-
-
-def _known(usd: Total) -> float | None:
-    return usd.known if usd.counted and not usd.missing else None

@@ -102,7 +102,7 @@ class Monitor:
         """Takes traces that are all there, by their own clock: each at the time of its last span. None is evicted."""
         ended = [(max(span.end_ns for span in trace.spans), trace) for trace in traces]
         for self.now_ns, trace in sorted(ended, key=lambda pair: pair[0]):
-            self.add([trace.recorded.get(index, span) for index, span in enumerate(trace.spans)])
+            self.add(trace.as_recorded())
             self.read_all()
         self.now_ns = max(self.now_ns, until_ns)
         self.find_stalls()
@@ -201,7 +201,7 @@ class Monitor:
                 self.now_ns,
                 trigger.fleet_wide,
                 trigger.subject,
-                None if usd.empty else usd.value,
+                usd.figure,
                 self.settings.alerts.dry_run,
                 self.advisory,
             )

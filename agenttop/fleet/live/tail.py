@@ -80,7 +80,7 @@ class Tail:
         loops = self._loops(evidence, ids, uncounted)
         new_tools, new_models = self._new_calls(evidence, ids, uncounted)
         if len(trace.spans) <= self._settle_above:
-            self.spans = _as_recorded(reading)
+            self.spans = reading.trace.as_recorded()
             return Update(evidence, evidence.facts_of(uncounted), None, [], loops, new_tools, new_models)
 
         still_open, kept = _split(evidence, settings.loop.window)
@@ -151,7 +151,7 @@ class Tail:
     def _settle(
         self, evidence: Evidence, ids: list[str], still_open: set[int], kept: set[int], wrappers: set[int]
     ) -> list[Span]:
-        reading, spans = evidence.reading, _as_recorded(evidence.reading)
+        reading, spans = evidence.reading, evidence.reading.trace.as_recorded()
         billed = [span for span, cost in evidence.costs.by_span.items() if cost.call.usage.known]
         billed = [span for span in billed if span not in still_open] + list(wrappers)
         above_bills = reading.ancestors_of(billed).union(billed)
@@ -186,11 +186,6 @@ def _since_last_result(agent: AgentRun, loop: Loop) -> set[int]:
     tools = (step for step in reversed(agent.steps) if isinstance(step.call, ToolCall))
     fruitless = {owner(step.call) for step in takewhile(lambda step: not step.useful, tools)}
     return fruitless.intersection(map(owner, loop.calls))
-
-
-def _as_recorded(reading: Reading) -> list[Span]:
-    trace = reading.trace
-    return [trace.recorded.get(index, span) for index, span in enumerate(trace.spans)]
 
 
 def _lasting_ids(reading: Reading) -> list[str]:

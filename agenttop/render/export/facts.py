@@ -24,10 +24,9 @@ class SpanFacts(Struct, frozen=True):
 
 
 def span_facts(analysis: Analysis, redacted: bool) -> Iterator[SpanFacts]:
-    dag, timeline, recorded = analysis.dag, analysis.timeline, analysis.trace.recorded
+    dag, timeline = analysis.dag, analysis.timeline
     looping = {step.call.span for agent in analysis.trajectory.agents for step in agent.steps if step.in_loop}
-    for index, repaired in enumerate(analysis.trace.spans):
-        span = recorded.get(index, repaired)
+    for index, span in enumerate(analysis.trace.as_recorded()):
         pieces = analysis.phase_map.pieces(index, timeline.starts[index], timeline.ends[index])
         phase = max(pieces, key=lambda piece: piece[2] - piece[1])[0] if pieces else Phase.LLM_UNSPLIT
         critical, slack, saving = analysis.critical_ns[index], dag.slack_ns(index), dag.saving_ns(index)

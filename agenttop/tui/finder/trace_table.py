@@ -19,7 +19,7 @@ class TraceTable(RowTable[TraceRow]):
             Column(
                 "wall", lambda row: Cell(duration(row.wall_ns), "strong"), 7, right=True, sort=lambda row: row.wall_ns
             ),
-            Column("cost", _cost, 8, right=True, sort=lambda row: None if row.usd.empty else row.usd.value),
+            Column("cost", _cost, 8, right=True, sort=lambda row: row.usd.figure),
             Column("spans", lambda row: count(row.span_count), 5, 0, True, lambda row: row.span_count, expendable=2),
             Column("agent or name", self._name_of, 12, grow=3, sort=lambda row: (row.agent or row.name).casefold()),
             Column(
