@@ -151,3 +151,15 @@ def test_the_sleep_after_a_rate_limit_is_charged_to_the_failure():
         ("llm_unsplit", 1200),
     ]
     assert report["gaps"][0]["likely"] == "waiting"
+
+
+def test_batches_with_different_slowest_tools_are_still_one_finding():
+    root = agent("a", 0, 18_000)
+    first = chat(0, 1000, root), tool("a", 1000, 9000, root), tool("b", 1000, 8900, root)
+    second = chat(9000, 10_000, root), tool("a", 10_000, 17_900, root), tool("b", 10_000, 18_000, root)
+
+    findings = reported(root, *first, *second)["findings"]
+
+    assert [(each["title"], each["saving_ms"]) for each in findings if each["kind"] == "tool_execution"] == [
+        ("2 parallel tools hold the path for 16.0 s", 16_000)
+    ]

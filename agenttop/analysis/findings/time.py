@@ -51,19 +51,22 @@ def _told_as_waste(analysis: "Analysis", phase: Phase, spans: dict[int, int], lo
     return phase is Phase.TOOL_EXECUTION and 2 * len(looped.intersection(spans)) > len(spans)
 
 
-def _together(analysis: "Analysis", spans: dict[int, int], worst: int, critical: int) -> Finding | None:
-    """Parallel tools that finish about together gain nothing one at a time, so they are one finding."""
-    called = analysis.tool_call_at
-    batches = {(called[span].agent, called[span].asked_by) for span in spans if span in called}
-    tools = [tool for tool in called.values() if tool.parallel and (tool.agent, tool.asked_by) in batches]
-    if len(names := dict.fromkeys(tool.name for tool in tools)) < 2:
+def _together(analysis: "Analysis", name: str) -> Finding | None:
+    """Parallel tools that finish about together gain nothing one at a time, so they are one finding.
+
+    It covers every batch that the tool ran in, whichever tool was last there, so each of them gives the same finding.
+    """
+    parallel = {span: tool for span, tool in analysis.tool_call_at.items() if tool.parallel}
+    batches = {(tool.agent, tool.asked_by) for tool in parallel.values() if tool.name == name}
+    tools = {span: tool for span, tool in parallel.items() if (tool.agent, tool.asked_by) in batches}
+    phase = Phase.TOOL_EXECUTION
+    on_path = {span: ns for span, ns in analysis.contributions[phase].items() if span in tools}
+    if len(names := dict.fromkeys(tool.name for tool in tools.values())) < 2 or not on_path:
         return None
-    phase, listed = Phase.TOOL_EXECUTION, one_line(", ".join(names), 80)
-    saving = (
-        analysis.retiming().scale_phase(phase, 0, [tool.span for tool in tools if tool.span is not None]).saving_ns()
-    )
+    critical, worst = sum(on_path.values()), max(on_path, key=on_path.__getitem__)
+    saving = analysis.retiming().scale_phase(phase, 0, tools).saving_ns()
     title = f"{len(names)} parallel tools hold the path for {duration(critical)}"
-    evidence = f"{listed} finish about together, so speeding up one alone gains little."
+    evidence = f"{one_line(', '.join(names), 80)} finish about together, so speeding up one alone gains little."
     lever = "Speed them all up, or give the batch a deadline."
     return Finding(phase.value, title, evidence, lever, saving, worst, phase, critical_ns=critical)
 
@@ -72,7 +75,7 @@ def _holds_path(analysis: "Analysis", phase: Phase, name: str, spans: dict[int, 
     worst = max(spans, key=spans.__getitem__)
     saving = _saving(analysis, phase, name, spans)
     gains_little = phase is Phase.TOOL_EXECUTION and saving < critical * _HARDLY_ANY
-    if gains_little and (together := _together(analysis, spans, worst, critical)):
+    if gains_little and (together := _together(analysis, name)):
         return together
     total = analysis.phases[phase]
     if phase in MODEL_PHASES:
