@@ -9,9 +9,9 @@ from agenttop.analysis.speeds import Speeds
 from agenttop.cli.inputs import Inputs
 
 
-def lent_speeds(baseline: Path | None) -> Speeds | None:
+def lent_speeds(baseline: Path | None) -> Speeds:
     if baseline is None:
-        return None
+        return {}
     from agenttop.fleet.baseline import load_speeds
 
     return load_speeds(baseline)

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
+from agenttop.cli.options import SourceOptions
 from agenttop.cli.output import notice
 from agenttop.cli.targets import hex_id, is_link, is_path, lacks_scheme, no_such_target, pick, stdin_is_piped
 from agenttop.config.load import config_path, load_settings
@@ -53,6 +54,10 @@ class Inputs:
         if self.is_query and stdin_is_piped() and not self.has_backend:
             self.paths = [STDIN]
 
+    @classmethod
+    def of(cls, targets: Sequence[str] | None, sources: SourceOptions) -> "Inputs":
+        return cls(targets, **asdict(sources))
+
     @property
     def has_backend(self) -> bool:
         return self._choice is not None
@@ -62,12 +67,17 @@ class Inputs:
         """Nothing is named, so `stream` searches the backend."""
         return not (self.paths or self.trace_ids)
 
+    @property
+    def paths_to_load(self) -> list[str]:
+        """`load` cannot search, so there a pipe beats a backend that is only the default."""
+        return [STDIN] if self.is_query and stdin_is_piped() and not any(self._flags) else self.paths
+
     def backend(self) -> Backend:
         return self._backend
 
     def load(self, progress: Progress | None = None, notify: Notify = notice) -> list[Trace]:
         """The traces that are named, in start order; at least one. Ids pick from the files, if there are any."""
-        paths = [STDIN] if self.is_query and stdin_is_piped() and not any(self._flags) else self.paths
+        paths = self.paths_to_load
         if not (paths or self.trace_ids):
             raise InputError("name a trace id, a link or a file; `agenttop list` finds ids")
         picked = [wanted for wanted in self.trace_ids if paths and not is_link(wanted) and not any(self._flags)]

@@ -7,8 +7,8 @@ from agenttop.cli.output import OutputFormat, has_screen
 from agenttop.demo.live import SETTINGS, SimulatedFleet
 
 
-def run_live_demo(output: OutputFormat = OutputFormat.TEXT) -> None:
-    on_screen = has_screen() and output is OutputFormat.TEXT
+def run_live_demo() -> None:
+    on_screen = has_screen()
     source = LiveSource(LiveOptions(listen="0", duration=None if on_screen else "4s"))
     # The user's own rules and actions are not for simulated agents.
     source.settings = SETTINGS
@@ -23,6 +23,6 @@ def run_live_demo(output: OutputFormat = OutputFormat.TEXT) -> None:
         if on_screen:
             show_screen(source, follow=True, on_start=start)
         else:
-            print_snapshot(source, output, on_start=start)
+            print_snapshot(source, OutputFormat.TEXT, on_start=start)
     finally:
         fleet.stop()

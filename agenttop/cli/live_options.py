@@ -1,23 +1,19 @@
 """The options that `top` and `watch` share."""
 
-import inspect
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from agenttop.cli import options
+from agenttop.cli.option_groups import OptionGroup
 
 
 def _option(name: str, metavar: str | None, text: str) -> Any:
     return typer.Option(name, metavar=metavar, help=text, show_default=False)
 
 
-@dataclass(frozen=True)
-class LiveOptions:
+class LiveOptions(OptionGroup, frozen=True):
     targets: Annotated[
         list[str] | None,
         typer.Argument(metavar="[FILE]...", show_default=False, help="Files or folders of spans; - is stdin."),
@@ -78,18 +74,3 @@ class LiveOptions:
     dry_run: Annotated[bool, _option("--dry-run", None, "Log alerts, but run no action and halt no run.")] = False
     config: options.Config = None
     no_skew: options.NoSkew = False
-
-
-def with_live_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command all these options, and passes them to it as its first argument."""
-    shared = inspect.signature(LiveOptions).parameters
-    _, *own = inspect.signature(command).parameters.values()
-
-    @wraps(command)
-    def expanded(**arguments: Any) -> None:
-        command(LiveOptions(**{name: arguments.pop(name) for name in shared}), **arguments)
-
-    parameters = [*own, *shared.values()]
-    expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return expanded

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from agenttop.cli.output import OutputFormat
+from agenttop.cli.option_groups import OptionGroup
+from agenttop.cli.output import OutputFormat, choose_format
 
 Targets = Annotated[
     list[str] | None,
@@ -53,3 +54,39 @@ Baseline = Annotated[
     Path | None,
     typer.Option("--baseline", metavar="FILE", help="Estimate prefill and decode with this saved baseline's speeds."),
 ]
+
+
+class SourceOptions(OptionGroup, frozen=True):
+    files: Files = None
+    jaeger: Jaeger = None
+    tempo: Tempo = None
+    source: Source = None
+    config: Config = None
+    no_skew: NoSkew = False
+
+
+class FilterOptions(OptionGroup, frozen=True):
+    """Named as the parameters of `Filters.parse`."""
+
+    since: Since = None
+    until: Until = None
+    service: Service = None
+    agent: Agent = None
+    session: Session = None
+    slower_than: SlowerThan = None
+    errors: Errors = False
+    traceql: TraceQL = None
+    limit: Limit = None
+
+
+class FormatOptions(OptionGroup, frozen=True):
+    as_json: Json = False
+    as_markdown: Markdown = False
+    named_format: Format = None
+
+    @property
+    def any_given(self) -> bool:
+        return bool(self.as_json or self.as_markdown or self.named_format)
+
+    def chosen(self) -> OutputFormat:
+        return choose_format(self.named_format, self.as_json, self.as_markdown)

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from tests.sources.servers import Stub
 from tests.support import RECORDED
 
 pty, termios = pytest.importorskip("pty"), pytest.importorskip("termios")
@@ -84,6 +85,13 @@ def test_a_piped_trace_still_takes_keys():
         session.expect(b"Waterfall")
         session.send(b"q")
         assert session.exit_code() == 0
+
+
+def test_a_piped_trace_is_opened_even_with_a_default_backend(monkeypatch):
+    with Stub({}) as backend:
+        monkeypatch.setenv("AGENTTOP_TEMPO", backend.url)
+        with TRACE.open("rb") as piped, on_a_terminal("trace", stdin=piped) as session:
+            session.expect(b"Waterfall")
 
 
 def test_ctrl_c_does_not_wait_for_input_that_never_ends():

@@ -1,10 +1,12 @@
 import sys
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from agenttop.cli import options
-from agenttop.cli.output import OutputFormat, choose_format, discard_stdout, has_screen, notice
+from agenttop.cli.option_groups import with_option_groups
+from agenttop.cli.output import OutputFormat, discard_stdout, has_screen, notice
 
 _SIDE = "a file or folder, a trace id or link, a saved baseline, or a time window such as 2h..1h"
 Base = Annotated[str, typer.Argument(metavar="BASE", show_default=False, help=f"Before: {_SIDE}.")]
@@ -19,7 +21,9 @@ FailOver = Annotated[
 ]
 
 
+@with_option_groups
 def command(
+    *,
     base: Base,
     new: New,
     fail_over: FailOver = None,
@@ -28,40 +32,29 @@ def command(
     session: options.Session = None,
     traceql: options.TraceQL = None,
     limit: options.Limit = None,
-    files: options.Files = None,
-    jaeger: options.Jaeger = None,
-    tempo: options.Tempo = None,
-    source: options.Source = None,
-    config: options.Config = None,
-    no_skew: options.NoSkew = False,
-    as_json: options.Json = False,
-    as_markdown: options.Markdown = False,
-    named_format: options.Format = None,
+    sources: options.SourceOptions,
+    formats: options.FormatOptions,
 ) -> None:
     """Compare two traces, two sets of traces or two time windows, and name what moved.
 
     Ids and windows are looked up in --file, or on the backend. `profile --save-baseline` saves a baseline.
     Opens a screen in a terminal. Prints text with --format text, with --fail-over, or into a pipe.
     """
-    from functools import partial
-
-    from agenttop.cli.inputs import Inputs
+    from agenttop.cli.comparing import Side, check_sides, read_comparison
     from agenttop.cli.printing import print_blocks
-    from agenttop.cli.profiling import Side, check_sides, read_comparison
     from agenttop.cli.progress import progress_bar
     from agenttop.fleet.diff.gate import apply_gate, parse_threshold
     from agenttop.fleet.search import Filters
     from agenttop.render.diff import diff_blocks, gate_notices
     from agenttop.render.diff_json import diff_json
 
-    output = choose_format(named_format, as_json, as_markdown)
+    output = formats.chosen()
     threshold = None if fail_over is None else parse_threshold(fail_over)
     filters = Filters.parse(service=service, agent=agent, session=session, traceql=traceql, limit=limit)
-    inputs_of = partial(Inputs, jaeger=jaeger, tempo=tempo, source=source, config=config, no_skew=no_skew)
-    before, after = (Side.parse(written, files or (), inputs_of, filters) for written in (base, new))
+    before, after = (Side.parse(written, sources, filters) for written in (base, new))
     check_sides(before, after)
     read, labels = partial(read_comparison, before, after), (before.label, after.label)
-    if has_screen() and not (named_format or as_json or as_markdown) and threshold is None:
+    if has_screen() and not formats.any_given and threshold is None:
         from agenttop.tui.diff.opening import run_diff
 
         run_diff(read, labels, before.inputs.settings)

@@ -1,20 +1,16 @@
 from agenttop.cli import options
-from agenttop.cli.output import OutputFormat, choose_format, notice
+from agenttop.cli.option_groups import with_option_groups
+from agenttop.cli.output import OutputFormat, notice
 
 _MOST_TRACES = 3
 
 
+@with_option_groups
 def command(
+    *,
     targets: options.Targets = None,
-    files: options.Files = None,
-    jaeger: options.Jaeger = None,
-    tempo: options.Tempo = None,
-    source: options.Source = None,
-    config: options.Config = None,
-    no_skew: options.NoSkew = False,
-    as_json: options.Json = False,
-    as_markdown: options.Markdown = False,
-    named_format: options.Format = None,
+    sources: options.SourceOptions,
+    formats: options.FormatOptions,
 ) -> None:
     """Check a source, or list what a trace's instrumentation lacks and how to add it."""
     from agenttop.analysis.analyse import analyse_all
@@ -25,8 +21,8 @@ def command(
     from agenttop.render.document import Paragraph
     from agenttop.render.json_text import SCHEMA, encode
 
-    output = choose_format(named_format, as_json, as_markdown)
-    inputs = Inputs(targets, files, jaeger, tempo, source, config, no_skew)
+    output = formats.chosen()
+    inputs = Inputs.of(targets, sources)
     source_lines = inputs.backend().check() if inputs.is_query else []
     traces = [] if inputs.is_query else inputs.load()
     analyses = list(analyse_all(traces, inputs.settings))

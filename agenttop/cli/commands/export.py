@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from agenttop.cli import options
+from agenttop.cli.option_groups import with_option_groups
 from agenttop.cli.output import notice
 from agenttop.model.errors import InputError, SourceError
 from agenttop.model.span import Span
@@ -21,7 +22,9 @@ class ExportFormat(StrEnum):
     CSV = "csv"
 
 
+@with_option_groups
 def command(
+    *,
     targets: options.Targets = None,
     export_format: Annotated[ExportFormat, typer.Option("--format", help="What to write.")] = ExportFormat.OTLP,
     output: Annotated[
@@ -35,12 +38,7 @@ def command(
     redact: Annotated[
         bool, typer.Option("--redact", help="Drop prompts, arguments, results and error messages.")
     ] = False,
-    files: options.Files = None,
-    jaeger: options.Jaeger = None,
-    tempo: options.Tempo = None,
-    source: options.Source = None,
-    config: options.Config = None,
-    no_skew: options.NoSkew = False,
+    sources: options.SourceOptions,
     baseline: options.Baseline = None,
 ) -> None:
     """Write traces with their analysis, for dashboards, profilers and spreadsheets."""
@@ -51,7 +49,7 @@ def command(
 
     if endpoint and (export_format is not ExportFormat.OTLP or output):
         raise InputError("--endpoint sends OTLP, and takes no other --format and no --output")
-    inputs = Inputs(targets, files, jaeger, tempo, source, config, no_skew)
+    inputs = Inputs.of(targets, sources)
     if output and output.exists() and any(Path(path).exists() and output.samefile(path) for path in inputs.paths):
         raise InputError(f"{output}: is also the input, and would be overwritten; name another --output")
     analyses = load_analyses(inputs, baseline)

@@ -1,31 +1,21 @@
 import shutil
 
+from msgspec.structs import asdict, replace
+
 from agenttop.cli import options
-from agenttop.cli.output import OutputFormat, choose_format, has_screen, notice
+from agenttop.cli.option_groups import with_option_groups
+from agenttop.cli.output import OutputFormat, has_screen, notice
 
 _BACKEND_LIMIT = 100
 
 
+@with_option_groups
 def command(
+    *,
     targets: options.Targets = None,
-    since: options.Since = None,
-    until: options.Until = None,
-    service: options.Service = None,
-    agent: options.Agent = None,
-    session: options.Session = None,
-    slower_than: options.SlowerThan = None,
-    errors: options.Errors = False,
-    traceql: options.TraceQL = None,
-    limit: options.Limit = None,
-    files: options.Files = None,
-    jaeger: options.Jaeger = None,
-    tempo: options.Tempo = None,
-    source: options.Source = None,
-    config: options.Config = None,
-    no_skew: options.NoSkew = False,
-    as_json: options.Json = False,
-    as_markdown: options.Markdown = False,
-    named_format: options.Format = None,
+    wanted: options.FilterOptions,
+    sources: options.SourceOptions,
+    formats: options.FormatOptions,
 ) -> None:
     """Find traces, on a backend or in files.
 
@@ -39,11 +29,11 @@ def command(
     from agenttop.fleet.search import Filters
     from agenttop.render.listing import listing_blocks, listing_json
 
-    output = choose_format(named_format, as_json, as_markdown)
-    inputs = Inputs(targets, files, jaeger, tempo, source, config, no_skew)
-    if limit is None and inputs.is_query:
-        limit = _BACKEND_LIMIT
-    filters = Filters.parse(since, until, service, agent, session, slower_than, errors, traceql, limit)
+    output = formats.chosen()
+    inputs = Inputs.of(targets, sources)
+    if wanted.limit is None and inputs.is_query:
+        wanted = replace(wanted, limit=_BACKEND_LIMIT)
+    filters = Filters.parse(**asdict(wanted))
     warnings: list[str] = []
     with progress_bar("Finding traces") as progress:
         rows = [TraceRow.of(trace, inputs.settings) for trace in inputs.stream(filters, progress, warnings.append)]

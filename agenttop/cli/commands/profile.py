@@ -1,10 +1,13 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from msgspec.structs import asdict
 
 from agenttop.cli import options
-from agenttop.cli.output import OutputFormat, choose_format, has_screen, notice
+from agenttop.cli.option_groups import with_option_groups
+from agenttop.cli.output import OutputFormat, has_screen, notice
 
 GroupBy = Annotated[
     list[str] | None,
@@ -33,44 +36,30 @@ SaveBaseline = Annotated[
 ]
 
 
+@with_option_groups
 def command(
+    *,
     targets: options.Targets = None,
     group_by: GroupBy = None,
     what_if: WhatIf = None,
     scale: Scale = None,
     save_to: SaveBaseline = None,
     baseline: options.Baseline = None,
-    since: options.Since = None,
-    until: options.Until = None,
-    service: options.Service = None,
-    agent: options.Agent = None,
-    session: options.Session = None,
-    slower_than: options.SlowerThan = None,
-    errors: options.Errors = False,
-    traceql: options.TraceQL = None,
-    limit: options.Limit = None,
-    files: options.Files = None,
-    jaeger: options.Jaeger = None,
-    tempo: options.Tempo = None,
-    source: options.Source = None,
-    config: options.Config = None,
-    no_skew: options.NoSkew = False,
-    as_json: options.Json = False,
-    as_markdown: options.Markdown = False,
-    named_format: options.Format = None,
+    wanted: options.FilterOptions,
+    sources: options.SourceOptions,
+    formats: options.FormatOptions,
 ) -> None:
     """Find what holds up p95 across many traces, from files or a backend.
 
     Opens a screen in a terminal. Prints text with --format text, with --save-baseline, or into a pipe.
     A backend gives the newest 1,000 traces of the last hour, unless told otherwise.
     """
-    from functools import partial
-
+    from agenttop.cli.analyses import lent_speeds
     from agenttop.cli.inputs import Inputs
     from agenttop.cli.printing import print_blocks
     from agenttop.cli.profiling import read_profile
     from agenttop.cli.progress import progress_bar
-    from agenttop.fleet.baseline import check_destination, load_speeds, save_baseline
+    from agenttop.fleet.baseline import check_destination, save_baseline
     from agenttop.fleet.diff.sampling import sample_of
     from agenttop.fleet.profile.forecast import parse_scale
     from agenttop.fleet.profile.result import Question
@@ -80,13 +69,13 @@ def command(
     from agenttop.render.profile import profile_blocks
     from agenttop.render.profile_json import profile_json
 
-    output = choose_format(named_format, as_json, as_markdown)
+    output = formats.chosen()
     changes = tuple(map(Change.parse, what_if or ()))
     question = Question(tuple(group_by or ()), changes, None if scale is None else parse_scale(scale))
-    filters = Filters.parse(since, until, service, agent, session, slower_than, errors, traceql, limit)
-    inputs = Inputs(targets, files, jaeger, tempo, source, config, no_skew)
-    read = partial(read_profile, inputs, filters, question, load_speeds(baseline) if baseline else {})
-    if has_screen() and not (named_format or as_json or as_markdown or save_to):
+    filters = Filters.parse(**asdict(wanted))
+    inputs = Inputs.of(targets, sources)
+    read = partial(read_profile, inputs, filters, question, lent_speeds(baseline))
+    if has_screen() and not (formats.any_given or save_to):
         from agenttop.tui.profile.opening import run_profile
 
         run_profile(read, inputs.settings)

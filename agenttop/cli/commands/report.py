@@ -1,19 +1,14 @@
 from agenttop.cli import options
-from agenttop.cli.output import choose_format
+from agenttop.cli.option_groups import with_option_groups
 
 
+@with_option_groups
 def command(
+    *,
     targets: options.Targets = None,
-    files: options.Files = None,
-    jaeger: options.Jaeger = None,
-    tempo: options.Tempo = None,
-    source: options.Source = None,
-    config: options.Config = None,
-    no_skew: options.NoSkew = False,
+    sources: options.SourceOptions,
     baseline: options.Baseline = None,
-    as_json: options.Json = False,
-    as_markdown: options.Markdown = False,
-    named_format: options.Format = None,
+    formats: options.FormatOptions,
 ) -> None:
     """Print where a trace's time and money went, and what to fix first.
 
@@ -24,7 +19,7 @@ def command(
     from agenttop.cli.printing import print_reports
     from agenttop.model.memory import collector_paused
 
-    output = choose_format(named_format, as_json, as_markdown)
-    inputs = Inputs(targets, files, jaeger, tempo, source, config, no_skew)
+    output = formats.chosen()
+    inputs = Inputs.of(targets, sources)
     with collector_paused():
         print_reports(load_analyses(inputs, baseline), output)

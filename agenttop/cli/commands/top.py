@@ -3,19 +3,21 @@ from typing import Annotated
 import typer
 
 from agenttop.cli import options
-from agenttop.cli.live_options import LiveOptions, with_live_options
+from agenttop.cli.live_options import LiveOptions
+from agenttop.cli.option_groups import with_option_groups
 from agenttop.cli.output import choose_format, has_screen
 
 
-@with_live_options
+@with_option_groups
 def command(
-    flags: LiveOptions,
+    *,
     once: Annotated[bool, typer.Option("--once", help="Print one snapshot. The default with no terminal.")] = False,
     no_follow: Annotated[
         bool, typer.Option("--no-follow", help="Show a finished file by its own clock, and evict nothing.")
     ] = False,
     as_json: options.Json = False,
     as_markdown: options.Markdown = False,
+    flags: LiveOptions,
 ) -> None:
     """Show the fleet as it runs: which agent is looping, which tool is failing, and what it all costs.
 

@@ -1,6 +1,8 @@
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agenttop.cli import options
+from agenttop.cli.option_groups import with_option_groups
 from agenttop.cli.output import OutputFormat, has_screen, notice
 from agenttop.model.errors import InputError
 
@@ -15,14 +17,11 @@ _NOTHING_NAMED = """which trace? Try one of:
   agenttop trace --jaeger URL        search for one"""
 
 
+@with_option_groups
 def command(
+    *,
     targets: options.Targets = None,
-    files: options.Files = None,
-    jaeger: options.Jaeger = None,
-    tempo: options.Tempo = None,
-    source: options.Source = None,
-    config: options.Config = None,
-    no_skew: options.NoSkew = False,
+    sources: options.SourceOptions,
     baseline: options.Baseline = None,
 ) -> None:
     """Explore one trace: what to fix first, the waterfall, and each span. Press ? for the keys.
@@ -33,18 +32,18 @@ def command(
     from agenttop.cli.inputs import Inputs
     from agenttop.cli.printing import print_reports
 
-    inputs = Inputs(targets, files, jaeger, tempo, source, config, no_skew)
+    inputs = Inputs.of(targets, sources)
     if inputs.is_query and not (inputs.has_backend or inputs.settings.sources):
         raise InputError(_NOTHING_NAMED)
     if not has_screen():
         print_reports(load_analyses(inputs, baseline), OutputFormat.TEXT)
-    elif inputs.is_query:
+    elif not (inputs.paths_to_load or inputs.trace_ids):
         _search(inputs, lent_speeds(baseline))
     else:
         _explore(inputs, lent_speeds(baseline))
 
 
-def _search(inputs: "Inputs", speeds: "Speeds | None") -> None:
+def _search(inputs: "Inputs", speeds: "Speeds") -> None:
     from agenttop.tui.app import BaseApp
     from agenttop.tui.finder.search import SearchScreen
 
@@ -52,9 +51,7 @@ def _search(inputs: "Inputs", speeds: "Speeds | None") -> None:
     BaseApp(lambda: SearchScreen(backend, inputs.settings, speeds)).run_in_terminal()
 
 
-def _explore(inputs: "Inputs", speeds: "Speeds | None") -> None:
-    from pathlib import Path
-
+def _explore(inputs: "Inputs", speeds: "Speeds") -> None:
     from agenttop.sources.input_files import STDIN
     from agenttop.tui.app import BaseApp
     from agenttop.tui.finder.named import open_named
@@ -66,8 +63,9 @@ def _explore(inputs: "Inputs", speeds: "Speeds | None") -> None:
         app.call_later(app.tell, message, alarm=True)
 
     # A link may hold a password, so it is never shown.
-    names = ", ".join("stdin" if path == STDIN else Path(path).name or path for path in inputs.paths) or "the backend"
-    app = BaseApp(lambda: open_named(names, lambda progress: inputs.load(progress, notify), inputs.settings, speeds))
+    names = ["stdin" if path == STDIN else Path(path).name or path for path in inputs.paths_to_load]
+    source = ", ".join(names) or "the backend"
+    app = BaseApp(lambda: open_named(source, lambda progress: inputs.load(progress, notify), inputs.settings, speeds))
     try:
         app.run_in_terminal()
     finally:

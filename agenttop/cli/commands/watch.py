@@ -3,14 +3,16 @@ from typing import Annotated
 import typer
 
 from agenttop.cli import options
-from agenttop.cli.live_options import LiveOptions, with_live_options
+from agenttop.cli.live_options import LiveOptions
+from agenttop.cli.option_groups import with_option_groups
 
 
-@with_live_options
+@with_option_groups
 def command(
-    flags: LiveOptions,
+    *,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep reading the file as it grows.")] = False,
     as_json: options.Json = False,
+    flags: LiveOptions,
 ) -> None:
     """Run the alert rules with no screen, and print a line for each alert.
 

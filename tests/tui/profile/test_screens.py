@@ -3,8 +3,10 @@ from functools import partial
 
 import pytest
 
+from agenttop.cli.comparing import Side, read_comparison
 from agenttop.cli.inputs import Inputs
-from agenttop.cli.profiling import Side, read_comparison, read_profile
+from agenttop.cli.options import SourceOptions
+from agenttop.cli.profiling import read_profile
 from agenttop.config.settings import Settings
 from agenttop.fleet.profile.result import Question
 from agenttop.fleet.profile.shelf import Shelf
@@ -31,7 +33,7 @@ async def profiling(path, size=(80, 24)):
 
 @asynccontextmanager
 async def comparing(base, new):
-    read = partial(read_comparison, *(Side.parse(str(path), (), Inputs, Filters()) for path in (base, new)))
+    read = partial(read_comparison, *(Side.parse(str(path), SourceOptions(), Filters()) for path in (base, new)))
     with closing(Shelf()) as first, closing(Shelf()) as second:
         async with running(lambda: load_diff(read, ("a", "b"), (first, second), Settings())) as terminal:
             await terminal.shows("What moved")
