@@ -3,6 +3,7 @@
 import os
 import ssl
 from base64 import b64decode, b64encode
+from collections.abc import Mapping
 from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
@@ -10,6 +11,7 @@ import httpx
 
 from agenttop.config.sources import Connection, with_scheme
 from agenttop.model.errors import InputError
+from agenttop.sources.input_files import reason
 
 
 def request_headers(url: str, connection: Connection, server: str) -> dict[str, str]:
@@ -30,7 +32,7 @@ def request_headers(url: str, connection: Connection, server: str) -> dict[str, 
     return headers
 
 
-def secrets_in(headers: dict[str, str]) -> list[str]:
+def secrets_in(headers: Mapping[str, str]) -> list[str]:
     """What must not be printed, longest first. Very short values would blot out ordinary words."""
     secrets = [value.rpartition(" ")[2] for value in headers.values()]
     scheme, _, encoded = headers.get("authorization", "").partition(" ")
@@ -41,18 +43,20 @@ def secrets_in(headers: dict[str, str]) -> list[str]:
 
 
 def tls_context(connection: Connection, server: str) -> ssl.SSLContext:
-    context = httpx.create_ssl_context()
-    context.load_default_certs()
-    key = "ca_file"
+    files = "SSL_CERT_FILE or SSL_CERT_DIR"
     try:
+        context = httpx.create_ssl_context()
+        context.load_default_certs()
         if connection.ca_file:
+            files = f"`ca_file` {connection.ca_file}"
             context.load_verify_locations(connection.ca_file)
-        key = "cert_file"
         if connection.cert_file:
+            key = f" with `key_file` {connection.key_file}" if connection.key_file else ""
+            files = f"`cert_file` {connection.cert_file}{key}"
             context.load_cert_chain(connection.cert_file, connection.key_file)
-    except OSError as error:
-        cause = "not a usable PEM file" if isinstance(error, ssl.SSLError) else error.strerror
-        raise InputError(f"{server}: cannot load `{key}` {getattr(connection, key)}: {cause}") from None
+    except (OSError, ValueError) as error:
+        cause = "not a usable PEM file" if isinstance(error, ssl.SSLError) else reason(error)
+        raise InputError(f"{server}: cannot load {files}: {cause}") from None
     return context
 
 

@@ -86,7 +86,7 @@ class Follower(PullingFeed):
         try:
             named = os.stat(file.name)
         except OSError as error:
-            self._problem = f"{self._name}: {reason(error)}; waiting for it to come back"
+            self._note_absence(error)
             return False
         return not os.path.samestat(named, os.fstat(file.fileno())) and named.st_size > 0
 
@@ -96,8 +96,11 @@ class Follower(PullingFeed):
                 self._file, self._problem = self._open(), None
                 return
             except OSError as error:
-                self._problem = f"{self._name}: {reason(error)}; waiting for it to come back"
+                self._note_absence(error)
                 self._pause(_POLL_S)
+
+    def _note_absence(self, error: OSError) -> None:
+        self._problem = f"{self._name}: {reason(error)}; waiting for it to come back"
 
 
 def _was_rewritten(file: FileIO, last_bytes: bytes) -> bool:

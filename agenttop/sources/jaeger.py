@@ -12,7 +12,7 @@ from agenttop.model import units
 from agenttop.model.assembly import spans_by_trace
 from agenttop.model.errors import InputError
 from agenttop.sources.backend import SERVICE_KEY, Fetched, Hit, Page, Query, go_duration
-from agenttop.sources.http import Reply
+from agenttop.sources.reply import Reply
 from agenttop.sources.store import Store
 from agenttop.sources.workers import concurrently
 

@@ -19,7 +19,7 @@ _PATHS: tuple[tuple[Literal["jaeger", "tempo"], re.Pattern[str]], ...] = (
     ("jaeger", re.compile(rf"(?P<prefix>.*?)/trace/(?P<ids>{_ID}(?:\.\.\.{_ID})?)(?:/.*)?")),
 )
 _GRAFANA_PAGE = re.compile(r"(?P<prefix>.*?)/(?:explore|a/[\w-]+(?:/.*)?|d/.*|goto/.*)/?")
-GRAFANA_PROXY = "/api/datasources/proxy/uid/"
+_GRAFANA_PROXY = "/api/datasources/proxy/uid/"
 
 
 class TraceLink(Struct, frozen=True):
@@ -44,7 +44,7 @@ def parse_link(url: str) -> TraceLink:
     page = _GRAFANA_PAGE.fullmatch(parts.path)
     if page and (found := list(_grafana_traces(parse_qs(parts.query)))):
         _, store, uid = found[0]
-        api_url = f"{origin}{page['prefix']}{GRAFANA_PROXY}{quote(uid, safe='')}" if uid else None
+        api_url = f"{origin}{page['prefix']}{_GRAFANA_PROXY}{quote(uid, safe='')}" if uid else None
         trace_ids = tuple(dict.fromkeys(trace_id for trace_id, _, _ in found))
         return TraceLink(trace_ids, "jaeger" if store == "jaeger" else "tempo", api_url, from_grafana=True)
     if "/goto/" in parts.path:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from itertools import islice
 
+from google.protobuf.json_format import Parse, ParseError
 from google.protobuf.message import DecodeError
 from google.rpc.status_pb2 import Status  # type: ignore[import-untyped]
 from msgspec import Struct
@@ -15,8 +16,8 @@ from agenttop.formats.otlp_encoding import encode_otlp_protobuf
 from agenttop.model import units
 from agenttop.model.errors import InputError, SourceError
 from agenttop.model.span import Span
-from agenttop.model.text import one_line
-from agenttop.sources.http import Reply, Server
+from agenttop.sources.http import Server
+from agenttop.sources.reply import Reply
 
 _ROUTE = "/v1/traces"
 _BATCH_SPANS = 512
@@ -54,7 +55,7 @@ def push_spans(spans: Iterable[Span], endpoint: str, connection: Connection | No
             rejected += outcome.rejected_spans
             accepted += count - outcome.rejected_spans
             if outcome.error_message:
-                messages[one_line(outcome.error_message)] = None
+                messages[server.quote(outcome.error_message)] = None
     return Pushed(name, accepted, rejected, tuple(messages))
 
 
@@ -75,6 +76,9 @@ def _response(server: Server, reply: Reply) -> ExportTraceServiceResponse:
         with suppress(DecodeError):
             reply = replace(reply, body=Status.FromString(reply.body).message.encode() or reply.body)
     elif reply.is_json:
+        with suppress(ParseError, UnicodeDecodeError):
+            return Parse(reply.body, ExportTraceServiceResponse(), ignore_unknown_fields=True)
+        # Some endpoints acknowledge in a form of their own.
         return ExportTraceServiceResponse()
     elif not reply.is_html:
         with suppress(DecodeError):

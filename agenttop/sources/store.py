@@ -12,7 +12,8 @@ from agenttop.formats.decoder import decode
 from agenttop.model.errors import InputError, LimitError, SourceError, TraceNotFoundError
 from agenttop.model.text import one_line
 from agenttop.sources.backend import Fetched, name_services
-from agenttop.sources.http import Reply, Server
+from agenttop.sources.http import Server
+from agenttop.sources.reply import Reply
 
 Answer = TypeVar("Answer", bound=msgspec.Struct)
 

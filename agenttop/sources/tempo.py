@@ -12,7 +12,7 @@ from agenttop.model.errors import InputError, SourceError
 from agenttop.model.span import NS_PER_S
 from agenttop.model.text import one_line
 from agenttop.sources.backend import SERVICE_KEY, Fetched, Hit, Page, Query, TraceTooLargeError
-from agenttop.sources.http import Reply
+from agenttop.sources.reply import Reply
 from agenttop.sources.store import Store
 from agenttop.sources.traceql import to_traceql
 from agenttop.sources.workers import concurrently
@@ -84,7 +84,9 @@ class Tempo(Store):
         end_s = -(-query.end_ns // NS_PER_S)
         starts = range(max(query.start_ns // NS_PER_S, 1), end_s, longest_s)
         if len(starts) > _MOST_WINDOWS:
-            raise InputError(f"{self.name} searches {longest_s / 3600:g} h at a time; choose a later --since")
+            raise InputError(
+                f"{self.name} searches {longest_s / 3600:g} h at a time; choose a window that starts later"
+            )
 
         def ask(start_s: int) -> Reply:
             window = {"start": start_s, "end": min(start_s + longest_s, end_s)}

@@ -10,7 +10,7 @@ import pytest
 import trustme
 
 from agenttop.config.sources import Connection
-from agenttop.model.errors import LimitError, SourceError
+from agenttop.model.errors import InputError, LimitError, SourceError
 from agenttop.sources import http
 from agenttop.sources.http import Server
 from tests.sources.servers import AGENT, Answer, recorded
@@ -164,3 +164,17 @@ def test_a_configured_proxy_is_used_and_the_environments_is_not_for_loopback(ser
     get(dead_url, proxy=proxy.url)
     assert len(direct.requests) == 1
     assert [request.headers["host"] for request in proxy.requests] == [dead_url.removeprefix("http://")]
+
+
+def test_an_infinite_limit_on_answers_is_no_limit(serve):
+    assert get(serve({"*": TRACE}).url, answer_mb=float("inf")).body == TRACE.body
+
+
+def test_a_certificate_file_that_is_missing_is_named(serve, tmp_path, monkeypatch):
+    url = serve({"*": TRACE}).url
+    trustme.CA().cert_pem.write_to_path(tmp_path / "me.pem")
+    with pytest.raises(InputError, match=r"gone\.key: no such file"):
+        get(url, cert_file=str(tmp_path / "me.pem"), key_file=str(tmp_path / "gone.key"))
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "gone.pem"))
+    with pytest.raises(InputError, match="SSL_CERT_FILE"):
+        get(url)

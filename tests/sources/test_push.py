@@ -38,3 +38,16 @@ def test_a_failure_says_why_and_how_far_the_push_got(serve):
 def test_a_web_page_is_no_acknowledgement(serve):
     with pytest.raises(SourceError, match="HTML"):
         push_spans(SPANS, serve({"*": UI_PAGE}).url)
+
+
+def test_spans_rejected_in_a_json_answer_are_counted(serve):
+    answers = [Answer(200, b'{"partialSuccess": {"rejectedSpans": "2", "errorMessage": "old"}}'), Answer(200, b"{}")]
+    pushed = push_spans(SPANS, serve({"/v1/traces": answers}).url)
+    assert (pushed.accepted, pushed.rejected, pushed.messages) == (598, 2, ("old",))
+
+
+def test_a_token_that_the_endpoint_repeats_is_not_printed(serve):
+    warning = ExportTraceServiceResponse(partial_success={"error_message": "key hunter2 expires soon"})
+    url = serve({"*": Answer(200, warning.SerializeToString())}).url
+    pushed = push_spans(SPANS, url, Connection(headers={"Authorization": "Bearer hunter2"}))
+    assert pushed.messages == ("key *** expires soon",)
