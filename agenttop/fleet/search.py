@@ -22,7 +22,7 @@ from agenttop.sources.backend import SERVICE_KEY, AnyOf, Backend, Query, name_se
 from agenttop.sources.files import Progress
 from agenttop.sources.scan import fetch_hits, scan
 
-BACKEND_LIMIT = 1000
+_BACKEND_LIMIT = 1000
 _HOUR_NS = 3600 * NS_PER_S
 _CLOCK_AHEAD_NS = 60 * NS_PER_S
 _PAGE_SIZES = (50, 500)
@@ -39,7 +39,7 @@ class Filters(Struct, frozen=True):
     slower_than_ns: int | None = None
     errors: bool = False
     traceql: str | None = None
-    # 0 is all. None is all of a file, and BACKEND_LIMIT from a backend.
+    # 0 is all. None is all of a file, and _BACKEND_LIMIT from a backend.
     limit: int | None = None
 
     @classmethod
@@ -74,7 +74,9 @@ class Filters(Struct, frozen=True):
         if self.since_ns is None:
             return max(min(end_ns, now_ns) - (7 * 24 if self.session else 1) * _HOUR_NS, 0), end_ns
         if self.since_ns >= end_ns:
-            raise InputError(f"--since ({units.timestamp(self.since_ns)}) is in the future; times with no zone are UTC")
+            raise InputError(
+                f"the window starts in the future ({units.timestamp(self.since_ns)}); times with no zone are UTC"
+            )
         return self.since_ns, end_ns
 
     def matches(self, trace: Trace, settings: Settings) -> bool:
@@ -122,7 +124,7 @@ def search_backend(
     backend: Backend, filters: Filters, settings: Settings, warn: Warn, progress: Progress | None = None
 ) -> Iterator[Trace]:
     """Newest first. `warn` hears why the result is incomplete; `progress`, traces fetched and traces found so far."""
-    limit = BACKEND_LIMIT if filters.limit is None else filters.limit
+    limit = _BACKEND_LIMIT if filters.limit is None else filters.limit
     # A full page is split in two, and the newer half should be enough.
     page_size = min(max(3 * limit or _PAGE_SIZES[1], _PAGE_SIZES[0]), _PAGE_SIZES[1])
     matched = fetched_count = found_count = 0
@@ -156,7 +158,9 @@ def why_nothing(backend: Backend, filters: Filters) -> str:
     start, end = map(units.timestamp, filters.window())
     delay = backend.search_delay_seconds
     late = f"; new traces can take {delay:g} s to show" if delay else ""
-    return f"no traces match in {backend.name} from {start} to {end}; try an earlier --since or fewer filters{late}"
+    # Whoever chose a window knows how, and in `diff` that is no flag.
+    wider = "an earlier --since" if filters.since_ns is None and filters.until_ns is None else "a wider window"
+    return f"no traces match in {backend.name} from {start} to {end}; try {wider} or fewer filters{late}"
 
 
 def services_of(trace: Trace) -> list[str]:

@@ -36,7 +36,14 @@ def test_two_ids_are_fetched_and_compared(cli, tempo):
     assert fetched["wall_ms"] == cli("diff", AGENT, ZEROS, "--file", PUSHED, "--json").json["wall_ms"]
 
 
-def test_an_empty_window_advises_no_flag_that_diff_lacks(cli, tempo):
-    finished = cli("diff", "2001-01-01..2001-01-02", PUSHED, "--tempo", tempo.url)
-    assert finished.code == 3
-    assert "try a wider window" in finished.err
+@pytest.mark.parametrize(
+    ("window", "code", "advice"),
+    [
+        ("2001-01-01..2001-01-02", 3, "try a wider window"),
+        ("2001-01-01..", 2, "starts later"),
+        ("2999-01-01..", 2, "in the future"),
+    ],
+)
+def test_a_useless_window_advises_no_flag_that_diff_lacks(cli, tempo, window, code, advice):
+    finished = cli("diff", window, PUSHED, "--tempo", tempo.url)
+    assert (finished.code, advice in finished.err, "--since" in finished.err) == (code, True, False)
