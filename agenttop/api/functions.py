@@ -1,3 +1,5 @@
+"""Loading and analysing."""
+
 import warnings
 from collections.abc import Iterable
 from pathlib import Path

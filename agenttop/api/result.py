@@ -1,3 +1,5 @@
+"""What `analyse` returns."""
+
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 

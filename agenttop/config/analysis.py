@@ -4,17 +4,20 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from agenttop.config.section import NonNegative, Section, Share
+from agenttop.config.section import Section, Share
 from agenttop.model.vocabulary import Kind, Phase
+
+# TOML can write `inf`, which would make nonsense of every cost.
+Rate = Annotated[float, Meta(ge=0, le=1e12)]
 
 
 class Price(Section, frozen=True):
     """US dollars per million tokens. Cache rates default to the input rate."""
 
-    input: NonNegative
-    output: NonNegative
-    cache_read: NonNegative | None = None
-    cache_write: NonNegative | None = None
+    input: Rate
+    output: Rate
+    cache_read: Rate | None = None
+    cache_write: Rate | None = None
 
 
 class SpanRule(Section, frozen=True):

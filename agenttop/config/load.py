@@ -15,7 +15,9 @@ from agenttop.model.errors import InputError
 
 def config_path(path: Path | None = None) -> Path:
     """The file that `load_settings(path)` reads. It need not exist."""
-    return (_chosen(path) or user_config_path("agenttop", appauthor=False) / "config.toml").expanduser()
+    file = _chosen(path) or user_config_path("agenttop", appauthor=False) / "config.toml"
+    # Path's own method raises for a user who does not exist.
+    return Path(os.path.expanduser(file))
 
 
 def load_settings(path: Path | None = None) -> Settings:

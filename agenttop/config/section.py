@@ -1,3 +1,5 @@
+"""What the tables of the config file share."""
+
 from typing import Annotated, TypeAlias
 
 from msgspec import Meta, Struct

@@ -1,6 +1,7 @@
 """A saved sample of runs, to compare later ones with, and to lend its fitted speeds to a single trace."""
 
 import os
+from codecs import BOM_UTF8
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,10 +14,10 @@ from agenttop.model.errors import InputError
 from agenttop.model.text import one_line
 from agenttop.sources.input_files import reason
 
-VERSION = 1
+_VERSION = 1
 _FORMAT = "agenttop-baseline"
-# Enough to find the format's name in a file that was reformatted.
-_HEAD_BYTES = 200
+# The format's name is this near to one end of the file, however it was reformatted or its keys reordered.
+_END_BYTES = 200
 _Part = TypeVar("_Part")
 
 
@@ -36,9 +37,12 @@ def is_baseline(path: str | Path) -> bool:
         return False
     try:
         with open(path, "rb") as file:
-            return f'"format":"{_FORMAT}"'.encode() in b"".join(file.read(_HEAD_BYTES).split())
+            head = file.read(_END_BYTES)
+            file.seek(max(os.path.getsize(path) - _END_BYTES, 0))
+            tail = file.read(_END_BYTES)
     except OSError:
         return False
+    return any(f'"format":"{_FORMAT}"'.encode() in b"".join(end.split()) for end in (head, tail))
 
 
 def load_baseline(path: Path) -> Sample:
@@ -64,7 +68,7 @@ def check_destination(path: Path) -> None:
 
 def save_baseline(sample: Sample, path: Path) -> None:
     """Whole or not at all, so that a full disk cannot destroy the baseline before it."""
-    data = msgspec.json.encode({"format": _FORMAT, "version": VERSION, "sample": sample}) + b"\n"
+    data = msgspec.json.encode({"format": _FORMAT, "version": _VERSION, "sample": sample}) + b"\n"
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         draft.write_bytes(data)
@@ -80,10 +84,10 @@ def _load(path: Path, part: type[_Part]) -> _Part:
         if not is_baseline(path):
             path.stat()
             raise InputError(f"{path}: not a baseline; save one with `agenttop profile --save-baseline FILE`")
-        envelope = msgspec.json.decode(path.read_bytes(), type=_Envelope)
-        if envelope.version > VERSION:
+        envelope = msgspec.json.decode(path.read_bytes().removeprefix(BOM_UTF8), type=_Envelope)
+        if envelope.version > _VERSION:
             raise InputError(
-                f"{path}: this baseline has version {envelope.version}, and this agenttop reads up to {VERSION}; "
+                f"{path}: this baseline has version {envelope.version}, and this agenttop reads up to {_VERSION}; "
                 "upgrade agenttop, or save the baseline again"
             )
         return msgspec.json.decode(envelope.sample, type=part)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from agenttop.config.load import load_settings
@@ -56,6 +58,8 @@ def test_the_flag_beats_the_variable_which_beats_the_usual_place(tmp_path, monke
 def test_a_named_file_must_exist(file):
     with pytest.raises(InputError, match=r"config\.toml: cannot read"):
         load_settings(file)
+    with pytest.raises(InputError, match="cannot read"):
+        load_settings(Path("~no-such-user/config.toml"))
 
 
 @pytest.mark.parametrize(
@@ -72,6 +76,7 @@ def test_a_named_file_must_exist(file):
         ("[sources.a]\njaeger = 'j'\nheaders = {X-Team = 1}", "sources.a.headers.X-Team: expected text"),
         ("default_source = 'b'\n[sources.a]\njaeger = 'j'", "`default_source` must name one of"),
         ("[prices.'llama-3.1']\ninput = -1", 'prices."llama-3.1".input: expected a number >= 0'),
+        ("[prices.m]\ninput = inf\noutput = 1", "prices.m.input: expected a number <="),
         ("[prices.m]\noutput = 1", "prices.m: needs the key `input`"),
         ("[[rules]]\nname = 'a'\nkind = 'llm'\n[[rules]]\nname = 'b'\nkind = 'tools'", "rules[2].kind: not a known"),
         ("[[rules]]\nname = 'a'\nphase = 'retreival'", "did you mean `retrieval`?"),

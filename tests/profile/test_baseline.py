@@ -75,3 +75,11 @@ def test_a_baseline_and_a_trace_file_are_not_taken_for_each_other(cli, tmp_path)
     traces = Traffic(2).write(tmp_path / "t.jsonl")
     assert "holds no traces" in cli("profile", VERSION_1).err
     assert "not a baseline" in cli("profile", traces, "--baseline", traces).err
+
+
+@pytest.mark.parametrize("keys", [("sample", "format", "version"), ("version", "sample", "format")])
+def test_a_baseline_that_another_tool_rewrote_is_still_read(cli, tmp_path, keys):
+    stored = json.loads(VERSION_1.read_text())
+    (path := tmp_path / "saved.json").write_text(json.dumps({key: stored[key] for key in keys}, indent=4), "utf-8-sig")
+    result = cli("diff", path, VERSION_1, "--json").json
+    assert (result["base"]["trace_count"], result["wall_ms"]["p50"]["change"]) == (30, 0)
