@@ -1,13 +1,13 @@
 """Columns that are defined once, and both printed and drawn on a screen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
 from agenttop.model.total import Total
 from agenttop.model.units import count
-from agenttop.render.document import Table
+from agenttop.render.document import Block, Heading, Table, left_out
 
 Row = TypeVar("Row")
 
@@ -55,3 +55,11 @@ def table(columns: Sequence[Column[Row]], rows: Sequence[Row], spare: int) -> Ta
     kept = [column for column in columns if column.spare <= spare]
     cells = [[column.text(row) for column in kept] for row in rows]
     return Table([column.title for column in kept], "".join(column.align for column in kept), cells)
+
+
+def titled_table(heading: str, columns: Sequence[Column[Row]], rows: Sequence[Row], most: int) -> Iterator[Block]:
+    """The first rows, with the columns that fit a page. Nothing for no rows."""
+    if rows:
+        yield Heading(heading)
+        yield table(columns, rows[:most], spare=1)
+        yield from left_out(len(rows) - most, "other")

@@ -4,17 +4,18 @@ from collections.abc import Iterator, Sequence
 
 from agenttop.fleet.diff.causes import describe
 from agenttop.fleet.diff.caveats import list_assumptions, list_warnings
-from agenttop.fleet.diff.compare import Comparison, OperationChange
+from agenttop.fleet.diff.compare import Comparison
 from agenttop.fleet.diff.gate import COST, TOKENS, Gate, Regression
 from agenttop.fleet.diff.intervals import Direction, Movement
+from agenttop.fleet.diff.operations import OperationChange
 from agenttop.fleet.diff.sample import Sample
 from agenttop.model.text import one_line
 from agenttop.model.units import count, dollars, duration, percent, plural
 from agenttop.model.vocabulary import Kind
 from agenttop.render import diff_sheets as sheets
 from agenttop.render.diff_sheets import Writer, from_to_text, relative_text, signed_text
-from agenttop.render.document import Block, Heading, Item, Items, Paragraph, Title
-from agenttop.render.profile import note_blocks, period_text
+from agenttop.render.document import Block, Heading, Item, Items, Paragraph, Title, bullets, note_blocks
+from agenttop.render.profile import period_text
 from agenttop.render.sheet import sheet_blocks
 
 _MOST_MOVED = 6
@@ -53,12 +54,12 @@ def _what_moved(comparison: Comparison) -> Iterator[Block]:
     if moved := comparison.moved:
         yield Items([Item(moved_text(comparison, each)) for each in moved[:_MOST_MOVED]], numbered=True)
     else:
-        yield Paragraph(_nothing_moved_text(comparison))
+        yield Paragraph("No single operation moved" + (" by more than noise." if comparison.has_intervals else "."))
     yield from map(Paragraph, _tool_changes(comparison))
 
 
 def headline_text(comparison: Comparison, gate: Gate | None = None) -> str:
-    single = comparison.base.size == comparison.new.size == 1
+    single = comparison.is_of_two_traces
     moved = {name: wall for name, wall in comparison.wall_ns.items() if wall.moved}
     if len(moved) > 1:
         moved.pop("mean", None)
@@ -102,10 +103,6 @@ def moved_text(comparison: Comparison, operation: OperationChange) -> str:
     if operation.usd.moved and (usd := comparison.net_change(operation, lambda each: each.usd)):
         effects.append(signed_text(usd, dollars))
     return f"{describe(operation, comparison)}." + (f" Per run: {', '.join(effects)}." if effects else "")
-
-
-def _nothing_moved_text(comparison: Comparison) -> str:
-    return "No single operation moved" + (" by more than noise." if comparison.has_intervals else ".")
 
 
 def _tool_changes(comparison: Comparison) -> Iterator[str]:
@@ -162,13 +159,12 @@ def _gate(comparison: Comparison, gate: Gate) -> Iterator[Block]:
         yield Heading(f"Gate passed: no {'proven ' * bool(gate.inconclusive)}regression over {limit}")
     else:
         yield Heading(f"Gate failed: a regression over {limit}")
-        yield Items([Item(text) for text in _regression_texts(comparison, gate)], tone="alarm")
-    if caveats := [Item(caveat) for caveat in _gate_caveats(comparison, gate)]:
-        yield Items(caveats, tone="warning")
+        yield from bullets(_regression_texts(comparison, gate), "alarm")
+    yield from bullets(_gate_caveats(comparison, gate), "warning")
 
 
 def _rise_text(comparison: Comparison, rises: dict[str, Movement]) -> str:
-    single = comparison.base.size == comparison.new.size == 1
+    single = comparison.is_of_two_traces
     parts: list[str] = []
     for metric, movement in rises.items():
         name = metric if metric in _WRITERS or parts else "wall time" if single else f"latency {metric}"

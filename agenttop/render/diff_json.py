@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from agenttop.fleet.diff.caveats import list_assumptions, list_warnings
-from agenttop.fleet.diff.compare import Comparison, OperationChange
+from agenttop.fleet.diff.compare import Comparison
 from agenttop.fleet.diff.gate import COST, TOKENS, Gate
 from agenttop.fleet.diff.intervals import Movement
+from agenttop.fleet.diff.operations import OperationChange
 from agenttop.fleet.diff.sample import Sample
 from agenttop.model.span import NS_PER_MS
 from agenttop.model.vocabulary import Kind

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from agenttop.fleet.diff.causes import describe
-from agenttop.fleet.diff.compare import PERCENTILES, Comparison, OperationChange
+from agenttop.fleet.diff.compare import PERCENTILES, Comparison
 from agenttop.fleet.diff.examples import run_at, run_with_most
 from agenttop.fleet.diff.intervals import Direction, Movement
+from agenttop.fleet.diff.operations import OperationChange
 from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, percent
 from agenttop.render.sheet import Entry, Figure, Header, Sheet, Tint, Value
 
@@ -20,7 +21,7 @@ LEGEND = "▲ and ▼ mark a change that is more than noise."
 
 
 def totals_sheet(comparison: Comparison) -> Sheet:
-    single = comparison.base.size == comparison.new.size == 1
+    single = comparison.is_of_two_traces
     each = "" if single else " a run"
     entries = []
     for name, wall in comparison.wall_ns.items():

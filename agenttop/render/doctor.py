@@ -6,7 +6,7 @@ from typing import Any
 from agenttop.analysis.instrumentation import Check
 from agenttop.analysis.result import Analysis
 from agenttop.model.text import one_line
-from agenttop.render.document import Block, Heading, Item, Items, Paragraph, Title
+from agenttop.render.document import Block, Heading, Item, Items, Paragraph, Title, bullets
 
 
 def checks_blocks(analysis: Analysis, checks: list[Check]) -> Iterator[Block]:
@@ -21,8 +21,7 @@ def checks_blocks(analysis: Analysis, checks: list[Check]) -> Iterator[Block]:
         yield Items(lacking)
     else:
         yield Paragraph("The instrumentation lacks nothing that agenttop uses.")
-    if analysis.warnings:
-        yield Items([Item(warning) for warning in analysis.warnings], tone="warning")
+    yield from bullets(analysis.warnings, "warning")
 
 
 def checks_json(analysis: Analysis, checks: list[Check]) -> dict[str, Any]:

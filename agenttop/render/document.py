@@ -1,6 +1,6 @@
 """A report before it has a form. `render.terminal` and `render.markdown` write it, and keep its text as text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -45,6 +45,17 @@ class Table(Struct, frozen=True):
 Block: TypeAlias = Title | Heading | Paragraph | Items | Table
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+def bullets(texts: Iterable[str], tone: Tone) -> list[Block]:
+    """No block for no texts."""
+    items = [Item(text) for text in texts]
+    return [Items(items, tone=tone)] if items else []
+
+
+def note_blocks(warnings: Sequence[str], assumptions: Sequence[str]) -> list[Block]:
+    notes = [*bullets(warnings, "warning"), *bullets(assumptions, "quiet")]
+    return [Heading("Notes"), *notes] if notes else []
 
 
 def left_out(number: int, noun: str, remedy: str = "--json has them all") -> list[Block]:

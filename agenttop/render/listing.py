@@ -88,7 +88,7 @@ def _row_json(row: TraceRow) -> dict[str, Any]:
         "error_count": row.error_count,
         "failed_calls": row.failed_calls,
         "cost_usd": row.usd.figure,
-        "cost_complete": not (row.usd.missing or row.usd.empty),
+        "cost_complete": row.usd.exact is not None,
         "looping": row.looping,
         "complete": row.complete,
         "agent": row.agent,

@@ -8,7 +8,8 @@ from agenttop.render.document import Block, Heading, Items, Paragraph, Table, Ti
 
 _LONGEST_TEXT = 2000
 # An underscore between two letters is never emphasis, and tool names are full of them.
-_ACTIVE = re.compile(r"[\\`*\[\]<>|~&#]|(?<![^\W_])_|_(?![^\W_])|!(?=\[)|^[-+=]")
+# A dollar sign before a figure cannot close a formula.
+_ACTIVE = re.compile(r"\$(?![\d/])|[\\`*\[\]<>|~&#]|(?<![^\W_])_|_(?![^\W_])|!(?=\[)|^[-+=]")
 _LIST_START = re.compile(r"^(\d+)([.)]) ")
 # Chat tools turn these into links and pings however they are escaped. A zero-width space stops that.
 _LIVE = re.compile(r"@(?=\w)|:(?=//)|\bwww(?=\.)")

@@ -12,7 +12,7 @@ from agenttop.model.units import count, dollars, duration, moment, percent, plur
 from agenttop.render import profile_operations as operations
 from agenttop.render import profile_runs as runs
 from agenttop.render import profile_savings as savings
-from agenttop.render.document import Block, Heading, Item, Items, Paragraph, Title
+from agenttop.render.document import Block, Heading, Item, Items, Paragraph, Title, note_blocks
 from agenttop.render.sheet import Entry, Sheet, sheet_blocks
 
 _MOST_OPERATIONS = 12
@@ -74,15 +74,6 @@ def totals_text(profile: Profile) -> str:
 def verdict_text(verdict: Verdict) -> str:
     inference, tools, overhead = (percent(verdict.shares[bound]) for bound in Bound)
     return f"{verdict.bound.value.capitalize()}: {inference} inference, {tools} tools, {overhead} overhead"
-
-
-def note_blocks(warnings: Sequence[str], assumptions: Sequence[str]) -> Iterator[Block]:
-    if warnings or assumptions:
-        yield Heading("Notes")
-    if warnings:
-        yield Items([Item(warning) for warning in warnings], tone="warning")
-    if assumptions:
-        yield Items([Item(assumption) for assumption in assumptions], tone="quiet")
 
 
 def _first(sheet: Sheet, most: int) -> Iterator[Block]:

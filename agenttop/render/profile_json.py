@@ -27,7 +27,7 @@ def profile_json(profile: Profile, notices: Sequence[str]) -> str:
             "end_unix_ms": ms(profile.period[1]),
             "wall_ms": _spread(profile.wall) | {"total": ms(profile.total_ns)},
             "cost_usd": profile.usd.figure,
-            "cost_complete": not (profile.usd.missing or profile.usd.empty),
+            "cost_complete": profile.usd.exact is not None,
             "input_tokens": profile.input_tokens.figure,
             "output_tokens": profile.output_tokens.figure,
             "verdict": _verdict(profile),
@@ -163,7 +163,7 @@ def _group(profile: Profile, group: Group) -> dict[str, Any]:
         "success_rate": group.success_rate,
         "cost_per_run_usd": group.usd.figure,
         "cost_per_success_usd": None if group.usd_per_success is None else group.usd_per_success.figure,
-        "cost_complete": not (group.usd.missing or group.usd.empty),
+        "cost_complete": group.usd.exact is not None,
         "example_trace_id": profile.runs[group.example].trace_id,
     }
 

@@ -6,10 +6,9 @@ from msgspec import Struct
 
 from agenttop.fleet.profile.result import Profile
 from agenttop.fleet.profile.rows import Example, Row, walk
-from agenttop.model.total import Total
-from agenttop.model.units import NOTHING, count, dollars, duration, percent, plural, size
+from agenttop.model.units import NOTHING, duration, percent, plural, size
 from agenttop.model.vocabulary import Kind, Phase
-from agenttop.render.sheet import Bar, Entry, Figure, Header, Sheet, Value
+from agenttop.render.sheet import Bar, Entry, Figure, Header, Sheet, Value, cost_figure, count_figure, time_figure
 
 VITAL = "★"
 _VITAL_NOTE = f"{VITAL} marks the few rows whose own time makes up 80% of the path."
@@ -42,18 +41,6 @@ class Frame(Struct, frozen=True):
     phase: Phase | None
     example: Example
     estimated: bool = False
-
-
-def time_figure(ns: float | None, estimated: bool = False) -> Figure:
-    return Figure("~" * estimated + duration(ns), ns)
-
-
-def cost_figure(usd: Total, estimated: bool = False) -> Figure:
-    return Figure("~" * (estimated and bool(usd.known)) + dollars(usd), usd.figure)
-
-
-def count_figure(number: Total, estimated: bool = False) -> Figure:
-    return Figure("~" * (estimated and bool(number.known)) + count(number), number.figure)
 
 
 def operations_sheet(profile: Profile) -> Sheet:

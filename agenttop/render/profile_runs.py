@@ -9,8 +9,7 @@ from agenttop.model.span import NS_PER_S
 from agenttop.model.text import one_line
 from agenttop.model.units import NOTHING, UNKNOWN, duration, moment, percent, plural
 from agenttop.model.vocabulary import Phase
-from agenttop.render.profile_operations import cost_figure, count_figure, time_figure
-from agenttop.render.sheet import Bar, Entry, Figure, Header, Sheet, Tint, Value
+from agenttop.render.sheet import Bar, Entry, Figure, Header, Sheet, Tint, Value, cost_figure, count_figure, time_figure
 
 
 def phases_sheet(profile: Profile) -> Sheet:

@@ -6,8 +6,7 @@ from agenttop.fleet.profile.result import Profile
 from agenttop.fleet.profile.waste import Waste, WasteKind
 from agenttop.fleet.profile.what_if import Scenario
 from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, percent, plural
-from agenttop.render.profile_operations import cost_figure, count_figure, time_figure
-from agenttop.render.sheet import Entry, Figure, Header, Sheet
+from agenttop.render.sheet import Entry, Figure, Header, Sheet, cost_figure, count_figure, time_figure
 
 _WASTE_LABELS = {
     WasteKind.REPEATED_CALL: ("repeated call", "is called again with the same arguments and result"),
@@ -31,7 +30,9 @@ def waste_sheet(profile: Profile) -> Sheet:
         lead.append(f"No repeated calls, uncached context or large results{as_far}.")
     headers = (Header("waste", "k"), Header("by", "l"), Header("calls", expendable=1), Header("runs", expendable=2))
     notes = ["The rows can overlap: a large result may also miss the cache."] if entries[1:] else []
-    return Sheet("Waste", (*headers, *map(Header, ("time", "tokens", "cost"))), entries, [" ".join(lead)], notes)
+    return Sheet(
+        "Waste", (*headers, *map(Header, ("time", "tokens", "cost"))), entries, [" ".join(lead)] if lead else [], notes
+    )
 
 
 def what_if_sheet(profile: Profile) -> Sheet:
@@ -63,10 +64,9 @@ def forecast_sheet(forecast: Forecast) -> Sheet:
         Header("concurrent"),
         Header("at peak"),
     )
-    lead = (
-        f"The same {duration(forecast.window_ns)} would use {count(forecast.tokens)} tokens, "
-        f"at a cost of {dollars(forecast.usd)}."
-    )
+    tokens = count(forecast.tokens) if forecast.tokens.counted else "an unknown number of"
+    cost = f"a cost of {dollars(forecast.usd)}" if forecast.usd.counted else "an unknown cost"
+    lead = f"The same {duration(forecast.window_ns)} would use {tokens} tokens, at {cost}."
     entries = [_demand_entry(demand) for demand in (forecast.runs, *forecast.resources)]
     notes = [f"Assumptions: {' '.join(forecast_assumptions(forecast.window_ns))}"]
     return Sheet(f"Forecast at {forecast.scale:g}x the traffic", headers, entries, [lead], notes)
@@ -116,8 +116,8 @@ def _scenario_entry(profile: Profile, scenario: Scenario) -> Entry:
         mark = bounds.pop() + mark if len(bounds) == 1 else "~"
     for before, after in ((now.p50, then.p50), (now.p95, then.p95), (now.p99, then.p99)):
         change = after / before - 1 if before else 0
-        tint = Figure(f"{change:+.1%}", tint="good" if change < 0 else "alarm") if abs(change) >= 5e-4 else NOTHING
-        cells += [mark + duration(after), tint]
+        shown = Figure(f"{change:+.1%}", tint="good" if change < 0 else "alarm") if abs(change) >= 5e-4 else NOTHING
+        cells += [mark + duration(after), shown]
     return Entry([*cells, f"{scenario.changed_runs:,}"])
 
 

@@ -10,7 +10,7 @@ from agenttop.model.trace import NO_PARENT
 from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, percent, plural, timestamp
 from agenttop.model.vocabulary import Split
 from agenttop.render import summary
-from agenttop.render.document import Block, Heading, Item, Items, Paragraph, Table, Title, bar, left_out
+from agenttop.render.document import Block, Heading, Item, Items, Paragraph, Table, Title, bar, bullets, left_out
 from agenttop.render.report_tools import tool_blocks
 from agenttop.render.signals import signal_blocks, useful_step_text
 from agenttop.semantics.calls import ModelCall
@@ -28,7 +28,8 @@ def report(analysis: Analysis) -> list[Block]:
         *tool_blocks(analysis),
         *_agents(analysis),
         *signal_blocks(analysis),
-        *_notes(analysis),
+        *bullets(analysis.warnings, "warning"),
+        *bullets(analysis.assumptions, "quiet"),
     ]
 
 
@@ -130,17 +131,10 @@ def _agents(analysis: Analysis) -> Iterator[Block]:
     yield from left_out(len(analysis.agents) - _MOST_ROWS, "other agent")
 
 
-def _notes(analysis: Analysis) -> Iterator[Block]:
-    if analysis.warnings:
-        yield Items([Item(warning) for warning in analysis.warnings], tone="warning")
-    if analysis.assumptions:
-        yield Items([Item(assumption) for assumption in analysis.assumptions], tone="quiet")
-
-
 def other_traces(analyses: Sequence[Analysis]) -> Iterator[Block]:
     """A line each for the traces with no agent's work in them, which frameworks emit beside a run."""
     longest = nlargest(_MOST_ROWS, analyses, key=lambda analysis: analysis.wall_ns)
     yield Title(f"{plural(len(analyses), 'other trace')} with no model or tool call; add an id for its report")
-    rows = [(each.trace.trace_id, each.name, duration(each.wall_ns), f"{len(each.trace.spans):,}") for each in longest]
+    rows = [(each.trace.trace_id, each.name, summary.wall_text(each), f"{len(each.trace.spans):,}") for each in longest]
     yield Table(("trace", "name", "time", "spans"), "klrr", rows)
     yield from left_out(len(analyses) - len(longest), "shorter one")

@@ -6,7 +6,8 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from agenttop.fleet.profile.rows import Example
-from agenttop.model.units import plural
+from agenttop.model.total import Total
+from agenttop.model.units import count, dollars, duration, plural
 from agenttop.model.vocabulary import Phase
 from agenttop.render.document import Block, Heading, Paragraph, Table, bar
 
@@ -66,6 +67,18 @@ class Sheet(Struct, frozen=True):
     # Sentences to go above the table, and below it.
     lead: Sequence[str] = ()
     notes: Sequence[str] = ()
+
+
+def time_figure(ns: float | None, estimated: bool = False) -> Figure:
+    return Figure("~" * estimated + duration(ns), ns)
+
+
+def cost_figure(usd: Total, estimated: bool = False) -> Figure:
+    return Figure("~" * (estimated and bool(usd.known)) + dollars(usd), usd.figure)
+
+
+def count_figure(number: Total, estimated: bool = False) -> Figure:
+    return Figure("~" * (estimated and bool(number.known)) + count(number), number.figure)
 
 
 def text_of(cell: Value, bar_width: int = _BAR_WIDTH) -> str:

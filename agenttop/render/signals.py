@@ -9,8 +9,8 @@ from agenttop.analysis.signals import models_of, resources_of
 from agenttop.analysis.tool_health import ToolHealth, share_of
 from agenttop.model.text import one_line
 from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, percent
-from agenttop.render.columns import Column, Row, number, table, words
-from agenttop.render.document import Block, Heading, Paragraph, left_out
+from agenttop.render.columns import Column, number, titled_table, words
+from agenttop.render.document import Block, Paragraph
 from agenttop.semantics.resources import records_contention
 
 NOT_RECORDED = "not recorded"
@@ -94,11 +94,11 @@ def signal_blocks(analysis: Analysis) -> Iterator[Block]:
     """The models and resources in trouble. A healthy trace gives nothing, and costs nothing to ask."""
     calls = (*analysis.model_calls, *analysis.reading.retrieval_calls)
     if any(call.error is not None or call.failed_attempts for call in calls):
-        yield from _part("Failing models", MODEL_COLUMNS, [model for model in models_of(analysis) if model.troubled])
-    if records_contention(analysis.reading) and (
-        resources := [used for used in resources_of(analysis) if used.contended]
-    ):
-        yield from _part("Contention", RESOURCE_COLUMNS, resources)
+        models = [model for model in models_of(analysis) if model.troubled]
+        yield from titled_table("Failing models", MODEL_COLUMNS, models, _MOST_ROWS)
+    if records_contention(analysis.reading):
+        resources = [used for used in resources_of(analysis) if used.contended]
+        yield from titled_table("Contention", RESOURCE_COLUMNS, resources, _MOST_ROWS)
         for resource in resources[:_MOST_ROWS]:
             if resource.conflicts:
                 yield Paragraph(f"Overlapping writes to {conflict_text(resource)}.", "warning")
@@ -110,9 +110,3 @@ def useful_step_text(analysis: Analysis) -> str:
     usd, tokens = share_of(analysis.costs.usd, useful), share_of(analysis.costs.tokens, useful)
     known = [text for text in (dollars(usd), f"{count(tokens)} tokens") if not text.startswith((UNKNOWN, NOTHING))]
     return f"{' and '.join(known)} per useful step" if known else ""
-
-
-def _part(heading: str, columns: Sequence[Column[Row]], rows: Sequence[Row]) -> Iterator[Block]:
-    yield Heading(heading)
-    yield table(columns, rows[:_MOST_ROWS], spare=1)
-    yield from left_out(len(rows) - _MOST_ROWS, "other")

@@ -12,8 +12,8 @@ from agenttop.model.text import one_line
 from agenttop.model.total import Total
 from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, moment, percent, plural, timestamp
 from agenttop.model.vocabulary import Outcome
-from agenttop.render.columns import Column, Row, number, table, words
-from agenttop.render.document import Block, Heading, Item, Items, Paragraph, Title, left_out
+from agenttop.render.columns import Column, number, titled_table, words
+from agenttop.render.document import Block, Heading, Paragraph, Title, bullets, left_out
 from agenttop.render.signals import MODEL_COLUMNS, RESOURCE_COLUMNS, TOOL_COLUMNS
 
 _MOST_RUNS, _MOST_ROWS = 20, 10
@@ -148,21 +148,14 @@ def snapshot_blocks(snapshot: Snapshot) -> Iterator[Block]:
     if not snapshot.usd.empty:
         burn = per_minute(snapshot.rates.usd, snapshot.rates.usd_partial, dollars)
         yield Paragraph(f"Spent {spending_text(snapshot)} · burn {burn}")
-        yield Paragraph(" · ".join(unit_costs(snapshot, with_tokens=True)))
+        if costs := unit_costs(snapshot, with_tokens=True):
+            yield Paragraph(" · ".join(costs))
     if snapshot.alerts:
         yield Heading("Alerts")
-        yield Items([Item(alert_line(entry.alert)) for entry in snapshot.alerts[:_MOST_ROWS]], tone="alarm")
+        yield from bullets((alert_line(entry.alert) for entry in snapshot.alerts[:_MOST_ROWS]), "alarm")
         yield from left_out(snapshot.alert_count - _MOST_ROWS, "earlier alert", "`agenttop watch` prints them all")
-    yield from _part("Runs", RUN_COLUMNS, roster.runs, _MOST_RUNS)
-    yield from _part("Tools", TOOL_COLUMNS, signals.tools)
-    yield from _part("Models", MODEL_COLUMNS, signals.models)
-    yield from _part("Resources", RESOURCE_COLUMNS, signals.resources)
-    if notes := snapshot.problems + snapshot.warnings:
-        yield Items([Item(note) for note in notes], tone="warning")
-
-
-def _part(heading: str, columns: Sequence[Column[Row]], rows: Sequence[Row], most: int = _MOST_ROWS) -> Iterator[Block]:
-    if rows:
-        yield Heading(heading)
-        yield table(columns, rows[:most], spare=1)
-        yield from left_out(len(rows) - most, "other", "--json has them all")
+    yield from titled_table("Runs", RUN_COLUMNS, roster.runs, _MOST_RUNS)
+    yield from titled_table("Tools", TOOL_COLUMNS, signals.tools, _MOST_ROWS)
+    yield from titled_table("Models", MODEL_COLUMNS, signals.models, _MOST_ROWS)
+    yield from titled_table("Resources", RESOURCE_COLUMNS, signals.resources, _MOST_ROWS)
+    yield from bullets(snapshot.problems + snapshot.warnings, "warning")

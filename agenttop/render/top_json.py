@@ -31,7 +31,7 @@ def _budget(snapshot: Snapshot) -> dict[str, Any]:
     roster, rates = snapshot.roster, snapshot.rates
     return {
         "cost_usd": snapshot.usd.figure,
-        "cost_complete": not (snapshot.usd.missing or snapshot.usd.empty),
+        "cost_complete": snapshot.usd.exact is not None,
         "tokens": snapshot.tokens.figure,
         "usd_remaining": remaining(snapshot.budget.fleet_usd, snapshot.usd),
         "tokens_remaining": remaining(snapshot.budget.fleet_tokens, snapshot.tokens),
@@ -64,7 +64,7 @@ def _run(run: RunRow) -> dict[str, Any]:
         "wall_ms": ms(run.wall_ns),
         "span_count": run.span_count,
         "cost_usd": totals.usd.figure,
-        "cost_complete": not (totals.usd.missing or totals.usd.empty),
+        "cost_complete": totals.usd.exact is not None,
         "tokens": totals.tokens.figure,
         "usd_per_minute": run.usd_per_minute.figure,
         "usd_remaining": run.usd_remaining,

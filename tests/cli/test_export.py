@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from msgspec.structs import replace
 
 from agenttop.config.limits import Limits
 from agenttop.formats.decoder import decode
@@ -170,3 +171,12 @@ def test_the_input_is_never_overwritten(cli, tmp_path):
     before = path.read_bytes()
 
     assert (cli("export", path, "--format", "csv", "-o", path).code, path.read_bytes()) == (2, before)
+
+
+def test_a_span_with_no_end_is_exported_with_no_duration(cli, tmp_path):
+    root = agent("a", 0, 900)
+    path = written(tmp_path, root, replace(tool("hung", 100, 200, root), end_ns=0))
+
+    rows = csv.DictReader(io.StringIO(cli("export", path, "--format", "csv").out))
+    assert [row["duration_ms"] for row in rows] == ["900.0", ""]
+    assert r"hung\nno end" in cli("export", path, "--format", "dot").out

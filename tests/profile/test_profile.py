@@ -348,3 +348,8 @@ def test_levers_are_in_the_order_of_their_shares(profiled):
         "30%",
         "25%",
     ]
+
+
+def test_a_forecast_with_no_model_calls_says_that_tokens_and_cost_are_unknown(cli, tmp_path):
+    out = cli("profile", write(tmp_path / "t.jsonl", [agent("a", 0, 900)]), "--scale", "2").out
+    assert "an unknown number of tokens, at an unknown cost" in out

@@ -7,7 +7,7 @@ from agenttop.fleet.times import parse_duration, parse_moment
 from agenttop.formats.otlp_encoding import encode_otlp_json
 from agenttop.model.errors import InputError
 from agenttop.model.span import Origin
-from tests.support import agent, at, chat, tool
+from tests.support import agent, at, chat, tool, written
 
 FIRST, SECOND, THIRD, OTHER = (digit * 32 for digit in "abcd")
 
@@ -117,3 +117,10 @@ def test_an_unclear_time_is_refused(text):
         parse_moment(text, "--since", FRIDAY_NOON)
     with pytest.raises(InputError, match="with its unit"):
         parse_duration(text, "--slower-than")
+
+
+def test_a_name_is_no_formula_in_markdown(cli, tmp_path):
+    root = agent("$x^2$", 0, 900)
+    out = cli("list", written(tmp_path, root, chat(0, 900, root)), "--markdown").out
+    assert r"\$x^2\$" in out
+    assert "| $0.0035 |" in out

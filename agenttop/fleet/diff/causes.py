@@ -7,8 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from agenttop.analysis.percentiles import percentile
-from agenttop.fleet.diff.compare import PERCENTILES, Comparison, OperationChange
+from agenttop.fleet.diff.compare import PERCENTILES, Comparison
 from agenttop.fleet.diff.intervals import Direction, Movement
+from agenttop.fleet.diff.operations import OperationChange
 from agenttop.fleet.diff.sample import OperationSample, Sample
 from agenttop.model.text import one_line
 from agenttop.model.units import count, dollars, duration

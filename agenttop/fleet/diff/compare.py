@@ -3,11 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from math import log
 from operator import attrgetter
-from statistics import median
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from agenttop.fleet.diff.intervals import (
@@ -15,20 +12,19 @@ from agenttop.fleet.diff.intervals import (
     Direction,
     Estimate,
     Movement,
-    compare_logarithms,
     compare_means,
     compare_percentiles,
     mean_of,
     ratio_of,
-    stragglers,
 )
-from agenttop.fleet.diff.sample import OperationSample, Sample
+from agenttop.fleet.diff.operations import OperationChange, compare_operation
+from agenttop.fleet.diff.sample import Sample
 from agenttop.model.vocabulary import MODEL_PHASES, Kind, Phase
 
 # Each total's interval misses the true change this often.
-TOTAL_RISK = 0.01
+_TOTAL_RISK = 0.01
 # The intervals of phases and operations are widened so that any of them at all misses only this often.
-DETAIL_RISK = 0.05
+_DETAIL_RISK = 0.05
 # Each percentile, with the runs that both sides need for it.
 PERCENTILES = {"p50": (0.5, 1), "p95": (0.95, 20), "p99": (0.99, 200)}
 _SPLIT_PHASES = MODEL_PHASES - {Phase.LLM_UNSPLIT}
@@ -37,36 +33,6 @@ _MOST_UNSPLIT = 0.02
 _LEAST_WEIGHT = 0.005
 # A change in the bill ranks like half as large a change in time.
 _BILL_WEIGHT = 0.5
-# Calls whose median grew by no more than this are as they were.
-_STEADY = 1.1
-
-
-class OperationChange(Struct, frozen=True):
-    """Means for a run, but for `call_ns`: the typical duration of one call, on the critical path or not."""
-
-    name: str
-    kind: Kind
-    base: OperationSample | None
-    new: OperationSample | None
-    critical_ns: Movement
-    call_ns: Movement
-    calls: Movement
-    tokens: Movement
-    usd: Movement
-    # It is on one side only, in too many runs for that to be chance.
-    came_or_went: bool
-    # The duration of a call in each new run where it is far beyond the base, while the other runs are as they were.
-    stragglers: list[float]
-
-    @property
-    def status(self) -> str:
-        return "appeared" if self.base is None else "vanished" if self.new is None else "both"
-
-    @property
-    def time_direction(self) -> Direction:
-        """A call's duration tells a real change from noise sooner than the critical time, which varies more."""
-        agree = (self.call_ns.change or 0) * (self.critical_ns.change or 0) > 0
-        return self.call_ns.direction if self.call_ns.moved and agree else self.critical_ns.direction
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,6 +54,10 @@ class Comparison:
     operations: list[OperationChange]
     # Prefill and decode are compared as one, since some calls could not be split.
     model_phases_merged: bool
+
+    @property
+    def is_of_two_traces(self) -> bool:
+        return self.base.size == self.new.size == 1
 
     @property
     def has_intervals(self) -> bool:
@@ -138,16 +108,17 @@ class Comparison:
 
 def compare(base: Sample, new: Sample) -> Comparison:
     def means(before: list[int | None] | list[int], after: list[int | None] | list[int]) -> Movement:
-        return compare_means(mean_of(before), mean_of(after), TOTAL_RISK)
+        return compare_means(mean_of(before), mean_of(after), _TOTAL_RISK)
 
     before, after = ({(each.name, each.kind): each for each in side.operations} for side in (base, new))
     merged = any(map(_much_is_unsplit, (base, new)))
     base_phases, new_phases = _phases(base, merged), _phases(new, merged)
     phases = [phase for phase in Phase if phase in base_phases or phase in new_phases]
     billed = {(each.name, each.kind) for side in (base, new) for each in side.operations if any(each.tokens)}
-    risk = DETAIL_RISK / max(len(phases) + 3 * len(before | after) + 2 * len(billed), 1)
+    # An interval for each phase, three for each operation, and two more for one that is billed.
+    risk = _DETAIL_RISK / max(len(phases) + 3 * len(before | after) + 2 * len(billed), 1)
     operations = [
-        _operation(*key, before.get(key), after.get(key), base.size, new.size, risk) for key in before | after
+        compare_operation(*key, before.get(key), after.get(key), base.size, new.size, risk) for key in before | after
     ]
     phase_changes = {
         phase: compare_means(
@@ -165,9 +136,9 @@ def compare(base: Sample, new: Sample) -> Comparison:
         output_tokens=means(base.output_tokens, new.output_tokens),
         steps=means(_steps(base), _steps(new)),
         tool_calls_per_turn=compare_means(
-            ratio_of(base.tool_calls, base.model_calls), ratio_of(new.tool_calls, new.model_calls), TOTAL_RISK
+            ratio_of(base.tool_calls, base.model_calls), ratio_of(new.tool_calls, new.model_calls), _TOTAL_RISK
         ),
-        success_rate=compare_means(_success_rate(base), _success_rate(new), TOTAL_RISK),
+        success_rate=compare_means(_success_rate(base), _success_rate(new), _TOTAL_RISK),
         phases=dict(sorted(phase_changes.items(), key=lambda item: -abs(item[1].change or 0))),
         operations=sorted(operations, key=lambda each: (-abs(each.critical_ns.change or 0), each.name, each.kind)),
         model_phases_merged=merged and any(phase in side.phases_ns for side in (base, new) for phase in _SPLIT_PHASES),
@@ -177,20 +148,20 @@ def compare(base: Sample, new: Sample) -> Comparison:
 def _wall(base: Sample, new: Sample) -> dict[str, Movement]:
     before, after, fewest = sorted(base.wall_ns), sorted(new.wall_ns), min(base.size, new.size)
     wall = {
-        name: compare_percentiles(before, after, share, TOTAL_RISK)
+        name: compare_percentiles(before, after, share, _TOTAL_RISK)
         for name, (share, needed) in PERCENTILES.items()
         if fewest >= needed
     }
     if fewest >= FEWEST_RUNS:
-        wall["mean"] = compare_means(mean_of(before), mean_of(after), TOTAL_RISK)
+        wall["mean"] = compare_means(mean_of(before), mean_of(after), _TOTAL_RISK)
     return wall
 
 
 def _cost(base: Sample, new: Sample) -> Movement:
     """A cost that is partly unknown can still be seen to rise, when the known part alone is more than before."""
     before = mean_of(base.usd)
-    cost = compare_means(before, mean_of(new.usd), TOTAL_RISK)
-    known_part = replace(compare_means(before, mean_of(new.known_usd), TOTAL_RISK), at_least=True)
+    cost = compare_means(before, mean_of(new.usd), _TOTAL_RISK)
+    known_part = replace(compare_means(before, mean_of(new.known_usd), _TOTAL_RISK), at_least=True)
     return known_part if cost.new is None and known_part.direction is Direction.UP else cost
 
 
@@ -220,41 +191,3 @@ def _phases(side: Sample, merged: bool) -> dict[Phase, list[int]]:
         return side.phases_ns
     rest = {phase: times for phase, times in side.phases_ns.items() if phase not in MODEL_PHASES}
     return rest | {Phase.LLM_UNSPLIT: list(map(sum, zip(*model, strict=True)))}
-
-
-def _operation(
-    name: str,
-    kind: Kind,
-    base: OperationSample | None,
-    new: OperationSample | None,
-    base_size: int,
-    new_size: int,
-    risk: float,
-) -> OperationChange:
-    def per_run(column: str) -> Movement:
-        before = mean_of(getattr(base, column, ()), base_size)
-        return compare_means(before, mean_of(getattr(new, column, ()), new_size), risk)
-
-    came_or_went = False
-    if (only := base if new is None else new if base is None else None) is not None:
-        chance = ((base_size if only is base else new_size) / (base_size + new_size)) ** len(only.runs)
-        came_or_went = chance < risk or len(only.runs) == (base_size if only is base else new_size)
-    call_ns = compare_logarithms(_log_duration(base), _log_duration(new), risk)
-    # Among many runs, a few calls of a rare operation prove nothing.
-    call_ns = replace(call_ns, doubtful=call_ns.interval is None and max(base_size, new_size) >= FEWEST_RUNS)
-    critical_ns, calls, tokens, usd = map(per_run, ("critical_ns", "calls", "tokens", "usd"))
-    slow = _stragglers(base.known_call_ns, new.known_call_ns) if base and new else []
-    return OperationChange(name, kind, base, new, critical_ns, call_ns, calls, tokens, usd, came_or_went, slow)
-
-
-def _stragglers(before: list[int], after: list[int]) -> list[float]:
-    slow = stragglers(before, after) if before else []
-    rest = sorted(after)[: len(after) - len(slow)]
-    return slow if len(rest) > len(slow) and slow and median(rest) <= _STEADY * median(before) else []
-
-
-def _log_duration(operation: OperationSample | None) -> Estimate | None:
-    if operation is None:
-        return None
-    timed = [(ns, calls) for ns, calls in zip(operation.call_ns, operation.calls, strict=True) if ns]
-    return ratio_of([log(ns) * calls for ns, calls in timed], [calls for _, calls in timed])

@@ -13,7 +13,7 @@ from agenttop.model.text import one_line
 from agenttop.model.total import Total
 from agenttop.semantics.attributes import as_text
 
-NO_VALUE = "(none)"
+_NO_VALUE = "(none)"
 _MOST_JOINED = 3
 _MOST_KEYS = 2000
 _LONGEST_VALUE = 200
@@ -72,7 +72,7 @@ class Grouping:
         if not found and key in _SHORTHANDS:
             found = _SHORTHANDS[key](analysis)
         if not (values := sorted({value[:_LONGEST_VALUE] for value in found if value})):
-            return NO_VALUE
+            return _NO_VALUE
         self._unseen.discard(key)
         return " + ".join(values[:_MOST_JOINED]) + (" + …" if values[_MOST_JOINED:] else "")
 

@@ -14,7 +14,7 @@ from agenttop.semantics.agents import UNNAMED
 from agenttop.semantics.attributes import as_text
 from agenttop.semantics.calls import ToolCall
 
-OTHERS = "(others)"
+_OTHERS = "(others)"
 _MOST_NAMES_OF_A_KIND = 500
 _MOST_NODES = 5000
 _DEEPEST = 8
@@ -151,7 +151,7 @@ class OperationTree:
                 self._names.add((name, kind))
                 self._kind_counts[kind] += 1
             else:
-                name = OTHERS
+                name = _OTHERS
         if parent.depth >= _DEEPEST:
             parent = parent.parent or parent
         if len(self.nodes) >= _MOST_NODES and (name, kind) not in parent.children:

@@ -32,7 +32,8 @@ def _statements(analysis: Analysis, prefix: str, redacted: bool) -> Iterator[str
     for node in dag.graph:
         span, colour = span_of(node), _CRITICAL if dag.on_path[span_of(node)] else ""
         if not is_end(node):
-            slack, length = dag.slack_ns(span), duration(timeline.ends[span] - timeline.starts[span])
+            slack, unfinished = dag.slack_ns(span), span in analysis.trace.unfinished
+            length = "no end" if unfinished else duration(timeline.ends[span] - timeline.starts[span])
             facts = length + ("" if slack == 0 else ", not awaited" if slack is None else f", slack {duration(slack)}")
             yield f"{name(node)} [label={_quoted(shown_name(analysis, span, redacted), facts)}{colour}]"
         elif span in timeline.children:

@@ -10,20 +10,12 @@ from agenttop.render.export.facts import SpanFacts, span_facts
 from agenttop.render.json_text import ms
 from agenttop.semantics.calls import Usage
 
-_COLUMNS = (
-    *("trace_id", "span_id", "parent_id", "name", "service", "kind", "phase", "start_ms", "duration_ms"),
-    *("critical_ms", "slack_ms", "saving_ms", "agent", "tool", "outcome", "in_loop", "model", "split"),
-    *(
-        "prefill_ms",
-        "decode_ms",
-        "input_tokens",
-        "output_tokens",
-        "cached_tokens",
-        "reasoning_tokens",
-        "cost_usd",
-        "error",
-    ),
-)
+_SPAN_COLUMNS = ("trace_id", "span_id", "parent_id", "name", "service", "kind", "phase")
+_TIME_COLUMNS = ("start_ms", "duration_ms", "critical_ms", "slack_ms", "saving_ms")
+_STEP_COLUMNS = ("agent", "tool", "outcome", "in_loop")
+_MODEL_COLUMNS = ("model", "split", "prefill_ms", "decode_ms")
+_BILL_COLUMNS = ("input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens", "cost_usd")
+_COLUMNS = (*_SPAN_COLUMNS, *_TIME_COLUMNS, *_STEP_COLUMNS, *_MODEL_COLUMNS, *_BILL_COLUMNS, "error")
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 _LONGEST_CELL = 2000
 
@@ -50,30 +42,20 @@ def _inert(cell: object) -> object:
 
 def _row(analysis: Analysis, facts: SpanFacts, redacted: bool) -> Sequence[object]:
     index, span, reading = facts.index, facts.span, analysis.reading
-    tool, call, cost = (
-        analysis.tool_call_at.get(index),
-        analysis.model_call_at.get(index),
-        analysis.costs.by_span.get(index),
-    )
-    billed, step, error = cost.call if cost else call, tool or call, reading.errors.get(index)
+    tool, call = analysis.tool_call_at.get(index), analysis.model_call_at.get(index)
+    cost, error = analysis.costs.by_span.get(index), reading.errors.get(index)
+    billed, step = cost.call if cost else call, tool or call
     usage = billed.usage if billed else Usage()
+    ids = span.trace_id, span.span_id, span.parent_id
+    duration_ns = None if index in analysis.trace.unfinished else reading.ends[index] - reading.starts[index]
+    times = ms(reading.starts[index] - analysis.start_ns), ms(duration_ns)
+    agent = reading.agents[step.agent].name if step else reading.agent_names.get(index)
+    split = (call.split, ms(call.prefill_ns), ms(call.decode_ns)) if call else (None, None, None)
     return (
-        *(
-            span.trace_id,
-            span.span_id,
-            span.parent_id,
-            span.name,
-            span.origin.service,
-            analysis.kind(index),
-            facts.phase,
-        ),
-        *(ms(reading.starts[index] - analysis.start_ns), ms(reading.ends[index] - reading.starts[index])),
-        *(facts.critical_ms, facts.slack_ms, facts.saving_ms),
-        reading.agents[step.agent].name if step else reading.agent_names.get(index),
-        *((tool.name, tool.outcome) if tool else (None, None)),
-        "true" if facts.in_loop else None,
-        billed and billed.model,
-        *((call.split, ms(call.prefill_ns), ms(call.decode_ns)) if call else (None, None, None)),
+        *(*ids, span.name, span.origin.service, analysis.kind(index), facts.phase),
+        *(*times, facts.critical_ms, facts.slack_ms, facts.saving_ms),
+        *(agent, tool and tool.name, tool and tool.outcome, "true" if facts.in_loop else None),
+        *(billed and billed.model, *split),
         *(usage.input, usage.output, usage.cached, usage.reasoning, cost and cost.usd),
         "failed" if redacted and error is not None else error,
     )

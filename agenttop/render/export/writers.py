@@ -1,3 +1,5 @@
+"""The formats of `export`, by name."""
+
 from collections.abc import Callable, Iterable, Iterator
 
 from agenttop.analysis.result import Analysis
