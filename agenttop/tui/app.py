@@ -116,6 +116,9 @@ class BaseApp(App[None], inherit_bindings=False):
         cut = f"the first {size(_MOST_COPIED_BYTES)} of " if len(whole) > _MOST_COPIED_BYTES else ""
         self.tell(f"Copied {cut}{what}")
 
+    def copy_trace_id(self, trace_id: str) -> None:
+        self.copy(trace_id, f"trace id {trace_id}")
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return {"back": self.can_go_back, "switch_theme": not self.ansi_color}.get(action, True)
 

@@ -82,6 +82,11 @@ def wrap(text: str, width: int) -> Iterator[str]:
             at += len(piece)
 
 
+def wrapped(text: str, width: int, ink: Ink = "plain", indent: int = 1) -> list[Line]:
+    """A paragraph, with one column free at its right."""
+    return [[Cell(" " * indent + line, ink)] for line in wrap(text, width - indent - 1)]
+
+
 def joined(parts: Iterable[Cell], separator: str = " · ") -> Line:
     """Empty parts are left out."""
     return [cell for part in parts if part.text for cell in (Cell(separator, "faint"), part)][1:]

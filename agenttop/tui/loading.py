@@ -48,6 +48,7 @@ class LoadingScreen(BaseScreen):
     """Runs `work` in a thread, then gives way to the screen that `then` makes of its result.
 
     If the work fails and there is no screen to go back to, the app ends with that error.
+    With `replaces_opener`, the new screen also takes the place of the one that this was pushed over.
     """
 
     DEFAULT_CSS = """
@@ -56,9 +57,16 @@ class LoadingScreen(BaseScreen):
     """
     BINDINGS = [Binding("escape", "app.back", "cancel", tooltip="Stop loading")]
 
-    def __init__(self, label: str, work: Callable[[Progress], Any], then: Callable[[Any], Screen[Any]]) -> None:
+    def __init__(
+        self,
+        label: str,
+        work: Callable[[Progress], Any],
+        then: Callable[[Any], Screen[Any]],
+        replaces_opener: bool = False,
+    ) -> None:
         super().__init__()
         self._progress, self._work, self._then = Progress(label), work, then
+        self._replaces_opener = replaces_opener
         self._began = monotonic()
         self._finish: Callable[[], object] | None = None
 
@@ -75,12 +83,17 @@ class LoadingScreen(BaseScreen):
         self._progress.abandoned = True
 
     def _done(self, result: object) -> None:
-        self._finish = lambda: self.app.switch_screen(self._then(result))
+        self._finish = lambda: self._give_way(self._then(result))
         self._tick()
 
     def _failed(self, error: AgenttopError) -> None:
         self._finish = lambda: self.base_app.back_with_error(error)
         self._tick()
+
+    def _give_way(self, screen: Screen[Any]) -> None:
+        if self._replaces_opener:
+            self.app.pop_screen()
+        self.app.switch_screen(screen)
 
     def _tick(self) -> None:
         # An overlay may be open above this screen, and must not be the one that is replaced.
@@ -90,14 +103,11 @@ class LoadingScreen(BaseScreen):
         self.query_one("#progress", Lines).redraw()
 
     def _lines(self, width: int) -> list[Line]:
-        progress = self._progress
-        figures = ("" if progress.share is None else f"  {percent(progress.share)}") + f"  {self._seconds()} s"
+        progress, seconds = self._progress, int(monotonic() - self._began)
+        figures = ("" if progress.share is None else f"  {percent(progress.share)}") + f"  {seconds} s"
         return [
             [Cell(fit("agenttop", width), "heading")],
             [],
             progress.bar(width),
             spread([Cell(progress.label)], [Cell(figures, "quiet")], width),
         ]
-
-    def _seconds(self) -> int:
-        return int(monotonic() - self._began)

@@ -74,8 +74,11 @@ def _coloured(name: str, page: str, band: str, selected: str, inks: dict[Ink, st
 
 # The backgrounds are near grey, so that they stay apart in the 256 colours that SSH usually leaves.
 DARK = _coloured(
-    *("dark", "#16181b", "#25282d", "#393f49"),
-    {
+    "dark",
+    page="#16181b",
+    band="#25282d",
+    selected="#393f49",
+    inks={
         "plain": "#d3d7de",
         "strong": "#f4f6fa",
         "quiet": "#959ca8",
@@ -99,8 +102,11 @@ DARK = _coloured(
     },
 )
 LIGHT = _coloured(
-    *("light", "#fcfcfc", "#ebecee", "#d3dcea"),
-    {
+    "light",
+    page="#fcfcfc",
+    band="#ebecee",
+    selected="#d3dcea",
+    inks={
         "plain": "#272c33",
         "strong": "#0b0d10",
         "quiet": "#5b6470",

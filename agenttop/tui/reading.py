@@ -7,6 +7,7 @@ from textual.binding import Binding
 
 from agenttop.render.document import Block
 from agenttop.render.markdown import markdown
+from agenttop.render.terminal import lay_out
 from agenttop.tui.app import BaseScreen
 from agenttop.tui.widgets.key_bar import KeyBar
 from agenttop.tui.widgets.pager import Pager
@@ -25,7 +26,7 @@ class DocumentScreen(BaseScreen):
 
     def compose(self) -> ComposeResult:
         pager = Pager()
-        pager.show_blocks(self._blocks)
+        pager.show(lambda width: lay_out(self._blocks, width))
         yield from (pager, KeyBar())
 
     def action_copy(self) -> None:

@@ -1,5 +1,6 @@
 """The bundled incident: search_flights runs from 3 s to 12 s, beside search_hotels (to 10 s) and a failing tool."""
 
+import json
 from threading import Event
 
 import pytest
@@ -7,6 +8,7 @@ from msgspec.structs import replace
 from textual.events import MouseScrollUp
 
 from agenttop.render.report import report
+from agenttop.tui.explorer.conversation import read_conversation
 from agenttop.tui.explorer.matching import matching_spans
 from agenttop.tui.explorer.prepared import prepare
 from tests.support import agent, analysed, chat, span, tool
@@ -301,6 +303,44 @@ async def test_keys_work_while_a_large_trace_is_searched_or_reported(monkeypatch
         assert "t322" in terminal.selected
         release.set()
         await terminal.shows(f"Trace {root.trace_id}")
+
+
+async def test_keys_work_while_a_long_conversation_is_read(monkeypatch):
+    release = Event()
+
+    def long_chat(start, word):
+        messages = [{"role": "user", "content": f"{word} {number}"} for number in range(5000)]
+        return chat(start, start + 1000, root, {"gen_ai.input.messages": json.dumps(messages)})
+
+    monkeypatch.setattr(
+        "agenttop.tui.explorer.detail_pane.read_conversation",
+        lambda spans: release.wait(30) and read_conversation(spans),
+    )
+    root = agent("a", 0, 2000)
+    async with exploring(analysed(root, long_chat(0, "early"), long_chat(1000, "late")), (160, 80), span=1) as terminal:
+        await terminal.shows("Reading the messages")
+        await terminal.press("down")
+        assert "1.0 s at +1.0 s" in terminal.text
+        release.set()
+        await terminal.shows("late 4999")
+        assert "4,988 earlier messages" in terminal.text
+
+
+async def test_a_small_screen_offers_more_rows_until_they_are_taken():
+    async with exploring() as terminal:
+        await terminal.press("tab tab")
+        assert "m more rows" in terminal.text
+        await terminal.press("m")
+        assert "more rows" not in terminal.text and len(terminal.waterfall) == 20
+
+
+@pytest.mark.parametrize("width", [110, 111, 112])
+async def test_the_selected_step_shows_its_arguments_at_any_width(width):
+    root = agent("a", 0, 4000)
+    tools = [tool("t", n * 100, n * 100 + 100, root, arguments=f"city-{n}.") for n in range(40)]
+    async with exploring(analysed(root, *tools), (width, 24)) as terminal:
+        await terminal.press("s down")
+        assert "city-0." in terminal.text
 
 
 async def test_a_burst_of_notices_leaves_only_the_last():

@@ -5,6 +5,7 @@ from agenttop.analysis.analyse import analyse
 from agenttop.config.settings import Settings
 from agenttop.sources.files import load_traces
 from agenttop.tui.explorer.bars import draw_bar
+from agenttop.tui.explorer.conversation import read_conversation, spans_with_messages
 from agenttop.tui.explorer.detail import Detail
 from agenttop.tui.explorer.navigator import Navigator
 from agenttop.tui.explorer.outline import Scope
@@ -47,6 +48,13 @@ async def test_a_trace_that_takes_no_time_opens():
         assert "0 ms" in terminal.row("instant")
 
 
+async def test_a_list_with_no_findings_can_be_clicked():
+    async with exploring(analysed(span("instant", 5, 5))) as terminal:
+        await terminal.click("Nothing stands out")
+        await terminal.click("What to fix first")
+        assert terminal.row("instant")
+
+
 async def test_a_very_deep_trace_keeps_its_names_in_sight():
     spans = [span("level 0", 0, 10_000)]
     for depth in range(1, 3000):
@@ -73,5 +81,6 @@ def test_every_span_and_gap_of_real_traces_has_a_row_a_bar_and_a_detail(path):
     for node in nodes:
         bar = "".join(piece.text for piece in draw_bar(navigator, node, 50, DARK).segments())
         assert cell_len(bar) == 50 and bar.strip()
-        lines = Detail(navigator.prepared, 60, BRIEF).lines(navigator.outline, node)
+        conversation = read_conversation(spans_with_messages(analysis, node))
+        lines = Detail(navigator.prepared, 60, BRIEF).lines(navigator.outline, node, conversation)
         assert any(line and line[0].text.strip() == "time" for line in lines)

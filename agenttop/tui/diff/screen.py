@@ -15,9 +15,10 @@ from agenttop.render.document import Block, Table
 from agenttop.render.markdown import markdown
 from agenttop.render.terminal import lay_out
 from agenttop.tui.cells import Cell, Line
-from agenttop.tui.profile.sheet_view import SheetView
-from agenttop.tui.profile.tabs import TabbedScreen, open_example
+from agenttop.tui.explorer.opening import open_example
+from agenttop.tui.tabbed import TabbedScreen
 from agenttop.tui.widgets.pager import Pager
+from agenttop.tui.widgets.sheet_view import SheetView
 
 _BASE, _NEW = 0, 1
 

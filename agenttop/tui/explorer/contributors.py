@@ -9,13 +9,13 @@ from agenttop.model.units import duration, percent, plural
 from agenttop.model.vocabulary import MODEL_PHASES, Phase
 from agenttop.render.document import bar
 from agenttop.render.summary import PhaseRow
-from agenttop.tui.cells import Cell, Line, fit, fit_line, rule
+from agenttop.tui.cells import Cell, Line, fit_line
 from agenttop.tui.explorer import symbols, wording
+from agenttop.tui.explorer.figures import figure_cells, figures_heading, width_of_figures
 from agenttop.tui.explorer.outline import Node
 from agenttop.tui.widgets.line_list import LineList
 
 _FIGURES = (("at", 10), ("on path", 9), ("share", 6))
-_FIGURES_WIDTH = sum(size for _, size in _FIGURES)
 
 
 class Contribution(NamedTuple):
@@ -65,12 +65,11 @@ class ContributorList(LineList):
         unsplit = self._parts and self.phase.phase not in self._analysis.contributions
         noun = "gap" if self.phase.phase is Phase.UNACCOUNTED else "unsplit call" if unsplit else "span"
         title = [Cell(f"‹ {self.phase.label.strip()}", "heading"), Cell(f" {plural(self.count, noun)}", "quiet")]
-        titles = "".join(fit(name, size, True) for name, size in _FIGURES)[7:]
-        return [*rule(title, width - len(titles) - 1), Cell(titles, "quiet")]
+        return figures_heading(title, _FIGURES, width)
 
     def draw_row(self, index: int, width: int) -> Line:
         analysis, (critical_ns, node) = self._analysis, self._parts[index]
-        room = max(width - _FIGURES_WIDTH - 1, 0)
+        room = max(width - width_of_figures(_FIGURES) - 1, 0)
         bar_width = min(room // 4, 20)
         if node < 0:
             name = [symbols.GAP, Cell(f" {wording.gap_place(analysis, analysis.gaps[~node])}")]
@@ -88,7 +87,7 @@ class ContributorList(LineList):
         return [
             *fit_line(name, room - bar_width - 1),
             Cell(" " + bar(share, bar_width)[:bar_width], self.phase.phase if self.phase else "plain"),
-            *(Cell(fit(cell.text, size, True), cell.ink) for cell, (_, size) in zip(figures, _FIGURES, strict=True)),
+            *figure_cells(figures, _FIGURES),
         ]
 
     def _start_of(self, node: Node) -> int:

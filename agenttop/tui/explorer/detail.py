@@ -9,15 +9,15 @@ from agenttop.model.text import one_line
 from agenttop.model.units import plural
 from agenttop.semantics.attributes import as_text
 from agenttop.semantics.calls import ToolCall
-from agenttop.semantics.messages import Message, input_messages, output_messages
+from agenttop.semantics.messages import Message
 from agenttop.semantics.payloads import Payload, unwrap_arguments, unwrap_result
 from agenttop.tui.cells import Cell, Line, fit, rule, width_of, wrap
 from agenttop.tui.explorer import wording
+from agenttop.tui.explorer.conversation import Conversation
 from agenttop.tui.explorer.facts import Fact, gap_facts, identity_facts, span_facts
 from agenttop.tui.explorer.outline import Node, Outline
 from agenttop.tui.explorer.prepared import Prepared
 from agenttop.tui.explorer.values import Allowance, readable, text_lines
-from agenttop.tui.palette import Ink
 
 _LABEL_WIDTH = 8
 _STACK_KEY = "exception.stacktrace"
@@ -27,15 +27,16 @@ class Detail:
     def __init__(self, prepared: Prepared, width: int, allowance: Allowance) -> None:
         self._prepared, self._analysis, self._width, self._allowance = prepared, prepared.analysis, width, allowance
 
-    def lines(self, outline: Outline, node: Node) -> list[Line]:
+    def lines(self, outline: Outline, node: Node, conversation: Conversation | None) -> list[Line]:
+        """`conversation` is None while it is being read."""
         if node < 0:
             return list(self._facts(gap_facts(self._analysis, outline.gaps_of(node))))
-        lines = list(islice(self._span(node), self._allowance.lines_in_all))
+        lines = list(islice(self._span(node, conversation), self._allowance.lines_in_all))
         if len(lines) == self._allowance.lines_in_all:
             lines.append([Cell(f"… {self._allowance.hint}", "accent")])
         return lines
 
-    def _span(self, index: int) -> Iterator[Line]:
+    def _span(self, index: int, conversation: Conversation | None) -> Iterator[Line]:
         analysis = self._analysis
         yield from self._facts(span_facts(self._prepared, index))
         if analysis.is_virtual(index):
@@ -44,8 +45,7 @@ class Detail:
         if index in analysis.tool_call_at:
             yield from self._payloads(analysis.tool_call_at[index])
         yield from self._stack_trace(span)
-        if index not in analysis.tool_call_at:
-            yield from self._conversation(index)
+        yield from self._conversation(conversation)
         yield from self._section(f"Events ({len(span.events):,})", self._events(span))
         yield from self._section(f"Attributes ({len(span.attributes):,})", self._attributes(span.attributes))
         yield from self._section("Span", self._facts(identity_facts(analysis, index)))
@@ -61,8 +61,8 @@ class Detail:
             yield from ([], rule([Cell(title, "strong")], self._width), first)
             yield from lines
 
-    def _text(self, text: str, indent: int = 0, ink: Ink = "plain") -> Iterator[Line]:
-        return text_lines(text, self._width, self._allowance.lines_of_text, self._allowance.hint, indent, ink)
+    def _text(self, text: str, indent: int = 0) -> Iterator[Line]:
+        return text_lines(text, self._width, self._allowance.lines_of_text, self._allowance.hint, indent)
 
     def _payloads(self, tool: ToolCall) -> Iterator[Line]:
         yield from self._section("Arguments", self._payload(tool.arguments, unwrap_arguments(tool.arguments)))
@@ -83,16 +83,16 @@ class Detail:
             most = max(self._allowance.lines_of_text, 60)
             yield from self._section("Stack trace", text_lines(stack.rstrip(), self._width, most, self._allowance.hint))
 
-    def _conversation(self, index: int) -> Iterator[Line]:
-        """A call that nested spans record may have its messages on any of them."""
-        call = self._analysis.model_call_at.get(index)
-        spans = [self._analysis.trace.spans[part] for part in (call.spans if call else (index,))]
-        for title, read in (("Output", output_messages), ("Input", input_messages)):
-            yield from self._section(title, self._messages(next(filter(None, map(read, spans)), [])))
+    def _conversation(self, conversation: Conversation | None) -> Iterator[Line]:
+        if conversation is None:
+            yield from ([], [Cell("Reading the messages…", "quiet")])
+        else:
+            yield from self._section("Output", self._messages(conversation.output))
+            yield from self._section("Input", self._messages(conversation.input))
 
     def _messages(self, messages: list[Message]) -> Iterator[Line]:
         """The last ones, since the newest is what changed."""
-        shown = messages[-(self._allowance.items // 5) :]
+        shown = messages[-self._allowance.messages :]
         if earlier := len(messages) - len(shown):
             yield [Cell(f"… {plural(earlier, 'earlier message')}; {self._allowance.hint}", "accent")]
         for message in shown:
@@ -104,15 +104,15 @@ class Detail:
                 yield from self._text(readable(message.text, self._width - 2), indent=2)
 
     def _events(self, span: Span) -> Iterator[Line]:
-        for event in span.events[: self._allowance.items // 3]:
+        for event in span.events[: self._allowance.events]:
             yield [Cell(wording.offset(self._analysis, event.time_ns), "quiet"), Cell(f" {event.name}", "accent")]
             facts = {key: value for key, value in event.attributes.items() if key != _STACK_KEY}
             yield from self._attributes(facts, indent=2)
-        yield from self._rest(len(span.events) - self._allowance.items // 3)
+        yield from self._rest(len(span.events) - self._allowance.events)
 
     def _attributes(self, attributes: Attributes, indent: int = 0) -> Iterator[Line]:
         most, hint = self._allowance.lines_of_attribute, self._allowance.hint
-        for key in sorted(attributes)[: self._allowance.items]:
+        for key in sorted(attributes)[: self._allowance.attributes]:
             name, text = Cell(" " * indent + key, "quiet"), as_text(attributes[key])
             inline = [name, Cell(f"  {text[: self._width]}")]
             if width_of(inline) <= self._width and "\n" not in text:
@@ -120,7 +120,7 @@ class Detail:
             else:
                 yield [name]
                 yield from text_lines(text, self._width, most, hint, indent + 2)
-        yield from self._rest(len(attributes) - self._allowance.items)
+        yield from self._rest(len(attributes) - self._allowance.attributes)
 
     def _rest(self, number: int) -> Iterator[Line]:
         if number > 0:

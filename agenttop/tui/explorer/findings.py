@@ -54,9 +54,11 @@ class FindingList(LineList):
 
     def index_at(self, y: int) -> int:
         lines = self._arrangement()
-        return lines[y - 1][0] if y <= len(lines) else self.count
+        return lines[y - 1][0] if 0 < y <= len(lines) else self.count
 
     def _arrangement(self) -> list[tuple[int, Line]]:
+        if not self.findings:
+            return []
         if self._arranged is None or self._arranged[0] != (self.size, self.cursor):
             self._arranged = (self.size, self.cursor), self._arrange(self.row_width, self.page_height)
         return self._arranged[1]
@@ -86,11 +88,12 @@ def node_of(analysis: Analysis, finding: Finding) -> Node:
 
 
 def _parts(finding: Finding, width: int) -> list[list[str]]:
-    return [
-        _wrapped(finding.title, width - _INDENT - _SAVING_WIDTH),
-        _wrapped(finding.evidence, width - _INDENT - 1),
-        _wrapped(f"→ {finding.lever}", width - _INDENT - 1),
-    ]
+    texts = finding.title, finding.evidence, f"→ {finding.lever}"
+    return [_wrapped(text, room) for text, room in zip(texts, _part_widths(width), strict=True)]
+
+
+def _part_widths(width: int) -> tuple[int, int, int]:
+    return width - _INDENT - _SAVING_WIDTH, width - _INDENT - 1, width - _INDENT - 1
 
 
 def _wrapped(text: str, width: int) -> list[str]:
@@ -100,9 +103,8 @@ def _wrapped(text: str, width: int) -> list[str]:
 
 def _lines(number: int, finding: Finding, parts: list[list[str]], granted: list[int], width: int) -> list[Line]:
     inks: tuple[Ink, ...] = ("strong", "quiet", "plain")
-    widths = (width - _INDENT - _SAVING_WIDTH, width - _INDENT - 1, width - _INDENT - 1)
     lines = []
-    for part, kept, ink, room in zip(parts, granted, inks, widths, strict=True):
+    for part, kept, ink, room in zip(parts, granted, inks, _part_widths(width), strict=True):
         texts = [*part[: kept - 1], " ".join(part[kept - 1 :])] if kept else []
         lines += [[Cell(" " * _INDENT), Cell(fit(text, room), ink)] for text in texts]
     lines[0] = [

@@ -40,9 +40,8 @@ class Flame(Chart):
 
     def move_to(self, index: int) -> None:
         """To the span of that lane that is nearest to the middle of what shows of the selection."""
-        viewport, (start, end) = self.navigator.viewport, self.navigator.outline.extent(self.navigator.node)
         if (index := max(min(index, self.count - 1), 0)) != self.cursor:
-            self._select_near(index, (max(start, viewport.start) + min(end, viewport.end)) // 2)
+            self._select_near(index, self.navigator.middle_of_selection)
 
     def row_clicked(self, index: int, x: int) -> None:
         self._select_near(index, self.navigator.viewport.time_at(2 * (x - _MARGIN) + 1, 2 * (self.row_width - _MARGIN)))

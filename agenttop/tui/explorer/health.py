@@ -7,7 +7,7 @@ from agenttop.analysis.signals import Signals
 from agenttop.model.units import UNKNOWN, count, dollars, duration, percent, plural
 from agenttop.render import signals, summary
 from agenttop.render.columns import Column, Row, table
-from agenttop.render.document import Block, Heading, Item, Items, Paragraph
+from agenttop.render.document import Block, Heading, Item, Items, Paragraph, left_out
 
 _MOST_ROWS = 50
 
@@ -75,5 +75,4 @@ def _budget(analysis: Analysis) -> Iterator[Block]:
 def _table(heading: str, columns: Sequence[Column[Row]], rows: Sequence[Row], spare: int) -> Iterator[Block]:
     yield Heading(heading)
     yield table(columns, rows[:_MOST_ROWS], spare) if rows else Paragraph("None in this trace.", "quiet")
-    if len(rows) > _MOST_ROWS:
-        yield Paragraph(f"{plural(len(rows) - _MOST_ROWS, 'other')} left out.", "quiet")
+    yield from left_out(len(rows) - _MOST_ROWS, "other", "`agenttop report --json` has them all")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
 from agenttop.tui.explorer.folding import Folding
-from agenttop.tui.explorer.outline import Node, Outline, Scope, following
+from agenttop.tui.explorer.outline import Node, Outline, Scope, following, span_of
 from agenttop.tui.explorer.prepared import Prepared
 
 Target: TypeAlias = Literal["critical span", "gap", "error", "match"]
@@ -33,6 +33,17 @@ class Navigator:
     def zoom(self) -> float:
         return self.prepared.home.length / self.viewport.length
 
+    @property
+    def is_zoomed_in(self) -> bool:
+        """By enough to mention."""
+        return self.zoom >= 1.5
+
+    @property
+    def middle_of_selection(self) -> int:
+        """Of as much of it as is in view."""
+        start, end = self.outline.extent(self.node)
+        return (max(start, self.viewport.start) + min(end, self.viewport.end)) // 2
+
     def select(self, row: int) -> None:
         self.row = row
         self.folding.reveal(row)
@@ -58,7 +69,7 @@ class Navigator:
     def update(self, prepared: Prepared) -> None:
         """Swaps in a newer analysis of the same trace, in which spans may have other indices."""
         old, new, node = self.prepared.analysis, prepared.analysis, self.node
-        span = node if node >= 0 else old.gaps[~node].span
+        span = span_of(old, node)
         folded = self._folded_nodes()
         wanted = {old.span_id(kept) for kept in (span, *folded)}
         index_of = {found.span_id: index for index, found in enumerate(new.trace.spans) if found.span_id in wanted}
@@ -96,10 +107,7 @@ class Navigator:
         self.row = self.folding.lines[self.folding.line_of(self.row)]
 
     def zoom_by(self, factor: float) -> None:
-        """Around the middle of what shows of the selection."""
-        start, end = self.outline.extent(self.node)
-        middle = (max(start, self.viewport.start) + min(end, self.viewport.end)) // 2
-        self.viewport = self.viewport.zoomed(factor, middle)
+        self.viewport = self.viewport.zoomed(factor, self.middle_of_selection)
 
     def zoom_to_selection(self) -> None:
         """A second time, back to the whole trace."""

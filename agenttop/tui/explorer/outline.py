@@ -125,6 +125,11 @@ class Outline:
             self.parents.append(parent)
 
 
+def span_of(analysis: Analysis, node: Node) -> int:
+    """For a gap, the span whose own time it is."""
+    return node if node >= 0 else analysis.gaps[~node].span
+
+
 def following(rows: list[int], row: int, step: int) -> int:
     """The place in `rows`, which is sorted and not empty, of the next one after `row` or before it. Wraps around."""
     return (bisect_left(rows, row + 1) if step > 0 else bisect_left(rows, row) - 1) % len(rows)

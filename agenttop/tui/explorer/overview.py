@@ -9,7 +9,6 @@ from agenttop.render.summary import PhaseRow, phase_rows
 from agenttop.tui.explorer.contributors import ContributorList
 from agenttop.tui.explorer.findings import FindingList
 from agenttop.tui.explorer.phases import PhaseList
-from agenttop.tui.widgets.line_list import LineList
 
 _SIDE_BY_SIDE = 130
 
@@ -33,11 +32,6 @@ class Overview(Container):
     @property
     def is_drilled(self) -> bool:
         return self.contributors.phase is not None
-
-    @property
-    def lists(self) -> list[LineList]:
-        """Those in sight, in order."""
-        return [pane for pane in (self.findings, self.phases, self.contributors) if pane.display]
 
     def show(self, analysis: Analysis) -> None:
         self._analysis = analysis

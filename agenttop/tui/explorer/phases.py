@@ -5,7 +5,8 @@ from textual.binding import Binding
 from agenttop.model.units import NOTHING
 from agenttop.render.document import bar
 from agenttop.render.summary import PhaseRow
-from agenttop.tui.cells import Cell, Line, fit, rule
+from agenttop.tui.cells import Cell, Line, fit
+from agenttop.tui.explorer.figures import Figures, figure_cells, figures_heading, width_of_figures
 from agenttop.tui.widgets.line_list import LineList
 
 _LABEL_WIDTH = 23
@@ -29,15 +30,13 @@ class PhaseList(LineList):
         self.set_count(len(phases), labels.index(selected) if selected in labels else self.cursor)
 
     def draw_header(self, y: int, width: int) -> Line:
-        figures = _figures(width)
         below = self.count - self.page_height - self.scroll_offset.y
         title = [Cell("Where the time went", "heading"), Cell(f" {below} more ↓" if below > 0 else "", "quiet")]
-        titles = "".join(fit(name, size, True) for name, size in figures)[4:]
-        return [*rule(title, width - len(titles) - 1), Cell(titles, "quiet")]
+        return figures_heading(title, _figures(width), width)
 
     def draw_row(self, index: int, width: int) -> Line:
         row, figures = self.phases[index], _figures(width)
-        bar_width = max(width - _LABEL_WIDTH - sum(size for _, size in figures) - 2, 0)
+        bar_width = max(width - _LABEL_WIDTH - width_of_figures(figures) - 2, 0)
         drawn = bar(row.fraction / (self.phases[0].fraction or 1), bar_width)[:bar_width]
         cells = (
             Cell(row.time, "quiet" if row.likely else "plain"),
@@ -48,9 +47,9 @@ class PhaseList(LineList):
         return [
             Cell(fit(row.label, _LABEL_WIDTH) + " ", "quiet" if row.likely else row.phase),
             Cell(drawn, "faint" if row.likely else row.phase),
-            *(Cell(fit(cell.text, size, True), cell.ink) for cell, (_, size) in zip(cells, figures, strict=False)),
+            *figure_cells(cells, figures),
         ]
 
 
-def _figures(width: int) -> tuple[tuple[str, int], ...]:
+def _figures(width: int) -> Figures:
     return _FIGURES if width >= 58 else _FIGURES[:2]

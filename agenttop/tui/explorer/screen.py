@@ -1,6 +1,7 @@
 """The explorer's screen: lays out the panes, and turns keys into moves of the navigator."""
 
 from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 from textual.app import ComposeResult
 from textual.widget import Widget
@@ -11,17 +12,18 @@ from agenttop.render.document import Block
 from agenttop.render.markdown import markdown
 from agenttop.render.report import report
 from agenttop.tui.app import BaseScreen
-from agenttop.tui.background import Result, in_background
-from agenttop.tui.cells import Cell, Line, joined, spread
-from agenttop.tui.explorer import symbols, wording
+from agenttop.tui.cells import Line
+from agenttop.tui.explorer import symbols
 from agenttop.tui.explorer.bindings import EXPLORER_BINDINGS
 from agenttop.tui.explorer.caveats import caveat_blocks
+from agenttop.tui.explorer.errands import Errands
 from agenttop.tui.explorer.findings import node_of
 from agenttop.tui.explorer.header import header_lines
 from agenttop.tui.explorer.navigator import Navigator, Target
-from agenttop.tui.explorer.outline import Node
+from agenttop.tui.explorer.outline import Node, span_of
 from agenttop.tui.explorer.overview import Overview
 from agenttop.tui.explorer.prepared import Prepared
+from agenttop.tui.explorer.status import status_line
 from agenttop.tui.explorer.steps import StepsScreen
 from agenttop.tui.explorer.workspace import Workspace
 from agenttop.tui.reading import DocumentScreen
@@ -34,6 +36,8 @@ from agenttop.tui.widgets.prompt import Prompt
 _ROOMY_HEIGHT = 32
 _WIDTH_FOR_SIDE_DETAIL = 140
 _LEAST_HEIGHT_FOR_OVERVIEW = 12
+# Where Esc goes from the detail: a list of the overview, the steps, or with None the chart.
+_WayBack: TypeAlias = LineList | type[StepsScreen] | None
 
 
 class ExplorerScreen(BaseScreen):
@@ -50,12 +54,10 @@ class ExplorerScreen(BaseScreen):
         self._status = Lines(self._status_line)
         self._prompt = Prompt(placeholder="Find a name, an error, an id, or text in any attribute")
         self._steps: StepsScreen | None = None
-        # Where Esc goes from the detail: a list of the overview, the steps, or with None the chart.
-        self._came_from: LineList | type[StepsScreen] | None = None
+        self._came_from: _WayBack = None
         self._maximised = False
         self._news = ""
-        # The slow work whose result is still wanted.
-        self._awaited: object = None
+        self._errands = Errands(self, self.navigator)
 
     @property
     def analysis(self) -> Analysis:
@@ -126,10 +128,10 @@ class ExplorerScreen(BaseScreen):
             self._focus(self.workspace.chart, self.navigator.jump("match", 1) if event.value.strip() else "")
 
         self._focus(self.workspace.chart)
-        self._without_blocking("Searching…", lambda: self.navigator.prepare_search(event.value), show)
+        self._errands.run("Searching…", lambda: self.navigator.prepare_search(event.value), show)
 
     def on_prompt_cancelled(self) -> None:
-        self._awaited = None
+        self._errands.cancel()
         self.navigator.search("")
         self._focus(self.workspace.chart)
 
@@ -244,28 +246,14 @@ class ExplorerScreen(BaseScreen):
         self._with_report(lambda blocks: self.base_app.copy(markdown(blocks), "the report as Markdown"))
 
     def action_copy_id(self, of: str) -> None:
-        node = self.navigator.node
-        span_id = self.analysis.span_id(node if node >= 0 else self.analysis.gaps[~node].span)
-        of, value = (of, span_id) if of == "span" and span_id else ("trace", self.analysis.trace.trace_id)
-        self.base_app.copy(value, f"{of} id {value}")
+        span_id = self.analysis.span_id(span_of(self.analysis, self.navigator.node))
+        if of == "span" and span_id:
+            self.base_app.copy(span_id, f"span id {span_id}")
+        else:
+            self.base_app.copy_trace_id(self.analysis.trace.trace_id)
 
     def _with_report(self, use: Callable[[list[Block]], object]) -> None:
-        self._without_blocking("Writing the report…", lambda: list(report(self.analysis)), use)
-
-    def _without_blocking(self, news: str, work: Callable[[], Result], done: Callable[[Result], object]) -> None:
-        """In a thread if the trace is large. Only the latest request is answered."""
-        if not self.navigator.prepared.is_crowded:
-            done(work())
-            return
-
-        def finish(result: Result) -> None:
-            if self._awaited is work:
-                self.app.clear_notifications()
-                done(result)
-
-        self._awaited = work
-        self.base_app.tell(news)
-        in_background(self, work, finish, lambda error: self.base_app.tell(str(error), alarm=True))
+        self._errands.run("Writing the report…", lambda: list(report(self.analysis)), use)
 
     def _show_analysis(self) -> None:
         self._header.redraw()
@@ -274,7 +262,7 @@ class ExplorerScreen(BaseScreen):
         self._fit_panes()
         self._sync()
 
-    def _go_to(self, node: Node, came_from: LineList | type[StepsScreen] | None) -> None:
+    def _go_to(self, node: Node, came_from: _WayBack) -> None:
         self.navigator.show(node)
         self._came_from, self.workspace.detail.display = came_from, True
         self._focus(self.workspace.chart)
@@ -305,14 +293,11 @@ class ExplorerScreen(BaseScreen):
         self.overview.fit_to(size, spare_lines=size.height - len(self.navigator.outline.nodes) - 6)
         self.overview.set_class(self._roomy, "roomy")
         self.workspace.set_class(side_by_side, "wide")
-        self._status.display = not self._prompt.display and (
-            self._roomy or self.focused not in self.overview.children[:2]
-        )
+        in_overview = self.focused in (self.overview.findings, self.overview.phases)
+        self._status.display = not self._prompt.display and (self._roomy or not in_overview)
 
     def _status_line(self, width: int) -> list[Line]:
-        navigator = self.navigator
-        zoom = Cell(f"zoom ×{navigator.zoom:,.0f}, 0 resets" if navigator.zoom >= 1.5 else "", "quiet")
-        if self.workspace.detail.display and not (self._roomy or self._news or zoom.text):
+        if self.workspace.detail.display and not (self._roomy or self._news or self.navigator.is_zoomed_in):
             return []
-        aside = [Cell("  "), *joined((Cell(self._news, "warning"), zoom)), Cell(" ")]
-        return [spread([Cell(" "), *wording.status(navigator.outline, navigator.node)], aside, width)]
+        cramped = self.overview.display and not self._roomy and self.workspace.chart.max_scroll_y > 0
+        return [status_line(self.navigator, self._news, width, cramped)]

@@ -9,7 +9,6 @@ import msgspec
 from agenttop.model.units import count
 from agenttop.semantics.attributes import as_text, structured
 from agenttop.tui.cells import Cell, Line, wrap
-from agenttop.tui.palette import Ink
 
 
 class Allowance(NamedTuple):
@@ -17,13 +16,25 @@ class Allowance(NamedTuple):
 
     lines_of_text: int
     lines_of_attribute: int
-    items: int
+    messages: int
+    events: int
+    attributes: int
     lines_in_all: int
     hint: str
 
 
-BRIEF = Allowance(12, 3, 60, 600, "v shows more")
-LONG = Allowance(5_000, 5_000, 2_000, 20_000, "the rest is in the trace")
+BRIEF = Allowance(
+    lines_of_text=12, lines_of_attribute=3, messages=12, events=20, attributes=60, lines_in_all=600, hint="v shows more"
+)
+LONG = Allowance(
+    lines_of_text=5_000,
+    lines_of_attribute=5_000,
+    messages=400,
+    events=700,
+    attributes=2_000,
+    lines_in_all=20_000,
+    hint="the rest is in the trace",
+)
 # Indenting JSON costs a parse, and is no help when only the start of it shows.
 _LONGEST_INDENTED = 2_000_000
 
@@ -42,11 +53,11 @@ def readable(value: Any, width: int) -> str:
         return text
 
 
-def text_lines(text: str, width: int, most: int, hint: str, indent: int = 0, ink: Ink = "plain") -> Iterator[Line]:
+def text_lines(text: str, width: int, most: int, hint: str, indent: int = 0) -> Iterator[Line]:
     room, margin = max(width - indent, 2), Cell(" " * indent)
     start = text[: (most + 2) * (room + 2)]
     lines = list(islice(wrap(start, room), most + 2))
     whole = len(lines) <= most + 1 and len(start) == len(text)
-    yield from ([margin, Cell(line, ink)] for line in (lines if whole else lines[:most]))
+    yield from ([margin, Cell(line)] for line in (lines if whole else lines[:most]))
     if not whole:
         yield [margin, Cell(f"… {count(len(text))} characters; {hint}", "accent")]

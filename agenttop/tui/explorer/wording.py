@@ -1,14 +1,14 @@
-"""The few words that stand for a span or gap in a row, or in the status line."""
+"""The few words that stand for a span or gap in a row."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from agenttop.analysis.path import Gap
 from agenttop.analysis.result import Analysis
 from agenttop.model.text import one_line
-from agenttop.model.units import UNKNOWN, count, dollars, duration
+from agenttop.model.units import UNKNOWN, count, duration
 from agenttop.model.vocabulary import Split
 from agenttop.semantics.calls import ModelCall
-from agenttop.tui.cells import Cell, Line, joined
+from agenttop.tui.cells import Cell
 from agenttop.tui.explorer import symbols
 from agenttop.tui.explorer.outline import Node, Outline
 from agenttop.tui.explorer.prepared import Prepared
@@ -69,26 +69,3 @@ def bar_note(prepared: Prepared, span: int) -> Cell:
         estimated = "split estimated" if call.split is Split.ESTIMATED else ""
         return Cell(", ".join(filter(None, (tokens_in_and_out(call), estimated))), "quiet")
     return Cell("")
-
-
-def status(outline: Outline, node: Node) -> Line:
-    analysis = outline.analysis
-    name, time = Cell(one_line(node_name(outline, node), 40), "strong"), Cell(node_time(outline, node))
-    if node >= 0:
-        return joined((name, time, *_span_facts(analysis, node)))
-    gaps = outline.gaps_of(node)
-    return joined((name, time, Cell(gap_place(analysis, gaps[0])), Cell(gap_guess(gaps), "quiet")))
-
-
-def _span_facts(analysis: Analysis, span: int) -> Iterator[Cell]:
-    dag = analysis.dag
-    if not dag.on_path[span]:
-        slack = dag.slack_ns(span)
-        yield Cell("nothing waits for it" if slack is None else f"off the path, {duration(slack)} slack")
-    elif span != analysis.timeline.root:
-        yield Cell(f"on the path, saves {duration(dag.saving_ns(span))} if instant", "accent")
-    if span in analysis.bills:
-        tokens, usd = analysis.bills[span]
-        yield Cell("cost unknown" if usd.value is None else dollars(usd), "money")
-        yield Cell("" if tokens.value is None else f"{count(tokens)} tokens", "quiet")
-    yield Cell(one_line(analysis.reading.errors.get(span, "")), "alarm")

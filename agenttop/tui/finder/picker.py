@@ -73,7 +73,7 @@ class PickerScreen(BaseScreen):
 
     def action_copy_id(self) -> None:
         if (row := self._table.selected) is not None:
-            self.base_app.copy(row.trace_id, f"trace id {row.trace_id}")
+            self.base_app.copy_trace_id(row.trace_id)
 
     def _title(self, width: int) -> list[Line]:
         traces, wanted = plural(len(self._rows), "trace"), self._prompt.value.strip()

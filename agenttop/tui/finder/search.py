@@ -14,7 +14,7 @@ from agenttop.model.units import plural
 from agenttop.sources.backend import Backend
 from agenttop.tui.app import BaseScreen
 from agenttop.tui.background import in_background
-from agenttop.tui.cells import Cell, Line, spread, wrap
+from agenttop.tui.cells import Cell, Line, spread, wrapped
 from agenttop.tui.explorer.opening import open_trace
 from agenttop.tui.finder.search_form import SearchForm, with_field_names
 from agenttop.tui.finder.trace_table import TraceTable
@@ -128,7 +128,7 @@ class SearchScreen(BaseScreen):
 
     def action_copy_id(self) -> None:
         if (row := self._table.selected) is not None:
-            self.base_app.copy(row.trace_id, f"trace id {row.trace_id}")
+            self.base_app.copy_trace_id(row.trace_id)
 
     def _fetch(self, trace_id: str) -> Analysis:
         trace = self._backend.fetch(trace_id).as_trace(self._settings.correct_skew)
@@ -157,6 +157,5 @@ class SearchScreen(BaseScreen):
     def _message_lines(self, width: int) -> list[Line]:
         search = self._search
         messages = [Cell(search.failure, "alarm"), *(Cell(text, "warning") for text in search.warnings[-2:])]
-        worded = [(with_field_names(text), ink) for text, ink in messages if text]
-        lines = [[Cell(f" {line}", ink)] for text, ink in worded for line in wrap(text, width - 2)]
+        lines = [line for text, ink in messages if text for line in wrapped(with_field_names(text), width, ink)]
         return lines[:_MOST_MESSAGE_LINES]

@@ -12,9 +12,9 @@ from agenttop.fleet.profile.result import Profile
 from agenttop.model.units import percent
 from agenttop.render.profile_operations import Frame, flame_frames, flame_sheet
 from agenttop.tui.cells import Cell, Line, fit
-from agenttop.tui.profile.sheet_view import SheetView
 from agenttop.tui.widgets.lines import Lines
 from agenttop.tui.widgets.painting import paint, palette_of
+from agenttop.tui.widgets.sheet_view import SheetView
 
 _NARROWEST_LABEL = 3
 
@@ -69,8 +69,8 @@ class FlameView(SheetView):
         line, reached = [], 0
         for columns, index in boxes:
             frame, size = self._frames[index], len(columns) - 1
-            share = f" {percent(self._profile.share(frame.critical_ns))}"
-            label = frame.name + share * (len(frame.name + share) <= size) if size >= _NARROWEST_LABEL else ""
+            with_share = f"{frame.name} {percent(self._profile.share(frame.critical_ns))}"
+            label = "" if size < _NARROWEST_LABEL else with_share if len(with_share) <= size else frame.name
             selected = index == self.table.cursor
             text = fit("▶" * selected + label, size) + "▕"
             line += [

@@ -11,8 +11,7 @@ from textual.widgets import Input
 from agenttop.fleet.profile.result import Question
 from agenttop.model.errors import InputError
 from agenttop.model.text import one_line
-from agenttop.tui.cells import Line
-from agenttop.tui.profile.sheet_view import wrapped
+from agenttop.tui.cells import Line, wrapped
 from agenttop.tui.widgets.lines import Lines
 
 

@@ -1,44 +1,32 @@
 """The profile of many traces, and new questions about the same traces."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace as copy_with
+from collections.abc import Callable, Sequence
 from functools import partial
 
-from msgspec.structs import replace
 from textual.binding import Binding
-from textual.screen import Screen
 from textual.widget import Widget
 
 from agenttop.config.settings import Settings
-from agenttop.fleet.profile.collect import build_profile
-from agenttop.fleet.profile.forecast import parse_scale
 from agenttop.fleet.profile.result import Profile, Question
 from agenttop.fleet.profile.rows import Example
 from agenttop.fleet.profile.shelf import Shelf
-from agenttop.fleet.profile.what_if import Change
-from agenttop.model.trace import Trace
 from agenttop.render import profile_operations as operations
 from agenttop.render import profile_runs as runs
 from agenttop.render import profile_savings as savings
 from agenttop.render.markdown import markdown
 from agenttop.render.profile import period_text, profile_blocks, title_text, totals_text
 from agenttop.tui.cells import Cell, Line, spread, width_of
-from agenttop.tui.loading import LoadingScreen, Progress
+from agenttop.tui.explorer.opening import open_example
+from agenttop.tui.loading import LoadingScreen
+from agenttop.tui.profile import questions
 from agenttop.tui.profile.flame import FlameView
 from agenttop.tui.profile.prompt import QuestionPrompt
-from agenttop.tui.profile.sheet_view import SheetView
 from agenttop.tui.profile.summary import Summary
-from agenttop.tui.profile.tabs import TabbedScreen, open_example
 from agenttop.tui.profile.tree_view import FOLDED, TreeView
+from agenttop.tui.tabbed import TabbedScreen
+from agenttop.tui.widgets.sheet_view import SheetView
 
 _GROUPS, _WHAT_IF, _SCALE = "groups", "what-if", "scale"
-
-
-def warmed(profile: Profile) -> Profile:
-    """Works out what the views need, for a thread other than the one that draws."""
-    _ = profile.overall, profile.operations, profile.hierarchy, profile.tail, profile.groups
-    _ = profile.histogram, profile.over_time, profile.forecast
-    return profile
 
 
 class ProfileScreen(TabbedScreen):
@@ -54,7 +42,6 @@ class ProfileScreen(TabbedScreen):
         self, profile: Profile, shelf: Shelf, settings: Settings, notices: Sequence[str], first: str | None = None
     ) -> None:
         self._profile, self._shelf, self._settings, self._notices = profile, shelf, settings, notices
-        self._answer: Screen[None] | None = None
         views: dict[str, Callable[[], Widget]] = {
             "summary": lambda: Summary(profile, notices),
             "tree": lambda: TreeView(profile),
@@ -70,8 +57,8 @@ class ProfileScreen(TabbedScreen):
             views[_WHAT_IF] = lambda: SheetView(savings.what_if_sheet(profile))
         if (forecast := profile.forecast) is not None:
             views[_SCALE] = lambda: SheetView(savings.forecast_sheet(forecast), sortable=True)
-        asked = _WHAT_IF if profile.scenarios else _SCALE if forecast else _GROUPS * bool(profile.question.group_by)
-        super().__init__(views, first or asked)
+        asked_for = {_WHAT_IF: profile.scenarios, _SCALE: forecast, _GROUPS: profile.question.group_by}
+        super().__init__(views, first or next((view for view, asked in asked_for.items() if asked), None))
 
     def header(self, width: int) -> list[Line]:
         profile = self._profile
@@ -95,46 +82,26 @@ class ProfileScreen(TabbedScreen):
             trace_id, speeds = self._profile.runs[example.run].trace_id, self._profile.speeds
             self.app.push_screen(open_example(self._shelf, trace_id, example.span, self._settings, speeds))
 
-    def on_screen_resume(self) -> None:
-        if self._answer is not None and self.app.screen is self:
-            self.app.switch_screen(self._answer)
-
     def action_copy_id(self) -> None:
         if example := self._example():
-            self.base_app.copy(self._profile.runs[example.run].trace_id, "the trace id")
+            self.base_app.copy_trace_id(self._profile.runs[example.run].trace_id)
 
     def action_copy_report(self) -> None:
         self.base_app.copy(markdown(profile_blocks(self._profile, self._notices)), "the profile as Markdown")
 
     def action_what_if(self) -> None:
-        question, entry = self._profile.question, self.selected
-
-        def parse(text: str) -> Question:
-            changes = (*question.what_if, self._known_change(text)) if text else ()
-            return replace(question, what_if=tuple({change.name: change for change in changes}.values()))
-
-        hint = "What if? NAME=FACTOR, such as decode=0.5 for half the time. Empty clears them all."
-        self._ask(hint, f"{entry.subject}=0.5" if entry and entry.subject else "", parse, _WHAT_IF)
+        hint, entry = (
+            "What if? NAME=FACTOR, such as decode=0.5 for half the time. Empty clears them all.",
+            self.selected,
+        )
+        self._ask(hint, questions.with_what_if, _WHAT_IF, f"{entry.subject}=0.5" if entry and entry.subject else "")
 
     def action_group(self) -> None:
-        def parse(text: str) -> Question:
-            return replace(self._profile.question, group_by=tuple(text.replace(",", " ").split()))
-
-        self._ask(
-            "Group by an attribute, or by workflow, agent, model, service, session or version", "", parse, _GROUPS
-        )
+        hint = "Group by an attribute, or by workflow, agent, model, service, session or version"
+        self._ask(hint, questions.with_groups, _GROUPS)
 
     def action_scale(self) -> None:
-        def parse(text: str) -> Question:
-            return replace(self._profile.question, scale=parse_scale(text or "10"))
-
-        self._ask("Forecast at how many times the traffic? Empty is 10.", "", parse, _SCALE)
-
-    def _known_change(self, text: str) -> Change:
-        change = Change.parse(text)
-        if not (change.phases or any(change.matches(node, node.name) for node in self._profile.tree.nodes)):
-            raise change.unknown_name([row.name for row in self._profile.operations])
-        return change
+        self._ask("Forecast at how many times the traffic? Empty is 10.", questions.with_scale, _SCALE)
 
     def _example(self) -> Example | None:
         view, entry = self.view, self.selected
@@ -143,32 +110,14 @@ class ProfileScreen(TabbedScreen):
             self.base_app.tell("No trace stands for this row")
         return example
 
-    def _ask(self, hint: str, text: str, parse: Callable[[str], Question], view: str) -> None:
+    def _ask(self, hint: str, parse: Callable[[Profile, str], Question], view: str, offered: str = "") -> None:
+        def answer_screen(answer: Profile) -> ProfileScreen:
+            return ProfileScreen(answer, self._shelf, self._settings, self._notices, view)
+
         def asked(question: Question | None) -> None:
             if question is not None:
-                work = partial(self._rework, question)
-                self.app.push_screen(LoadingScreen("Going through the traces again", work, partial(self._show, view)))
+                work = partial(questions.answer, self._profile, question, self._shelf, self._settings)
+                loading = LoadingScreen("Going through the traces again", work, answer_screen, replaces_opener=True)
+                self.app.push_screen(loading)
 
-        self.app.push_screen(QuestionPrompt(hint, text, parse), asked)
-
-    def _rework(self, question: Question, progress: Progress) -> Profile:
-        profile = self._profile
-        if replace(question, scale=None) == replace(profile.question, scale=None):
-            return warmed(copy_with(profile, question=question))
-
-        def traces() -> Iterator[Trace]:
-            for done, run in enumerate(profile.runs):
-                progress(done, len(profile.runs))
-                yield self._shelf.take(run.trace_id)
-
-        return warmed(build_profile(traces(), self._settings, question, profile.speeds) or profile)
-
-    def _show(self, view: str, profile: Profile) -> Screen[None]:
-        """The answer takes this screen's place, so the loading screen gives way to one that only steps aside."""
-        self._answer = ProfileScreen(profile, self._shelf, self._settings, self._notices, view)
-        return _StepAside()
-
-
-class _StepAside(Screen[None]):
-    def on_mount(self) -> None:
-        self.app.pop_screen()
+        self.app.push_screen(QuestionPrompt(hint, offered, partial(parse, self._profile)), asked)

@@ -12,10 +12,10 @@ from agenttop.render.profile import verdict_text
 from agenttop.render.profile_runs import phases_sheet
 from agenttop.render.profile_savings import overlap_text
 from agenttop.render.sheet import Bar, text_of
-from agenttop.tui.cells import Cell, Line, fit, rule
+from agenttop.tui.cells import Cell, Line, fit, rule, wrapped
 from agenttop.tui.palette import Ink
-from agenttop.tui.profile.sheet_view import bar_line, wrapped
 from agenttop.tui.widgets.line_list import LineList
+from agenttop.tui.widgets.sheet_view import bar_line
 
 # Lines that belong together, and the trace that stands for them. The cursor stops only where there is one.
 _Part: TypeAlias = tuple[list[Line], Example | None]

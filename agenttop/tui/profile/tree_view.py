@@ -7,7 +7,7 @@ from agenttop.fleet.profile.result import Profile
 from agenttop.fleet.profile.rows import walk
 from agenttop.render.profile_operations import hierarchy_sheet
 from agenttop.render.sheet import Entry, Figure
-from agenttop.tui.profile.sheet_view import SheetView
+from agenttop.tui.widgets.sheet_view import SheetView
 
 FOLDED = "▸"
 

@@ -11,7 +11,7 @@ from agenttop.render.top import FAILURE_COLUMNS
 from agenttop.tui.app import BaseScreen
 from agenttop.tui.cells import Cell, Line, fit_line, wrap
 from agenttop.tui.top.growing import open_run
-from agenttop.tui.top.panes import screen_column
+from agenttop.tui.top.pane_table import screen_column
 from agenttop.tui.widgets.key_bar import KeyBar
 from agenttop.tui.widgets.lines import Lines
 from agenttop.tui.widgets.table import RowTable

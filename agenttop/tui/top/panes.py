@@ -7,14 +7,13 @@ from typing import Any
 from agenttop.config.live import Verdict
 from agenttop.fleet.live.run import State
 from agenttop.fleet.live.snapshot import Logged, RunRow, Snapshot
-from agenttop.render import columns
+from agenttop.render.columns import Column
 from agenttop.render.signals import MODEL_COLUMNS, RESOURCE_COLUMNS, TOOL_COLUMNS
 from agenttop.render.top import ALERT_COLUMNS, RUN_COLUMNS
-from agenttop.tui.cells import Cell, Line
+from agenttop.tui.cells import Line
 from agenttop.tui.palette import Ink
 from agenttop.tui.top import details
 from agenttop.tui.top.header import STATE_INKS
-from agenttop.tui.widgets.table import Column, RowTable
 
 # A title and a row of column names.
 _FRAME_ROWS = 2
@@ -25,7 +24,7 @@ _LEAST_RUN_ROWS = 4
 @dataclass(frozen=True, eq=False)
 class Pane:
     name: str
-    columns: Sequence[columns.Column[Any]]
+    columns: Sequence[Column[Any]]
     rows: Callable[[Snapshot], Sequence[Any]]
     key: Callable[[Any], Hashable]
     # What a filter looks in.
@@ -33,6 +32,8 @@ class Pane:
     details: Callable[[Any], list[Line]]
     troubled: Callable[[Any], object]
     ink: Callable[[Any, str], Ink | None] = lambda row, column: None
+    # For rows that belong to one run.
+    trace_id: Callable[[Any], str] | None = None
 
 
 def _run_ink(run: RunRow, column: str) -> Ink | None:
@@ -66,6 +67,7 @@ RUNS = Pane(
     details=details.of_run,
     troubled=lambda run: run.state is State.LOOPING,
     ink=_run_ink,
+    trace_id=lambda run: run.trace_id,
 )
 TOOLS = Pane(
     "Tools",
@@ -103,50 +105,9 @@ ALERTS = Pane(
     details=details.of_alert,
     troubled=lambda entry: True,
     ink=_alert_ink,
+    trace_id=lambda entry: entry.alert.trace_id,
 )
 PANES = (RUNS, TOOLS, MODELS, RESOURCES, ALERTS)
-
-
-class PaneTable(RowTable[Any]):
-    """Until a row is picked, the cursor stays on the first, so that the worst is in view and not a run that sank."""
-
-    def __init__(self, pane: Pane) -> None:
-        super().__init__([screen_column(column, pane.ink) for column in pane.columns], pane.key, id=pane.name.lower())
-        self.pane = pane
-        self.picked = False
-        self._shown: tuple[Sequence[Any], str] | None = None
-
-    def show(self, snapshot: Snapshot, wanted: str) -> None:
-        rows = self.pane.rows(snapshot)
-        if self._shown == (rows, wanted):
-            return
-        self._shown = rows, wanted
-        if words := wanted.casefold().split():
-            rows = [row for row in rows if all(map(self.pane.words(row).casefold().__contains__, words))]
-        self.empty_text = "Nothing matches the filter." if words else "None yet."
-        self.set_rows(rows)
-
-    def set_rows(self, rows: Any) -> None:
-        if not self.picked:
-            self.rows = []
-        super().set_rows(rows)
-
-    def move_to(self, index: int) -> None:
-        self.picked = True
-        super().move_to(index)
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return self.pane not in (MODELS, RESOURCES) if action == "choose" else True
-
-
-def screen_column(column: columns.Column[Any], ink: Callable[[Any, str], Ink | None]) -> Column[Any]:
-    def cell(row: Any) -> Cell:
-        value = column.value(row)
-        if value is None or (column.bad and not value):
-            return Cell(column.text(row), "faint")
-        return Cell(column.text(row), "warning" if column.bad else ink(row, column.title) or "plain")
-
-    return Column(column.title, cell, column.width, column.grow, column.align == "r", column.value, column.spare)
 
 
 def share_height(height: int, rows: dict[Pane, int], favourite: Pane) -> dict[Pane, int]:

@@ -2,35 +2,30 @@
 
 from collections.abc import Sequence
 from functools import partial
-from time import monotonic
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from agenttop.config.live import Verdict
-from agenttop.fleet.live.monitor import Monitor
 from agenttop.fleet.live.session import Session
-from agenttop.fleet.live.snapshot import RunRow, Snapshot
+from agenttop.fleet.live.snapshot import Snapshot
 from agenttop.model.text import one_line
-from agenttop.render.top import run_note
 from agenttop.sources.receiver import Receiver
 from agenttop.tui.app import BaseScreen
 from agenttop.tui.background import in_background
 from agenttop.tui.cells import Cell, Line, fit_line, joined, rule, wrap
 from agenttop.tui.top import header
-from agenttop.tui.top.confirm import ConfirmScreen
 from agenttop.tui.top.failures import FailuresScreen
 from agenttop.tui.top.growing import open_run
+from agenttop.tui.top.halting import HaltDialogue
 from agenttop.tui.top.legend import LEGEND
-from agenttop.tui.top.panes import ALERTS, PANES, RUNS, TOOLS, Pane, PaneTable, share_height
+from agenttop.tui.top.pacing import GLANCE_S, Pacer
+from agenttop.tui.top.pane_table import PaneTable
+from agenttop.tui.top.panes import ALERTS, PANES, RUNS, TOOLS, Pane, share_height
 from agenttop.tui.top.welcome import welcome
 from agenttop.tui.widgets.key_bar import KeyBar
 from agenttop.tui.widgets.lines import Lines
 from agenttop.tui.widgets.prompt import Prompt
 
-_REFRESH_S, _SLOWEST_REFRESH_S, _GLANCE_S = 1.0, 3.0, 0.2
-# A full window is summed up less often, so that it takes at most this share of the time.
-_WORK_SHARE = 0.1
 # The title, the meters, the details and the key bar.
 _FIXED_ROWS = 8
 _SHORTEST_SPLIT = 9
@@ -70,8 +65,8 @@ class TopScreen(BaseScreen):
         self._filter = Prompt(placeholder="filter: an agent, tool, state or trace id")
         self._current, self._favourite = RUNS, TOOLS
         self._heights: dict[Pane, int] = {}
-        self._paused = self._zoomed = self._asking = False
-        self._due = self._due_for_alert = 0.0
+        self._paused = self._zoomed = False
+        self._pacer = Pacer()
 
     def compose(self) -> ComposeResult:
         yield Lines(lambda width: [header.title(self.snapshot, self._paused, width)], classes="band")
@@ -90,7 +85,7 @@ class TopScreen(BaseScreen):
 
     def on_mount(self) -> None:
         self._draw()
-        self.set_interval(_GLANCE_S, self._refresh_if_due)
+        self.set_interval(GLANCE_S, self._refresh_if_due)
 
     def on_resize(self) -> None:
         self._draw()
@@ -121,7 +116,7 @@ class TopScreen(BaseScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("halt", "copy"):
-            return self._current in (RUNS, ALERTS) and (action == "copy" or self._can_halt)
+            return self._current.trace_id is not None and (action == "copy" or self._can_halt)
         return True
 
     def action_pane(self, index: int) -> None:
@@ -140,7 +135,8 @@ class TopScreen(BaseScreen):
         self._draw()
 
     def action_pause(self) -> None:
-        self._paused, self._due = not self._paused, 0
+        self._paused = not self._paused
+        self._pacer.hurry()
         self._draw()
 
     def action_filter(self) -> None:
@@ -153,62 +149,25 @@ class TopScreen(BaseScreen):
 
     def action_copy(self) -> None:
         if trace_id := self._selected_id():
-            self.base_app.copy(trace_id, "the trace id")
+            self.base_app.copy_trace_id(trace_id)
 
     def action_halt(self) -> None:
         if trace_id := self._selected_id():
             self._tables[self._current].picked = True
-            # Asked afresh: the screen may be paused, and a rule may have halted the run since.
-            question = partial(self._session.ask, lambda monitor: monitor.standing(trace_id))
-            in_background(self, question, lambda standing: self._confirm(trace_id, *standing), self.base_app.fail)
-
-    def _confirm(self, trace_id: str, run: RunRow | None, verdict: Verdict) -> None:
-        lift, agent = verdict is not Verdict.CONTINUE, one_line(run.agent, 40) if run else "this run"
-        ended = run is not None and run.finished
-        if ended and not lift:
-            self.base_app.tell(f"This run of {agent} has already ended, so there is nothing to halt")
-            return
-        notes = [Cell(f"Run {one_line(trace_id, 64)}"), Cell(one_line(run_note(run)) if run else "", "quiet")]
-        if ended:
-            notes.append(Cell("This run has already ended.", "warning"))
-        if self.snapshot.advisory:
-            told = "Only your actions are told." if self._session.monitor.settings.alerts.actions else "It goes on."
-            notes += [] if ended else [Cell(f"The agent cannot ask this source for a verdict. {told}", "warning")]
-            question, done = ("Unflag {}?", "Unflagged {}") if lift else ("Flag {}?", "Flagged {}")
-        elif lift:
-            question, done = "Lift the halt of {}?", "Lifted the halt of {}"
-        else:
-            question, done = "Halt {}?", "The verdict for {} is now halt"
-
-        def decided(yes: bool | None) -> None:
-            if yes:
-                change = partial(Monitor.lift if lift else Monitor.halt, trace_id=trace_id)
-                in_background(
-                    self,
-                    partial(self._session.ask, change),
-                    lambda _: self.base_app.tell(done.format(agent)),
-                    self.base_app.fail,
-                )
-
-        if self.is_active:
-            self.app.push_screen(ConfirmScreen(question.format(agent), notes), decided)
+            HaltDialogue(self, self._session, trace_id, self.snapshot.advisory).begin()
 
     def _selected_id(self) -> str | None:
-        row = self._tables[self._current].selected
-        if row is None or self._current not in (RUNS, ALERTS):
-            return None
-        return str(row.trace_id if self._current is RUNS else row.alert.trace_id)
+        row, trace_id = self._tables[self._current].selected, self._current.trace_id
+        return None if row is None or trace_id is None else trace_id(row)
 
     def _refresh_if_due(self) -> None:
         alerted = self._session.monitor.alert_count != self.snapshot.alert_count
-        if not (self._paused or self._asking) and monotonic() >= (self._due_for_alert if alerted else self._due):
-            self._asking = True
-            in_background(self, self._session.snapshot, partial(self._show, monotonic()), self.base_app.fail)
+        if not self._paused and self._pacer.is_due(alerted):
+            self._pacer.asked()
+            in_background(self, self._session.snapshot, self._show, self.base_app.fail)
 
-    def _show(self, asked: float, snapshot: Snapshot) -> None:
-        rest_s = max((monotonic() - asked) / _WORK_SHARE, _REFRESH_S - _GLANCE_S / 2)
-        self._asking, self._due = False, asked + min(rest_s, _SLOWEST_REFRESH_S)
-        self._due_for_alert = asked + min(rest_s / 4, _REFRESH_S)
+    def _show(self, snapshot: Snapshot) -> None:
+        self._pacer.answered()
         if self._paused:
             return
         alerted, self.snapshot = snapshot.alert_count > self.snapshot.alert_count, snapshot

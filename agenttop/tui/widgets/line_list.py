@@ -7,30 +7,19 @@ from textual import events
 from textual.binding import Binding
 from textual.geometry import Size
 from textual.message import Message
-from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from agenttop.tui.cells import Cell, Line, segments
 from agenttop.tui.widgets.painting import paint, palette_of
+from agenttop.tui.widgets.scroller import Scroller
 
 _CONTEXT_ROWS = 2
 
 
-class LineList(ScrollView, can_focus=True, inherit_bindings=False):
+class LineList(Scroller):
     """A subclass draws rows and header lines, and calls `set_count`. The first column belongs to the cursor."""
 
-    DEFAULT_CSS = """
-    LineList { overflow-x: hidden; overflow-y: auto; scrollbar-size-vertical: 1; background: $background; }
-    """
-    BINDINGS = [
-        Binding("up,k", "move(-1)", "up", tooltip="Move up", show=False, system=True),
-        Binding("down,j", "move(1)", "down", tooltip="Move down", show=False, system=True),
-        Binding("pageup,ctrl+b,ctrl+u", "page(-1)", "page up", tooltip="A page up", show=False, system=True),
-        Binding("pagedown,ctrl+f,ctrl+d", "page(1)", "page down", tooltip="A page down", show=False, system=True),
-        Binding("home,g", "first", "first", tooltip="The first row", show=False, system=True),
-        Binding("end,G", "last", "last", tooltip="The last row", show=False, system=True),
-        Binding("enter", "choose", "open", tooltip="Open the selected row"),
-    ]
+    BINDINGS = [Binding("enter", "choose", "open", tooltip="Open the selected row")]
     header_height = 0
     # Shown in place of the rows when there are none.
     empty_text = ""
@@ -41,10 +30,6 @@ class LineList(ScrollView, can_focus=True, inherit_bindings=False):
     class _Event(Message):
         rows: "LineList"
 
-        @property
-        def control(self) -> "LineList":
-            return self.rows
-
     class Moved(_Event):
         """The cursor went to another row."""
 
@@ -54,8 +39,8 @@ class LineList(ScrollView, can_focus=True, inherit_bindings=False):
     class Chosen(_Event):
         """Enter or a double click on the cursor's row."""
 
-    def __init__(self, id: str | None = None, classes: str | None = None) -> None:
-        super().__init__(id=id, classes=classes)
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id)
         self.cursor = self.count = 0
 
     def draw_row(self, index: int, width: int) -> Line:

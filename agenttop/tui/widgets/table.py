@@ -40,19 +40,17 @@ class RowTable(LineList, Generic[Row]):
         self,
         columns: Sequence[Column[Row]],
         key: Callable[[Row], Hashable],
-        sort_by: str | None = None,
         empty_text: str = "",
         id: str | None = None,
     ) -> None:
-        """With no `sort_by` (a column's title), rows keep the order in which they are given."""
+        """Until the user sorts them, rows keep the order in which they are given."""
         super().__init__(id=id)
         self.rows: list[Row] = []
         self.empty_text = empty_text
         self._columns, self._key = columns, key
         self._given: list[Row] = []
-        self._keeps_given_order = sort_by is None
-        self._sorted_by = next((column for column in columns if column.title == sort_by), None)
-        self._descending = bool(self._sorted_by and self._sorted_by.right)
+        self._sorted_by: Column[Row] | None = None
+        self._descending = False
 
     @property
     def selected(self) -> Row | None:
@@ -75,9 +73,7 @@ class RowTable(LineList, Generic[Row]):
         return not action.startswith("sort") or any(column.sort for column in self._columns)
 
     def action_sort_next(self) -> None:
-        choices: list[Column[Row] | None] = [column for column, _ in self._fitted(self.row_width) if column.sort]
-        if self._keeps_given_order or not choices:
-            choices.append(None)
+        choices = [*(column for column, _ in self._fitted(self.row_width) if column.sort), None]
         following = choices.index(self._sorted_by) + 1 if self._sorted_by in choices else 0
         self._sort(choices[following % len(choices)])
 

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 
 from agenttop.fleet.live.session import Session
 from agenttop.sources.receiver import Receiver
-from agenttop.tui.top import growing, screen
+from agenttop.tui.top import growing, pacing
 from agenttop.tui.top.screen import TopScreen
 from tests.live.fleet import ROOT, Watched, failing, fruitful, repeated, steps, trace_id
 from tests.support import agent
@@ -19,8 +19,8 @@ HOSTILE = "[/bold][@click=app.quit]\x1b[2J\u202e漢字"
 
 @pytest.fixture(autouse=True)
 def quick_refresh(monkeypatch):
-    for module, name in ((screen, "_REFRESH_S"), (screen, "_GLANCE_S"), (growing, "_REFRESH_S")):
-        monkeypatch.setattr(module, name, 0.2)
+    for module in (pacing, growing):
+        monkeypatch.setattr(module, "_REFRESH_S", 0.2)
 
 
 @pytest.fixture

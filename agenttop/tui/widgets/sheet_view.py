@@ -10,8 +10,7 @@ from textual.containers import Vertical
 from agenttop.model.text import one_line
 from agenttop.render.document import bar
 from agenttop.render.sheet import Bar, Entry, Figure, Sheet, text_of
-from agenttop.tui.cells import Cell, Line, fit, rule, wrap
-from agenttop.tui.palette import Ink
+from agenttop.tui.cells import Cell, Line, fit, rule, wrapped
 from agenttop.tui.widgets.lines import Lines
 from agenttop.tui.widgets.table import Column, RowTable
 
@@ -21,10 +20,6 @@ _NARROWEST_BAR = 10
 _WIDEST_BAR = 80
 # A shorter view gives all its room to the table, unless that has few rows.
 _ROOMY = 24
-
-
-def wrapped(text: str, width: int, ink: Ink = "plain", indent: int = 1) -> list[Line]:
-    return [[Cell(" " * indent + line, ink)] for line in wrap(text, max(width - indent - 1, 2))]
 
 
 def bar_line(figure: Bar, width: int) -> Line:
@@ -108,11 +103,10 @@ class SheetView(Vertical):
         return [title, *(line for text in self.sheet.lead for line in wrapped(text, width))]
 
     def _foot(self, width: int) -> list[Line]:
-        lines = [line for note in self.sheet.notes for line in wrapped(note, width, "quiet")]
-        needed = len(self._head(width)) + len(self.sheet.entries) + len(lines) + 2
-        if self.size.height < min(needed, _ROOMY) and any(entry.detail for entry in self.sheet.entries):
-            lines = []
-        if any(entry.detail for entry in self.sheet.entries):
-            selected = self.table.selected
-            lines.insert(0, [Cell(fit(f" {selected.detail if selected else ''}", width))])
-        return lines
+        notes = [line for note in self.sheet.notes for line in wrapped(note, width, "quiet")]
+        if not any(entry.detail for entry in self.sheet.entries):
+            return notes
+        selected = self.table.selected
+        detail = [Cell(fit(f" {selected.detail if selected else ''}", width))]
+        needed = len(self._head(width)) + len(self.sheet.entries) + len(notes) + 2
+        return [detail, *notes] if self.size.height >= min(needed, _ROOMY) else [detail]

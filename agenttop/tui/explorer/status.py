@@ -1,0 +1,46 @@
+"""The line under the chart: the selection in brief, and what the last key did."""
+
+from collections.abc import Iterator
+
+from agenttop.analysis.result import Analysis
+from agenttop.model.text import one_line
+from agenttop.model.units import count, dollars, duration
+from agenttop.tui.cells import Cell, Line, joined, spread, width_of
+from agenttop.tui.explorer.navigator import Navigator
+from agenttop.tui.explorer.outline import Node, Outline
+from agenttop.tui.explorer.wording import gap_guess, gap_place, node_name, node_time
+
+_MORE_ROWS = [Cell("m", "heading"), Cell(" more rows", "quiet")]
+
+
+def status_line(navigator: Navigator, news: str, width: int, cramped: bool) -> Line:
+    """If the chart is `cramped`, spare room goes to the key that helps."""
+    zoom = Cell(f"zoom ×{navigator.zoom:,.0f}, 0 resets" if navigator.is_zoomed_in else "", "quiet")
+    selection = [Cell(" "), *_selection(navigator.outline, navigator.node)]
+    aside = joined((Cell(news, "warning"), zoom))
+    if cramped and not aside and width_of(selection + _MORE_ROWS) + 3 <= width:
+        aside = _MORE_ROWS
+    return spread(selection, [Cell("  "), *aside, Cell(" ")], width)
+
+
+def _selection(outline: Outline, node: Node) -> Line:
+    analysis = outline.analysis
+    name, time = Cell(one_line(node_name(outline, node), 40), "strong"), Cell(node_time(outline, node))
+    if node >= 0:
+        return joined((name, time, *_span_facts(analysis, node)))
+    gaps = outline.gaps_of(node)
+    return joined((name, time, Cell(gap_place(analysis, gaps[0])), Cell(gap_guess(gaps), "quiet")))
+
+
+def _span_facts(analysis: Analysis, span: int) -> Iterator[Cell]:
+    dag = analysis.dag
+    if not dag.on_path[span]:
+        slack = dag.slack_ns(span)
+        yield Cell("nothing waits for it" if slack is None else f"off the path, {duration(slack)} slack")
+    elif span != analysis.timeline.root:
+        yield Cell(f"on the path, saves {duration(dag.saving_ns(span))} if instant", "accent")
+    if span in analysis.bills:
+        tokens, usd = analysis.bills[span]
+        yield Cell("cost unknown" if usd.value is None else dollars(usd), "money")
+        yield Cell("" if tokens.value is None else f"{count(tokens)} tokens", "quiet")
+    yield Cell(one_line(analysis.reading.errors.get(span, "")), "alarm")
