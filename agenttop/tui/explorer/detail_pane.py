@@ -78,7 +78,9 @@ class DetailPane(Vertical):
 
         if (found := self._already_read(spans)) is None and not self._reading:
             self._reading = True
-            in_background(self, lambda: read_conversation(spans), done, cast(BaseApp, self.app).fail)
+            # After the next frame, which would otherwise compete with it for the interpreter.
+            fail = cast(BaseApp, self.app).fail
+            self.call_after_refresh(in_background, self, lambda: read_conversation(spans), done, fail)
         return found
 
     def _redraw(self) -> None:

@@ -111,7 +111,7 @@ async def test_the_flame_graph_zooms_to_a_frame(tmp_path):
 async def test_every_view_keeps_its_layout(tmp_path, spans, size):
     async with profiling(write(tmp_path / "t.jsonl", spans), size) as terminal:
         for _ in range(9):
-            await terminal.press("tab down")
+            await terminal.press("tab down space z")
             assert {strip.cell_length for strip in terminal.strips} == {size[0]}
             assert not {"\x1b", "\u202e"} & set(terminal.text)
 
