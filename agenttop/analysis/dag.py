@@ -79,7 +79,8 @@ class Dag:
                 time = times[sources[node]] + (lag * factor if lag > 0 else lag)
                 if node in also_awaits:
                     for source, lag in also_awaits[node]:
-                        time = max(time, times[source] + (lag * factor if lag > 0 else lag))
+                        if (other := times[source] + (lag * factor if lag > 0 else lag)) > time:
+                            time = other
                 times[node] = time
             wall += times[nodes[-1]] - (recorded[nodes[-1]] - recorded[entry])
         return wall
@@ -129,13 +130,8 @@ class Dag:
         A way round a span has one edge that jumps over the span's end in the topological order. So the least
         spare time among those edges is the most that can be saved, and one sweep finds it for every span.
         """
-        slacks, times, on_path, sources, also_awaits = (
-            self._slacks,
-            self.times,
-            self.on_path,
-            self._sources,
-            self._also_awaits,
-        )
+        slacks, times, on_path = self._slacks, self.times, self.on_path
+        sources, also_awaits = self._sources, self._also_awaits
         passed = [False] * len(times)
         jumping: list[tuple[int, int, int]] = []
         bypasses = {}

@@ -1,8 +1,7 @@
 """Which sibling each span waited for. Traces do not record it, so it is inferred from times."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
-from heapq import heappop, heappush
+from collections.abc import Sequence
 from itertools import pairwise
 
 from msgspec import Struct
@@ -10,6 +9,7 @@ from msgspec import Struct
 from agenttop.model.vocabulary import Kind
 from agenttop.semantics.reading import Reading
 
+NO_LINK = -1
 _SHORTEST_SERIES = 3
 # Of the siblings that end together, this many are looked at. It keeps very wide traces linear.
 _MOST_CANDIDATES = 8
@@ -30,28 +30,32 @@ class Work(Struct, frozen=True):
         return cls(reading.ancestors_of(models).union(models), reading.ancestors_of(known).union(known), names)
 
 
-def links_before(
-    instants: Iterable[int], siblings: Sequence[int], starts: Sequence[int], ends: Sequence[int]
-) -> dict[int, int]:
-    """For each instant, the sibling whose end is nearest to it, of those that ran mostly before it."""
-    by_middle = sorted([(starts[span] + ends[span], span) for span in siblings if ends[span] > starts[span]])
-    by_middle.reverse()
-    running: list[tuple[int, int]] = []
-    ended, ended_at = -1, 0
-    links = {}
-    for instant in sorted(instants):
-        while by_middle and by_middle[-1][0] <= 2 * instant:
-            span = by_middle.pop()[1]
-            heappush(running, (ends[span], span))
-        while running and running[0][0] <= instant:
-            end, span = heappop(running)
-            # Of two that end together, the one that began first held things up for longer.
-            if ended < 0 or end > ended_at:
-                ended, ended_at = span, end
-        if running and (ended < 0 or running[0][0] - instant < instant - ended_at):
-            links[instant] = running[0][1]
-        elif ended >= 0:
-            links[instant] = ended
+def links_before(instants: Sequence[int], starts: Sequence[int], ends: Sequence[int]) -> list[int]:
+    """For each instant, the position of the sibling whose end is nearest to it, of those that ran mostly before it.
+
+    One sweep over the ends. An instant first gets the last sibling to end by then, and waits in `passed` for the first
+    that ends later and yet ran mostly before it, which may be nearer.
+    """
+    links = [NO_LINK] * len(instants)
+    later = sorted(range(len(instants)), key=instants.__getitem__, reverse=True)
+    passed: list[int] = []
+    ended, ended_at = NO_LINK, 0
+    for sibling in sorted(range(len(ends)), key=ends.__getitem__):
+        start, end = starts[sibling], ends[sibling]
+        if end <= start:
+            continue
+        while later and instants[later[-1]] < end:
+            links[later[-1]] = ended
+            passed.append(later.pop())
+        while passed and (instant := instants[passed[-1]]) - start >= end - instant:
+            position = passed.pop()
+            if links[position] == NO_LINK or end - instant < instant - ends[links[position]]:
+                links[position] = sibling
+        # Of two that end together, the one that began first held things up for longer.
+        if ended == NO_LINK or end > ended_at:
+            ended, ended_at = sibling, end
+    for position in later:
+        links[position] = ended
     return links
 
 

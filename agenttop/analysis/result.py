@@ -18,7 +18,7 @@ from agenttop.analysis.timeline import Timeline
 from agenttop.analysis.trajectory import Trajectory, follow_trajectory
 from agenttop.config.settings import Settings
 from agenttop.model.total import Total
-from agenttop.model.trace import Trace
+from agenttop.model.trace import NO_PARENT, Trace
 from agenttop.model.tree import top_down
 from agenttop.model.vocabulary import Kind, Phase
 from agenttop.semantics.attributes import filled_name
@@ -69,6 +69,11 @@ class Analysis:
     @property
     def wall_ns(self) -> int:
         return self.timeline.ends[self.timeline.root] - self.timeline.starts[self.timeline.root]
+
+    @property
+    def open_ended(self) -> bool:
+        """The outermost span has no end, so the wall time is a lower bound."""
+        return any(self.reading.parents[span] == NO_PARENT for span in self.trace.unfinished)
 
     @cached_property
     def name(self) -> str:

@@ -6,7 +6,7 @@ its nodes. The hot loops here and in `analysis.dag` write that arithmetic out, s
 
 from bisect import bisect_left
 
-from agenttop.analysis.links import Work, find_followers, find_watchers, links_before
+from agenttop.analysis.links import NO_LINK, Work, find_followers, find_watchers, links_before
 from agenttop.analysis.timeline import Timeline
 from agenttop.semantics.reading import ROUNDING_NS
 
@@ -66,77 +66,69 @@ class Wiring:
                 sources[end], lags[end] = node, ends[span] - starts[span]
 
     def _wire_children(self, parent: int, children: list[int]) -> None:
+        """Lists here run parallel to `children`, with one more entry for the parent's end. Links are positions."""
         starts, ends, on_path = self.starts, self.ends, self.on_path
-        opened, closed = starts[parent], ends[parent]
+        opened = starts[parent]
         for child in children:
             if starts[child] >= opened:
                 break
             starts[child], ends[child] = opened, max(ends[child], opened)
-        instants = [*[starts[child] for child in children], closed]
+        instants = [*map(starts.__getitem__, children), ends[parent]]
         links = self._links(children, instants)
 
-        instant, awaited = closed, set()
-        while instant in links:
-            link = links[instant]
-            if ends[link] > instant:
-                ends[link] = instant
-            on_path[link] = on_path[parent]
-            awaited.add(link)
-            instant = starts[link]
+        position, awaited, critical = len(children), [False] * len(children), on_path[parent]
+        while (link := links[position]) != NO_LINK:
+            child = children[link]
+            if ends[child] > instants[position]:
+                ends[child] = instants[position]
+            on_path[child], awaited[link], position = critical, True, link
 
         sources, lags = self.sources, self.lags
-        for node, instant in zip([*[2 * child for child in children], end_node(parent)], instants, strict=True):
-            if instant not in links:
+        nodes = [*[2 * child for child in children], end_node(parent)]
+        for node, instant, link in zip(nodes, instants, links, strict=True):
+            if link == NO_LINK:
                 sources[node], lags[node] = 2 * parent, instant - opened
                 continue
-            link = links[instant]
-            sources[node], lags[node] = 2 * link + 1, instant - ends[link]
-            if ends[link] > instant:  # However fast the link became, this could not begin before it.
-                self.also_awaits[node] = [(2 * link, 0)]
-        if len(awaited) < len(children):
-            self._await_the_rest(parent, children, instants, links, awaited)
+            sources[node] = nodes[link] + 1
+            lags[node] = lag = instant - ends[children[link]]
+            if lag < 0:  # However fast the link became, this could not begin before it.
+                self.also_awaits[node] = [(nodes[link], 0)]
+        if not all(awaited):
+            self._await_the_rest(nodes, instants, links, awaited)
 
-    def _links(self, children: list[int], instants: list[int]) -> dict[int, int]:
-        starts, ends = self.starts, self.ends
-        links = links_before(set(instants), children, starts, ends)
+    def _links(self, children: list[int], instants: list[int]) -> list[int]:
+        starts, ends, work = self.starts, self.ends, self._work
+        links = links_before(instants, instants, [*map(ends.__getitem__, children)])
         if len(children) == 1:
             return links
-        watchers = find_followers(children, starts, ends, self._work) | find_watchers(
-            children, starts, ends, self._work
-        )
-        self.watchers.update(watchers)
-        for instant, link in links.items() if watchers else ():
-            worker = watchers.get(link, link)
-            if starts[worker] + ends[worker] <= 2 * instant:
-                links[instant] = worker
+        if watchers := find_followers(children, starts, ends, work) | find_watchers(children, starts, ends, work):
+            self.watchers.update(watchers)
+            for position, link in enumerate(links):
+                worker = None if link == NO_LINK else watchers.get(children[link])
+                if worker is not None and starts[worker] + ends[worker] <= 2 * instants[position]:
+                    links[position] = bisect_left(children, worker)
         return links
 
-    def _await_the_rest(
-        self, parent: int, children: list[int], instants: list[int], links: dict[int, int], awaited: set[int]
-    ) -> None:
+    def _await_the_rest(self, nodes: list[int], instants: list[int], links: list[int], awaited: list[bool]) -> None:
         """A span that is nobody's link is awaited by the first sibling to start after it, or by its parent's end."""
-        starts, ends, lags, last = self.starts, self.ends, self.lags, len(children)
-        recognised = self._work.recognised
+        ends, lags, also_awaits, last = self.ends, self.lags, self.also_awaits, len(awaited)
+        recognised, watchers = self._work.recognised, self.watchers
         # From each position on, the first child that the parent's end depends on, or else that end itself.
         next_awaited = list(range(last + 1))
-        for position in reversed([position for position, child in enumerate(children) if child not in awaited]):
-            child = children[position]
-            if child not in awaited:
-                end = ends[child]
+        for position in reversed([position for position in range(last) if not awaited[position]]):
+            if not awaited[position]:
+                node = nodes[position]
+                child, start, end = node >> 1, instants[position], ends[node >> 1]
                 waiter = next_awaited[bisect_left(instants, end, position + 1, last)]
                 spare = instants[waiter] - end
                 # A brief unrecognised span long after anything it could have waited for, such as a log write, was set
                 # off by the work beside it, and would come sooner if that did.
-                incidental = child not in recognised and lags[2 * child] > _BRIEF * (end - starts[child]) > 0
-                if (
-                    incidental
-                    or child in self.watchers
-                    or (spare < 0 and -spare > min(ROUNDING_NS, (end - starts[child]) // 100))
-                ):
+                incidental = child not in recognised and lags[node] > _BRIEF * (end - start) > 0
+                if incidental or child in watchers or (spare < 0 and -spare > min(ROUNDING_NS, (end - start) // 100)):
                     next_awaited[position] = next_awaited[position + 1]
                     continue
-                node = 2 * parent + 1 if waiter == last else 2 * children[waiter]
                 # The waiter's own lag follows whichever of its predecessors ends last.
-                self.also_awaits.setdefault(node, []).append((2 * child + 1, min(max(lags[node], 0), spare)))
-            if starts[child] in links:
-                awaited.add(links[starts[child]])
+                lag = lags[nodes[waiter]]
+                also_awaits.setdefault(nodes[waiter], []).append((node + 1, min(lag if lag > 0 else 0, spare)))
+            if links[position] != NO_LINK:
+                awaited[links[position]] = True

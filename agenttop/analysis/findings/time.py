@@ -128,7 +128,7 @@ def _rival(analysis: "Analysis", span: int) -> str:
     if rival is None or analysis.dag.on_path[rival]:
         return "parallel work"
     # Frameworks wrap each parallel tool in a span of their own.
-    while rival in analysis.plumbing and rival in analysis.timeline.children:
+    while rival in analysis.timeline.children and rival in analysis.plumbing:
         starts, ends = analysis.timeline.starts, analysis.timeline.ends
         rival = max(analysis.timeline.children[rival], key=lambda child: ends[child] - starts[child])
     return "parallel work" if analysis.label(rival) == analysis.label(span) else one_line(analysis.label(rival), 60)
