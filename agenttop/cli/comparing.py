@@ -58,8 +58,7 @@ class Side(Struct, frozen=True):
                 read_profile(self.inputs, self.filters, Question(), lent, progress, notify, shelf, since_ns)
             )
         except TraceNotFoundError as error:
-            reason = str(error).replace("an earlier --since", "a wider window")
-            raise TraceNotFoundError(f"{one_line(self.label)}: {reason}") from None
+            raise TraceNotFoundError(f"{one_line(self.label)}: {error}") from None
 
 
 def check_sides(base: Side, new: Side) -> None:

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 
 class OptionGroup(Struct, frozen=True):
-    """Each field is annotated as a command's parameter would be."""
+    """Each field is annotated as a command's parameter would be, and has a default."""
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -19,9 +19,9 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     for name, parameter in signature(command).parameters.items():
         if isinstance(group := parameter.annotation, type) and issubclass(group, OptionGroup):
             groups[name] = group
-            parameters += signature(group).parameters.values()
+            parameters += _parameters_of(group)
         else:
-            parameters.append(parameter)
+            parameters.append(parameter.replace(kind=Parameter.KEYWORD_ONLY))
 
     @wraps(command)
     def gathering(**arguments: Any) -> None:
@@ -29,7 +29,14 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
             arguments[name] = group(**{field: arguments.pop(field) for field in group.__struct_fields__})
         command(**arguments)
 
-    by_keyword = [parameter.replace(kind=Parameter.KEYWORD_ONLY) for parameter in parameters]
-    gathering.__signature__ = Signature(by_keyword)  # type: ignore[attr-defined]
+    gathering.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     gathering.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return gathering
+
+
+def _parameters_of(group: type[OptionGroup]) -> list[Parameter]:
+    """`signature(group)` would say the same, but adds milliseconds to every start."""
+    return [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=group.__annotations__[name])
+        for name, default in zip(group.__struct_fields__, group.__struct_defaults__, strict=True)
+    ]
