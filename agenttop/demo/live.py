@@ -31,6 +31,9 @@ class SimulatedFleet:
     def start(self, endpoint: str) -> None:
         # When the receiver closes first, the SDK would complain over the screen.
         logging.getLogger("opentelemetry").addHandler(logging.NullHandler())
+        # They are meant for the user's own agents: OTEL_SDK_DISABLED, for one, would leave the screen empty.
+        for name in [name for name in os.environ if name.startswith("OTEL_")]:
+            del os.environ[name]
         # The exporter would send even loopback traffic to a proxy.
         os.environ["no_proxy"] = "*"
         provider = TracerProvider(ALWAYS_ON, Resource({"service.name": "support-desk"}), shutdown_on_exit=False)

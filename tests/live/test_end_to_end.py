@@ -156,6 +156,8 @@ def test_under_overload_spans_are_refused_and_those_acknowledged_are_all_counted
 
 def test_the_live_demo_has_two_loopers_a_failing_tool_and_a_contended_resource(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
+    # As users of some frameworks have it, to stop their telemetry.
+    monkeypatch.setenv("OTEL_SDK_DISABLED", "true")
     fleet = SimulatedFleet(speed=10)
 
     def shows_everything():
