@@ -17,6 +17,8 @@ class TraceRow(Struct, frozen=True):
     name: str
     start_ns: int
     wall_ns: int
+    # The run has no recorded end, so `wall_ns` is a lower bound.
+    open_ended: bool
     span_count: int
     error_count: int
     # As the report counts them: a tool may fail by its result alone, and one failure may mark several spans.
@@ -37,6 +39,7 @@ class TraceRow(Struct, frozen=True):
             name=analysis.name,
             start_ns=analysis.start_ns,
             wall_ns=analysis.wall_ns,
+            open_ended=analysis.open_ended,
             span_count=len(trace.spans),
             error_count=len(analysis.reading.errors),
             failed_calls=len(failures) - failures.count(None),

@@ -28,7 +28,7 @@ def listing_blocks(listing: Listing, width: int | None = None) -> Iterator[Block
     columns: list[_Column] = [
         ("started", "k", [format(moment(row.start_ns), started) for row in rows]),
         ("trace", "k", [row.trace_id for row in rows]),
-        ("wall", "r", [duration(row.wall_ns) for row in rows]),
+        ("wall", "r", [row_wall(row) for row in rows]),
         ("cost", "r", [UNKNOWN if row.usd.empty else dollars(row.usd) for row in rows]),
         ("spans", "r", [count(row.span_count) for row in rows]),
         ("name", text, [row.agent or row.name for row in rows]),
@@ -50,7 +50,11 @@ def listing_blocks(listing: Listing, width: int | None = None) -> Iterator[Block
     yield Table(headers, "".join(aligns), list(zip(*cells, strict=True)))
     if len(rows) > 1:
         typical = duration(median(row.wall_ns for row in rows))
-        yield Paragraph(f"Slowest: {slowest.trace_id}, {duration(slowest.wall_ns)}; the median is {typical}.", "quiet")
+        yield Paragraph(f"Slowest: {slowest.trace_id}, {row_wall(slowest)}; the median is {typical}.", "quiet")
+
+
+def row_wall(row: TraceRow) -> str:
+    return ("≥" if row.open_ended else "") + duration(row.wall_ns)
 
 
 def row_notes(row: TraceRow, slowest: bool = False) -> str:
@@ -84,6 +88,7 @@ def _row_json(row: TraceRow) -> dict[str, Any]:
         "name": row.name,
         "start_unix_ms": ms(row.start_ns),
         "wall_ms": ms(row.wall_ns),
+        "open_ended": row.open_ended,
         "span_count": row.span_count,
         "error_count": row.error_count,
         "failed_calls": row.failed_calls,

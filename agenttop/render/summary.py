@@ -6,7 +6,6 @@ from agenttop.analysis.findings.finding import Finding
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.rollups import PhaseTotal
 from agenttop.analysis.trajectory import Trajectory
-from agenttop.model.trace import NO_PARENT
 from agenttop.model.units import UNKNOWN, count, dollars, duration, percent, plural
 from agenttop.model.vocabulary import Phase
 
@@ -48,9 +47,7 @@ def _phase_row(total: PhaseTotal, fraction: float) -> PhaseRow:
 
 
 def wall_text(analysis: Analysis) -> str:
-    """A lower bound when the run's outermost span has no end."""
-    open_ended = any(analysis.reading.parents[span] == NO_PARENT for span in analysis.trace.unfinished)
-    return ("≥" if open_ended else "") + duration(analysis.wall_ns)
+    return ("≥" if analysis.open_ended else "") + duration(analysis.wall_ns)
 
 
 def cost_text(analysis: Analysis) -> str:

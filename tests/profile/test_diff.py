@@ -1,6 +1,7 @@
 import random
 
 import pytest
+from msgspec.structs import replace
 
 from agenttop.fleet.diff.gate import apply_gate
 from agenttop.fleet.diff.intervals import compare_means, compare_percentiles, mean_of
@@ -208,3 +209,11 @@ def test_the_same_input_gives_the_same_answer_with_names_as_text(diff):
     assert first == second
     assert "\\<b\\>" in first
     assert "\x1b" not in first
+
+
+def test_a_run_that_looks_faster_because_it_never_ended_is_warned_of(cli, tmp_path):
+    root = agent("a", 0, 9000)
+    base = write(tmp_path / "base.jsonl", [root, chat(0, 500, root)])
+    new = write(tmp_path / "new.jsonl", [replace(root, end_ns=0), chat(0, 500, root)])
+    warnings = cli("diff", base, new, "--json").json["warnings"]
+    assert any("the run's end, are missing from 1 of 1 new trace" in warning for warning in warnings)

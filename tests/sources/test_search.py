@@ -2,6 +2,7 @@ import sys
 from datetime import datetime
 
 import pytest
+from msgspec.structs import replace
 
 from agenttop.fleet.times import parse_duration, parse_moment
 from agenttop.formats.otlp_encoding import encode_otlp_json
@@ -124,3 +125,10 @@ def test_a_name_is_no_formula_in_markdown(cli, tmp_path):
     out = cli("list", written(tmp_path, root, chat(0, 900, root)), "--markdown").out
     assert r"\$x^2\$" in out
     assert "| $0.0035 |" in out
+
+
+def test_the_time_of_a_run_with_no_end_is_a_lower_bound(cli, tmp_path):
+    root = replace(agent("a", 0, 900), end_ns=0)
+    path = written(tmp_path, root, chat(0, 500, root))
+    assert "≥500 ms" in cli("list", path).out
+    assert cli("list", path, "--json").json["traces"][0]["open_ended"]

@@ -11,7 +11,10 @@ def list_warnings(comparison: Comparison) -> list[str]:
     for name, side in (("base", base), ("new", new)):
         traces = plural(side.size, f"{name} trace")
         if side.incomplete_traces:
-            warnings.append(f"Spans are missing from {side.incomplete_traces:,} of {traces}: their figures may be low.")
+            warnings.append(
+                f"Spans, or the run's end, are missing from {side.incomplete_traces:,} of {traces}: "
+                "their figures may be low."
+            )
         if unknown := side.usd.count(None):
             effect = (
                 "so costs cannot be compared" if unknown > MOST_UNKNOWN * side.size else "which the cost leaves out"

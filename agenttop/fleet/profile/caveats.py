@@ -13,7 +13,10 @@ _MOST_NAMES = 3
 def list_warnings(profile: Profile) -> list[str]:
     runs, warnings = profile.runs, []
     if incomplete := sum(not run.complete for run in runs):
-        warnings.append(f"Spans are missing from {plural(incomplete, 'trace')}, whose time and cost may be too low.")
+        warnings.append(
+            f"Spans, or the run's end, are missing from {plural(incomplete, 'trace')}, "
+            "whose time and cost may be too low."
+        )
     if profile.warned_traces:
         warnings.append(
             f"{plural(profile.warned_traces, 'trace')} needed repair, as `agenttop report ID` explains. "

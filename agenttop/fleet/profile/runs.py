@@ -21,6 +21,7 @@ class Run(Struct, frozen=True, gc=False):
     usd: Total
     efficiency: float | None
     successful: bool | None
+    # No span is missing, and the run's end is recorded.
     complete: bool
 
     @property
@@ -46,7 +47,7 @@ def summarise_run(analysis: Analysis, group: str) -> Run:
         costs.usd,
         trajectory.efficiency,
         trajectory.successful,
-        analysis.trace.complete,
+        analysis.trace.complete and not analysis.open_ended,
     )
 
 
