@@ -1,6 +1,5 @@
 """How hard each shared resource is fought over, in one trace or many."""
 
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 
@@ -44,6 +43,11 @@ class Contention(Struct, frozen=True):
         return sum(wait.total_ns for wait in (self.queue_wait, self.lock_wait) if wait)
 
     @property
+    def rank(self) -> tuple[int, int, int, str]:
+        """Sorts the worst first."""
+        return -(self.conflicts or 0), -self.waited_ns, -self.in_flight, self.name
+
+    @property
     def contended(self) -> bool:
         return bool(self.waited_ns or self.conflicts or self.queue_depth)
 
@@ -80,8 +84,12 @@ def _wait(waits: list[int]) -> Wait | None:
 
 def _most_at_once(starts: list[int], ends: list[int]) -> int:
     """Stretches that overlap by no more than rounding only touch."""
-    starts, ends = sorted(starts), sorted(ends)
-    return max(0, *[begun - bisect_right(ends, start + ROUNDING_NS) for begun, start in enumerate(starts, 1)])
+    starts, ends, most = sorted(starts), sorted(ends), 0
+    # More than `most` run at a start unless the end that many places back has passed.
+    for position, start in enumerate(starts):
+        while most <= position and ends[position - most] - start > ROUNDING_NS:
+            most += 1
+    return most
 
 
 def _conflicts(writes: list[ResourceUse]) -> Counter[Conflict]:

@@ -51,6 +51,11 @@ class ModelHealth(Struct, frozen=True):
     commonest_errors: list[tuple[str, int]]
 
     @property
+    def rank(self) -> tuple[int, int, int, str]:
+        """Sorts the worst first."""
+        return -self.errors, -self.retries, -self.calls, self.name
+
+    @property
     def troubled(self) -> bool:
         return bool(self.errors or self.retries)
 

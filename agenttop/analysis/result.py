@@ -150,6 +150,13 @@ class Analysis:
         return {tool.span: tool for tool in self.tool_calls if tool.span is not None}
 
     @cached_property
+    def calls_by_tool(self) -> dict[str, list[ToolCall]]:
+        calls: defaultdict[str, list[ToolCall]] = defaultdict(list)
+        for tool in self.tool_calls:
+            calls[tool.name].append(tool)
+        return dict(calls)
+
+    @cached_property
     def bills(self) -> dict[int, tuple[Total, Total]]:
         """Tokens and dollars of each span with all below it. Spans with no bill are left out."""
         bills = {span: (Total.of([cost.tokens]), Total.of(cost.usd_parts)) for span, cost in self.costs.by_span.items()}

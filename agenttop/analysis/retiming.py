@@ -1,7 +1,6 @@
 """What if some of the work were faster or slower?"""
 
 from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import accumulate
 from typing import Self
@@ -18,7 +17,7 @@ class Retiming:
 
     def __init__(self, timeline: Timeline, dag: Dag, phases: PhaseMap) -> None:
         self._timeline, self._dag, self._phases = timeline, dag, phases
-        self._factors: defaultdict[int, float] = defaultdict(lambda: 1)
+        self._factors: dict[int, float] = {}
         # The changes to the phases of model calls, which share their nodes and so are applied together.
         self._model_changes: list[tuple[Phase, float, set[int] | None]] = []
 
@@ -28,16 +27,17 @@ class Retiming:
         while pending:
             if (span := pending.pop()) not in seen:
                 seen.add(span)
-                self._scale_own_time(span, factor)
                 pending += children.get(span, ())
+        self._scale_own_time(list(seen), factor)
         return self
 
     def scale_phase(self, phase: Phase, factor: float, subjects: Iterable[int] | None = None) -> Self:
         """One phase, on and off the path: everywhere, or only in the time that counts for these spans."""
         wanted, subject_of = None if subjects is None else set(subjects), self._phases.subjects
         spans = self._phases.spans_by_phase.get(phase, [])
-        for span in spans if wanted is None else [span for span in spans if subject_of[span] in wanted]:
-            self._scale_own_time(span, factor)
+        if wanted is not None:
+            spans = [span for span in spans if subject_of[span] in wanted]
+        self._scale_own_time(spans, factor)
         if phase in self._phases.PHASES_OF_A_CALL:
             self._model_changes.append((phase, factor, wanted))
         return self
@@ -52,9 +52,8 @@ class Retiming:
             closed_by = _time_in_gaps(own)
             for node in self._own_nodes(owner):
                 if lags[node] > 0:
-                    self._factors[node] *= (
-                        1 - (closed_by(times[node]) - closed_by(times[node] - lags[node])) / lags[node]
-                    )
+                    closed = closed_by(times[node]) - closed_by(times[node] - lags[node])
+                    self._factors[node] = self._factors.get(node, 1) * (1 - closed / lags[node])
         return self
 
     def wall_ns(self) -> float:
@@ -69,9 +68,11 @@ class Retiming:
         children = self._timeline.children
         return [2 * span + 1, *(2 * child for child in children[span])] if span in children else [2 * span + 1]
 
-    def _scale_own_time(self, span: int, factor: float) -> None:
-        for node in self._own_nodes(span):
-            self._factors[node] *= factor
+    def _scale_own_time(self, spans: list[int], factor: float) -> None:
+        factors, children = self._factors, self._timeline.children
+        ends = [2 * span + 1 for span in spans]
+        for node in ends + [2 * child for span in spans if span in children for child in children[span]]:
+            factors[node] = factors.get(node, 1) * factor
 
     def _with_model_changes(self) -> dict[int, float]:
         factors, lags, times, phases = self._factors.copy(), self._dag.lags, self._dag.times, self._phases
@@ -86,7 +87,7 @@ class Retiming:
                         if changed is phase and (wanted is None or phases.subjects[span] in wanted):
                             length *= factor
                     scaled += length
-                factors[node] *= scaled / lag
+                factors[node] = factors.get(node, 1) * scaled / lag
         return factors
 
 

@@ -13,23 +13,15 @@ from agenttop.analysis.tool_health import ToolHealth, ToolUse, find_tool_uses, t
 from agenttop.semantics.resources import ResourceUse, find_resource_uses
 
 Use = TypeVar("Use", ToolUse, ModelUse, ResourceUse)
-Summary = TypeVar("Summary")
+Summary = TypeVar("Summary", ToolHealth, ModelHealth, Contention)
 
 
 class Signals(Struct, frozen=True):
+    """Each list has the worst first."""
+
     tools: list[ToolHealth]
     models: list[ModelHealth]
     resources: list[Contention]
-
-    @classmethod
-    def worst_first(
-        cls, tools: Iterable[ToolHealth], models: Iterable[ModelHealth], resources: Iterable[Contention]
-    ) -> "Signals":
-        return cls(
-            sorted(tools, key=lambda tool: (-tool.errors, -tool.calls, tool.name)),
-            sorted(models, key=lambda model: (-model.errors, -model.retries, -model.calls, model.name)),
-            sorted(resources, key=lambda used: (-(used.conflicts or 0), -used.waited_ns, -used.in_flight, used.name)),
-        )
 
 
 def signals_of(analysis: Analysis) -> Signals:
@@ -37,17 +29,19 @@ def signals_of(analysis: Analysis) -> Signals:
 
 
 def tools_of(analysis: Analysis) -> list[ToolHealth]:
-    uses = find_tool_uses(analysis.reading, analysis.costs, analysis.trajectory)
-    return Signals.worst_first(_summarise(uses, tool_health), (), ()).tools
+    return _summarise(find_tool_uses(analysis.reading, analysis.costs, analysis.trajectory), tool_health)
 
 
 def models_of(analysis: Analysis) -> list[ModelHealth]:
-    uses = find_model_uses(analysis.reading, analysis.costs, analysis.trajectory)
-    return Signals.worst_first((), _summarise(uses, model_health), ()).models
+    return _summarise(find_model_uses(analysis.reading, analysis.costs, analysis.trajectory), model_health)
 
 
 def resources_of(analysis: Analysis) -> list[Contention]:
-    return Signals.worst_first((), (), _summarise(find_resource_uses(analysis.reading), contention)).resources
+    return _summarise(find_resource_uses(analysis.reading), contention)
+
+
+def worst_first(summaries: Iterable[Summary]) -> list[Summary]:
+    return sorted(summaries, key=lambda summary: summary.rank)
 
 
 def grouped(uses: Iterable[Use]) -> dict[Hashable, list[Use]]:
@@ -58,5 +52,5 @@ def grouped(uses: Iterable[Use]) -> dict[Hashable, list[Use]]:
     return dict(groups)
 
 
-def _summarise(uses: list[tuple[int, Use]], summary: Callable[[list[Use]], Summary]) -> Iterable[Summary]:
-    return map(summary, grouped([use for _, use in uses]).values())
+def _summarise(uses: list[tuple[int, Use]], summary: Callable[[list[Use]], Summary]) -> list[Summary]:
+    return worst_first(map(summary, grouped([use for _, use in uses]).values()))

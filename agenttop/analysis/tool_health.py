@@ -55,6 +55,11 @@ class ToolHealth(Struct, frozen=True):
     failures: list[ToolUse]
 
     @property
+    def rank(self) -> tuple[int, int, str]:
+        """Sorts the worst first."""
+        return -self.errors, -self.calls, self.name
+
+    @property
     def success_rate(self) -> float:
         return 1 - self.errors / self.calls
 

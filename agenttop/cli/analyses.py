@@ -7,6 +7,10 @@ from agenttop.analysis.analyse import analyse_all
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.speeds import Speeds
 from agenttop.cli.inputs import Inputs
+from agenttop.model.memory import never_free
+from agenttop.model.trace import Trace
+
+_SLOW_TO_FREE_SPANS = 20_000
 
 
 def lent_speeds(baseline: Path | None) -> Speeds:
@@ -18,5 +22,14 @@ def lent_speeds(baseline: Path | None) -> Speeds:
 
 
 def load_analyses(inputs: Inputs, baseline: Path | None) -> Iterator[Analysis]:
-    speeds = lent_speeds(baseline)
-    return analyse_all(inputs.load(), inputs.settings, speeds)
+    speeds, traces = lent_speeds(baseline), inputs.load()
+    analyses = analyse_all(traces, inputs.settings, speeds)
+    is_large = sum(len(trace.spans) for trace in traces) > _SLOW_TO_FREE_SPANS
+    return _never_freed(analyses, traces) if is_large else analyses
+
+
+def _never_freed(analyses: Iterator[Analysis], traces: list[Trace]) -> Iterator[Analysis]:
+    last = None
+    for last in analyses:
+        yield last
+    never_free(traces, last)

@@ -39,7 +39,8 @@ class JsonRecords:
             self._reading.place = f"line {self._line:,}"
             if start == len(data) or (end := self._read_one(data, start, final)) is None:
                 return start
-            self._line += data.count(b"\n", start, end)
+            if end > self._line_end:
+                self._line += data.count(b"\n", self._line_end, end)
             position = end
 
     def _read_one(self, data: bytearray, start: int, final: bool) -> int | None:

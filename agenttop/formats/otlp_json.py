@@ -74,14 +74,15 @@ class _Status(_Record, frozen=True):
     message: str = ""
 
 
-class _Span(_Record, frozen=True):
+class _Span(_Record, frozen=True, kw_only=True):
+    # In the order in which they are usually written, which msgspec finds soonest.
     trace_id: _Id
     span_id: _Id
-    start_time_unix_nano: _Time
-    end_time_unix_nano: _Time
     parent_span_id: str | None = None
     name: str = ""
     kind: int | str = 0
+    start_time_unix_nano: _Time
+    end_time_unix_nano: _Time
     attributes: tuple[_Pair, ...] = ()
     status: _Status = _Status()
     events: tuple[_Event, ...] = ()
@@ -204,7 +205,9 @@ def _attributes(pairs: tuple[_Pair, ...], levels: int) -> dict[str, Any]:
     attributes = {}
     for pair in pairs:
         value = pair.value
-        attributes[shared(pair.key)] = value.string_value or value.int_value or _rarer_value(value, levels)
+        attributes[shared(pair.key)] = (
+            value.string_value or value.int_value or value.double_value or _rarer_value(value, levels)
+        )
     return attributes
 
 

@@ -1,7 +1,6 @@
 """OTLP as protobuf. Importing this module imports the protobuf runtime, so others import it late."""
 
-from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
@@ -12,14 +11,15 @@ from opentelemetry.proto.trace.v1 import trace_pb2
 
 from agenttop.config.limits import Limits
 from agenttop.formats.reading import BadSpanError, Damage, Decoded, Reading, TooDeepError
-from agenttop.formats.times import in_range
-from agenttop.formats.values import origin_of, shared
+from agenttop.formats.times import LATEST_NS, in_range
+from agenttop.formats.values import origin_of
 from agenttop.model.errors import InputError
 from agenttop.model.ids import SPAN_DIGITS, TRACE_DIGITS
 from agenttop.model.span import Event, Link, Origin, Span, SpanKind, Status
 
 _KINDS = {kind.value: kind for kind in SpanKind}
 _STATUSES = {status.value: status for status in Status}
+_NO_KIND, _NO_STATUS = SpanKind.UNSPECIFIED, Status.UNSET
 
 
 def decode_otlp_protobuf(data: bytes, limits: Limits) -> Decoded:
@@ -44,8 +44,11 @@ def read(data: bytes, reading: Reading) -> bool:
             continue
         for group in batch.scope_spans:
             origin = origin_of(resource, _text(group.scope.name), _text(group.scope.version))
-            for span in group.spans:
-                reading.add(_span, span, origin, levels)
+            try:
+                reading.spans += [_span(span, origin, levels) for span in group.spans]
+            except (BadSpanError, TooDeepError):
+                for span in group.spans:
+                    reading.add(_span, span, origin, levels)
     return True
 
 
@@ -97,47 +100,60 @@ def _text(value: str | bytes) -> str:
     return value if isinstance(value, str) else value.decode(errors="replace")
 
 
+# One string object for all the spans that repeat a name or a key.
+_name = lru_cache(maxsize=8192)(_text)
+
+
 def _span(span: Any, origin: Origin, levels: int) -> Span:
-    trace_id, span_id, parent_id = span.trace_id, span.span_id, span.parent_span_id
+    """The receiver's rate is this function's, so it avoids calls where a test will do."""
+    trace_id, span_id, status = span.trace_id, span.span_id, span.status
     if not trace_id or not span_id:
         raise BadSpanError("it has no trace id or no span id")
-    status, events, links = span.status, span.events, span.links
+    start, end = span.start_time_unix_nano, span.end_time_unix_nano
+    message, events, links = status.message, span.events, span.links
     return Span(
-        shared(trace_id.hex().zfill(TRACE_DIGITS)),
+        _trace_id(trace_id),
         span_id.hex().zfill(SPAN_DIGITS),
-        shared(parent_id.hex().zfill(SPAN_DIGITS)) if any(parent_id) else None,
-        shared(_text(span.name)),
-        in_range(span.start_time_unix_nano),
-        in_range(span.end_time_unix_nano),
+        _parent_id(span.parent_span_id),
+        _name(span.name),
+        start if start <= LATEST_NS else 0,
+        end if end <= LATEST_NS else 0,
         _attributes(span.attributes, levels),
         origin,
-        _KINDS.get(span.kind, SpanKind.UNSPECIFIED),
-        _STATUSES.get(status.code, Status.UNSET),
-        _text(status.message),
+        _KINDS.get(span.kind, _NO_KIND),
+        _STATUSES.get(status.code, _NO_STATUS),
+        _text(message) if message else "",
         tuple(_event(event, levels) for event in events) if events else (),
         tuple(_link(link, levels) for link in links) if links else (),
         span.dropped_attributes_count,
     )
 
 
+@lru_cache(maxsize=4096)
+def _trace_id(raw: bytes) -> str:
+    return raw.hex().zfill(TRACE_DIGITS)
+
+
+@lru_cache(maxsize=4096)
+def _parent_id(raw: bytes) -> str | None:
+    return raw.hex().zfill(SPAN_DIGITS) if any(raw) else None
+
+
 def _event(event: Any, levels: int) -> Event:
-    return Event(shared(_text(event.name)), in_range(event.time_unix_nano), _attributes(event.attributes, levels))
+    return Event(_name(event.name), in_range(event.time_unix_nano), _attributes(event.attributes, levels))
 
 
 def _link(link: Any, levels: int) -> Link:
-    trace_id, span_id = link.trace_id.hex().zfill(TRACE_DIGITS), link.span_id.hex().zfill(SPAN_DIGITS)
-    return Link(trace_id, span_id, _attributes(link.attributes, levels))
+    return Link(_trace_id(link.trace_id), link.span_id.hex().zfill(SPAN_DIGITS), _attributes(link.attributes, levels))
 
 
-def _attributes(pairs: Iterable[Any], levels: int) -> dict[str, Any]:
+def _attributes(pairs: Any, levels: int) -> dict[str, Any]:
     attributes = {}
-    for pair in pairs:
-        key, wrapper = pair.key, pair.value
-        if type(key) is str:
-            value = wrapper.string_value or wrapper.int_value or wrapper.double_value
-            attributes[shared(key)] = value or _value(wrapper, levels)
-        else:
-            attributes[_text(key)] = _value(wrapper, levels)
+    # A slice is much quicker to walk than protobuf's own container, which ends by raising an exception.
+    for pair in pairs[:]:
+        wrapper = pair.value
+        value = wrapper.string_value or wrapper.int_value or wrapper.double_value
+        attributes[_name(pair.key)] = value if value and type(value) is not bytes else _value(wrapper, levels)
     return attributes
 
 

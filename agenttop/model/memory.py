@@ -15,3 +15,10 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_running:
             gc.enable()
+
+
+def never_free(*objects: object) -> None:
+    """For a process that is about to end: the system takes its memory back at once, and Python object by object."""
+    cycle: list[object] = [objects]
+    cycle.append(cycle)
+    gc.freeze()

@@ -17,9 +17,7 @@ _HEADERS = ("tool", "calls", "failed", "ran", "p50", "p95", "on path", "slack", 
 
 
 def tool_blocks(analysis: Analysis) -> Iterator[Block]:
-    calls: dict[str, list[ToolCall]] = {}
-    for tool in analysis.tool_calls:
-        calls.setdefault(tool.name, []).append(tool)
+    calls = analysis.calls_by_tool
     if not calls:
         return
     on_path = {name: analysis.dag.total_path_ns([call.span for call in calls[name]]) for name in calls}

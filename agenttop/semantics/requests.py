@@ -12,6 +12,7 @@ from agenttop.semantics.failures import LONGEST_ERROR
 from agenttop.semantics.messages import Message, input_messages, output_messages
 from agenttop.semantics.payloads import unwrap_arguments
 from agenttop.semantics.reading import Reading
+from agenttop.semantics.tool_outcomes import blames_arguments
 
 # Serial steps can overlap by this much when their clocks differ.
 _SKEW_NS = 10 * NS_PER_MS
@@ -131,7 +132,7 @@ def _from_messages(
         tool.agent, tool.asked_by = call.agent, call.span
         told = (result or "invalid arguments")[:LONGEST_ERROR]
         if request.failed or (answer and answer.failed) or phrases.FAILURE_RESPONSE.match(told):
-            invalid = request.failed or phrases.INVALID_ARGUMENTS.search(told)
+            invalid = request.failed or blames_arguments(told)
             tool.error, tool.outcome = told, Outcome.INVALID_ARGS if invalid else Outcome.ERROR
         found.append(tool)
     return found

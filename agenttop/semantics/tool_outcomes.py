@@ -1,6 +1,6 @@
 """Whether a tool call failed, and whether its arguments were to blame."""
 
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 from agenttop.model.span import Span
@@ -52,8 +52,8 @@ class Schemas:
         return schemas
 
 
-# The pattern is slow, and a tool's errors repeat.
-_tells_of_invalid_arguments = lru_cache(maxsize=256)(phrases.INVALID_ARGUMENTS.search)
+def blames_arguments(error: str) -> bool:
+    return phrases.INVALID_ARGUMENTS.search(error.lower()) is not None
 
 
 def error_in_result(recorded: Any) -> str | None:
@@ -73,7 +73,7 @@ def explain_failure(call: ToolCall, span: Span, schema: Any) -> None:
     types = " ".join(str(event.attributes.get("exception.type", "")) for event in span.events)
     invalid = (
         any(str(span.attributes.get(key)) == value for key, value in INVALID_ARGUMENT_FLAGS.items())
-        or _tells_of_invalid_arguments(f"{call.error} {types} {told[:300]}")
+        or blames_arguments(f"{call.error} {types} {told[:300]}")
         or _breaks_schema(call.arguments, schema)
     )
     call.outcome = Outcome.INVALID_ARGS if invalid else Outcome.ERROR

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from agenttop.analysis.findings.finding import Finding
 from agenttop.analysis.findings.levers import LEVERS
 from agenttop.analysis.findings.model_time import describe_model_time
+from agenttop.analysis.findings.parallel_tools import ParallelTools
 from agenttop.analysis.path import Gap
 from agenttop.model.text import one_line
 from agenttop.model.units import duration, percent, plural
@@ -35,9 +36,12 @@ def time_findings(analysis: "Analysis", most: int) -> Iterator[Finding]:
         for key, spans in groups.items()
         if not _told_as_waste(analysis, key[0], spans, looped)
     )
-    longest = nlargest(most, sizes)
+    longest, parallel_tools = nlargest(most, sizes), ParallelTools(analysis)
     for critical, (phase, name) in longest:
-        yield _holds_path(analysis, phase, name, groups[phase, name], critical)
+        saving = _saving(analysis, phase, name, groups[phase, name])
+        gains_little = phase is Phase.TOOL_EXECUTION and saving < critical * _HARDLY_ANY
+        together = parallel_tools.finding_with(name) if gains_little else None
+        yield together or _holds_path(analysis, phase, name, groups[phase, name], saving)
     for likely, critical in analysis.likely_ns.items():
         # Backoff is told with the failures that caused it.
         if likely is not Phase.WAITING and (len(longest) < most or critical > longest[-1][0]):
@@ -51,32 +55,8 @@ def _told_as_waste(analysis: "Analysis", phase: Phase, spans: dict[int, int], lo
     return phase is Phase.TOOL_EXECUTION and 2 * len(looped.intersection(spans)) > len(spans)
 
 
-def _together(analysis: "Analysis", name: str) -> Finding | None:
-    """Parallel tools that finish about together gain nothing one at a time, so they are one finding.
-
-    It covers every batch that the tool ran in, whichever tool was last there, so each of them gives the same finding.
-    """
-    parallel = {span: tool for span, tool in analysis.tool_call_at.items() if tool.parallel}
-    batches = {(tool.agent, tool.asked_by) for tool in parallel.values() if tool.name == name}
-    tools = {span: tool for span, tool in parallel.items() if (tool.agent, tool.asked_by) in batches}
-    phase = Phase.TOOL_EXECUTION
-    on_path = {span: ns for span, ns in analysis.contributions[phase].items() if span in tools}
-    if len(names := dict.fromkeys(tool.name for tool in tools.values())) < 2 or not on_path:
-        return None
-    critical, worst = sum(on_path.values()), max(on_path, key=on_path.__getitem__)
-    saving = analysis.retiming().scale_phase(phase, 0, tools).saving_ns()
-    title = f"{len(names)} parallel tools hold the path for {duration(critical)}"
-    evidence = f"{one_line(', '.join(names), 80)} finish about together, so speeding up one alone gains little."
-    lever = "Speed them all up, or give the batch a deadline."
-    return Finding(phase.value, title, evidence, lever, saving, worst, phase, critical_ns=critical)
-
-
-def _holds_path(analysis: "Analysis", phase: Phase, name: str, spans: dict[int, int], critical: int) -> Finding:
-    worst = max(spans, key=spans.__getitem__)
-    saving = _saving(analysis, phase, name, spans)
-    gains_little = phase is Phase.TOOL_EXECUTION and saving < critical * _HARDLY_ANY
-    if gains_little and (together := _together(analysis, name)):
-        return together
+def _holds_path(analysis: "Analysis", phase: Phase, name: str, spans: dict[int, int], saving: int) -> Finding:
+    critical, worst = sum(spans.values()), max(spans, key=spans.__getitem__)
     total = analysis.phases[phase]
     if phase in MODEL_PHASES:
         subject, evidence, lever = describe_model_time(analysis, phase, worst)
@@ -96,7 +76,7 @@ def _saving(analysis: "Analysis", phase: Phase, name: str, spans: dict[int, int]
     if analysis.timeline.children.keys().isdisjoint(spans) and analysis.dag.nothing_beside(spans):
         return sum(spans.values())
     # Calls of the same tool that are off the path would get faster too.
-    peers = [tool.span for tool in analysis.tool_calls if tool.name == name and tool.span is not None]
+    peers = [tool.span for tool in analysis.calls_by_tool.get(name, ()) if tool.span is not None]
     return analysis.retiming().scale_phase(phase, 0, None if phase in MODEL_PHASES else [*spans, *peers]).saving_ns()
 
 

@@ -6,7 +6,7 @@ from typing import Generic
 
 from agenttop.analysis.contention import contention
 from agenttop.analysis.model_health import model_health
-from agenttop.analysis.signals import Signals, Summary, Use, grouped
+from agenttop.analysis.signals import Signals, Summary, Use, grouped, worst_first
 from agenttop.analysis.tool_health import tool_health
 from agenttop.fleet.live.facts import Facts
 
@@ -34,7 +34,7 @@ class _Book(Generic[Use, Summary]):
     def summaries(self) -> list[Summary]:
         for key in self._uses.keys() - self._summaries.keys():
             self._summaries[key] = self._summarise(list(chain.from_iterable(self._uses[key].values())))
-        return list(self._summaries.values())
+        return worst_first(self._summaries.values())
 
 
 class Ledger:
@@ -52,4 +52,4 @@ class Ledger:
         self._resources.strike(facts, facts.resources)
 
     def signals(self) -> Signals:
-        return Signals.worst_first(self._tools.summaries(), self._models.summaries(), self._resources.summaries())
+        return Signals(self._tools.summaries(), self._models.summaries(), self._resources.summaries())

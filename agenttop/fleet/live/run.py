@@ -1,6 +1,6 @@
 """One trace, as far as it has arrived."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Sequence
 from enum import StrEnum
 from functools import cached_property
 
@@ -23,6 +23,7 @@ from agenttop.semantics.identity import agent_of
 
 # What CPython needs for a span with its facts, and for each attribute, beside the text.
 _SPAN_BYTES, _ATTRIBUTE_BYTES = 700, 80
+_NUMBERS = frozenset({int, float})
 
 
 class State(StrEnum):
@@ -77,20 +78,12 @@ class Chapter(Struct, frozen=True, eq=False):
     facts: Facts
 
 
-def size_of(spans: Iterable[Span]) -> int:
+def size_of(spans: Sequence[Span]) -> int:
     """About how many bytes these spans hold."""
-    size = 0
-    for span in spans:
-        size += _SPAN_BYTES
-        for attributes in (span.attributes, *[event.attributes for event in span.events]):
-            for value in attributes.values():
-                kind = type(value)
-                size += _ATTRIBUTE_BYTES
-                if kind is str:
-                    size += len(value)
-                elif kind is not int and kind is not float:
-                    size += len(repr(value))
-    return size
+    values = [value for span in spans for value in span.attributes.values()]
+    values += [value for span in spans if span.events for event in span.events for value in event.attributes.values()]
+    lengths = [len(value if type(value) is str else repr(value)) for value in values if type(value) not in _NUMBERS]
+    return len(spans) * _SPAN_BYTES + len(values) * _ATTRIBUTE_BYTES + sum(lengths)
 
 
 class Run:

@@ -2,14 +2,14 @@
 
 import re
 
+# For lower-cased text: re.IGNORECASE would make it several times slower.
 INVALID_ARGUMENTS = re.compile(
-    r"validation ?(error|failed)|InvalidToolInput|InvalidToolArguments|ZodError"
+    r"validation ?(error|failed)|invalidtoolinput|invalidtoolarguments|zoderror"
     r"|invalid[ _](json[ _])?(tool[ _])?(input|arg|param)"
     r"|(missing|unexpected) (\d+ )?(required |keyword |positional )+(arg|param|propert|field)"
     r"|mandatory input parameters|did not match expected schema|(parse|parsing) (tool |function )?arguments"
-    r"|Error invoking tool .* with kwargs|argument parsing failed|is expected to be parsed to"
-    r"|has type '\w+' but should be",
-    re.IGNORECASE,
+    r"|error invoking tool .* with kwargs|argument parsing failed|is expected to be parsed to"
+    r"|has type '\w+' but should be"
 )
 RATE_LIMIT = re.compile(r"\b429\b|rate.?limit|too many requests|resource.?exhausted|throttl", re.IGNORECASE)
 TIMEOUT = re.compile(r"\b(408|504)\b|timed?.?out|deadline.?exceeded", re.IGNORECASE)
