@@ -54,25 +54,33 @@ class Contention(Struct, frozen=True):
 
 def contention(uses: Sequence[ResourceUse]) -> Contention:
     """Of one resource's uses, of which there is at least one."""
-    queued = [use for use in uses if use.queue_ns is not None]
-    locked = [use.lock_ns for use in uses if use.lock_ns is not None]
-    starts = [use.held_from_ns for use in uses] if queued or locked else [use.start_ns for use in uses]
-    depth = max([use.queue_depth for use in uses if use.queue_depth is not None], default=None)
+    starts, ends, agents, described = [], [], set(), []
+    # One pass: in a full live window, each one fetches every use from main memory.
+    for use in uses:
+        if use.queue_ns is None and use.lock_ns is None and use.queue_depth is None and use.key is None:
+            starts.append(use.start_ns)
+        else:
+            starts.append(use.held_from_ns)
+            described.append(use)
+        ends.append(use.end_ns)
+        agents.add(use.agent)
+    queued = [use for use in described if use.queue_ns is not None]
+    depth = max([use.queue_depth for use in described if use.queue_depth is not None], default=None)
     inferred = depth is None and bool(queued)
     if inferred:
         depth = _most_at_once([use.start_ns for use in queued], [use.start_ns + (use.queue_ns or 0) for use in queued])
-    keyed = [use for use in uses if use.key is not None]
+    keyed = [use for use in described if use.key is not None]
     conflicts = _conflicts([use for use in keyed if use.writes])
     return Contention(
         uses[0].name,
         uses[0].kind,
         len(uses),
-        sorted({use.agent for use in uses}),
-        max(_most_at_once(starts, [use.end_ns for use in uses]), 1),
+        sorted(agents),
+        max(_most_at_once(starts, ends), 1),
         depth,
         inferred,
         _wait([use.queue_ns or 0 for use in queued]),
-        _wait(locked),
+        _wait([use.lock_ns for use in described if use.lock_ns is not None]),
         conflicts.total() if keyed else None,
         conflicts.most_common(1)[0][0] if conflicts else None,
     )

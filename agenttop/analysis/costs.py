@@ -39,13 +39,13 @@ class Costs(Struct, frozen=True):
 
     @property
     def tokens(self) -> Total:
-        return self.tokens_of(self.by_span)
+        return Total.of([cost.tokens for cost in self.by_span.values()])
 
     def usd_of(self, spans: Iterable[int | None]) -> Total:
-        return Total.of(part for span in spans if span in self.by_span for part in self.by_span[span].usd_parts)
+        return _usd([self.by_span[span] for span in spans if span in self.by_span])
 
     def tokens_of(self, spans: Iterable[int | None]) -> Total:
-        return Total.of(self.by_span[span].tokens for span in spans if span in self.by_span)
+        return Total.of([self.by_span[span].tokens for span in spans if span in self.by_span])
 
 
 def price_calls(reading: Reading, overrides: Mapping[str, Price]) -> Costs:
@@ -55,10 +55,15 @@ def price_calls(reading: Reading, overrides: Mapping[str, Price]) -> Costs:
     costs += (_price_total(total, overrides) for total in reading.usage_totals)
     return Costs(
         {cost.call.span: cost for cost in costs},
-        Total.of([part for cost in costs for part in cost.usd_parts]),
+        _usd(costs),
         Total.of([cost.call.usage.input for cost in costs]),
         Total.of(output_tokens + [total.usage.output for total in reading.usage_totals]),
     )
+
+
+def _usd(costs: list[Cost]) -> Total:
+    whole = Total.of([cost.usd for cost in costs])
+    return Total.of([part for cost in costs for part in cost.usd_parts]) if whole.missing else whole
 
 
 def _has_own_bill(call: ModelCall) -> bool:

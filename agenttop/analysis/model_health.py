@@ -101,18 +101,20 @@ def _use(call: ModelCall, previous: ModelCall | None, costs: Costs) -> ModelUse:
 
 def model_health(uses: Sequence[ModelUse]) -> ModelHealth:
     """Of one model's uses, of which there is at least one."""
-    failures = Counter([failure for use in uses for failure in use.failures])
+    troubled = [use for use in uses if use.error is not None or use.failures or use.retries]
+    failures = Counter([failure for use in troubled for failure in use.failures])
+    billed = [use for use in uses if use.billed]
     return ModelHealth(
         uses[0].name,
         len(uses),
-        sum([use.error is not None for use in uses]),
+        sum([use.error is not None for use in troubled]),
         failures[Failure.RATE_LIMIT],
         failures[Failure.TIMEOUT],
-        sum([use.retries for use in uses]),
-        sum([use.backoff_ns for use in uses]),
+        sum([use.retries for use in troubled]),
+        sum([use.backoff_ns for use in troubled]),
         percentile_ns(sorted([use.first_token_ns for use in uses if use.first_token_ns is not None]), 0.95),
         any(use.estimated for use in uses),
-        Total.of([use.tokens for use in uses if use.billed]),
-        Total.of([use.usd for use in uses if use.billed]),
-        commonest_errors([use.error for use in uses]),
+        Total.of([use.tokens for use in billed]),
+        Total.of([use.usd for use in billed]),
+        commonest_errors([use.error for use in troubled]),
     )

@@ -128,19 +128,31 @@ def _spent_inside(reading: Reading, costs: Costs) -> dict[int, Total]:
 
 def tool_health(uses: Sequence[ToolUse]) -> ToolHealth:
     """Of one tool's uses, of which there is at least one."""
-    failures = sorted((use for use in uses if use.error is not None), key=lambda use: -use.end_ns)
-    durations = sorted([use.duration_ns for use in uses if use.duration_ns is not None])
+    failures, durations, usd, agents, servers, retries = [], [], [], set(), set(), 0
+    # One pass: in a full live window, each one fetches every use from main memory.
+    for use in uses:
+        if use.error is not None:
+            failures.append(use)
+        if use.duration_ns is not None:
+            durations.append(use.duration_ns)
+        if use.mcp_server:
+            servers.add(use.mcp_server)
+        retries += use.retry
+        usd.append(use.usd)
+        agents.add(use.agent)
+    failures.sort(key=lambda use: -use.end_ns)
+    durations.sort()
     return ToolHealth(
         uses[0].name,
         len(uses),
         len(failures),
         sum(use.outcome is Outcome.INVALID_ARGS for use in failures),
-        sum([use.retry for use in uses]),
+        retries,
         percentile_ns(durations, 0.5),
         percentile_ns(durations, 0.95),
-        Total.of([use.usd for use in uses]),
+        Total.of(usd),
         commonest_errors(use.error for use in failures),
-        sorted({use.agent for use in uses}),
-        sorted({use.mcp_server for use in uses if use.mcp_server}),
+        sorted(agents),
+        sorted(servers),
         failures[:_FAILURES_KEPT],
     )

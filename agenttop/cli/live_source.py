@@ -7,7 +7,6 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from ipaddress import ip_address
 from types import FrameType
 
 from agenttop.cli.inputs import Inputs
@@ -27,6 +26,7 @@ from agenttop.sources.feed import Feed
 from agenttop.sources.files import Progress, load_spans
 from agenttop.sources.follow import Follower
 from agenttop.sources.input_files import STDIN
+from agenttop.sources.loopback import is_loopback
 from agenttop.sources.polling import Poller
 from agenttop.sources.receiver import DEFAULT_GRPC, DEFAULT_HTTP, Receiver
 from agenttop.sources.recorder import Recorded
@@ -105,7 +105,7 @@ class LiveSource:
         session.start(Recorded(feed, self.flags.record) if self.flags.record else feed)
         if self.receiver and not self.settings.live.token_env:
             for address in filter(None, (self.receiver.http_address, self.receiver.grpc_address)):
-                if not _is_loopback(address.host):
+                if not is_loopback(address.host):
                     notify(f"whoever can reach {address} can send spans and so halt runs; --token-env requires a token")
 
     def run_until_done(
@@ -183,9 +183,3 @@ def _named_source(flags: LiveOptions) -> str | None:
     if len(named) > 1:
         raise InputError(f"{' and '.join(named)} each name a source; keep one")
     return named[0] if named else None
-
-
-def _is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ip_address(host).is_loopback
-    return False

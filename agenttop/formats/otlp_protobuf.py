@@ -1,5 +1,6 @@
 """OTLP as protobuf. Importing this module imports the protobuf runtime, so others import it late."""
 
+from collections.abc import Container
 from functools import cache, lru_cache
 from typing import Any
 
@@ -15,11 +16,14 @@ from agenttop.formats.times import LATEST_NS, in_range
 from agenttop.formats.values import origin_of
 from agenttop.model.errors import InputError
 from agenttop.model.ids import SPAN_DIGITS, TRACE_DIGITS
+from agenttop.model.shipment import Shipment
 from agenttop.model.span import Event, Link, Origin, Span, SpanKind, Status
 
 _KINDS = {kind.value: kind for kind in SpanKind}
 _STATUSES = {status.value: status for status in Status}
 _NO_KIND, _NO_STATUS = SpanKind.UNSPECIFIED, Status.UNSET
+# Protobuf refuses messages nested over 100 deep, and each level of a value takes two.
+_DEEPEST_VALUE = 50
 
 
 def decode_otlp_protobuf(data: bytes, limits: Limits) -> Decoded:
@@ -28,6 +32,37 @@ def decode_otlp_protobuf(data: bytes, limits: Limits) -> Decoded:
     if not read(data, reading):
         raise InputError("not a valid OTLP protobuf message")
     return reading.result()
+
+
+def ship_otlp_protobuf(data: bytes, limits: Limits) -> Shipment | None:
+    """One export request, if every span in it is sure to be readable later. Otherwise, decode it."""
+    if limits.nesting < _DEEPEST_VALUE or (message := _parse_as(trace_pb2.TracesData, data)) is None:
+        return None
+    spans = [span for batch in message.resource_spans for group in batch.scope_spans for span in group.spans[:]]
+    ended = {span.trace_id: None for span in spans if _parent_id(span.parent_span_id) is None}
+    traces = {span.trace_id if span.span_id else b"" for span in spans}
+    if b"" in traces:
+        return None
+    return Shipment(
+        _spans_of(traces - ended.keys(), message, limits.nesting),
+        list(dict.fromkeys(map(_trace_id, ended))),
+        # Parsing again is quick, and the message takes three times the memory of its bytes.
+        lambda: _spans_of(ended, _parse(data), limits.nesting),
+        lambda: _spans_of(traces, _parse(data), limits.nesting),
+        len(spans),
+        len(data),
+        in_range(max([span.end_time_unix_nano for span in spans], default=0)),
+    )
+
+
+def _spans_of(traces: Container[bytes], message: Any, levels: int) -> list[Span]:
+    spans = []
+    for batch in message.resource_spans:
+        resource = _attributes(batch.resource.attributes, levels)
+        for group in batch.scope_spans:
+            origin = origin_of(resource, group.scope.name, group.scope.version)
+            spans += [_span(span, origin, levels) for span in group.spans[:] if span.trace_id in traces]
+    return spans
 
 
 def read(data: bytes, reading: Reading) -> bool:
@@ -105,7 +140,7 @@ _name = lru_cache(maxsize=8192)(_text)
 
 
 def _span(span: Any, origin: Origin, levels: int) -> Span:
-    """The receiver's rate is this function's, so it avoids calls where a test will do."""
+    """This runs for every span received, so it avoids a call where a test will do."""
     trace_id, span_id, status = span.trace_id, span.span_id, span.status
     if not trace_id or not span_id:
         raise BadSpanError("it has no trace id or no span id")

@@ -28,15 +28,17 @@ def in_start_order(traces: Iterable[Trace]) -> list[Trace]:
 
 def assemble(spans: Iterable[Span], *, correct_skew: bool = True, warnings: Sequence[str] = ()) -> Trace:
     """One trace from its spans, of which there must be at least one. Their order makes no difference."""
-    ordered = sorted(spans, key=_order)
-    forest = Forest([span for span in ordered if GAP_MARKER not in span.attributes] or ordered, list(warnings))
+    # Spans lie in memory in the order given, so looking inside them is quicker before they are sorted.
+    given = list(spans)
+    kept = [span for span in given if GAP_MARKER not in span.attributes] or given
+    forest = Forest(sorted(kept, key=_order), list(warnings))
     _find_parents(forest)
     complete = _check_for_orphans(forest)
     _break_cycles(forest)
     fill_missing_times(forest)
     if correct_skew:
         correct_clock_skew(forest)
-    forest.warnings += describe_losses(forest.spans)
+    forest.warnings += describe_losses(kept if len(kept) == len(forest.spans) else forest.spans)
     if forest.recorded:
         _restore_order(forest)
     return Trace(

@@ -48,16 +48,21 @@ _PASSES = (
 
 def interpret(trace: Trace, rules: Sequence[SpanRule] = ()) -> Reading:
     spans = trace.spans
-    keys = [keys_of(span.attributes) for span in spans]
-    errors = map(error_of, spans, keys)
+    keys, labels, errors = [], [], {}
+    # One pass, since fetching a span's attributes from memory takes longer than judging them.
+    for index, span in enumerate(spans):
+        keys.append(present := keys_of(span.attributes))
+        labels.append(label_span(span, present, rules))
+        if (error := error_of(span, present)) is not None:
+            errors[index] = error
     reading = Reading(
         trace,
         keys,
-        labels=[label_span(span, present, rules) for span, present in zip(spans, keys, strict=True)],
+        labels,
         parents=list(trace.parents),
         starts=[span.start_ns for span in spans],
         ends=[span.end_ns for span in spans],
-        errors={index: error for index, error in enumerate(errors) if error is not None},
+        errors=errors,
     )
     for run_pass in _PASSES:
         run_pass(reading)

@@ -10,10 +10,11 @@ from agenttop.fleet.live.actions import Actions, Notify
 from agenttop.fleet.live.alerts import Alert
 from agenttop.fleet.live.blind_spots import blind_spots
 from agenttop.fleet.live.rules import Rule, Trigger, build_rules
-from agenttop.fleet.live.run import Run
+from agenttop.fleet.live.run import Run, packed_size
 from agenttop.fleet.live.snapshot import Logged, Roster, RunRow, Snapshot
 from agenttop.fleet.live.verdicts import Verdicts
 from agenttop.fleet.live.window import Window
+from agenttop.model.shipment import Shipment
 from agenttop.model.span import NS_PER_S, Span
 from agenttop.model.text import one_line
 from agenttop.model.trace import Trace
@@ -54,11 +55,42 @@ class Monitor:
         self._warnings: list[str] = []
         # Runs with spans that have not been read, apart from those whose root came with them.
         self.growing: OrderedDict[str, Run] = OrderedDict()
-        self.ending: OrderedDict[str, Run] = OrderedDict()
+        # The last spans of a run stay in their shipment until its turn, since it is too late to halt it.
+        self.ending: OrderedDict[str, Run | Shipment] = OrderedDict()
+        self._packed_size = 0
         self._rows: dict[str, RunRow] = {}
         self._roster: Roster | None = None
 
+    @property
+    def unread_size(self) -> int:
+        return self.window.unread_size + self._packed_size
+
     def add(self, spans: Sequence[Span]) -> None:
+        if isinstance(spans, Shipment) and not spans.is_unpacked and self.ending.keys().isdisjoint(spans.ended):
+            self._put_off(spans)
+            spans = spans.running
+        for trace_id in {span.trace_id for span in spans} if self._packed_size else ():
+            self._unpack(trace_id)
+        self._admit(spans)
+
+    def _put_off(self, shipment: Shipment) -> None:
+        self._packed_size += packed_size(shipment)
+        for trace_id in shipment.ended:
+            self.growing.pop(trace_id, None)
+            self.ending[trace_id] = shipment
+
+    def _unpack(self, trace_id: str) -> None:
+        if not isinstance(shipment := self.ending.get(trace_id), Shipment):
+            return
+        self._packed_size -= packed_size(shipment)
+        self._admit(shipment.unpack_ended())
+        for ended in shipment.ended:
+            if (run := self.window.get(ended)) and run.unread_size:
+                self.ending[ended] = run
+            else:  # All its spans had been sent before.
+                del self.ending[ended]
+
+    def _admit(self, spans: Sequence[Span]) -> None:
         roots = {span.trace_id for span in spans if span.parent_id is None}
         for run in self.window.add(spans, self.now_ns):
             if run.trace_id in roots:
@@ -76,8 +108,9 @@ class Monitor:
 
     def read(self, trace_id: str) -> None:
         """Brings one run up to date, and tries the rules on it."""
+        self._unpack(trace_id)
         run = self.growing.pop(trace_id, None) or self.ending.pop(trace_id, None)
-        if run is None:
+        if not isinstance(run, Run):
             return
         self._changed(trace_id)
         try:
@@ -112,7 +145,7 @@ class Monitor:
         unfinished = self.window.unfinished
         for run in [run for run in unfinished.values() if run.heard_ns < silent_since_ns and not run.stalled]:
             self.read(run.trace_id)
-            if run.trace_id in unfinished:
+            if run.trace_id in unfinished and run.heard_ns < silent_since_ns:
                 run.stalled = True
                 self._changed(run.trace_id)
                 halt = self._verdicts.halt_of(run.trace_id)

@@ -12,6 +12,7 @@ from agenttop.config.settings import Settings
 from agenttop.fleet.live.facts import Facts, Totals
 from agenttop.fleet.live.seen import Seen
 from agenttop.fleet.live.tail import LoopSeen, Tail, Update
+from agenttop.model.shipment import Shipment
 from agenttop.model.span import Span
 from agenttop.model.text import one_line
 from agenttop.model.total import Total
@@ -23,6 +24,7 @@ from agenttop.semantics.identity import agent_of
 
 # What CPython needs for a span with its facts, and for each attribute, beside the text.
 _SPAN_BYTES, _ATTRIBUTE_BYTES = 700, 80
+_USUAL_ATTRIBUTES = 6
 _NUMBERS = frozenset({int, float})
 
 
@@ -84,6 +86,12 @@ def size_of(spans: Sequence[Span]) -> int:
     values += [value for span in spans if span.events for event in span.events for value in event.attributes.values()]
     lengths = [len(value if type(value) is str else repr(value)) for value in values if type(value) not in _NUMBERS]
     return len(spans) * _SPAN_BYTES + len(values) * _ATTRIBUTE_BYTES + sum(lengths)
+
+
+def packed_size(shipment: Shipment) -> int:
+    """About how many bytes the spans of its ended runs will hold."""
+    packed = shipment.span_count - len(shipment.running)
+    return packed and packed * (_SPAN_BYTES + _USUAL_ATTRIBUTES * _ATTRIBUTE_BYTES) + shipment.encoded_size
 
 
 class Run:

@@ -109,7 +109,7 @@ class Session:
     def _take(self, spans: Sequence[Span]) -> bool:
         deadline = time.monotonic() + _PATIENCE_S
         most_unread = self.monitor.settings.live.max_mb * MB * _UNREAD_SHARE_OF_CAP
-        while self.monitor.window.unread_size > most_unread or self._jobs.qsize() > _QUEUED_JOBS:
+        while self.monitor.unread_size > most_unread or self._jobs.qsize() > _QUEUED_JOBS:
             if time.monotonic() > deadline:
                 return False
             time.sleep(_GLANCE_S)

@@ -1,8 +1,9 @@
 """What the receiver does with a request, whichever protocol brought it."""
 
 import hmac
+import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
@@ -13,10 +14,11 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 from agenttop.config.limits import MB, Limits
 from agenttop.formats.compression import decompress
 from agenttop.formats.otlp_json import decode_otlp_json
-from agenttop.formats.otlp_protobuf import decode_otlp_protobuf
+from agenttop.formats.otlp_protobuf import decode_otlp_protobuf, ship_otlp_protobuf
 from agenttop.formats.reading import Decoded, over_limit
 from agenttop.model.errors import InputError, LimitError
 from agenttop.model.ids import normal_trace_id
+from agenttop.model.shipment import Shipment
 from agenttop.model.span import NS_PER_S, Span
 from agenttop.model.text import one_line
 from agenttop.sources.feed import Sink
@@ -41,7 +43,7 @@ class Intake:
     def __init__(self, limits: Limits, token: str | None, verdict_of: VerdictOf | None) -> None:
         if token is not None and not token.strip():
             raise InputError("the receiver's token is empty")
-        self.max_bytes = int(limits.request_mb * MB)
+        self.max_bytes = int(min(limits.request_mb * MB, sys.maxsize))
         self.skipped = 0
         self.lag_seconds: float | None = None
         self._limits = limits
@@ -64,16 +66,17 @@ class Intake:
 
     def take(self, body: bytes, is_json: bool = False, encoding: str = "identity") -> ExportTraceServiceResponse:
         """Returns only once the sink has every span that the answer does not call rejected."""
-        decoded = self._decode(body, is_json, encoding)
-        if decoded.spans:
-            self._hand_over(decoded.spans)
-            self.lag_seconds = max(time.time_ns() - max(span.end_ns for span in decoded.spans), 0) / NS_PER_S
-        if not decoded.skipped:
+        content = self._decode(body, is_json, encoding)
+        if isinstance(content, Shipment):
+            self._hand_over(content, content.latest_end_ns)
             return ExportTraceServiceResponse()
-        self.skipped += decoded.skipped
-        message = one_line(" ".join(decoded.problems), 500)
+        self._hand_over(content.spans, max((span.end_ns for span in content.spans), default=0))
+        if not content.skipped:
+            return ExportTraceServiceResponse()
+        self.skipped += content.skipped
+        message = one_line(" ".join(content.problems), 500)
         self._show(message)
-        return _partial_success(decoded.skipped, message)
+        return _partial_success(content.skipped, message)
 
     def verdict(self, trace_id: str) -> Mapping[str, object]:
         if self._verdict_of is None:
@@ -90,20 +93,25 @@ class Intake:
         self._show("spans are coming faster than they can be taken; exporters are told to retry")
         return Refusal(503, "spans cannot be taken just now; retry")
 
-    def _hand_over(self, spans: list[Span]) -> None:
+    def _hand_over(self, spans: Sequence[Span], latest_end_ns: int) -> None:
+        if not spans:
+            return
         try:
             taken = self.sink(spans)
         except Exception as error:  # The servers' logs are silenced, so this is the only sign of it.
             raise self.rejected(500, one_line(f"agenttop failed on its spans: {error!r}")) from error
         if not taken:
             raise self.busy()
+        self.lag_seconds = max(time.time_ns() - latest_end_ns, 0) / NS_PER_S
 
-    def _decode(self, body: bytes, is_json: bool, encoding: str) -> Decoded:
+    def _decode(self, body: bytes, is_json: bool, encoding: str) -> Shipment | Decoded:
         if encoding not in _ENCODINGS:
             raise self.rejected(415, f"the content encoding must be one of {', '.join(_ENCODINGS)}")
         try:
             body = body if encoding == "identity" else decompress(body, encoding, self.max_bytes)
-            return (decode_otlp_json if is_json and body else decode_otlp_protobuf)(body, self._limits)
+            if is_json and body:
+                return decode_otlp_json(body, self._limits)
+            return ship_otlp_protobuf(body, self._limits) or decode_otlp_protobuf(body, self._limits)
         except InputError as error:
             raise self.rejected(413 if isinstance(error, LimitError) else 400, one_line(str(error))) from None
 
