@@ -30,9 +30,11 @@ def list_warnings(reading: Reading, timeline: Timeline, costs: Costs) -> list[st
 def list_assumptions(calls: list[ModelCall], costs: Costs, trajectory: Trajectory) -> list[str]:
     """What is estimated or unknown in a trace that is sound."""
     assumptions = []
-    if estimated := sum(call.split is Split.ESTIMATED for call in calls):
+    measured = Split.MEASURED
+    unmeasured = [call for call in calls if call.split is not measured]
+    if estimated := sum(call.split is Split.ESTIMATED for call in unmeasured):
         assumptions.append(f"~ marks an estimate: {plural(estimated, 'model call')} had no usable first-token time.")
-    if unsplit := sum(call.split is Split.NONE and call.error is None for call in calls):
+    if unsplit := sum(call.split is Split.NONE and call.error is None for call in unmeasured):
         assumptions.append(f"Prefill and decode are unknown for {plural(unsplit, 'model call')}: no first-token time.")
     priced = [cost for cost in costs.by_span.values() if cost.rates and cost.rates.cache_read < cost.rates.input]
     if priced and all(cost.call.usage.cached is None for cost in priced):

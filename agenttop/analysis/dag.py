@@ -71,7 +71,9 @@ class Dag:
         section_of, borders = self._sections
         wall: float = recorded[end_node(self._root)] - recorded[start_node(self._root)]
         times: list[float] = [0] * len(lags)
-        for section in sorted({section_of[node] for node in factors}):
+        # Speeding up what is off the path changes nothing while the path beside it stays as it was.
+        changed = {section_of[node] for node, factor in factors.items() if factor > 1 or self.on_path[node >> 1]}
+        for section in sorted(changed):
             entry, *nodes = self.nodes[borders[section] : borders[section + 1] + 1]
             times[entry] = 0
             for node in nodes:

@@ -28,7 +28,7 @@ class PhaseMap:
     def __init__(
         self, reading: Reading, timeline: Timeline, calls: list[ModelCall], holds_model: Container[int]
     ) -> None:
-        size, unaccounted = len(timeline.parents), Phase.UNACCOUNTED
+        size, unaccounted, retrieval = len(timeline.parents), Phase.UNACCOUNTED, Phase.RETRIEVAL
         self.subjects = subjects = list(range(size))
         self._bases: list[Phase | ModelCall] = [unaccounted] * size
         bases = self._bases
@@ -44,7 +44,7 @@ class PhaseMap:
                 bases[span] = _OF_KIND[label.kind]
                 if span in tool_at:
                     subjects[span] = tool_at[span] or 0
-                elif bases[span] is Phase.RETRIEVAL and parent >= 0 and bases[parent] is Phase.RETRIEVAL:
+                elif bases[span] is retrieval and parent >= 0 and bases[parent] is retrieval:
                     subjects[span] = subjects[parent]
             elif label.kind is Kind.WORKFLOW and span in holds_model:
                 continue

@@ -12,7 +12,7 @@ from agenttop.model.vocabulary import MODEL_PHASES, Phase, Split
 from agenttop.semantics.calls import ModelCall
 from agenttop.semantics.reading import Reading
 
-_PHASES = tuple(Phase)
+_PHASES, _MEASURED = tuple(Phase), Split.MEASURED
 
 
 class PhaseTotal(Struct, frozen=True):
@@ -47,7 +47,7 @@ def phase_totals(
     for segment in path:
         critical[segment.phase] += segment.end_ns - segment.start_ns
     tokens, usd = _bills_by_phase(reading, costs)
-    guessed = {call.span: call for call in calls if call.split is not Split.MEASURED}
+    guessed = {call.span: call for call in calls if call.split is not _MEASURED}
     estimated: set[Phase] = set()
     unsplit: set[Phase] = set()
     for segment in path if guessed else ():

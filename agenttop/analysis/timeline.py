@@ -99,7 +99,7 @@ def _lift_late_spans(
     late = sorted(
         (starts[span] + ends[span], span)
         for span, parent in enumerate(parents)
-        if parent != NO_PARENT and starts[span] + ends[span] > 2 * ends[parent]
+        if parent != NO_PARENT and ends[span] > ends[parent] and starts[span] + ends[span] > 2 * ends[parent]
     )
     # In this order, an ancestor that ended too soon for one span is too soon for all the rest, and can be skipped.
     above, detached = list(parents), set()

@@ -60,8 +60,8 @@ def interpret(trace: Trace, rules: Sequence[SpanRule] = ()) -> Reading:
         keys,
         labels,
         parents=list(trace.parents),
-        starts=[span.start_ns for span in spans],
-        ends=[span.end_ns for span in spans],
+        starts=[span.start_ns + 0 for span in spans],
+        ends=[span.end_ns + 0 for span in spans],
         errors=errors,
     )
     for run_pass in _PASSES:

@@ -30,7 +30,7 @@ def _read_tool(reading: Reading, index: int, schemas: Schemas) -> ToolCall:
     attributes = span.attributes
     call = ToolCall(
         index,
-        span.start_ns,
+        reading.starts[index],
         reading.ends[index],
         first_text(attributes, keys.tool_name) or _name_without_attribute(span),
         first_text(attributes, keys.tool_call_id) if keys.tool_call_id else None,
