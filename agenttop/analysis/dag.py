@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from heapq import heappop, heappush
+from math import inf
 from typing import TYPE_CHECKING
 
+from agenttop.analysis.bypasses import find_bypasses
 from agenttop.analysis.links import Work
 from agenttop.analysis.timeline import Timeline
-from agenttop.analysis.wiring import Wiring, end_node, is_end, span_of, start_node
+from agenttop.analysis.wiring import NO_WAITER, Wiring, end_node, start_node
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -21,9 +22,8 @@ class Dag:
     """
 
     def __init__(self, timeline: Timeline, work: Work) -> None:
-        wiring = Wiring(timeline, work)
+        self._wiring = wiring = Wiring(timeline, work)
         self.nodes, self.lags, self.on_path, self.watchers = wiring.nodes, wiring.lags, wiring.on_path, wiring.watchers
-        self._sources, self._also_awaits = wiring.sources, wiring.also_awaits
         # When each node happened, with spans clipped to what was waited for.
         self.times = [0] * len(wiring.lags)
         self.times[0::2], self.times[1::2] = wiring.starts, wiring.ends
@@ -67,23 +67,29 @@ class Dag:
 
     def retimed_wall_ns(self, factors: Mapping[int, float]) -> float:
         """The wall time if the own time that leads up to each given node were multiplied by its factor."""
-        sources, lags, also_awaits, recorded = self._sources, self.lags, self._also_awaits, self.times
+        sources, lags, recorded = self._wiring.sources, self.lags, self.times
+        waiters, waiter_lags = self._wiring.waiters, self._wiring.waiter_lags
         section_of, borders = self._sections
         wall: float = recorded[end_node(self._root)] - recorded[start_node(self._root)]
-        times: list[float] = [0] * len(lags)
+        # Until its turn, a node holds the latest time that the spans it awaits allow.
+        times = [-inf] * len(lags)
         # Speeding up what is off the path changes nothing while the path beside it stays as it was.
         changed = {section_of[node] for node, factor in factors.items() if factor > 1 or self.on_path[node >> 1]}
         for section in sorted(changed):
             entry, *nodes = self.nodes[borders[section] : borders[section + 1] + 1]
-            times[entry] = 0
+            times[entry] = 0.0
             for node in nodes:
-                factor, lag = factors.get(node, 1), lags[node]
-                time = times[sources[node]] + (lag * factor if lag > 0 else lag)
-                if node in also_awaits:
-                    for source, lag in also_awaits[node]:
-                        if (other := times[source] + (lag * factor if lag > 0 else lag)) > time:
-                            time = other
-                times[node] = time
+                source, lag = sources[node], lags[node]
+                if lag >= 0:
+                    time = times[source] + lag * factors.get(node, 1)
+                else:
+                    time = max(times[source] + lag, times[source - 1])
+                if time > times[node]:
+                    times[node] = time
+                if (waiter := waiters[node]) != NO_WAITER:
+                    lag = waiter_lags[node]
+                    if (time := times[node] + (lag * factors.get(waiter, 1) if lag > 0 else lag)) > times[waiter]:
+                        times[waiter] = time
             wall += times[nodes[-1]] - (recorded[nodes[-1]] - recorded[entry])
         return wall
 
@@ -104,55 +110,37 @@ class Dag:
         return section_of, borders
 
     def _edges(self) -> Iterator[tuple[int, int, int]]:
+        wiring = self._wiring
         for node in self.nodes[1:]:
-            yield self._sources[node], node, self.lags[node]
-            yield from ((source, node, lag) for source, lag in self._also_awaits.get(node, ()))
+            yield wiring.sources[node], node, self.lags[node]
+            if self.lags[node] < 0:
+                yield wiring.sources[node] - 1, node, 0
+            if wiring.waiters[node] != NO_WAITER:
+                yield node, wiring.waiters[node], wiring.waiter_lags[node]
 
     @cached_property
     def _slacks(self) -> list[int | None]:
-        sources, also_awaits, times = self._sources, self._also_awaits, self.times
+        sources, waiters, spares = self._wiring.sources, self._wiring.waiters, self._wiring.spares
+        lags, times = self.lags, self.times
         slacks: list[int | None] = [None] * len(times)
         slacks[end_node(self._root)] = 0
+
+        def allow(node: int, slack: int) -> None:
+            if (known := slacks[node]) is None or slack < known:
+                slacks[node] = slack
+
         for node in reversed(self.nodes):
+            if (waiter := waiters[node]) != NO_WAITER and (slack := slacks[waiter]) is not None:
+                allow(node, slack + spares[node])
             if (slack := slacks[node]) is None:
                 continue
-            if (known := slacks[sources[node]]) is None or slack < known:
-                slacks[sources[node]] = slack
-            if node in also_awaits:
-                for source, lag in also_awaits[node]:
-                    spare = slack + times[node] - times[source] - lag
-                    if (known := slacks[source]) is None or spare < known:
-                        slacks[source] = spare
+            source = sources[node]
+            if (known := slacks[source]) is None or slack < known:
+                slacks[source] = slack
+            if lags[node] < 0:
+                allow(source - 1, slack + times[node] - times[source - 1])
         return slacks
 
     @cached_property
     def _bypasses(self) -> dict[int, tuple[int, int]]:
-        """The critical spans that have a way round, each with the most that can be saved and the span to blame.
-
-        A way round a span has one edge that jumps over the span's end in the topological order. So the least
-        spare time among those edges is the most that can be saved, and one sweep finds it for every span.
-        """
-        slacks, times, on_path = self._slacks, self.times, self.on_path
-        sources, also_awaits = self._sources, self._also_awaits
-        passed = [False] * len(times)
-        jumping: list[tuple[int, int, int]] = []
-        bypasses = {}
-        for node in reversed(self.nodes):
-            passed[node] = True
-            critical = on_path[node >> 1]
-            if critical and node & 1:
-                while jumping and passed[jumping[0][1]]:
-                    heappop(jumping)
-                if jumping:
-                    spare, source, target = jumping[0]
-                    rival = source if is_end(source) and not on_path[span_of(source)] else target
-                    bypasses[node >> 1] = (spare, span_of(rival))
-            if (slack := slacks[node]) is None:
-                continue
-            # An edge along the path, or within one leaf, jumps over no critical span.
-            if not critical and sources[node] != start_node(node >> 1):
-                heappush(jumping, (slack, sources[node], node))
-            if node in also_awaits:
-                for source, lag in also_awaits[node]:
-                    heappush(jumping, (slack + times[node] - times[source] - lag, source, node))
-        return bypasses
+        return find_bypasses(self._wiring, self.times, self._slacks)

@@ -10,6 +10,7 @@ from agenttop.analysis.links import NO_LINK, Work, find_followers, find_watchers
 from agenttop.analysis.timeline import Timeline
 from agenttop.semantics.reading import ROUNDING_NS
 
+NO_WAITER = -1
 _BRIEF = 10
 
 
@@ -39,11 +40,12 @@ class Wiring:
         self.on_path[timeline.root] = True
         # A topological order in which a span's two nodes enclose those of its descendants.
         self.nodes: list[int] = []
-        # The edge that decided when each node happened. Its lag is own time, or negative for an overlap.
-        self.sources = [start_node(timeline.root)] * (2 * len(self.starts))
-        self.lags = [0] * (2 * len(self.starts))
-        # The source and lag of the other edges into a node.
-        self.also_awaits: dict[int, list[tuple[int, int]]] = {}
+        size = 2 * len(self.starts)
+        # The edge that decided when each node happened. Its lag is own time, or negative for an overlap with a link.
+        # Then the link's start has an edge to the node too, with no lag: however fast the link, it had to begin first.
+        self.sources, self.lags = [start_node(timeline.root)] * size, [0] * size
+        # The edge from the end of a span that is nobody's link to the node that awaited it, and how early that end was.
+        self.waiters, self.waiter_lags, self.spares = [NO_WAITER] * size, [0] * size, [0] * size
         self.watchers: dict[int, int] = {}
         self._walk()
 
@@ -88,11 +90,8 @@ class Wiring:
         for node, instant, link in zip(nodes, instants, links, strict=True):
             if link == NO_LINK:
                 sources[node], lags[node] = 2 * parent, instant - opened
-                continue
-            sources[node] = nodes[link] + 1
-            lags[node] = lag = instant - ends[children[link]]
-            if lag < 0:  # However fast the link became, this could not begin before it.
-                self.also_awaits[node] = [(nodes[link], 0)]
+            else:
+                sources[node], lags[node] = nodes[link] + 1, instant - ends[children[link]]
         if not all(awaited):
             self._await_the_rest(nodes, instants, links, awaited)
 
@@ -111,7 +110,7 @@ class Wiring:
 
     def _await_the_rest(self, nodes: list[int], instants: list[int], links: list[int], awaited: list[bool]) -> None:
         """A span that is nobody's link is awaited by the first sibling to start after it, or by its parent's end."""
-        ends, lags, also_awaits, last = self.ends, self.lags, self.also_awaits, len(awaited)
+        ends, lags, last = self.ends, self.lags, len(awaited)
         recognised, watchers = self._work.recognised, self.watchers
         # From each position on, the first child that the parent's end depends on, or else that end itself.
         next_awaited = list(range(last + 1))
@@ -128,7 +127,11 @@ class Wiring:
                     next_awaited[position] = next_awaited[position + 1]
                     continue
                 # The waiter's own lag follows whichever of its predecessors ends last.
-                lag = lags[nodes[waiter]]
-                also_awaits.setdefault(nodes[waiter], []).append((node + 1, min(lag if lag > 0 else 0, spare)))
+                lag = min(lags[nodes[waiter]] if lags[nodes[waiter]] > 0 else 0, spare)
+                self.waiters[node + 1], self.waiter_lags[node + 1], self.spares[node + 1] = (
+                    nodes[waiter],
+                    lag,
+                    spare - lag,
+                )
             if links[position] != NO_LINK:
                 awaited[links[position]] = True

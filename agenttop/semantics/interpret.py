@@ -60,6 +60,7 @@ def interpret(trace: Trace, rules: Sequence[SpanRule] = ()) -> Reading:
         keys,
         labels,
         parents=list(trace.parents),
+        # Adding 0 makes new integers, side by side in memory: later passes over a huge trace then miss the cache less.
         starts=[span.start_ns + 0 for span in spans],
         ends=[span.end_ns + 0 for span in spans],
         errors=errors,
