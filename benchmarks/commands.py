@@ -4,6 +4,7 @@ import json
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import mean
 
 from benchmarks.processes import AGENTTOP, PARSE, best_of, generated, run, workload
 from benchmarks.rows import Row, at_least, at_most, skipped
@@ -22,14 +23,20 @@ def report(folder: Path) -> Iterator[Row]:
 
 
 def growth(folder: Path) -> Iterator[Row]:
+    """By means, with the smaller sizes run on both sides of the larger: a long run cannot pick a quiet moment."""
+    small, medium, large = _SIZES
+    turns = (small, medium, small, medium, small, large, medium, small, medium, small)
     for shape in ("an agent's run", "wide", "deep"):
-        seconds = []
-        for size in _SIZES:
-            path = generated(folder, "shapes", shape, str(size)) if " " not in shape else workload(folder, 1, size)
-            seconds.append(best_of(1 if size == _SIZES[-1] else 2, (*AGENTTOP, "report", path))[0].seconds)
-            path.unlink()
+        paths = {size: _one_trace(folder, shape, size) for size in _SIZES}
+        timed = [(size, run((*AGENTTOP, "report", paths[size])).seconds) for size in turns]
+        paths[large].unlink()
+        seconds = [mean(taken for size, taken in timed if size == wanted) for wanted in _SIZES]
         for size, smaller, larger in zip(_SIZES[1:], seconds, seconds[1:], strict=False):
             yield at_most(f"Growth to {size:,} spans from a tenth: {shape}", 12, larger, smaller, "s")
+
+
+def _one_trace(folder: Path, shape: str, size: int) -> Path:
+    return generated(folder, "shapes", shape, str(size)) if shape in ("wide", "deep") else workload(folder, 1, size)
 
 
 def fat_spans(folder: Path) -> Iterator[Row]:

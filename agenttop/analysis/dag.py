@@ -1,5 +1,6 @@
 """The dependency graph of a trace, and what is read from it: slack, savings and re-timing."""
 
+from array import array
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from math import inf
@@ -72,7 +73,7 @@ class Dag:
         section_of, borders = self._sections
         wall: float = recorded[end_node(self._root)] - recorded[start_node(self._root)]
         # Until its turn, a node holds the latest time that the spans it awaits allow.
-        times = [-inf] * len(lags)
+        times = array("d", [-inf]) * len(lags)
         # Speeding up what is off the path changes nothing while the path beside it stays as it was.
         changed = {section_of[node] for node, factor in factors.items() if factor > 1 or self.on_path[node >> 1]}
         for section in sorted(changed):

@@ -47,24 +47,17 @@ _PASSES = (
 
 
 def interpret(trace: Trace, rules: Sequence[SpanRule] = ()) -> Reading:
-    spans = trace.spans
-    keys, labels, errors = [], [], {}
-    # One pass, since fetching a span's attributes from memory takes longer than judging them.
-    for index, span in enumerate(spans):
+    keys, labels, starts, ends, errors = [], [], [], [], {}
+    # One pass, since fetching a span from memory takes longer than judging it.
+    for index, span in enumerate(trace.spans):
         keys.append(present := keys_of(span.attributes))
         labels.append(label_span(span, present, rules))
+        # Adding 0 makes new integers, side by side in memory, which later passes over a huge trace read faster.
+        starts.append(span.start_ns + 0)
+        ends.append(span.end_ns + 0)
         if (error := error_of(span, present)) is not None:
             errors[index] = error
-    reading = Reading(
-        trace,
-        keys,
-        labels,
-        parents=list(trace.parents),
-        # Adding 0 makes new integers, side by side in memory: later passes over a huge trace then miss the cache less.
-        starts=[span.start_ns + 0 for span in spans],
-        ends=[span.end_ns + 0 for span in spans],
-        errors=errors,
-    )
+    reading = Reading(trace, keys, labels, list(trace.parents), starts, ends, errors)
     for run_pass in _PASSES:
         run_pass(reading)
     return reading
