@@ -46,9 +46,13 @@ class Screen:
     def forget(self) -> None:
         self._drawn = b""
 
+    def has_shown(self, text: str) -> bool:
+        """Since the last key press."""
+        return text.encode() in _ESCAPES.sub(b"", self._drawn)
+
     def seconds_until(self, text: str, patience_s: float = 60) -> float:
         began = time.perf_counter()
-        while text.encode() not in _ESCAPES.sub(b"", self._drawn):
+        while not self.has_shown(text):
             if time.perf_counter() - began > patience_s or self.process.poll() is not None:
                 raise TimeoutError(f"the screen never showed {text!r}")
             time.sleep(0.02)
@@ -97,21 +101,24 @@ def free_port() -> int:
         return server.getsockname()[1]
 
 
-def fleet_requests(traces: int, batch: int = workload.BATCH, seed: int = 1) -> list[bytes]:
-    """The workload's traces of 20 spans, as OTLP protobuf requests."""
-    rng = random.Random(seed)
+def fleet_documents(traces: int, batch: int = workload.BATCH) -> list[bytes]:
+    """The workload's traces of 20 spans, as OTLP JSON requests."""
+    rng = random.Random(1)
     records = [span for number in range(traces) for span in workload.run(rng, 20, number * 200.0)]
-    documents = (
-        {"resourceSpans": [{"scopeSpans": [{"spans": records[first : first + batch]}]}]}
-        for first in range(0, len(records), batch)
-    )
-    return [encode_otlp_protobuf(decode_otlp_json(json.dumps(each).encode(), Limits()).spans) for each in documents]
+    batches = (records[first : first + batch] for first in range(0, len(records), batch))
+    return [json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}).encode() for spans in batches]
+
+
+def fleet_requests(traces: int, batch: int = workload.BATCH) -> list[bytes]:
+    """The same as protobuf."""
+    return [encode_otlp_protobuf(decode_otlp_json(each, Limits()).spans) for each in fleet_documents(traces, batch)]
 
 
 def post(connection: http.client.HTTPConnection, body: bytes) -> None:
     """Retries as an exporter would, until the request is acknowledged."""
+    content_type = "application/json" if body.startswith(b"{") else "application/x-protobuf"
     while True:
-        connection.request("POST", "/v1/traces", body, {"content-type": "application/x-protobuf"})
+        connection.request("POST", "/v1/traces", body, {"content-type": content_type})
         response = connection.getresponse()
         response.read()
         if response.status == 200:

@@ -5,36 +5,44 @@ import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection, HTTPException
+from statistics import median
+from typing import NamedTuple
 
-from benchmarks.live_process import fleet_requests, free_port, on_screen, post, top
+from benchmarks.live_process import free_port, on_screen, post, top
 
-_PEER_TRIES = 3
+_ROUNDS = _PEER_TRIES = 3
 
 
-def measure(traces: int = 5000) -> dict[str, float | None]:
-    """`on_screen_per_s` runs until the screen counts every span, so it also shows that none was lost."""
-    requests, spans, port = fleet_requests(traces), traces * 20, free_port()
+class Rates(NamedTuple):
+    """Spans a second."""
+
+    acknowledged: float
+    # Until the screen counts every span, so it also shows that none was lost.
+    on_screen: float
+    otel_tui: float | None
+
+
+def rates(requests: list[bytes], spans: int) -> Rates:
+    """The median of a few rounds, in which the two programs take turns."""
+    rounds = [(*_our_seconds(requests, spans), _peer_seconds(requests)) for _ in range(_ROUNDS)]
+    acknowledged, shown, peer = zip(*rounds, strict=True)
+    peer = [seconds for seconds in peer if seconds]
+    return Rates(spans / median(acknowledged), spans / median(shown), spans / median(peer) if peer else None)
+
+
+def _our_seconds(requests: list[bytes], spans: int) -> tuple[float, float]:
+    port = free_port()
     with top(port) as screen:
-        cpu_before = screen.cpu_seconds()
         sent_s = _send(port, requests)
-        shown_s = sent_s + screen.seconds_until(f"{spans:,} spans")
-        cpu_s = screen.cpu_seconds() - cpu_before
-    peer_s = _peer_seconds(requests)
-    return {
-        "acknowledged_per_s": spans / sent_s,
-        "on_screen_per_s": spans / shown_s,
-        "spans_per_cpu_s": spans / cpu_s,
-        "slowest_key_s": _slowest_key_seconds(requests),
-        "otel_tui_per_s": peer_s and spans / peer_s,
-    }
+        return sent_s, sent_s + screen.seconds_until(f"{spans:,} spans")
 
 
-def _slowest_key_seconds(requests: list[bytes]) -> float:
-    """In a run of its own, since the peer is timed with no keys pressed."""
+def slowest_key_seconds(requests: list[bytes], spans: int) -> float:
+    """Until every span is analysed. In a run of its own, since the peer is timed with no keys pressed."""
     port, seconds = free_port(), []
     with top(port) as screen, ThreadPoolExecutor(1) as sender:
         sending = sender.submit(_send, port, requests)
-        while not (seconds and sending.done()):
+        while not (seconds and sending.done() and screen.has_shown(f"{spans:,} spans")):
             screen.press("/")
             seconds.append(screen.seconds_until("filter: an agent"))
             screen.press("\r")
@@ -71,7 +79,3 @@ def _wait_for(port: int) -> None:
             if probe.connect_ex(("127.0.0.1", port)) == 0:
                 return
         time.sleep(0.1)
-
-
-if __name__ == "__main__":
-    print(measure())

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from benchmarks import alert_latency, live_memory, receiver_rate
 from benchmarks.key_latency import key_latency
+from benchmarks.live_process import fleet_documents, fleet_requests
 from benchmarks.rows import Row, at_least, at_most, skipped
 
 
@@ -15,18 +16,17 @@ def keys(folder: Path) -> Iterator[Row]:
 
 
 def receiver(folder: Path) -> Iterator[Row]:
-    found = receiver_rate.measure()
-    if (peer := found["otel_tui_per_s"]) is None:
-        yield skipped(
-            "The receiver against otel-tui",
-            f"otel-tui did not run; ours took {found['acknowledged_per_s']:,.0f} spans/s",
-        )
-        return
-    yield at_least("Spans acknowledged, against otel-tui", 0.5, found["acknowledged_per_s"], peer, "spans/s")
-    yield at_least(
-        "Spans analysed and on screen, against otel-tui's intake", 0.5, found["on_screen_per_s"], peer, "spans/s"
-    )
-    yield at_most("The slowest key press meanwhile, against 1 s", None, found["slowest_key_s"], 1, "s")
+    traces, spans = 5000, 100_000
+    for encoding, requests in (("JSON", fleet_documents(traces)), ("protobuf", fleet_requests(traces))):
+        found = receiver_rate.rates(requests, spans)
+        for measure, ours in (("acknowledged", found.acknowledged), ("analysed and on screen", found.on_screen)):
+            name = f"Spans {measure}, against otel-tui's intake: {encoding}"
+            if found.otel_tui is None:
+                yield skipped(name, f"otel-tui did not run; ours: {ours:,.0f} spans/s")
+            else:
+                yield at_least(name, 0.5, ours, found.otel_tui, "spans/s")
+    slowest = receiver_rate.slowest_key_seconds(requests, spans)
+    yield at_most("The slowest key press meanwhile, against 1 s", None, slowest, 1, "s")
 
 
 def alerts(folder: Path) -> Iterator[Row]:

@@ -23,7 +23,7 @@ from agenttop.model.span import NS_PER_S
 from agenttop.model.text import one_line
 from agenttop.model.units import plural
 from agenttop.sources.feed import Feed
-from agenttop.sources.files import Progress, load_spans
+from agenttop.sources.files import Progress, load_spans, load_traces
 from agenttop.sources.follow import Follower
 from agenttop.sources.input_files import STDIN
 from agenttop.sources.loopback import is_loopback
@@ -96,8 +96,10 @@ class LiveSource:
             filters = Filters(since_ns=since_ns, service=self.flags.service, limit=0)
             session.monitor.review(self._inputs.stream(filters, progress, notify), now_ns)
         else:
-            self._inputs.paths = self._read_paths
-            session.monitor.review(self._inputs.load(progress, notify))
+            loaded = load_traces(self._read_paths, self.settings, progress)
+            for message in loaded.notices:
+                notify(message)
+            session.monitor.review(loaded.traces)
 
     def start(self, session: Session, progress: Progress | None = None, notify: Notify = notice) -> None:
         feed = self._feed(session, progress, notify)

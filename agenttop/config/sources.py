@@ -31,7 +31,9 @@ class Address(Section, frozen=True):
             raise ValueError("is not a valid URL; it should look like http://host:port") from None
         if parts.scheme not in _DEFAULT_PORTS or not host or not url.strip().isprintable() or " " in host:
             raise ValueError("is not an http:// or https:// URL")
-        if "@" in parts.path + parts.query + parts.fragment and parts.username is None:
+        # With both @ and / in a password, a part of it passes for the host.
+        is_a_host = port is not None or "." in host or ":" in host or "/@" in parts.path
+        if "@" in parts.path + parts.query + parts.fragment and (parts.username is None or not is_a_host):
             raise ValueError("has an `@` after the host; in a password, write / ? and # as %2F %3F and %23")
         return cls(parts.scheme, host, port or _DEFAULT_PORTS[parts.scheme], parts.path.rstrip("/"))
 

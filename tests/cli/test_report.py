@@ -4,12 +4,13 @@ import sys
 
 import pytest
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 from rich.cells import cell_len
 
 from agenttop.render.markdown import markdown
 from agenttop.render.report import report
 from agenttop.render.terminal import plain_text
-from tests.support import CASES, HOSTILE, PROJECT, RECORDED, agent, analysed, chat, hostile_trace, tool, written
+from tests.support import CASES, HOSTILE, PROJECT, RECORDED, agent, analysed, chat, hostile_trace, span, tool, written
 
 SEVEN = CASES / "seven-phases.otlp.json"
 CONTRACT = {
@@ -122,3 +123,21 @@ def test_the_report_loads_no_screen_server_or_client_library():
     finished = subprocess.run([sys.executable, "-c", script, SEVEN], capture_output=True, check=True, cwd=PROJECT)
 
     assert not {"textual", "aiohttp", "grpc", "httpx", "google.protobuf"} & set(json.loads(finished.stderr))
+
+
+def test_json_tells_a_span_with_no_end_from_one_that_took_no_time(cli, tmp_path):
+    root = agent("support", 0, 1000)
+    path = written(tmp_path, root, span("instant", 100, 100, root), replace(span("hung", 200, 300, root), end_ns=0))
+
+    rows = cli("report", path, "--json").json["traces"][0]["spans"]
+
+    assert [row["name"] for row in rows if row["unfinished"]] == ["hung"]
+
+
+def test_a_trace_too_large_to_be_worth_freeing_is_still_reported_whole(tmp_path):
+    root = agent("support", 0, 30_000)
+    path = written(tmp_path, root, *(span("step", at, at + 1, root) for at in range(20_001)))
+
+    done = subprocess.run([sys.executable, "-m", "agenttop", "report", path, "--json"], capture_output=True, check=True)
+
+    assert len(json.loads(done.stdout)["traces"][0]["spans"]) == 20_002

@@ -4,6 +4,7 @@ import pytest
 
 from agenttop.config.load import load_settings
 from agenttop.config.settings import Settings
+from agenttop.config.sources import Address
 from agenttop.model.errors import InputError
 from agenttop.model.vocabulary import Kind
 
@@ -125,3 +126,15 @@ def test_a_key_that_toml_put_elsewhere_is_explained(file, text, advice):
     with pytest.raises(InputError) as raised:
         load_settings(file)
     assert advice in str(raised.value)
+
+
+@pytest.mark.parametrize("password", ["left/right", "left@middle/right", "left@middle#right"])
+def test_a_password_that_breaks_its_url_is_refused_unprinted(password):
+    with pytest.raises(ValueError, match=r"URL|in a password") as refusal:
+        Address.parse(f"https://me:{password}@tempo.example")
+    assert not any(part in str(refusal.value) for part in ("left", "middle", "right"))
+
+
+@pytest.mark.parametrize("address", ["https://proxy.example/a@b", "https://proxy/@team/tempo", "http://proxy:81/a@b"])
+def test_a_path_may_hold_an_at_sign_beside_a_password(address):
+    assert str(Address.parse(address.replace("//", "//me:secret@"))) == address

@@ -133,6 +133,11 @@ def test_grpc_takes_more_than_its_librarys_default_size(running):
     assert call(running(Receiver(None, ANY_PORT)), one_span("x" * 5 * 2**20)) is None
 
 
+def test_an_endless_request_limit_is_no_limit(running, sink):
+    receiver = running(Receiver(ANY_PORT, ANY_PORT, Limits(request_mb=float("inf"))))
+    assert (post(receiver, one_span()).status_code, len(sink.spans)) == (200, 1)
+
+
 def test_what_the_sink_refuses_is_never_acknowledged(receiver, sink):
     sink.accepting = False
     response, error = post(receiver, one_span()), call(receiver, one_span())

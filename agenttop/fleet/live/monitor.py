@@ -1,6 +1,6 @@
 """The window, the rules and the verdicts together. It has no threads and no clock of its own."""
 
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 
@@ -8,13 +8,13 @@ from agenttop.config.live import RuleName, Verdict
 from agenttop.config.settings import Settings
 from agenttop.fleet.live.actions import Actions, Notify
 from agenttop.fleet.live.alerts import Alert
+from agenttop.fleet.live.backlog import Backlog
 from agenttop.fleet.live.blind_spots import blind_spots
 from agenttop.fleet.live.rules import Rule, Trigger, build_rules
-from agenttop.fleet.live.run import Run, packed_size
+from agenttop.fleet.live.run import Run
 from agenttop.fleet.live.snapshot import Logged, Roster, RunRow, Snapshot
 from agenttop.fleet.live.verdicts import Verdicts
 from agenttop.fleet.live.window import Window
-from agenttop.model.shipment import Shipment
 from agenttop.model.span import NS_PER_S, Span
 from agenttop.model.text import one_line
 from agenttop.model.trace import Trace
@@ -46,6 +46,7 @@ class Monitor:
     ) -> None:
         self.settings, self.advisory, self.now_ns = settings, advisory, 0
         self.window = Window(settings)
+        self.backlog = Backlog(self.window)
         self._on_alert, self._notify = on_alert or _ignore, notify or _ignore
         self.actions = Actions(settings.alerts.actions if act else (), settings.alerts.dry_run, self._notify)
         self.alert_count = 0
@@ -53,51 +54,11 @@ class Monitor:
         self._verdicts = Verdicts()
         self._log: deque[Logged] = deque(maxlen=_ALERTS_LOGGED)
         self._warnings: list[str] = []
-        # Runs with spans that have not been read, apart from those whose root came with them.
-        self.growing: OrderedDict[str, Run] = OrderedDict()
-        # The last spans of a run stay in their shipment until its turn, since it is too late to halt it.
-        self.ending: OrderedDict[str, Run | Shipment] = OrderedDict()
-        self._packed_size = 0
         self._rows: dict[str, RunRow] = {}
         self._roster: Roster | None = None
 
-    @property
-    def unread_size(self) -> int:
-        return self.window.unread_size + self._packed_size
-
     def add(self, spans: Sequence[Span]) -> None:
-        if isinstance(spans, Shipment) and not spans.is_unpacked and self.ending.keys().isdisjoint(spans.ended):
-            self._put_off(spans)
-            spans = spans.running
-        for trace_id in {span.trace_id for span in spans} if self._packed_size else ():
-            self._unpack(trace_id)
-        self._admit(spans)
-
-    def _put_off(self, shipment: Shipment) -> None:
-        self._packed_size += packed_size(shipment)
-        for trace_id in shipment.ended:
-            self.growing.pop(trace_id, None)
-            self.ending[trace_id] = shipment
-
-    def _unpack(self, trace_id: str) -> None:
-        if not isinstance(shipment := self.ending.get(trace_id), Shipment):
-            return
-        self._packed_size -= packed_size(shipment)
-        self._admit(shipment.unpack_ended())
-        for ended in shipment.ended:
-            if (run := self.window.get(ended)) and run.unread_size:
-                self.ending[ended] = run
-            else:  # All its spans had been sent before.
-                del self.ending[ended]
-
-    def _admit(self, spans: Sequence[Span]) -> None:
-        roots = {span.trace_id for span in spans if span.parent_id is None}
-        for run in self.window.add(spans, self.now_ns):
-            if run.trace_id in roots:
-                self.growing.pop(run.trace_id, None)
-                self.ending[run.trace_id] = run
-            elif run.trace_id not in self.ending:
-                self.growing[run.trace_id] = run
+        self.backlog.add(spans, self.now_ns)
 
     def play(self, spans: Sequence[Span]) -> None:
         """Adds recorded spans, in the order sent, by their own clock: no speed of replay hides a stall or makes one."""
@@ -108,9 +69,7 @@ class Monitor:
 
     def read(self, trace_id: str) -> None:
         """Brings one run up to date, and tries the rules on it."""
-        self._unpack(trace_id)
-        run = self.growing.pop(trace_id, None) or self.ending.pop(trace_id, None)
-        if not isinstance(run, Run):
+        if (run := self.backlog.take(trace_id, self.now_ns)) is None:
             return
         self._changed(trace_id)
         try:
@@ -128,7 +87,7 @@ class Monitor:
             self.warn(warning)
 
     def read_all(self) -> None:
-        for trace_id in (*self.growing, *self.ending):
+        for trace_id in self.backlog.trace_ids:
             self.read(trace_id)
 
     def review(self, traces: Iterable[Trace], until_ns: int = 0) -> None:
@@ -207,7 +166,7 @@ class Monitor:
             window.evicted_runs,
             window.usd,
             window.tokens,
-            len(self.growing) + len(self.ending),
+            len(self.backlog.trace_ids),
             self.settings.alerts.budget,
             self.settings.alerts.dry_run,
             self.advisory,

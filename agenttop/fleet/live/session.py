@@ -109,7 +109,7 @@ class Session:
     def _take(self, spans: Sequence[Span]) -> bool:
         deadline = time.monotonic() + _PATIENCE_S
         most_unread = self.monitor.settings.live.max_mb * MB * _UNREAD_SHARE_OF_CAP
-        while self.monitor.unread_size > most_unread or self._jobs.qsize() > _QUEUED_JOBS:
+        while self.monitor.backlog.size > most_unread or self._jobs.qsize() > _QUEUED_JOBS:
             if time.monotonic() > deadline:
                 return False
             time.sleep(_GLANCE_S)
@@ -118,7 +118,7 @@ class Session:
 
     def _give_way(self, spans: int) -> None:
         now = time.monotonic()
-        if not self.monitor.ending:
+        if not self.monitor.backlog.ending:
             self._burst_began = now
         if now - self._burst_began < _LONGEST_BURST_S:
             self._giving_way_until = now + min(spans * _GIVE_WAY_S_PER_SPAN, _LONGEST_GIVE_WAY_S)
@@ -151,21 +151,21 @@ class Session:
     def _idle_seconds(self) -> float:
         wake = min(
             self._next_chores,
-            self._next_round if self.monitor.growing else inf,
-            self._giving_way_until if self.monitor.ending else inf,
+            self._next_round if self.monitor.backlog.growing else inf,
+            self._giving_way_until if self.monitor.backlog.ending else inf,
         )
         return 0 if self._round else max(wake - time.monotonic(), 0)
 
     def _read_some(self) -> None:
         """Runs that can still be halted take turns with those that have ended, so they never wait behind a backlog."""
         monitor = self.monitor
-        if monitor.growing and not self._round and time.monotonic() >= self._next_round:
-            self._round.extend(monitor.growing)
+        if monitor.backlog.growing and not self._round and time.monotonic() >= self._next_round:
+            self._round.extend(monitor.backlog.growing)
             self._next_round = time.monotonic() + _ROUND_S
         if self._round:
             monitor.read(self._round.popleft())
-        if monitor.ending and time.monotonic() >= self._giving_way_until:
-            monitor.read(next(iter(monitor.ending)))
+        if monitor.backlog.ending and time.monotonic() >= self._giving_way_until:
+            monitor.read(next(iter(monitor.backlog.ending)))
 
     def _do_chores(self, feed: Feed) -> None:
         self._next_chores = time.monotonic() + _CHORES_S

@@ -8,6 +8,7 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from agenttop.analysis.result import Analysis
+from agenttop.render.caveats import caveat_blocks
 from agenttop.render.document import Block
 from agenttop.render.markdown import markdown
 from agenttop.render.report import report
@@ -15,7 +16,6 @@ from agenttop.tui.app import BaseScreen
 from agenttop.tui.cells import Line
 from agenttop.tui.explorer import symbols
 from agenttop.tui.explorer.bindings import EXPLORER_BINDINGS
-from agenttop.tui.explorer.caveats import caveat_blocks
 from agenttop.tui.explorer.errands import Errands
 from agenttop.tui.explorer.findings import node_of
 from agenttop.tui.explorer.header import header_lines

@@ -7,12 +7,12 @@ from textual.binding import Binding
 
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.signals import Signals, signals_of
+from agenttop.render.caveats import caveat_blocks
+from agenttop.render.health import health_blocks
 from agenttop.render.terminal import lay_out
 from agenttop.tui.app import BaseScreen
 from agenttop.tui.background import in_background
-from agenttop.tui.explorer.caveats import caveat_blocks
 from agenttop.tui.explorer.header import header_lines
-from agenttop.tui.explorer.health import health_blocks
 from agenttop.tui.explorer.step_list import StepList
 from agenttop.tui.reading import DocumentScreen
 from agenttop.tui.widgets.key_bar import KeyBar

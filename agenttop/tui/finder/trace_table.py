@@ -3,8 +3,8 @@
 from textual.binding import Binding
 
 from agenttop.fleet.listing import Listing, TraceRow
-from agenttop.model.units import UNKNOWN, count, dollars, duration, moment
-from agenttop.render.listing import row_notes
+from agenttop.model.units import UNKNOWN, count, dollars, moment
+from agenttop.render.listing import row_notes, row_wall
 from agenttop.tui.cells import Cell
 from agenttop.tui.widgets.table import Column, RowTable
 
@@ -16,9 +16,7 @@ class TraceTable(RowTable[TraceRow]):
     def __init__(self) -> None:
         columns: list[Column[TraceRow]] = [
             Column("started UTC", _started, 14, sort=lambda row: row.start_ns),
-            Column(
-                "wall", lambda row: Cell(duration(row.wall_ns), "strong"), 7, right=True, sort=lambda row: row.wall_ns
-            ),
+            Column("wall", lambda row: Cell(row_wall(row), "strong"), 8, right=True, sort=lambda row: row.wall_ns),
             Column("cost", _cost, 8, right=True, sort=lambda row: row.usd.figure),
             Column(
                 "spans", lambda row: count(row.span_count), 5, right=True, sort=lambda row: row.span_count, expendable=2
