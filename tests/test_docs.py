@@ -10,8 +10,6 @@ import typer.main
 
 from agenttop.cli.main import build_app
 from agenttop.config.load import load_settings
-from agenttop.demo.incident import incident_trace
-from agenttop.formats.otlp_encoding import encode_otlp_json
 from tests.support import PROJECT
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
@@ -31,7 +29,8 @@ def lines_of(block):
 
 @pytest.fixture(scope="module")
 def samples():
-    files = {"incident.json": encode_otlp_json(incident_trace().spans)}
+    demo = [sys.executable, "-m", "agenttop", "demo", "--save", "-"]
+    files = {"incident.json": subprocess.run(demo, capture_output=True, check=True).stdout}
     for seed, name in enumerate(("before.jsonl", "after.jsonl")):
         arguments = [sys.executable, PROJECT / "benchmarks/workload.py", "--traces=40", "--spans=20", f"--seed={seed}"]
         files[name] = subprocess.run(arguments, capture_output=True, check=True).stdout

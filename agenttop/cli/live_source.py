@@ -33,6 +33,7 @@ from agenttop.sources.recorder import Recorded
 from agenttop.sources.replay import Replay
 
 _GLANCE_S = 0.05
+_UNNOTICED_RUNS = 200
 # The default of 5 ms, paid at every hand-over between threads, makes keys and verdicts wait behind the analysis.
 _SWITCH_INTERVAL_S = 0.001
 
@@ -122,7 +123,7 @@ class LiveSource:
                 time.sleep(_GLANCE_S)
         finally:
             signal.signal(signal.SIGTERM, previous)
-            session.stop()
+            finish_reading(session)
             meanwhile()
         if status.finished and status.problem:
             raise InputError(status.problem)
@@ -168,6 +169,12 @@ class LiveSource:
             # Its name is not repeated: the token itself may have been given by mistake.
             raise InputError("--token-env or `live.token_env` must name an environment variable that holds the token")
         return None if variable is None else os.environ[variable]
+
+
+def finish_reading(session: Session) -> None:
+    if (unread := len(session.monitor.backlog)) > _UNNOTICED_RUNS:
+        notice(f"trying the rules on {unread:,} runs that were acknowledged; Ctrl-C gives up")
+    session.stop()
 
 
 def _exit(number: int, _: FrameType | None) -> None:

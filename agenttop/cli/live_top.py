@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from agenttop.cli.live_source import LiveSource
+from agenttop.cli.live_source import LiveSource, finish_reading
 from agenttop.cli.output import OutputFormat, notice
 from agenttop.cli.printing import print_blocks
 from agenttop.fleet.live.snapshot import Snapshot
@@ -58,6 +58,9 @@ def show_screen(source: LiveSource, follow: bool, on_start: Callable[[], object]
     try:
         app.run_in_terminal()
     finally:
-        session.stop()
+        if session.monitor.actions.can_act:
+            finish_reading(session)
+        else:
+            session.stop(read_backlog=False)
         for problem in session.monitor.actions.close(_ACTIONS_GRACE_S, notice):
             notice(problem)

@@ -1,4 +1,4 @@
-"""The entry point, and the one place where errors become messages and exit codes."""
+"""Runs a command: the one place where errors become messages and exit codes."""
 
 import gc
 import io
@@ -6,6 +6,7 @@ import pkgutil
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from importlib import import_module
 from typing import Annotated, Any
@@ -20,6 +21,7 @@ from agenttop.model.errors import AgenttopError, InputError
 
 # What a shell reports for a program that SIGPIPE ended.
 _CLOSED_PIPE = 141
+_INTERRUPTED = 128 + signal.SIGINT
 _ALLOCATIONS_PER_COLLECTION = 200_000
 _HELP_ORDER = ("demo", "trace", "report", "list", "top", "watch", "profile", "diff", "export", "doctor")
 
@@ -84,7 +86,7 @@ def run(arguments: list[str]) -> int:
         notice(str(error))
         return error.exit_code
     except KeyboardInterrupt:
-        return 128 + signal.SIGINT
+        return _INTERRUPTED
     except BrokenPipeError:
         discard_stdout()
         return _CLOSED_PIPE
@@ -104,7 +106,8 @@ def main() -> None:
             stream.reconfigure(errors="replace")
     # Nearly all that agenttop builds lives on and holds no cycle, so frequent collections only cost time.
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    with prices_remembered():
+    code = _INTERRUPTED
+    with suppress(KeyboardInterrupt), prices_remembered():
         code = run(sys.argv[1:])
     # The collection at exit would walk every object of every library, to free what is about to go anyway.
     gc.freeze()

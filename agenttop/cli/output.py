@@ -2,10 +2,13 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from enum import StrEnum
+from pathlib import Path
 
 from agenttop.model.errors import InputError
 from agenttop.model.text import printable
+from agenttop.sources.output_files import write_whole
 
 
 class OutputFormat(StrEnum):
@@ -23,6 +26,17 @@ def choose_format(named: OutputFormat | None, as_json: bool, as_markdown: bool) 
 
 def notice(message: str) -> None:
     print(f"agenttop: {printable(message)}", file=sys.stderr)
+
+
+def write_output(pieces: Iterable[str], path: Path | None) -> None:
+    """To stdout with no path, or with `-`."""
+    if path is None or str(path) == "-":
+        sys.stdout.writelines(pieces)
+        return
+    try:
+        write_whole(path, (piece.encode(errors="replace") for piece in pieces))
+    except OSError as error:
+        raise InputError(f"{path}: cannot write: {error.strerror}") from error
 
 
 def has_screen() -> bool:

@@ -1,6 +1,5 @@
 """Keeps the prices of the models seen so far between runs, since loading genai-prices is a third of a small report."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
@@ -12,6 +11,7 @@ from platformdirs import user_cache_path
 
 from agenttop import __version__
 from agenttop.analysis.prices import KNOWN_HISTORIES, History
+from agenttop.sources.output_files import write_whole
 
 
 class _Stored(Struct):
@@ -43,11 +43,6 @@ def _edition() -> str:
 
 
 def _save(path: Path, stored: _Stored) -> None:
-    draft = path.with_suffix(f".{os.getpid()}")
-    try:
+    with suppress(OSError, ValueError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(msgspec.json.encode(stored))
-        draft.replace(path)
-    except (OSError, ValueError):
-        with suppress(OSError):
-            draft.unlink()
+        write_whole(path, [msgspec.json.encode(stored)])

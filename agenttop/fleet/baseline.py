@@ -13,6 +13,7 @@ from agenttop.fleet.diff.sample import Sample
 from agenttop.model.errors import InputError
 from agenttop.model.text import one_line
 from agenttop.sources.input_files import reason
+from agenttop.sources.output_files import write_whole
 
 _VERSION = 1
 _FORMAT = "agenttop-baseline"
@@ -67,16 +68,11 @@ def check_destination(path: Path) -> None:
 
 
 def save_baseline(sample: Sample, path: Path) -> None:
-    """Whole or not at all, so that a full disk cannot destroy the baseline before it."""
     data = msgspec.json.encode({"format": _FORMAT, "version": _VERSION, "sample": sample}) + b"\n"
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        draft.write_bytes(data)
-        draft.replace(path)
+        write_whole(path, [data])
     except OSError as error:
         raise InputError(f"{path}: cannot save the baseline: {reason(error)}") from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _load(path: Path, part: type[_Part]) -> _Part:

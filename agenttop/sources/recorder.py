@@ -4,6 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from io import FileIO
 from pathlib import Path
 
@@ -63,17 +64,27 @@ class Recorded:
             return taken
 
     def _append(self, line: bytes) -> bool:
-        """A line that was cut off, by a kill or a full disk, is ended first, so that it costs only itself."""
-        rest = memoryview(b"\n" + line if self._mid_line else line)
+        """A line that a kill cut off is ended first, so that it costs only itself."""
+        whole = b"\n" + line if self._mid_line else line
+        written = 0
         try:
-            while rest:
-                written = self._file.write(rest)
-                self._mid_line, rest = rest[written - 1] != ord("\n"), rest[written:]
+            while written < len(whole):
+                written += self._file.write(memoryview(whole)[written:])
         except OSError as error:
             self._problem = f"cannot record to {self._path}: {error.strerror}; spans are refused until that is mended"
+            if written and not self._take_back(written):
+                self._mid_line = True
             return False
-        self._problem = None
+        self._problem, self._mid_line = None, False
         return True
+
+    def _take_back(self, size: int) -> bool:
+        """The part of a line that fitted would read as lost spans, though they are sent again."""
+        with suppress(OSError):
+            if (end := self._file.tell()) == os.fstat(self._file.fileno()).st_size:
+                self._file.truncate(end - size)
+                return True
+        return False
 
 
 def _open_to_append(path: Path) -> tuple[FileIO, bool]:

@@ -4,9 +4,11 @@ import json
 import shlex
 import socket
 import sys
+from unittest.mock import patch
 
 import pytest
 
+from agenttop.fleet.live.actions import _Action
 from tests.live.fleet import ROOT, failing, fruitful, repeated, steps, trace_id, written
 from tests.support import RECORDED, agent
 
@@ -185,6 +187,25 @@ def test_a_webhook_that_refuses_is_reported_without_its_url(cli, looping, webhoo
     assert (finished.code, len(webhook.bodies)) == (1, 1)
     assert "action 1 (webhook) failed: HTTP 404" in finished.err
     assert "s3cret" not in finished.out + finished.err
+
+
+@pytest.mark.parametrize(("statuses", "tried"), [([503, 503, 200, 503, 503], 8), ([503] * 8, 3)])
+def test_watch_gives_up_on_an_action_only_after_three_failed_alerts_in_a_row(cli, tmp_path, webhook, statuses, tried):
+    webhook.statuses = list(statuses)
+    webhook.open.clear()
+    path = written(tmp_path / "loops.jsonl", [span for run in range(1, 9) for span in steps(repeated(3), run)])
+    config = configured(tmp_path, f'[[alerts.actions]]\nwebhook = "{webhook.url}"\nretries = 0\ntimeout_seconds = 60')
+    closing = _Action.begin_closing
+
+    def answer_once_closing(action):
+        closing(action)
+        webhook.open.set()
+
+    with patch.object(_Action, "begin_closing", answer_once_closing):
+        finished = cli("watch", path, *config)
+
+    assert len(webhook.bodies) == tried
+    assert ("was not tried for 5 more alerts" in finished.err) == (tried < 8)
 
 
 def test_a_webhook_that_hangs_times_out(cli, tmp_path, looping, webhook, monkeypatch):

@@ -1,12 +1,15 @@
 """Requests whose ended runs wait as bytes until their turn."""
 
+import httpx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from agenttop.config.limits import Limits
+from agenttop.fleet.live.session import Session
 from agenttop.formats.otlp_encoding import encode_otlp_protobuf
 from agenttop.formats.otlp_protobuf import ship_otlp_protobuf
+from agenttop.sources.receiver import Receiver
 from tests.live.fleet import ROOT, Watched, fruitful, repeated, steps, trace_id
 from tests.support import agent
 
@@ -66,3 +69,18 @@ def test_a_run_whose_latest_spans_are_still_packed_has_not_stalled():
 
     assert watched.wait(11).fired == []
     assert watched.wait(11).fired == ["stalled"]
+
+
+@pytest.mark.parametrize("read_backlog", [True, False])
+def test_stopping_reads_the_backlog_unless_told_not_to(monkeypatch, read_backlog):
+    monkeypatch.setattr(Session, "_read_some", lambda _: None)
+    watched, receiver = Watched(), Receiver("127.0.0.1:0", None)
+    session = Session(watched)
+    session.start(receiver)
+    body = encode_otlp_protobuf([*steps(fruitful(TURNS)), root(1)])
+    headers = {"content-type": "application/x-protobuf"}
+    httpx.post(f"http://{receiver.http_address}/v1/traces", content=body, headers=headers, trust_env=False)
+
+    session.stop(read_backlog)
+
+    assert (watched.window.span_count, len(watched.backlog)) == ((2 * TURNS + 1, 0) if read_backlog else (0, 1))

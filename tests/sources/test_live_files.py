@@ -150,6 +150,7 @@ def test_with_no_room_spans_are_refused_until_there_is(path, recording_process):
     assert post(address, line("after")) == 200
     assert "cannot record" not in problem()
     assert recorded_names(path) == ["before", "after"]
+    assert len(path.read_bytes().splitlines()) == 2
 
 
 def test_a_recording_goes_on_after_a_cut_off_line_and_holds_a_retried_batch_once(path, running, sink):

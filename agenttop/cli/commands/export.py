@@ -1,4 +1,3 @@
-import sys
 from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
@@ -8,7 +7,7 @@ import typer
 
 from agenttop.cli import options
 from agenttop.cli.option_groups import with_option_groups
-from agenttop.cli.output import notice
+from agenttop.cli.output import notice, write_output
 from agenttop.model.errors import InputError, SourceError
 from agenttop.model.span import Span
 from agenttop.model.units import plural
@@ -56,7 +55,7 @@ def command(
     if endpoint:
         _send(annotated_spans(analyses, redact), endpoint, header_env or [])
     else:
-        _write(WRITERS[export_format](analyses, redact), output)
+        write_output(WRITERS[export_format](analyses, redact), output)
 
 
 def _send(spans: Iterable[Span], endpoint: str, header_env: list[str]) -> None:
@@ -77,14 +76,3 @@ def _send(spans: Iterable[Span], endpoint: str, header_env: list[str]) -> None:
     if pushed.rejected:
         raise SourceError(f"{pushed.endpoint} rejected {plural(pushed.rejected, 'span')} and took {pushed.accepted:,}")
     notice(f"sent {plural(pushed.accepted, 'span')} to {pushed.endpoint}")
-
-
-def _write(pieces: Iterable[str], path: Path | None) -> None:
-    if path is None or str(path) == "-":
-        sys.stdout.writelines(pieces)
-        return
-    try:
-        with path.open("w", encoding="utf-8", errors="replace") as file:
-            file.writelines(pieces)
-    except OSError as error:
-        raise InputError(f"{path}: cannot write: {error.strerror}") from error

@@ -24,6 +24,7 @@ Notify = Callable[[str], None]
 _MOST_WAITING = 10_000
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.5, 30
 _SLACK_HOSTS = ("hooks.slack.com", "hooks.slack-gov.com")
+_FAILURES_BEFORE_GIVING_UP = 3
 _STDERR_BYTES = 2000
 _UNNOTICED_WAIT_S = 0.5
 
@@ -112,15 +113,18 @@ class _Action:
         return not self._thread.is_alive()
 
     def _run(self) -> None:
+        failed_in_a_row = 0
         while job := self._waiting.get():
             alert, deliveries = job
             try:
                 self._deliver(self._form(alert).encode())
-                deliveries[self.name], self.problem = "sent", None
+                deliveries[self.name], self.problem, failed_in_a_row = "sent", None, 0
             except _Failed as failure:
                 self._fail(deliveries, str(failure))
+                failed_in_a_row = failed_in_a_row + 1 if failure.retry else 0
                 # A target that is down would hold up the exit once for every alert.
-                if failure.retry and self._closing.is_set() and (left := self._waiting.qsize() - 1) > 0:
+                is_down = failed_in_a_row >= _FAILURES_BEFORE_GIVING_UP
+                if is_down and self._closing.is_set() and (left := self._waiting.qsize() - 1) > 0:
                     self._notify(f"{self.name} was not tried for {plural(left, 'more alert')}")
                     return
 
@@ -146,6 +150,10 @@ class Actions:
         self._dry_run, self._notify = dry_run, notify
         checked = [_checked(each) for each in settings]
         self._actions = [_Action(_name(each, number), each, notify) for number, each in enumerate(checked, 1)]
+
+    @property
+    def can_act(self) -> bool:
+        return bool(self._actions) and not self._dry_run
 
     @property
     def problems(self) -> list[str]:

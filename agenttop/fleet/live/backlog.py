@@ -19,6 +19,9 @@ class Backlog:
         self.ending: OrderedDict[str, Run | Shipment] = OrderedDict()
         self._packed_size = 0
 
+    def __len__(self) -> int:
+        return len(self.growing) + len(self.ending)
+
     @property
     def trace_ids(self) -> list[str]:
         return [*self.growing, *self.ending]

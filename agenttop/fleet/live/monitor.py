@@ -166,7 +166,7 @@ class Monitor:
             window.evicted_runs,
             window.usd,
             window.tokens,
-            len(self.backlog.trace_ids),
+            len(self.backlog),
             self.settings.alerts.budget,
             self.settings.alerts.dry_run,
             self.advisory,

@@ -42,7 +42,7 @@ class Session:
         self.monitor, self._name, self._replays = monitor, name, replays
         self.feed: Feed | None = None
         self._jobs: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
-        self._open = False
+        self._open, self._reads_backlog = False, True
         # Held to queue a job, so that none is queued behind the last.
         self._door = threading.Lock()
         self._ended = threading.Event()
@@ -60,10 +60,11 @@ class Session:
             self._close()
             raise
 
-    def stop(self) -> None:
-        """Every span that was acknowledged is read before this returns."""
+    def stop(self, read_backlog: bool = True) -> None:
+        """Every span that was acknowledged is read before this returns, unless nothing would come of that."""
         if self._open and self.feed:
             self.feed.stop()
+            self._reads_backlog = read_backlog
             self._close()
 
     def ask(self, question: Callable[[Monitor], Answer]) -> Answer:
@@ -102,7 +103,7 @@ class Session:
 
     def _close(self) -> None:
         with self._door:
-            self._jobs.put(self.monitor.read_all)
+            self._jobs.put(lambda: None)  # Wakes the thread.
             self._open = False
         self._ended.wait()
 
@@ -146,7 +147,8 @@ class Session:
             self._read_some()
             if time.monotonic() >= self._next_chores:
                 self._do_chores(feed)
-        monitor.read_all()
+        if self._reads_backlog:
+            monitor.read_all()
 
     def _idle_seconds(self) -> float:
         wake = min(

@@ -90,7 +90,7 @@ class Intake:
         return Refusal(http_status, message)
 
     def busy(self) -> Refusal:
-        self._show("spans are coming faster than they can be taken; exporters are told to retry")
+        self._show("spans are coming faster than they can be analysed or recorded; exporters are told to retry")
         return Refusal(503, "spans cannot be taken just now; retry")
 
     def _hand_over(self, spans: Sequence[Span], latest_end_ns: int) -> None:
