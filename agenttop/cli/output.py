@@ -1,5 +1,6 @@
 """Data goes to stdout and notices to stderr."""
 
+import io
 import os
 import sys
 from collections.abc import Iterable
@@ -18,10 +19,19 @@ class OutputFormat(StrEnum):
 
 
 def choose_format(named: OutputFormat | None, as_json: bool, as_markdown: bool) -> OutputFormat:
+    """Also readies stdout for it."""
     chosen = {named, OutputFormat.JSON if as_json else None, OutputFormat.MARKDOWN if as_markdown else None} - {None}
     if len(chosen) > 1:
         raise InputError("choose one of --json, --markdown and --format")
+    if OutputFormat.JSON in chosen:
+        _write_utf8()
     return next(iter(chosen), None) or OutputFormat.TEXT
+
+
+def _write_utf8() -> None:
+    """For data that a program reads. In another locale, what that cannot encode would become question marks."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
 
 
 def notice(message: str) -> None:
@@ -31,6 +41,7 @@ def notice(message: str) -> None:
 def write_output(pieces: Iterable[str], path: Path | None) -> None:
     """To stdout with no path, or with `-`."""
     if path is None or str(path) == "-":
+        _write_utf8()
         sys.stdout.writelines(pieces)
         return
     try:

@@ -141,3 +141,13 @@ def test_a_trace_too_large_to_be_worth_freeing_is_still_reported_whole(tmp_path)
     done = subprocess.run([sys.executable, "-m", "agenttop", "report", path, "--json"], capture_output=True, check=True)
 
     assert len(json.loads(done.stdout)["traces"][0]["spans"]) == 20_002
+
+
+@pytest.mark.parametrize("command", [("report", "--json"), ("list", "--json"), ("export", "--format=csv")])
+def test_data_for_programs_is_utf8_in_any_locale(tmp_path, monkeypatch, command):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    path = written(tmp_path, agent("Zoë 東京", 0, 1000))
+
+    done = subprocess.run([sys.executable, "-m", "agenttop", *command, path], capture_output=True, check=True)
+
+    assert "Zoë 東京" in done.stdout.decode()
