@@ -68,7 +68,7 @@ def contention(uses: Sequence[ResourceUse]) -> Contention:
     depth = max([use.queue_depth for use in described if use.queue_depth is not None], default=None)
     inferred = depth is None and bool(queued)
     if inferred:
-        depth = _most_at_once([use.start_ns for use in queued], [use.start_ns + (use.queue_ns or 0) for use in queued])
+        depth = most_at_once([use.start_ns for use in queued], [use.start_ns + (use.queue_ns or 0) for use in queued])
     keyed = [use for use in described if use.key is not None]
     conflicts = _conflicts([use for use in keyed if use.writes])
     return Contention(
@@ -76,7 +76,7 @@ def contention(uses: Sequence[ResourceUse]) -> Contention:
         uses[0].kind,
         len(uses),
         sorted(agents),
-        max(_most_at_once(starts, ends), 1),
+        max(most_at_once(starts, ends), 1),
         depth,
         inferred,
         _wait([use.queue_ns or 0 for use in queued]),
@@ -90,12 +90,12 @@ def _wait(waits: list[int]) -> Wait | None:
     return Wait(sum(waits), percentile_ns(sorted(waits), 0.95)) if waits else None
 
 
-def _most_at_once(starts: list[int], ends: list[int]) -> int:
-    """Stretches that overlap by no more than rounding only touch."""
+def most_at_once(starts: Sequence[float], ends: Sequence[float], touching_ns: int = ROUNDING_NS) -> int:
+    """Stretches that overlap by no more than `touching_ns` only touch."""
     starts, ends, most = sorted(starts), sorted(ends), 0
     # More than `most` run at a start unless the end that many places back has passed.
     for position, start in enumerate(starts):
-        while most <= position and ends[position - most] - start > ROUNDING_NS:
+        while most <= position and ends[position - most] - start > touching_ns:
             most += 1
     return most
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from agenttop.analysis.costs import Costs
-from agenttop.semantics.attributes import as_text
+from agenttop.semantics.attributes import recorded_size
 from agenttop.semantics.calls import Agent, ModelCall, ToolCall
 
 # Providers cache no prompt shorter than this.
@@ -65,4 +65,4 @@ def turns_of(agent: Agent) -> Iterator[Turn]:
 
 def payload_size(tool: ToolCall) -> int:
     """The characters of its result as recorded."""
-    return 0 if tool.result is None else len(as_text(tool.result))
+    return recorded_size(tool.result)

@@ -39,7 +39,7 @@ class Costs(Struct, frozen=True):
 
     @property
     def tokens(self) -> Total:
-        return Total.of([cost.tokens for cost in self.by_span.values()])
+        return self.tokens_of(self.by_span)
 
     def usd_of(self, spans: Iterable[int | None]) -> Total:
         return _usd([self.by_span[span] for span in spans if span in self.by_span])
@@ -62,8 +62,7 @@ def price_calls(reading: Reading, overrides: Mapping[str, Price]) -> Costs:
 
 
 def _usd(costs: list[Cost]) -> Total:
-    whole = Total.of([cost.usd for cost in costs])
-    return Total.of([part for cost in costs for part in cost.usd_parts]) if whole.missing else whole
+    return Total.of([part for cost in costs for part in cost.usd_parts])
 
 
 def _has_own_bill(call: ModelCall) -> bool:

@@ -50,7 +50,7 @@ class Retiming:
         lags, times = self._dag.lags, self._dag.times
         for owner, own in by_owner.items():
             closed_by = _time_in_gaps(own)
-            for node in self._own_nodes(owner):
+            for node in self._own_nodes([owner]):
                 if lags[node] > 0:
                     closed = closed_by(times[node]) - closed_by(times[node] - lags[node])
                     self._factors[node] = self._factors.get(node, 1) * (1 - closed / lags[node])
@@ -63,31 +63,31 @@ class Retiming:
         root = self._timeline.root
         return round(self._timeline.ends[root] - self._timeline.starts[root] - self.wall_ns())
 
-    def _own_nodes(self, span: int) -> list[int]:
-        """The nodes that the span's own time leads up to: its end, and the starts of its children."""
+    def _own_nodes(self, spans: list[int]) -> list[int]:
+        """The nodes that these spans' own time leads up to: their ends, and the starts of their children."""
         children = self._timeline.children
-        return [2 * span + 1, *(2 * child for child in children[span])] if span in children else [2 * span + 1]
+        starts = [2 * child for span in spans if span in children for child in children[span]]
+        return [2 * span + 1 for span in spans] + starts
 
     def _scale_own_time(self, spans: list[int], factor: float) -> None:
-        factors, children = self._factors, self._timeline.children
-        ends = [2 * span + 1 for span in spans]
-        for node in ends + [2 * child for span in spans if span in children for child in children[span]]:
+        factors = self._factors
+        for node in self._own_nodes(spans):
             factors[node] = factors.get(node, 1) * factor
 
     def _with_model_changes(self) -> dict[int, float]:
         factors, lags, times, phases = self._factors.copy(), self._dag.lags, self._dag.times, self._phases
-        for span in phases.spans_by_phase.get(None, ()):
-            for node in self._own_nodes(span):
-                if (lag := lags[node]) <= 0:
-                    continue
-                scaled = 0.0
-                for phase, start, end in phases.pieces(span, times[node] - lag, times[node]):
-                    length: float = end - start
-                    for changed, factor, wanted in self._model_changes:
-                        if changed is phase and (wanted is None or phases.subjects[span] in wanted):
-                            length *= factor
-                    scaled += length
-                factors[node] = factors.get(node, 1) * scaled / lag
+        parents = self._timeline.parents
+        for node in self._own_nodes(phases.spans_by_phase.get(None, [])):
+            if (lag := lags[node]) <= 0:
+                continue
+            span, scaled = node >> 1 if node & 1 else parents[node >> 1], 0.0
+            for phase, start, end in phases.pieces(span, times[node] - lag, times[node]):
+                length: float = end - start
+                for changed, factor, wanted in self._model_changes:
+                    if changed is phase and (wanted is None or phases.subjects[span] in wanted):
+                        length *= factor
+                scaled += length
+            factors[node] = factors.get(node, 1) * scaled / lag
         return factors
 
 

@@ -10,7 +10,7 @@ from agenttop.analysis.costs import Costs
 from agenttop.analysis.percentiles import percentile_ns
 from agenttop.analysis.trajectory import Trajectory
 from agenttop.model.text import one_line
-from agenttop.model.total import Total
+from agenttop.model.total import Total, divided
 from agenttop.model.vocabulary import Kind, Outcome
 from agenttop.semantics.calls import ToolCall
 from agenttop.semantics.reading import Reading
@@ -72,7 +72,7 @@ def share_of(total: Total, parts: int | None) -> Total:
     """Unknown when the number of parts is, and nothing when there are none."""
     if parts is None:
         return Total(missing=1)
-    return Total(total.known / parts, total.counted, total.missing) if parts else Total()
+    return divided(total, parts) if parts else Total()
 
 
 def commonest_errors(errors: Iterable[str | None]) -> list[tuple[str, int]]:

@@ -23,7 +23,7 @@ from agenttop.model.span import NS_PER_S
 from agenttop.model.text import one_line
 from agenttop.model.units import plural
 from agenttop.sources.feed import Feed
-from agenttop.sources.files import Progress, load_spans, load_traces
+from agenttop.sources.files import Progress, load_spans
 from agenttop.sources.follow import Follower
 from agenttop.sources.input_files import STDIN
 from agenttop.sources.loopback import is_loopback
@@ -43,8 +43,9 @@ class LiveSource:
 
     def __init__(self, flags: LiveOptions) -> None:
         self.flags = flags
+        files = [flags.replay] if flags.replay else flags.files
         self._inputs = inputs = Inputs(
-            flags.targets, flags.files, flags.jaeger, flags.tempo, flags.source, flags.config, flags.no_skew
+            flags.targets, files, flags.jaeger, flags.tempo, flags.source, flags.config, flags.no_skew
         )
         if inputs.trace_ids:
             raise InputError("an argument is no file; for one trace, use `agenttop trace` or `agenttop report`")
@@ -97,10 +98,7 @@ class LiveSource:
             filters = Filters(since_ns=since_ns, service=self.flags.service, limit=0)
             session.monitor.review(self._inputs.stream(filters, progress, notify), now_ns)
         else:
-            loaded = load_traces(self._read_paths, self.settings, progress)
-            for message in loaded.notices:
-                notify(message)
-            session.monitor.review(loaded.traces)
+            session.monitor.review(self._inputs.load(progress, notify))
 
     def start(self, session: Session, progress: Progress | None = None, notify: Notify = notice) -> None:
         feed = self._feed(session, progress, notify)

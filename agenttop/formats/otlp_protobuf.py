@@ -12,7 +12,7 @@ from opentelemetry.proto.trace.v1 import trace_pb2
 
 from agenttop.config.limits import Limits
 from agenttop.formats.reading import BadSpanError, Damage, Decoded, Reading, TooDeepError
-from agenttop.formats.times import LATEST_NS, in_range
+from agenttop.formats.times import in_range
 from agenttop.formats.values import origin_of
 from agenttop.model.errors import InputError
 from agenttop.model.ids import SPAN_DIGITS, TRACE_DIGITS
@@ -44,25 +44,21 @@ def ship_otlp_protobuf(data: bytes, limits: Limits) -> Shipment | None:
     if b"" in traces:
         return None
     return Shipment(
-        _spans_of(traces - ended.keys(), message, limits.nesting),
+        _spans_of(traces - ended.keys(), message, limits),
         list(dict.fromkeys(map(_trace_id, ended))),
         # Parsing again is quick, and the message takes three times the memory of its bytes.
-        lambda: _spans_of(ended, _parse(data), limits.nesting),
-        lambda: _spans_of(traces, _parse(data), limits.nesting),
+        lambda: _spans_of(ended, _parse(data), limits),
+        lambda: _spans_of(traces, _parse(data), limits),
         len(spans),
         len(data),
         in_range(max([span.end_time_unix_nano for span in spans], default=0)),
     )
 
 
-def _spans_of(traces: Container[bytes], message: Any, levels: int) -> list[Span]:
-    spans = []
-    for batch in message.resource_spans:
-        resource = _attributes(batch.resource.attributes, levels)
-        for group in batch.scope_spans:
-            origin = origin_of(resource, group.scope.name, group.scope.version)
-            spans += [_span(span, origin, levels) for span in group.spans[:] if span.trace_id in traces]
-    return spans
+def _spans_of(traces: Container[bytes], message: Any, limits: Limits) -> list[Span]:
+    reading = Reading(limits)
+    _read_message(message, reading, traces)
+    return reading.spans
 
 
 def read(data: bytes, reading: Reading) -> bool:
@@ -70,6 +66,11 @@ def read(data: bytes, reading: Reading) -> bool:
     if (message := _parse(data)) is None:
         return False
     reading.recognised = True
+    _read_message(message, reading)
+    return True
+
+
+def _read_message(message: Any, reading: Reading, only_traces: Container[bytes] | None = None) -> None:
     levels = reading.limits.nesting
     for batch in message.resource_spans:
         try:
@@ -79,12 +80,9 @@ def read(data: bytes, reading: Reading) -> bool:
             continue
         for group in batch.scope_spans:
             origin = origin_of(resource, _text(group.scope.name), _text(group.scope.version))
-            try:
-                reading.spans += [_span(span, origin, levels) for span in group.spans]
-            except (BadSpanError, TooDeepError):
-                for span in group.spans:
+            for span in group.spans[:]:
+                if only_traces is None or span.trace_id in only_traces:
                     reading.add(_span, span, origin, levels)
-    return True
 
 
 def holds_spans(data: bytes) -> bool:
@@ -140,19 +138,17 @@ _name = lru_cache(maxsize=8192)(_text)
 
 
 def _span(span: Any, origin: Origin, levels: int) -> Span:
-    """This runs for every span received, so it avoids a call where a test will do."""
     trace_id, span_id, status = span.trace_id, span.span_id, span.status
     if not trace_id or not span_id:
         raise BadSpanError("it has no trace id or no span id")
-    start, end = span.start_time_unix_nano, span.end_time_unix_nano
     message, events, links = status.message, span.events, span.links
     return Span(
         _trace_id(trace_id),
         span_id.hex().zfill(SPAN_DIGITS),
         _parent_id(span.parent_span_id),
         _name(span.name),
-        start if start <= LATEST_NS else 0,
-        end if end <= LATEST_NS else 0,
+        in_range(span.start_time_unix_nano),
+        in_range(span.end_time_unix_nano),
         _attributes(span.attributes, levels),
         origin,
         _KINDS.get(span.kind, _NO_KIND),

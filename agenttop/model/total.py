@@ -1,7 +1,6 @@
 """A sum that remembers whether parts of it were unknown."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
@@ -13,12 +12,9 @@ class Total(Struct, frozen=True, gc=False):
 
     @classmethod
     def of(cls, parts: Iterable[float | None]) -> "Total":
-        listed: list[Any] = list(parts)
-        try:
-            return cls(sum(listed), len(listed))
-        except TypeError:  # Trying is twice as quick as looking for None first.
-            known = [part for part in listed if part is not None]
-            return cls(sum(known), len(known), len(listed) - len(known))
+        listed = list(parts)
+        known = [part for part in listed if part is not None]
+        return cls(sum(known), len(known), len(listed) - len(known))
 
     def __add__(self, other: "Total") -> "Total":
         return Total(self.known + other.known, self.counted + other.counted, self.missing + other.missing)
@@ -45,3 +41,12 @@ class Total(Struct, frozen=True, gc=False):
     @property
     def empty(self) -> bool:
         return not (self.missing or self.counted)
+
+
+def sum_totals(totals: Sequence[Total]) -> Total:
+    known = sum([total.known for total in totals])
+    return Total(known, sum([total.counted for total in totals]), sum([total.missing for total in totals]))
+
+
+def divided(total: Total, divisor: float) -> Total:
+    return Total(total.known / divisor, total.counted, total.missing)

@@ -67,7 +67,7 @@ def _budget(analysis: Analysis) -> Iterator[Block]:
     if per_step := signals.useful_step_text(analysis):
         yield Paragraph(per_step)
     if run.wasted_ns:
-        time = ("≥" if run.useful_steps is None else "") + duration(run.wasted_ns)
+        time = summary.wasted_text(run)
         bill = "" if run.wasted_tokens.empty else f", {count(run.wasted_tokens)} tokens, {dollars(run.wasted_usd)}"
         yield Paragraph(f"Wasted on steps that brought nothing new: {time}{bill}", "warning")
 

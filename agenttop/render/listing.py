@@ -29,7 +29,7 @@ def listing_blocks(listing: Listing, width: int | None = None) -> Iterator[Block
         ("started", "k", [format(moment(row.start_ns), started) for row in rows]),
         ("trace", "k", [row.trace_id for row in rows]),
         ("wall", "r", [row_wall(row) for row in rows]),
-        ("cost", "r", [UNKNOWN if row.usd.empty else dollars(row.usd) for row in rows]),
+        ("cost", "r", [row_cost(row) for row in rows]),
         ("spans", "r", [count(row.span_count) for row in rows]),
         ("name", text, [row.agent or row.name for row in rows]),
     ]
@@ -51,6 +51,10 @@ def listing_blocks(listing: Listing, width: int | None = None) -> Iterator[Block
     if len(rows) > 1:
         typical = duration(median(row.wall_ns for row in rows))
         yield Paragraph(f"Slowest: {slowest.trace_id}, {row_wall(slowest)}; the median is {typical}.", "quiet")
+
+
+def row_cost(row: TraceRow) -> str:
+    return UNKNOWN if row.usd.empty else dollars(row.usd)
 
 
 def row_wall(row: TraceRow) -> str:

@@ -11,7 +11,6 @@ from agenttop.fleet.profile.result import Profile
 from agenttop.fleet.profile.rows import Row
 from agenttop.fleet.profile.tail import Band
 from agenttop.fleet.profile.verdict import Bound, judge
-from agenttop.fleet.profile.waste import WasteKind
 from agenttop.model.span import NS_PER_MS
 from agenttop.model.vocabulary import Phase
 from agenttop.render.json_text import SCHEMA, encode, ms
@@ -176,10 +175,10 @@ def _waste(profile: Profile) -> dict[str, Any]:
             "name": entry.name,
             "calls": entry.calls,
             "trace_count": entry.runs,
-            "time_ms": ms(entry.time_ns) if entry.kind is WasteKind.REPEATED_CALL else None,
+            "time_ms": None if entry.estimated else ms(entry.time_ns),
             "tokens": entry.tokens.value,
             "cost_usd": entry.usd.value,
-            "estimated": entry.kind is not WasteKind.REPEATED_CALL,
+            "estimated": entry.estimated,
             "example_trace_id": profile.runs[entry.example.run].trace_id,
         }
         for entry in waste.entries()

@@ -91,7 +91,7 @@ def _of_work(profile: Profile) -> str:
 
 def _waste_entry(waste: Waste) -> Entry:
     label, meaning = _WASTE_LABELS[waste.kind]
-    estimated = waste.kind is not WasteKind.REPEATED_CALL
+    estimated = waste.estimated
     cells = (
         label,
         waste.name,

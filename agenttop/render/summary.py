@@ -78,16 +78,20 @@ def saving_text(finding: Finding) -> str:
 
 def trajectory_text(trajectory: Trajectory) -> str:
     parts = [f"{plural(trajectory.steps, 'step')}, {trajectory.verdict}"]
-    counts = (
-        (trajectory.retries, "retry", "retries"),
-        (trajectory.backtracks, "backtrack", ""),
-        (trajectory.replans, "replan", ""),
-    )
-    parts += (plural(*counted) for counted in counts if counted[0])
+    parts += detour_texts(trajectory.retries, trajectory.backtracks, trajectory.replans)
     if trajectory.efficiency is not None:
         parts.append(f"{percent(trajectory.efficiency)} of steps useful")
     if trajectory.wasted_ns:
-        at_least = "≥" if trajectory.useful_steps is None else ""
         money = f" and {dollars(trajectory.wasted_usd)}" if trajectory.wasted_usd.known else ""
-        parts.append(f"{at_least}{duration(trajectory.wasted_ns)}{money} wasted")
+        parts.append(f"{wasted_text(trajectory)}{money} wasted")
     return " · ".join(parts)
+
+
+def wasted_text(trajectory: Trajectory) -> str:
+    """A lower bound when some steps could not be judged."""
+    return ("≥" if trajectory.useful_steps is None else "") + duration(trajectory.wasted_ns)
+
+
+def detour_texts(retries: int, backtracks: int, replans: int) -> list[str]:
+    counts = (retries, "retry", "retries"), (backtracks, "backtrack", ""), (replans, "replan", "")
+    return [plural(*counted) for counted in counts if counted[0]]

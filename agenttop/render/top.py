@@ -101,11 +101,9 @@ def alert_line(alert: Alert) -> str:
     return f"{timestamp(alert.time_ns)}  {alert.rule}{verdict}  {who}: {one_line(alert.message, 600)}"
 
 
-def per_minute(series: Series, partial: bool, write: Callable[[Total], str]) -> str:
-    if series.per_second is None:
-        return NOTHING
-    rate = Total(series.per_second * 60, int(bool(series.per_second) or not partial), int(partial))
-    return f"{_rate_text(rate, series.brief, write)}/min"
+def per_minute(series: Series, write: Callable[[Total], str]) -> str:
+    rate = series.per_minute
+    return NOTHING if rate.empty else f"{_rate_text(rate, series.brief, write)}/min"
 
 
 def state_counts(snapshot: Snapshot) -> list[tuple[State, str]]:
@@ -146,7 +144,7 @@ def snapshot_blocks(snapshot: Snapshot) -> Iterator[Block]:
     spans = plural(snapshot.span_count, "span")
     yield Paragraph(f"{snapshot.source.name} · {timestamp(snapshot.now_ns)} · {spans}{evicted}", "quiet")
     if not snapshot.usd.empty:
-        burn = per_minute(snapshot.rates.usd, snapshot.rates.usd_partial, dollars)
+        burn = per_minute(snapshot.rates.usd, dollars)
         yield Paragraph(f"Spent {spending_text(snapshot)} · burn {burn}")
         if costs := unit_costs(snapshot, with_tokens=True):
             yield Paragraph(" · ".join(costs))

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from agenttop.fleet.live.pulse import Series
 from agenttop.fleet.live.snapshot import RunRow, Snapshot, UnitCost, remaining
 from agenttop.render.json_text import SCHEMA, ms
 from agenttop.render.signals_json import tables_json
@@ -35,17 +34,13 @@ def _budget(snapshot: Snapshot) -> dict[str, Any]:
         "tokens": snapshot.tokens.figure,
         "usd_remaining": remaining(snapshot.budget.fleet_usd, snapshot.usd),
         "tokens_remaining": remaining(snapshot.budget.fleet_tokens, snapshot.tokens),
-        "usd_per_minute": _per_minute(rates.usd, rates.usd_partial),
-        "tokens_per_minute": _per_minute(rates.tokens, rates.tokens_partial),
+        "usd_per_minute": rates.usd.per_minute.figure,
+        "tokens_per_minute": rates.tokens.per_minute.figure,
         "rates_extrapolated": rates.usd.brief,
         **_unit_cost("run", roster.per_run),
         **_unit_cost("useful_step", roster.per_useful_step),
         **_unit_cost("successful_run", roster.per_success),
     }
-
-
-def _per_minute(series: Series, partial: bool) -> float | None:
-    return None if series.per_second is None or (partial and not series.per_second) else series.per_second * 60
 
 
 def _unit_cost(unit: str, cost: UnitCost) -> dict[str, float | None]:

@@ -143,3 +143,8 @@ def as_text(value: Any) -> str:
         return ascii(value)
     except RecursionError:
         return "(nested too deeply to show)"
+
+
+def recorded_size(value: Any) -> int:
+    """In characters."""
+    return 0 if value is None else len(as_text(value))

@@ -40,19 +40,23 @@ _SECRET_KEY = re.compile(r"passw|secret|credential|api.?key|auth|cookie|private"
 
 def redact(span: Span) -> Span:
     """Error messages and stack traces go too, since they quote arguments."""
-    name, attributes = span.name, _without_content(span.attributes) | _facts_in_content(span)
+    attributes = _without_content(span.attributes) | _facts_in_content(span)
     if task := _task_in_name(span):
-        name = name.replace(task, "(redacted)")
         attributes = {key: value for key, value in attributes.items() if task not in str(value)}
     return replace(
         span,
-        name=name,
+        name=redacted_name(span),
         attributes=attributes,
         status_message="",
         events=tuple(replace(event, attributes=_without_content(event.attributes)) for event in span.events),
         links=tuple(replace(link, attributes=_without_content(link.attributes)) for link in span.links),
         origin=replace(span.origin, resource=_without_content(span.origin.resource)),
     )
+
+
+def redacted_name(span: Span) -> str:
+    task = _task_in_name(span)
+    return span.name.replace(task, "(redacted)") if task else span.name
 
 
 def _task_in_name(span: Span) -> str | None:

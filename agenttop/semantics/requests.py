@@ -179,15 +179,10 @@ def _ends_with_tool_result(reading: Reading, call: ModelCall) -> bool:
 def _mark_parallel_tools(tools: list[ToolCall]) -> None:
     longest: ToolCall | None = None
     for tool in tools:
-        if longest is not None and tool.start_ns < longest.end_ns and _ran_together(longest, tool):
-            tool.parallel = longest.parallel = True
+        if longest is not None and tool.start_ns < longest.end_ns:
+            overlap = min(tool.end_ns, longest.end_ns) - tool.start_ns
+            shorter = min(tool.end_ns - tool.start_ns, longest.end_ns - longest.start_ns)
+            if overlap > min(shorter // 2, max(_SKEW_NS, shorter // 100)):
+                tool.parallel = longest.parallel = True
         if longest is None or tool.end_ns > longest.end_ns:
             longest = tool
-
-
-def _ran_together(earlier: ToolCall, later: ToolCall) -> bool:
-    if later.end_ns <= earlier.end_ns:
-        return later.end_ns > later.start_ns
-    overlap = earlier.end_ns - later.start_ns
-    shorter = min(later.end_ns - later.start_ns, earlier.end_ns - earlier.start_ns)
-    return overlap > shorter // 2 or overlap > max(_SKEW_NS, shorter // 100)

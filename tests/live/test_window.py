@@ -1,6 +1,7 @@
 """Long runs, eviction and totals."""
 
 import pytest
+from msgspec.structs import replace
 
 from agenttop.fleet.live import seen
 from agenttop.model.units import dollars
@@ -144,7 +145,7 @@ def test_a_rate_from_less_than_a_minute_is_an_estimate_and_no_lower_bound(second
 
     rates = watched.feed(steps(fruitful(seconds))).view.rates
 
-    assert per_minute(rates.usd, True, dollars) == text
+    assert per_minute(replace(rates.usd, partial=True), dollars) == text
 
 
 def test_unit_costs_leave_out_unfinished_runs_and_those_with_no_call():

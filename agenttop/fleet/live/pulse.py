@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from agenttop.fleet.live.facts import Facts
 from agenttop.model.span import NS_PER_S
+from agenttop.model.total import Total
 
 _HISTORY_S = 240
 _RATE_S = 60
@@ -18,6 +19,15 @@ class Series(Struct, frozen=True):
     history: list[float]
     # Less than a minute has been seen.
     brief: bool = False
+    # Some calls of the last minute have no known price, or no known tokens, and are not counted in it.
+    partial: bool = False
+
+    @property
+    def per_minute(self) -> Total:
+        """Unknown, not zero, when all that there was to count is missing."""
+        if self.per_second is None:
+            return Total()
+        return Total(self.per_second * 60, int(bool(self.per_second) or not self.partial), int(self.partial))
 
 
 class Rates(Struct, frozen=True):
@@ -25,9 +35,6 @@ class Rates(Struct, frozen=True):
     usd: Series
     tokens: Series
     tool_failures: Series
-    # Some calls of the last minute have no known price, or no known tokens.
-    usd_partial: bool
-    tokens_partial: bool
 
 
 class _Second(Struct, gc=False):
@@ -72,20 +79,20 @@ class Pulse:
         now, quiet = now_ns // NS_PER_S, _Second()
         seconds = [self._seconds.get(second, quiet) for second in range(now - _HISTORY_S + 1, now + 1)]
 
-        def series(values: list[float], since_ns: int | None) -> Series:
+        def series(values: list[float], since_ns: int | None, partial: bool = False) -> Series:
             # Taking back a sum of floats can leave a speck.
             values = [value if value > 1e-12 else 0 for value in values]
             if since_ns is None:
                 return Series(None, values)
             elapsed_ns = now_ns - max(since_ns, (now - _RATE_S + 1) * NS_PER_S)
             brief = now_ns - since_ns < _RATE_S * NS_PER_S
-            return Series(sum(values[-_RATE_S:]) / max(elapsed_ns / NS_PER_S, 1), values, brief)
+            return Series(sum(values[-_RATE_S:]) / max(elapsed_ns / NS_PER_S, 1), values, brief, partial)
 
+        unpriced = any(second.unpriced > 0 for second in seconds[-_RATE_S:])
+        uncounted = any(second.uncounted > 0 for second in seconds[-_RATE_S:])
         return Rates(
             series([second.spans for second in seconds], self._first_arrival_ns),
-            series([second.usd for second in seconds], self._first_start_ns),
-            series([second.tokens for second in seconds], self._first_start_ns),
+            series([second.usd for second in seconds], self._first_start_ns, unpriced),
+            series([second.tokens for second in seconds], self._first_start_ns, uncounted),
             series([second.tool_failures for second in seconds], self._first_start_ns),
-            any(second.unpriced > 0 for second in seconds[-_RATE_S:]),
-            any(second.uncounted > 0 for second in seconds[-_RATE_S:]),
         )

@@ -42,7 +42,7 @@ class Session:
         self.monitor, self._name, self._replays = monitor, name, replays
         self.feed: Feed | None = None
         self._jobs: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
-        self._open, self._reads_backlog = False, True
+        self._open = False
         # Held to queue a job, so that none is queued behind the last.
         self._door = threading.Lock()
         self._ended = threading.Event()
@@ -64,8 +64,7 @@ class Session:
         """Every span that was acknowledged is read before this returns, unless nothing would come of that."""
         if self._open and self.feed:
             self.feed.stop()
-            self._reads_backlog = read_backlog
-            self._close()
+            self._close(read_backlog)
 
     def ask(self, question: Callable[[Monitor], Answer]) -> Answer:
         answer: Future[Answer] = Future()
@@ -101,9 +100,10 @@ class Session:
                 self._jobs.put(job)
             return self._open
 
-    def _close(self) -> None:
+    def _close(self, read_backlog: bool = True) -> None:
         with self._door:
-            self._jobs.put(lambda: None)  # Wakes the thread.
+            # One last job in either case, to wake the thread.
+            self._jobs.put(self.monitor.read_all if read_backlog else lambda: None)
             self._open = False
         self._ended.wait()
 
@@ -147,8 +147,6 @@ class Session:
             self._read_some()
             if time.monotonic() >= self._next_chores:
                 self._do_chores(feed)
-        if self._reads_backlog:
-            monitor.read_all()
 
     def _idle_seconds(self) -> float:
         wake = min(

@@ -13,7 +13,7 @@ from agenttop.fleet.live.facts import Totals
 from agenttop.fleet.live.pulse import Rates
 from agenttop.fleet.live.run import LoopScore, Repetition, Run, State
 from agenttop.model.span import NS_PER_S
-from agenttop.model.total import Total
+from agenttop.model.total import Total, divided, sum_totals
 from agenttop.sources.feed import FeedStatus
 
 _SEVERITY = {state: rank for rank, state in enumerate(State)}
@@ -76,8 +76,7 @@ class RunRow(Struct, frozen=True):
 
     @property
     def usd_per_minute(self) -> Total:
-        usd, minutes = self.totals.usd, max(self.wall_ns / NS_PER_S, 1) / 60
-        return Total(usd.known / minutes, usd.counted, usd.missing)
+        return divided(self.totals.usd, max(self.wall_ns / NS_PER_S, 1) / 60)
 
     @property
     def efficiency(self) -> float | None:
@@ -95,7 +94,7 @@ class UnitCost(Struct, frozen=True):
 
     @classmethod
     def of(cls, runs: Sequence[RunRow], units: int | None) -> "UnitCost":
-        usd, tokens = _sum([run.totals.usd for run in runs]), _sum([run.totals.tokens for run in runs])
+        usd, tokens = sum_totals([run.totals.usd for run in runs]), sum_totals([run.totals.tokens for run in runs])
         return cls(share_of(usd, units), share_of(tokens, units))
 
 
@@ -169,8 +168,3 @@ class Snapshot(Struct, frozen=True):
 
 def remaining(ceiling: float | None, spent: Total) -> float | None:
     return None if ceiling is None or spent.value is None else max(ceiling - spent.known, 0)
-
-
-def _sum(totals: list[Total]) -> Total:
-    known = sum([total.known for total in totals])
-    return Total(known, sum([total.counted for total in totals]), sum([total.missing for total in totals]))

@@ -1,20 +1,20 @@
 """What the same mix of runs would need at a multiple of today's traffic."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Sequence
 from math import isnan
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from agenttop.analysis.contention import most_at_once
 from agenttop.fleet.profile.rows import Example, Row, column_of, nodes_by_operation
-from agenttop.fleet.profile.runs import Run, divided, sum_totals
+from agenttop.fleet.profile.runs import Run
 from agenttop.fleet.profile.tree import Field, OperationTree
 from agenttop.model.errors import InputError
 from agenttop.model.span import NS_PER_S
 from agenttop.model.text import one_line
-from agenttop.model.total import Total
+from agenttop.model.total import Total, divided, sum_totals
 from agenttop.model.vocabulary import Kind
 
 _RESOURCES = (Kind.LLM, Kind.TOOL, Kind.RETRIEVAL, Kind.EMBEDDING, Kind.RERANK, Kind.WAIT)
@@ -93,6 +93,5 @@ def _window_ns(runs: list[Run], first_ns: int) -> int:
 
 def _peak(calls: list[tuple[float, float]]) -> int:
     """The most that were in flight at once."""
-    ends = sorted(start + length for start, length in calls)
-    starts = sorted(start for start, _ in calls)
-    return max(1, *(begun - bisect_right(ends, start) for begun, start in enumerate(starts, 1)))
+    starts, ends = [start for start, _ in calls], [start + length for start, length in calls]
+    return max(most_at_once(starts, ends, touching_ns=0), 1)

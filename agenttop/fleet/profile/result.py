@@ -11,12 +11,12 @@ from agenttop.fleet.profile.forecast import Forecast, forecast
 from agenttop.fleet.profile.groups import Group, describe_group, group_runs
 from agenttop.fleet.profile.overlap import Overlap
 from agenttop.fleet.profile.rows import Row, hierarchy_rows, operation_rows
-from agenttop.fleet.profile.runs import Run, sum_totals
+from agenttop.fleet.profile.runs import Run
 from agenttop.fleet.profile.tail import Tail, compare_tail
 from agenttop.fleet.profile.tree import OperationTree
 from agenttop.fleet.profile.waste import WasteLedger
 from agenttop.fleet.profile.what_if import Change, Scenario
-from agenttop.model.total import Total
+from agenttop.model.total import Total, sum_totals
 from agenttop.model.vocabulary import Phase
 
 

@@ -8,9 +8,8 @@ from math import isnan
 from msgspec import Struct
 
 from agenttop.fleet.profile.distribution import Spread, spread_of
-from agenttop.fleet.profile.runs import sum_totals
 from agenttop.fleet.profile.tree import Field, Node, OperationTree
-from agenttop.model.total import Total
+from agenttop.model.total import Total, sum_totals
 from agenttop.model.vocabulary import Kind, Phase
 
 _VITAL_SHARE = 0.8

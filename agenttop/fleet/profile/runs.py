@@ -49,15 +49,3 @@ def summarise_run(analysis: Analysis, group: str) -> Run:
         trajectory.successful,
         analysis.trace.complete and not analysis.open_ended,
     )
-
-
-def sum_totals(totals: list[Total]) -> Total:
-    return Total(
-        sum(total.known for total in totals),
-        sum(total.counted for total in totals),
-        sum(total.missing for total in totals),
-    )
-
-
-def divided(total: Total, divisor: float) -> Total:
-    return Total(total.known / divisor, total.counted, total.missing)

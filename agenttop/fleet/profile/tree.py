@@ -11,7 +11,7 @@ from agenttop.model.total import Total
 from agenttop.model.tree import top_down
 from agenttop.model.vocabulary import Kind, Phase
 from agenttop.semantics.agents import UNNAMED
-from agenttop.semantics.attributes import as_text
+from agenttop.semantics.attributes import recorded_size
 from agenttop.semantics.calls import ToolCall
 
 _OTHERS = "(others)"
@@ -181,12 +181,12 @@ class OperationTree:
             for name in (present.input_messages[:1] or present.flat_input) + (
                 present.output_messages[:1] or present.flat_output
             ):
-                size += _size(attributes.get(name))
+                size += recorded_size(attributes.get(name))
             nodes[call.span].payload.add(size or None)
         for tool in analysis.tool_calls:
             node = self._spanless_tool(analysis, run, nodes, tool) if tool.span is None else nodes[tool.span]
             node.errors += tool.error is not None
-            node.payload.add(_size(tool.arguments) + _size(tool.result) or None)
+            node.payload.add(recorded_size(tool.arguments) + recorded_size(tool.result) or None)
 
     def _spanless_tool(self, analysis: Analysis, run: int, nodes: list[Node], tool: ToolCall) -> Node:
         """Only the model's messages show it, so it counts as a call and its duration is unknown."""
@@ -204,7 +204,3 @@ def _stands_alone(analysis: Analysis, span: int, workflow: int | None) -> bool:
     if phase_map.phase_of(span) is not Phase.UNACCOUNTED or analysis.kind(span) is Kind.AGENT:
         return True
     return span not in timeline.children or timeline.parents[span] == workflow
-
-
-def _size(recorded: object) -> int:
-    return len(recorded) if type(recorded) is str else 0 if recorded is None else len(as_text(recorded))

@@ -40,6 +40,10 @@ class Waste(Struct):
     worst: float = 0
     last_run: int = -1
 
+    @property
+    def estimated(self) -> bool:
+        return self.kind is not WasteKind.REPEATED_CALL
+
 
 class WasteLedger:
     def __init__(self) -> None:

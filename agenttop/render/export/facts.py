@@ -8,7 +8,7 @@ from agenttop.analysis.result import Analysis
 from agenttop.model.span import Span
 from agenttop.model.vocabulary import Phase
 from agenttop.render.json_text import ms
-from agenttop.semantics.redaction import redact
+from agenttop.semantics.redaction import redact, redacted_name
 
 
 class SpanFacts(Struct, frozen=True):
@@ -38,7 +38,7 @@ def span_facts(analysis: Analysis, redacted: bool) -> Iterator[SpanFacts]:
 def shown_name(analysis: Analysis, span: int, redacted: bool) -> str:
     """A name can quote a prompt, or be filled in from one."""
     return (
-        redact(analysis.trace.spans[span]).name
+        redacted_name(analysis.trace.spans[span])
         if redacted and not analysis.is_virtual(span)
         else analysis.span_name(span)
     )

@@ -31,6 +31,7 @@ class PickerScreen(BaseScreen):
     def __init__(self, source: str, rows: list[TraceRow], analysis_of: Callable[[str], Analysis]) -> None:
         super().__init__()
         self._source, self._rows, self._analysis_of = source, rows, analysis_of
+        self._texts = [_text_of(row).casefold() for row in rows]
         self._header, self._table = Lines(self._title, classes="band"), TraceTable()
         self._prompt = Prompt(placeholder="Filter by name, id, session, service, or a note such as loop")
         self._table.empty_text = "No trace matches. Esc shows them all."
@@ -44,7 +45,7 @@ class PickerScreen(BaseScreen):
 
     def on_input_changed(self) -> None:
         wanted = self._prompt.value.strip().casefold()
-        rows = [row for row in self._rows if wanted in _text_of(row).casefold()]
+        rows = [row for row, text in zip(self._rows, self._texts, strict=True) if wanted in text]
         sessions = {row.session for row in self._rows}
         self._table.show(Listing.of(rows, sessions.pop() if len(sessions) == 1 and not wanted else None, []))
         self._header.redraw()

@@ -3,8 +3,8 @@
 from textual.binding import Binding
 
 from agenttop.fleet.listing import Listing, TraceRow
-from agenttop.model.units import UNKNOWN, count, dollars, moment
-from agenttop.render.listing import row_notes, row_wall
+from agenttop.model.units import count, moment
+from agenttop.render.listing import row_cost, row_notes, row_wall
 from agenttop.tui.cells import Cell
 from agenttop.tui.widgets.table import Column, RowTable
 
@@ -56,4 +56,4 @@ def _started(row: TraceRow) -> Cell:
 
 
 def _cost(row: TraceRow) -> Cell:
-    return Cell(UNKNOWN if row.usd.empty else dollars(row.usd), "money")
+    return Cell(row_cost(row), "money")

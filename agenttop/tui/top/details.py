@@ -7,13 +7,13 @@ from agenttop.fleet.live.run import State
 from agenttop.fleet.live.snapshot import Logged, RunRow
 from agenttop.model.units import count, dollars, duration, plural, timestamp
 from agenttop.render.signals import conflict_text, names
+from agenttop.render.summary import detour_texts
 from agenttop.render.top import left_text, run_note
 from agenttop.tui.cells import Cell, Line, joined
 
 
 def of_run(run: RunRow) -> list[Line]:
     totals = run.totals
-    counts = ((totals.retries, "retry", "retries"), (totals.backtracks, "backtrack", ""), (run.replans, "replan", ""))
     facts = [
         Cell(run.trace_id, "strong"),
         Cell(f"{run.halt.consequence} ({run.halt.rule})" if run.halt else "", "alarm"),
@@ -21,7 +21,7 @@ def of_run(run: RunRow) -> list[Line]:
         Cell("looping unknown" if run.looping is None else "", "warning"),
         Cell(f"reasoning depth {totals.model_calls:,}"),
         Cell(f"tool depth {run.tool_depth}"),
-        *(Cell(plural(*counted)) for counted in counts if counted[0]),
+        *map(Cell, detour_texts(totals.retries, totals.backtracks, run.replans)),
         Cell(f"last span {timestamp(run.end_ns)}", "quiet"),
     ]
     note = Cell(run_note(run), "alarm" if run.state is State.LOOPING else "plain")

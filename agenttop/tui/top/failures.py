@@ -1,7 +1,5 @@
 """The latest failures of one tool."""
 
-from itertools import islice
-
 from textual.app import ComposeResult
 from textual.binding import Binding
 
@@ -9,7 +7,7 @@ from agenttop.analysis.tool_health import ToolHealth
 from agenttop.fleet.live.session import Session
 from agenttop.render.top import FAILURE_COLUMNS
 from agenttop.tui.app import BaseScreen
-from agenttop.tui.cells import Cell, Line, fit_line, wrap
+from agenttop.tui.cells import Cell, Line, fit_line, wrapped
 from agenttop.tui.top.growing import open_run
 from agenttop.tui.top.pane_table import screen_column
 from agenttop.tui.widgets.key_bar import KeyBar
@@ -52,4 +50,4 @@ class FailuresScreen(BaseScreen):
 
     def _error_lines(self, width: int) -> list[Line]:
         error = self._table.selected.error if self._table.selected else None
-        return [[Cell(f" {piece}")] for piece in islice(wrap(error or "", width - 2), 3)]
+        return wrapped(error or "", width)[:3]

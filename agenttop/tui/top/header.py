@@ -46,9 +46,9 @@ def meters(snapshot: Snapshot, width: int) -> list[Line]:
     rates, bars = snapshot.rates, min(max(width * 3 // 10 - _LABEL - _FIGURE, 6), 45)
     spans = NOTHING if rates.spans.per_second is None else f"{count(rates.spans.per_second)}/s"
     left: list[tuple[str, str, list[float], Ink]] = [
-        ("Burn", per_minute(rates.usd, rates.usd_partial, dollars), rates.usd.history, "money"),
-        ("Tokens", per_minute(rates.tokens, rates.tokens_partial, count), rates.tokens.history, "accent"),
-        ("Fails", per_minute(rates.tool_failures, False, count), rates.tool_failures.history, "warning"),
+        ("Burn", per_minute(rates.usd, dollars), rates.usd.history, "money"),
+        ("Tokens", per_minute(rates.tokens, count), rates.tokens.history, "accent"),
+        ("Fails", per_minute(rates.tool_failures, count), rates.tool_failures.history, "warning"),
         ("Spans", spans, rates.spans.history, "quiet"),
     ]
     right = (
