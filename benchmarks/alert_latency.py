@@ -4,7 +4,7 @@ import json
 import time
 from http.client import HTTPConnection
 
-from agenttop.formats.otlp_encoding import encode_otlp_protobuf
+from agenttop.formats.otlp.encoding import encode_otlp_protobuf
 from agenttop.model.span import Span
 from benchmarks.live_process import Screen, fleet_requests, free_port, post, top
 

@@ -15,9 +15,9 @@ from agenttop.config.settings import Settings
 from agenttop.formats.decoder import decode
 from agenttop.model.assembly import assemble
 from agenttop.model.trace import Trace
-from agenttop.tui.app import BaseApp
 from agenttop.tui.explorer.screen import ExplorerScreen
-from agenttop.tui.finder.named import open_named
+from agenttop.tui.runs.named import open_named
+from agenttop.tui.shell.app import BaseApp
 from benchmarks import workload
 
 TERMINAL = (160, 45)

@@ -19,8 +19,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from agenttop.config.limits import Limits
-from agenttop.formats.otlp_encoding import encode_otlp_protobuf
-from agenttop.formats.otlp_json import decode_otlp_json
+from agenttop.formats.otlp.encoding import encode_otlp_protobuf
+from agenttop.formats.otlp.json_reader import decode_otlp_json
 from benchmarks import workload
 
 # Every rule is on. The budgets are checked at each step, and never reached.

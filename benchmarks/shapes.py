@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from itertools import islice
 
-from agenttop.formats.otlp_encoding import encode_otlp_json
+from agenttop.formats.otlp.encoding import encode_otlp_json
 from agenttop.model.span import NS_PER_MS, Span
 from benchmarks.workload import BATCH, EPOCH_NS, TOOLS
 

@@ -3,9 +3,9 @@
 from agenttop.analysis.analyse import analyse
 from agenttop.config.settings import Settings
 from agenttop.demo.incident import incident_trace
-from agenttop.tui.app import BaseApp
 from agenttop.tui.explorer.prepared import prepare
 from agenttop.tui.explorer.screen import ExplorerScreen
+from agenttop.tui.shell.app import BaseApp
 
 # A picture's name, the terminal's size, and the keys that lead to it.
 PICTURES = (

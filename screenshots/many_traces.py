@@ -13,9 +13,9 @@ from agenttop.fleet.profile.shelf import Shelf
 from agenttop.fleet.profile.what_if import Change
 from agenttop.model.assembly import assemble
 from agenttop.model.span import Span
-from agenttop.tui.app import BaseApp
 from agenttop.tui.diff.screen import DiffScreen
 from agenttop.tui.profile.screen import ProfileScreen
+from agenttop.tui.shell.app import BaseApp
 
 DAY_MS = 86_400_000
 EPOCH_MS = 20_720 * DAY_MS

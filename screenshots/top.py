@@ -3,10 +3,10 @@
 import asyncio
 
 from agenttop.demo.live import SETTINGS, SimulatedFleet
-from agenttop.fleet.live.monitor import Monitor
-from agenttop.fleet.live.session import Session
+from agenttop.live.monitor import Monitor
+from agenttop.live.session import Session
 from agenttop.sources.receiver import Receiver
-from agenttop.tui.app import BaseApp
+from agenttop.tui.shell.app import BaseApp
 from agenttop.tui.top.screen import TopScreen
 
 SECONDS = 55

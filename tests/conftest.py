@@ -6,6 +6,8 @@ from hypothesis import settings
 from agenttop.cli.main import run
 from tests.support import Finished
 
+pytest_plugins = ["tests.sources.fixtures"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
 

@@ -9,12 +9,12 @@ import pytest
 
 from agenttop.analysis.analyse import analyse, analyse_all
 from agenttop.config.settings import Settings
-from agenttop.formats.otlp_encoding import encode_otlp_json
+from agenttop.formats.otlp.encoding import encode_otlp_json
 from agenttop.model.assembly import assemble, in_start_order, spans_by_trace
 from agenttop.model.span import Event, Span, Status
-from agenttop.render.json_text import encode
-from agenttop.render.report_json import trace_json
-from agenttop.sources.files import load_traces
+from agenttop.render.core.json_text import encode
+from agenttop.render.report.as_json import trace_json
+from agenttop.sources.files.load import load_traces
 
 PROJECT = Path(__file__).parent.parent
 DATA = PROJECT / "tests" / "data"

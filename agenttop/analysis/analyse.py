@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from agenttop.analysis.costs import price_calls
-from agenttop.analysis.dag import Dag
-from agenttop.analysis.links import Work
-from agenttop.analysis.path import critical_path
-from agenttop.analysis.phases import PhaseMap
+from agenttop.analysis.cost.costs import price_calls
 from agenttop.analysis.result import Analysis
-from agenttop.analysis.speeds import Speeds, SpeedSamples, with_estimated_splits
-from agenttop.analysis.timeline import build_timeline
+from agenttop.analysis.timing.dag import Dag
+from agenttop.analysis.timing.links import Work
+from agenttop.analysis.timing.path import critical_path
+from agenttop.analysis.timing.phases import PhaseMap
+from agenttop.analysis.timing.speeds import Speeds, SpeedSamples, with_estimated_splits
+from agenttop.analysis.timing.timeline import build_timeline
 from agenttop.config.settings import Settings
 from agenttop.model.trace import Trace
 from agenttop.semantics.interpret import interpret

@@ -1,12 +1,12 @@
 """What a reader must know before trusting the totals."""
 
-from agenttop.analysis.costs import Costs
-from agenttop.analysis.timeline import Timeline
-from agenttop.analysis.trajectory import Trajectory
+from agenttop.analysis.cost.costs import Costs
+from agenttop.analysis.timing.timeline import Timeline
+from agenttop.analysis.trajectory.follow import Trajectory
 from agenttop.model.text import one_line
 from agenttop.model.units import plural
 from agenttop.model.vocabulary import Split
-from agenttop.semantics.calls import ModelCall
+from agenttop.semantics.calls.records import ModelCall
 from agenttop.semantics.reading import Reading, describe_repairs
 
 _MOST_NAMES = 3

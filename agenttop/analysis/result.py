@@ -5,24 +5,24 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from agenttop.analysis.caveats import list_assumptions, list_warnings
-from agenttop.analysis.costs import Costs
-from agenttop.analysis.dag import Dag
+from agenttop.analysis.cost.costs import Costs
 from agenttop.analysis.findings.finding import Finding
 from agenttop.analysis.findings.ranking import rank_findings
-from agenttop.analysis.path import Gap, Segment, find_gaps
-from agenttop.analysis.phases import PhaseMap
-from agenttop.analysis.plumbing import find_plumbing
-from agenttop.analysis.retiming import Retiming
 from agenttop.analysis.rollups import AgentTotal, PhaseTotal, agent_totals, likely_totals, phase_totals
-from agenttop.analysis.timeline import Timeline
-from agenttop.analysis.trajectory import Trajectory, follow_trajectory
+from agenttop.analysis.timing.dag import Dag
+from agenttop.analysis.timing.path import Gap, Segment, find_gaps
+from agenttop.analysis.timing.phases import PhaseMap
+from agenttop.analysis.timing.plumbing import find_plumbing
+from agenttop.analysis.timing.retiming import Retiming
+from agenttop.analysis.timing.timeline import Timeline
+from agenttop.analysis.trajectory.follow import Trajectory, follow_trajectory
 from agenttop.config.settings import Settings
 from agenttop.model.total import Total
 from agenttop.model.trace import NO_PARENT, Trace
 from agenttop.model.tree import top_down
 from agenttop.model.vocabulary import Kind, Phase
 from agenttop.semantics.attributes import filled_name
-from agenttop.semantics.calls import ModelCall, ToolCall
+from agenttop.semantics.calls.records import ModelCall, ToolCall
 from agenttop.semantics.identity import session_of
 from agenttop.semantics.reading import Reading, Repair
 

@@ -4,12 +4,12 @@ from collections import defaultdict
 
 from msgspec import Struct
 
-from agenttop.analysis.costs import Costs
-from agenttop.analysis.path import Gap, Segment
-from agenttop.analysis.phases import input_phase
+from agenttop.analysis.cost.costs import Costs
+from agenttop.analysis.timing.path import Gap, Segment
+from agenttop.analysis.timing.phases import input_phase
 from agenttop.model.total import Total
 from agenttop.model.vocabulary import MODEL_PHASES, Phase, Split
-from agenttop.semantics.calls import ModelCall
+from agenttop.semantics.calls.records import ModelCall
 from agenttop.semantics.reading import Reading
 
 _PHASES, _MEASURED = tuple(Phase), Split.MEASURED

@@ -11,7 +11,7 @@ from agenttop.config.load import load_settings
 from agenttop.config.settings import Settings
 from agenttop.model.memory import collector_paused
 from agenttop.model.trace import Trace
-from agenttop.sources.files import load_traces
+from agenttop.sources.files.load import load_traces
 
 
 def load(path: str | Path, *more: str | Path, config: str | Path | None = None) -> list[Trace]:

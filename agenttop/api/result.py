@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from agenttop.analysis.result import Analysis
-from agenttop.analysis.wiring import is_end, span_of
+from agenttop.analysis.timing.wiring import is_end, span_of
 from agenttop.model.units import duration
-from agenttop.render.json_text import ms
-from agenttop.render.markdown import markdown
-from agenttop.render.report import report
-from agenttop.render.report_json import trace_json
-from agenttop.render.summary import cost_text
-from agenttop.render.terminal import plain_text
+from agenttop.render.core.json_text import ms
+from agenttop.render.core.markdown import markdown
+from agenttop.render.core.terminal import plain_text
+from agenttop.render.report.as_json import trace_json
+from agenttop.render.report.blocks import report
+from agenttop.render.report.summary import cost_text
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agenttop.analysis.analyse import analyse_all
 from agenttop.analysis.result import Analysis
-from agenttop.analysis.speeds import Speeds
+from agenttop.analysis.timing.speeds import Speeds
 from agenttop.cli.inputs import Inputs
 from agenttop.model.memory import never_free
 from agenttop.model.trace import Trace

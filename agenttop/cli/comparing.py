@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from agenttop.analysis.speeds import Speeds
+from agenttop.analysis.timing.speeds import Speeds
 from agenttop.cli.inputs import Inputs, Notify
 from agenttop.cli.options import SourceOptions
 from agenttop.cli.profiling import read_profile
@@ -20,11 +20,11 @@ from agenttop.fleet.diff.sampling import sample_of
 from agenttop.fleet.profile.result import Question
 from agenttop.fleet.profile.shelf import Shelf
 from agenttop.fleet.search import Filters
-from agenttop.fleet.times import parse_moment
 from agenttop.model.errors import InputError, TraceNotFoundError
 from agenttop.model.text import one_line
-from agenttop.sources.files import Progress
-from agenttop.sources.input_files import STDIN
+from agenttop.runs.times import parse_moment
+from agenttop.sources.files.load import Progress
+from agenttop.sources.files.paths import STDIN
 
 # Either end may be left open. A path such as ../runs or a/../b is none.
 _WINDOW = re.compile(r"([^/\\]*?)\.\.([^/\\]*)")

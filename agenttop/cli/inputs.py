@@ -15,12 +15,12 @@ from agenttop.model.assembly import in_start_order
 from agenttop.model.errors import InputError, SourceError
 from agenttop.model.text import one_line
 from agenttop.model.trace import Trace
-from agenttop.sources.backend import Backend
-from agenttop.sources.connect import Choice, chosen_source, open_backend, sources_for_link
-from agenttop.sources.files import Progress, load_traces, stream_traces
-from agenttop.sources.input_files import STDIN
-from agenttop.sources.links import parse_link
-from agenttop.sources.workers import concurrently
+from agenttop.sources.backends.backend import Backend
+from agenttop.sources.backends.connect import Choice, chosen_source, open_backend, sources_for_link
+from agenttop.sources.backends.links import parse_link
+from agenttop.sources.backends.threads import concurrently
+from agenttop.sources.files.load import Progress, load_traces, stream_traces
+from agenttop.sources.files.paths import STDIN
 
 Notify = Callable[[str], None]
 

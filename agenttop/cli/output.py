@@ -9,7 +9,7 @@ from pathlib import Path
 
 from agenttop.model.errors import InputError
 from agenttop.model.text import printable
-from agenttop.sources.output_files import write_whole
+from agenttop.sources.sinks.files import write_whole
 
 
 class OutputFormat(StrEnum):

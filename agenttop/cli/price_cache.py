@@ -10,8 +10,8 @@ from msgspec import Struct
 from platformdirs import user_cache_path
 
 from agenttop import __version__
-from agenttop.analysis.prices import KNOWN_HISTORIES, History
-from agenttop.sources.output_files import write_whole
+from agenttop.analysis.cost.prices import KNOWN_HISTORIES, History
+from agenttop.sources.sinks.files import write_whole
 
 
 class _Stored(Struct):

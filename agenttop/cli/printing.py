@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 
 from agenttop.analysis.result import Analysis
 from agenttop.cli.output import OutputFormat
-from agenttop.render.document import Block
-from agenttop.render.markdown import markdown
-from agenttop.render.report import other_traces, report
-from agenttop.render.report_json import report_json
-from agenttop.render.terminal import print_document
+from agenttop.render.core.document import Block
+from agenttop.render.core.markdown import markdown
+from agenttop.render.core.terminal import print_document
+from agenttop.render.report.as_json import report_json
+from agenttop.render.report.blocks import other_traces, report
 
 
 def print_blocks(blocks: Iterable[Block], output: OutputFormat) -> None:

@@ -1,6 +1,6 @@
 """Reads traces into a profile, for `profile` and for each side of `diff`."""
 
-from agenttop.analysis.speeds import Speeds
+from agenttop.analysis.timing.speeds import Speeds
 from agenttop.cli.inputs import Inputs, Notify
 from agenttop.fleet.baseline import is_baseline
 from agenttop.fleet.profile.collect import build_profile
@@ -9,7 +9,7 @@ from agenttop.fleet.profile.shelf import Shelf
 from agenttop.fleet.search import Filters
 from agenttop.model.errors import InputError, TraceNotFoundError
 from agenttop.model.text import one_line
-from agenttop.sources.files import Progress
+from agenttop.sources.files.load import Progress
 
 
 def read_profile(

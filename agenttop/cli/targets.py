@@ -13,7 +13,7 @@ from agenttop.model.ids import normal_trace_id
 from agenttop.model.text import one_line
 from agenttop.model.trace import Trace
 from agenttop.model.units import plural, timestamp
-from agenttop.sources.input_files import STDIN
+from agenttop.sources.files.paths import STDIN
 
 # W3C's traceparent and Jaeger's uber-trace-id, as they appear in logs.
 _HEADER = re.compile(r"(?:traceparent: *)?\w\w-(\w{32})-\w{16}-\w\w|(\w{1,32}):\w{1,16}:\w{1,16}:\w\w?")

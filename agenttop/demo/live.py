@@ -14,7 +14,7 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
 from agenttop.config.live import AlertSettings, BudgetRuleSettings, RuleSettings, Verdict
 from agenttop.config.settings import Settings
-from agenttop.demo.live_agents import CAST, Agent, World
+from agenttop.demo.live_agents import CAST, SimulatedAgent, World
 
 # A loop only warns here, which leaves the halting to whoever is watching.
 SETTINGS = Settings(
@@ -42,7 +42,7 @@ class SimulatedFleet:
         verdicts = httpx.Client(base_url=f"{endpoint}/v1/verdict/", trust_env=False)
         world = World(provider.get_tracer("agenttop.demo"), verdicts, self._stopping, self._speed)
         for seed, role in enumerate(CAST):
-            threading.Thread(target=Agent(role, world, Random(seed)).work, name=role.name, daemon=True).start()
+            threading.Thread(target=SimulatedAgent(role, world, Random(seed)).work, name=role.name, daemon=True).start()
 
     def stop(self) -> None:
         self._stopping.set()

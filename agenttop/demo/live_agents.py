@@ -12,7 +12,7 @@ from random import Random
 import httpx
 from opentelemetry.trace import Span, StatusCode, Tracer
 
-from agenttop.semantics import resources
+from agenttop.semantics.calls import resources
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ _FLAKY_TOOL, _CONTENDED_TOOL = "fetch_invoice", "update_ticket"
 _CONNECTIONS = 2
 
 
-class _Stopped(Exception):
+class _RunEnded(Exception):
     """The demo is over."""
 
 
@@ -55,16 +55,16 @@ class World:
 
     def sleep(self, seconds: float) -> None:
         if self.stopping.wait(seconds / self.speed):
-            raise _Stopped
+            raise _RunEnded
 
 
-class Agent:
+class SimulatedAgent:
     def __init__(self, role: Role, world: World, random: Random) -> None:
         self._role, self._world, self._random = role, world, random
         self._context_tokens = 0
 
     def work(self) -> None:
-        with suppress(_Stopped, httpx.HTTPError):
+        with suppress(_RunEnded, httpx.HTTPError):
             while True:
                 self._run()
                 self._world.sleep(30 if self._role.obsession else self._random.uniform(0.5, 2))

@@ -8,12 +8,12 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
-from agenttop.analysis.speeds import Speed
+from agenttop.analysis.timing.speeds import Speed
 from agenttop.fleet.diff.sample import Sample
 from agenttop.model.errors import InputError
 from agenttop.model.text import one_line
-from agenttop.sources.input_files import reason
-from agenttop.sources.output_files import write_whole
+from agenttop.sources.files.paths import reason
+from agenttop.sources.sinks.files import write_whole
 
 _VERSION = 1
 _FORMAT = "agenttop-baseline"

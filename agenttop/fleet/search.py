@@ -7,20 +7,20 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from agenttop.analysis.timeline import build_timeline
+from agenttop.analysis.timing.timeline import build_timeline
 from agenttop.config.settings import Settings
-from agenttop.fleet.times import parse_duration, parse_moment
 from agenttop.model import units
 from agenttop.model.errors import InputError, SourceError
 from agenttop.model.span import NS_PER_S
 from agenttop.model.text import one_line
 from agenttop.model.trace import Trace
+from agenttop.runs.times import parse_duration, parse_moment
 from agenttop.semantics.attributes import first_text
 from agenttop.semantics.identity import AGENT_NAME_KEYS, SESSION_KEYS
 from agenttop.semantics.interpret import interpret
-from agenttop.sources.backend import SERVICE_KEY, AnyOf, Backend, Query, name_services
-from agenttop.sources.files import Progress
-from agenttop.sources.scan import fetch_hits, scan
+from agenttop.sources.backends.backend import SERVICE_KEY, AnyOf, Backend, Query, name_services
+from agenttop.sources.backends.scan import fetch_hits, scan
+from agenttop.sources.files.load import Progress
 
 _BACKEND_LIMIT = 1000
 _HOUR_NS = 3600 * NS_PER_S

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from typing import Protocol
 
 from agenttop.config.limits import MB, Limits
-from agenttop.formats.binary_records import BATCH_TAG, PREFIX_BYTES, PrefixedRecords, ProtobufBatches
-from agenttop.formats.compression import GZIP_MAGIC, ZSTD_MAGIC, Inflater
-from agenttop.formats.csv_records import CsvRecords
-from agenttop.formats.json_records import JsonRecords
-from agenttop.formats.reading import Damage, Decoded, Reading
+from agenttop.formats.decoding import Damage, Decoded, Decoding
+from agenttop.formats.framing.binary_records import BATCH_TAG, PREFIX_BYTES, PrefixedRecords, ProtobufBatches
+from agenttop.formats.framing.compression import GZIP_MAGIC, ZSTD_MAGIC, Inflater
+from agenttop.formats.framing.csv_records import CsvRecords
+from agenttop.formats.framing.json_records import JsonRecords
 from agenttop.model.errors import InputError, LimitError
 from agenttop.model.memory import collector_paused
 from agenttop.model.span import Span
@@ -47,29 +47,29 @@ class Decoder:
     """Takes an input in pieces of any size. It raises only LimitError; whatever else is wrong is counted."""
 
     def __init__(self, limits: Limits, *, endless: bool = False, skim: bool = False) -> None:
-        """`endless` is for a followed file, whose total size has no limit. For `skim`, see `Reading`."""
-        self.reading = Reading(limits, endless=endless, skim=skim)
-        self._stream = _Stream(self.reading, wrappings=0)
+        """`endless` is for a followed file, whose total size has no limit. For `skim`, see `Decoding`."""
+        self.decoding = Decoding(limits, endless=endless, skim=skim)
+        self._stream = _Stream(self.decoding, wrappings=0)
 
     def feed(self, data: bytes) -> list[Span]:
         """The spans of the records that are now complete."""
-        self.reading.count_read(len(data))
+        self.decoding.count_read(len(data))
         with collector_paused():
             self._stream.feed(data, final=False)
-        return self.reading.take_spans()
+        return self.decoding.take_spans()
 
     def finish(self) -> list[Span]:
         with collector_paused():
             self._stream.feed(b"", final=True)
-        return self.reading.take_spans()
+        return self.decoding.take_spans()
 
     @property
     def skipped(self) -> int:
-        return self.reading.skipped
+        return self.decoding.skipped
 
     @property
     def problems(self) -> tuple[str, ...]:
-        return self.reading.problems
+        return self.decoding.problems
 
 
 def decode(data: bytes, limits: Limits) -> Decoded:
@@ -77,7 +77,7 @@ def decode(data: bytes, limits: Limits) -> Decoded:
     decoder = Decoder(limits)
     spans = decoder.feed(data) + decoder.finish()
     if not spans and decoder.skipped:
-        raise decoder.reading.failure()
+        raise decoder.decoding.failure()
     return Decoded(spans, decoder.problems, decoder.skipped)
 
 
@@ -91,15 +91,15 @@ def read_batches(stream: Readable, decoder: Decoder) -> Iterator[list[Span]]:
 class _Stream:
     """Holds back bytes until their format is known, and then until they make a whole record."""
 
-    def __init__(self, reading: Reading, wrappings: int) -> None:
-        self._reading = reading
+    def __init__(self, decoding: Decoding, wrappings: int) -> None:
+        self._decoding = decoding
         self._wrappings = wrappings
         self._pending = bytearray()
         self._records: _Records | None = None
         self._retry_at = 0
 
     def feed(self, data: bytes, final: bool) -> None:
-        pending, limits = self._pending, self._reading.limits
+        pending, limits = self._pending, self._decoding.limits
         pending += data
         too_large = len(pending) > limits.record_mb * MB
         if len(pending) < self._retry_at and not final and not too_large:
@@ -108,59 +108,59 @@ class _Stream:
         if self._records is None:
             return
         del pending[: self._records.consume(pending, final)]
-        self._reading.check_record_size(len(pending))
+        self._decoding.check_record_size(len(pending))
         # Looking for the end of a huge document after every piece would be quadratic.
-        self._retry_at = 2 * len(pending) if len(pending) > _CHUNK_BYTES and not self._reading.endless else 0
+        self._retry_at = 2 * len(pending) if len(pending) > _CHUNK_BYTES and not self._decoding.endless else 0
 
     def _detect(self, head: bytes, final: bool) -> _Records | None:
         """None until there is enough to tell."""
-        reading = self._reading
+        decoding = self._decoding
         if len(head) < _MAGIC_BYTES and not final:
             return None
         if head.startswith((GZIP_MAGIC, ZSTD_MAGIC)):
             if self._wrappings >= _MOST_WRAPPINGS:
-                return _Foreign(reading, "data that is compressed again and again")
-            return _Compressed(reading, "gzip" if head.startswith(GZIP_MAGIC) else "zstd", self._inner())
+                return _Foreign(decoding, "data that is compressed again and again")
+            return _Compressed(decoding, "gzip" if head.startswith(GZIP_MAGIC) else "zstd", self._inner())
         for magic, description in _FOREIGN.items():
             if head.lstrip()[: len(magic)].lower() == magic.lower():
-                return _Foreign(reading, description)
+                return _Foreign(decoding, description)
         if head[:1] < b"\t" and head[PREFIX_BYTES:].startswith((b"{", b"\n", ZSTD_MAGIC)):
-            return PrefixedRecords(reading)
+            return PrefixedRecords(decoding)
         is_binary = _CONTROL_BYTE.search(head, 0, 256)
         if is_binary and head[0] == BATCH_TAG:
-            return ProtobufBatches(reading)
+            return ProtobufBatches(decoding)
         if not (encoding := json.detect_encoding(head)).startswith("utf-8") and self._wrappings < _MOST_WRAPPINGS:
             return _Transcoded(encoding, self._inner())
         text = head.removeprefix(codecs.BOM_UTF8).lstrip()
         if not final and len(head) < _HEAD_BYTES and b"\n" not in text and not text.startswith((b'{"', b"[{")):
             return None
         if is_binary and b'{"' not in head and b"{\n" not in head:
-            return _Foreign(reading, "binary data of an unknown kind")
-        return CsvRecords.detect(head, reading) or JsonRecords(reading)
+            return _Foreign(decoding, "binary data of an unknown kind")
+        return CsvRecords.detect(head, decoding) or JsonRecords(decoding)
 
     def _inner(self) -> "_Stream":
-        return _Stream(self._reading, self._wrappings + 1)
+        return _Stream(self._decoding, self._wrappings + 1)
 
 
 class _Compressed:
-    def __init__(self, reading: Reading, method: str, inner: _Stream) -> None:
-        self._reading = reading
+    def __init__(self, decoding: Decoding, method: str, inner: _Stream) -> None:
+        self._decoding = decoding
         self._inflater: Inflater | None = Inflater(method)
         self._inner = inner
 
     def consume(self, data: bytearray, final: bool) -> int:
         try:
-            for piece in self._inflater.inflate_file(bytes(data), self._reading) if self._inflater else ():
+            for piece in self._inflater.inflate_file(bytes(data), self._decoding) if self._inflater else ():
                 self._inner.feed(piece, final=False)
         except LimitError:
             raise
         except InputError as error:
-            self._reading.skip(Damage.REST, error)
+            self._decoding.skip(Damage.REST, error)
             self._inflater = None
         if final:
             self._inner.feed(b"", final=True)
             if self._inflater and self._inflater.mid_frame:
-                self._reading.skip(Damage.REST, "the compressed data is cut off")
+                self._decoding.skip(Damage.REST, "the compressed data is cut off")
         return len(data)
 
 
@@ -175,8 +175,8 @@ class _Transcoded:
 
 
 class _Foreign:
-    def __init__(self, reading: Reading, description: str) -> None:
-        reading.skip(Damage.FOREIGN, description)
+    def __init__(self, decoding: Decoding, description: str) -> None:
+        decoding.skip(Damage.FOREIGN, description)
 
     def consume(self, data: bytearray, final: bool) -> int:
         return len(data)

@@ -2,37 +2,38 @@
 
 from typing import Any
 
-from agenttop.formats import flat, jaeger, langfuse, otlp_json, zipkin
-from agenttop.formats.columns import Row
-from agenttop.formats.json_text import embedded
-from agenttop.formats.reading import Damage, Reading, TooDeepError
+from agenttop.formats.decoding import Damage, Decoding, TooDeepError
+from agenttop.formats.framing.json_text import embedded
+from agenttop.formats.otlp import json_reader as otlp_json
 from agenttop.formats.values import first_of, mapping, text
+from agenttop.formats.vendors import flat, jaeger, langfuse, zipkin
+from agenttop.formats.vendors.columns import FlatRow
 from agenttop.model.ids import normal_trace_id
 from agenttop.model.text import one_line
 
-# Each has `matches(record)` and `read(record, reading)`. What none of them claims is offered to the flat reader.
+# Each has `matches(record)` and `read(record, decoding)`. What none of them claims is offered to the flat reader.
 _FORMATS = (otlp_json, jaeger, langfuse, zipkin)
 _RESULT_KEYS = ("data", "trace", "result", "spans", "traces")
 _NOTHING: tuple[object, ...] = (None, [], {})
 
 
-def read_document(document: Any, reading: Reading) -> None:
+def read_document(document: Any, decoding: Decoding) -> None:
     try:
-        found = _search(document, "", reading, reading.limits.nesting)
+        found = _search(document, "", decoding, decoding.limits.nesting)
     except (TooDeepError, RecursionError):
-        reading.skip(Damage.RECORD, reading.too_deep)
+        decoding.skip(Damage.RECORD, decoding.too_deep)
         return
     if found or _is_empty_answer(document):
-        reading.recognised = True
+        decoding.recognised = True
     elif message := _error_message(document):
-        reading.skip(Damage.ERROR, message)
+        decoding.skip(Damage.ERROR, message)
     else:
-        reading.skip(Damage.UNKNOWN, _describe(document))
+        decoding.skip(Damage.UNKNOWN, _describe(document))
     if found and mapping(document).get("status") == "PARTIAL":
-        reading.note(f"Tempo gave only part of the trace: {one_line(text(document.get('message')))}")
+        decoding.note(f"Tempo gave only part of the trace: {one_line(text(document.get('message')))}")
 
 
-def _search(value: Any, trace_id: str, reading: Reading, levels: int) -> bool:
+def _search(value: Any, trace_id: str, decoding: Decoding, levels: int) -> bool:
     """Whether `value` holds anything of a known shape."""
     if isinstance(value, str) and "span" in value:
         value = embedded(value)
@@ -41,24 +42,24 @@ def _search(value: Any, trace_id: str, reading: Reading, levels: int) -> bool:
     if levels <= 0:
         raise TooDeepError
     if isinstance(value, list):
-        found = [_search(item, trace_id, reading, levels - 1) for item in value]
+        found = [_search(item, trace_id, decoding, levels - 1) for item in value]
         if not any(found):
             return False
         for item, known in zip(value, found, strict=True):
             if not known and not _is_empty_answer(item):
-                reading.skip(Damage.UNKNOWN, _describe(item))
+                decoding.skip(Damage.UNKNOWN, _describe(item))
         return True
 
     for candidate in _FORMATS:
         if candidate.matches(value):
-            candidate.read(value, reading)
+            candidate.read(value, decoding)
             return True
-    row = Row(value)
+    row = FlatRow(value)
     if flat.matches(row):
-        flat.read_tree(row, trace_id, reading)
+        flat.read_tree(row, trace_id, decoding)
         return True
     trace_id = normal_trace_id(row["trace_id"] or (value.get("id") if "spans" in value else None)) or trace_id
-    return sum(_search(inner, trace_id, reading, levels - 1) for inner in _as_records(value)) > 0
+    return sum(_search(inner, trace_id, decoding, levels - 1) for inner in _as_records(value)) > 0
 
 
 def _as_records(wrapper: dict[str, Any]) -> list[Any]:

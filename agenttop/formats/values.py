@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-from agenttop.formats.json_text import embedded
-from agenttop.formats.reading import TooDeepError
+from agenttop.formats.decoding import TooDeepError
+from agenttop.formats.framing.json_text import embedded
 from agenttop.formats.times import number
 from agenttop.model.span import Attributes, Origin, SpanKind, Status
 

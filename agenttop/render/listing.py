@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 from agenttop.fleet.listing import Listing, TraceRow
 from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, moment, plural
-from agenttop.render.document import Block, Paragraph, Table, Title
-from agenttop.render.json_text import SCHEMA, encode, ms
+from agenttop.render.core.document import Block, Paragraph, Table, Title
+from agenttop.render.core.json_text import SCHEMA, encode, ms
 
 # Dropped in this order when the table is too wide. An id is never shortened: a backend needs all of it.
 _OPTIONAL = ("spans", "session", "name", "cost")

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 
 from agenttop.config.analysis import SpanRule
 from agenttop.model.trace import Trace
-from agenttop.semantics.agent_spans import name_agents, recognise_agents
-from agenttop.semantics.agents import find_agents
 from agenttop.semantics.attributes import keys_of
-from agenttop.semantics.failures import error_of
-from agenttop.semantics.first_token import read_first_tokens, settle_first_tokens
+from agenttop.semantics.calls.agent_spans import name_agents, recognise_agents
+from agenttop.semantics.calls.agents import find_agents
+from agenttop.semantics.calls.failures import error_of
+from agenttop.semantics.calls.first_token import read_first_tokens, settle_first_tokens
+from agenttop.semantics.calls.model_calls import find_model_calls, recognise_by_tokens
+from agenttop.semantics.calls.requests import connect_steps
+from agenttop.semantics.calls.tool_calls import find_tool_calls
+from agenttop.semantics.calls.usage_totals import find_usage_totals
 from agenttop.semantics.labels import label_span
-from agenttop.semantics.model_calls import find_model_calls, recognise_by_tokens
 from agenttop.semantics.reading import Reading
 from agenttop.semantics.repairs.closed_early import extend_early_closed_streams
 from agenttop.semantics.repairs.delegated import nest_delegated_agents
@@ -20,9 +23,6 @@ from agenttop.semantics.repairs.never_ended import extend_calls_with_no_end
 from agenttop.semantics.repairs.ran_on import extend_runs_that_ran_on
 from agenttop.semantics.repairs.synthetic import set_aside_synthetic_spans
 from agenttop.semantics.repairs.twins import merge_twins
-from agenttop.semantics.requests import connect_steps
-from agenttop.semantics.tool_calls import find_tool_calls
-from agenttop.semantics.usage_totals import find_usage_totals
 
 _PASSES = (
     set_aside_synthetic_spans,

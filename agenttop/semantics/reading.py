@@ -9,7 +9,7 @@ from agenttop.model.trace import Trace
 from agenttop.model.tree import children_of, top_down
 from agenttop.model.units import plural
 from agenttop.model.vocabulary import Kind
-from agenttop.semantics.calls import Agent, ModelCall, ToolCall
+from agenttop.semantics.calls.records import Agent, ModelCall, ToolCall
 from agenttop.semantics.dialects.keys import Keys
 from agenttop.semantics.dialects.kinds import Label
 

@@ -11,9 +11,9 @@ from msgspec.structs import asdict, replace
 from agenttop.model.span import Attributes, Span
 from agenttop.model.vocabulary import Kind
 from agenttop.semantics.attributes import keys_of
+from agenttop.semantics.calls.usage import model_in_response, read_usage
 from agenttop.semantics.dialects.keys import Keys
 from agenttop.semantics.labels import label_span
-from agenttop.semantics.usage import model_in_response, read_usage
 
 _CONTENT_FIELDS = {
     *("system_prompt", "input_messages", "output_messages", "output_parts", "raw_response"),

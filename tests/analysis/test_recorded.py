@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 
 from agenttop.config.settings import Settings
-from agenttop.sources.files import load_traces
+from agenttop.sources.files.load import load_traces
 from tests.support import MS, RECORDED, reported, reports_of
 
 every_recording = pytest.mark.parametrize(

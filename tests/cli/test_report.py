@@ -7,9 +7,9 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 from rich.cells import cell_len
 
-from agenttop.render.markdown import markdown
-from agenttop.render.report import report
-from agenttop.render.terminal import plain_text
+from agenttop.render.core.markdown import markdown
+from agenttop.render.core.terminal import plain_text
+from agenttop.render.report.blocks import report
 from tests.support import CASES, HOSTILE, PROJECT, RECORDED, agent, analysed, chat, hostile_trace, span, tool, written
 
 SEVEN = CASES / "seven-phases.otlp.json"

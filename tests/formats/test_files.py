@@ -8,9 +8,9 @@ import threading
 import pytest
 
 from agenttop.config.settings import Settings
-from agenttop.formats.otlp_encoding import encode_otlp_json
+from agenttop.formats.otlp.encoding import encode_otlp_json
 from agenttop.model.errors import InputError
-from agenttop.sources.files import load_spans, load_traces, stream_traces
+from agenttop.sources.files.load import load_spans, load_traces, stream_traces
 from tests.formats import samples
 from tests.formats.samples import FILES, TRUTH, facts
 from tests.support import PUBLIC, needs_public, span

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from agenttop.config.limits import Limits
 from agenttop.formats.decoder import Decoder
-from agenttop.formats.otlp_encoding import encode_otlp_json, encode_otlp_protobuf
-from agenttop.formats.otlp_json import decode_otlp_json
-from agenttop.formats.otlp_protobuf import decode_otlp_protobuf
+from agenttop.formats.otlp.encoding import encode_otlp_json, encode_otlp_protobuf
+from agenttop.formats.otlp.json_reader import decode_otlp_json
+from agenttop.formats.otlp.protobuf_reader import decode_otlp_protobuf
 from agenttop.model.errors import InputError
 from tests.formats.samples import DOCUMENTS, FILES, T0
 from tests.support import group_traces

@@ -16,7 +16,7 @@ resource.setrlimit(resource.RLIMIT_AS, (500_000_000, 500_000_000))
 from agenttop.config.limits import Limits
 from agenttop.config.settings import Settings
 from agenttop.model.errors import InputError
-from agenttop.sources.files import load_traces
+from agenttop.sources.files.load import load_traces
 try:
     load_traces([sys.argv[1]], Settings(limits=Limits(**json.loads(sys.argv[2]))))
 except InputError as error:

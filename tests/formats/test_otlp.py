@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agenttop.config.limits import Limits
-from agenttop.formats.compression import decompress
-from agenttop.formats.otlp_encoding import encode_otlp_json, encode_otlp_protobuf
-from agenttop.formats.otlp_json import decode_otlp_json
-from agenttop.formats.otlp_protobuf import decode_otlp_protobuf, ship_otlp_protobuf
+from agenttop.formats.framing.compression import decompress
+from agenttop.formats.otlp.encoding import encode_otlp_json, encode_otlp_protobuf
+from agenttop.formats.otlp.json_reader import decode_otlp_json
+from agenttop.formats.otlp.protobuf_reader import decode_otlp_lazily, decode_otlp_protobuf
 from agenttop.model.errors import InputError, LimitError
 from agenttop.model.span import Event, Link, Origin, Span, SpanKind, Status
 from tests.formats.samples import TRUTH, facts, otlp, otlp_span, read
@@ -55,14 +55,14 @@ def test_encoding_loses_nothing(written):
 
 @given(st.lists(spans, min_size=1, max_size=3))
 def test_a_shipment_holds_what_was_sent_and_puts_off_only_traces_with_a_root(written):
-    shipment = ship_otlp_protobuf(encode_otlp_protobuf(written), Limits())
+    batch = decode_otlp_lazily(encode_otlp_protobuf(written), Limits())
     ended = {span.trace_id for span in written if span.parent_id is None}
 
-    assert (len(shipment), shipment.latest_end_ns) == (len(written), max(span.end_ns for span in written))
-    assert set(shipment.ended) == ended
-    assert shipment.running == [span for span in written if span.trace_id not in ended]
-    assert shipment.unpack_ended() == [span for span in written if span.trace_id in ended]
-    assert list(shipment) == written
+    assert (len(batch), batch.latest_end_ns) == (len(written), max(span.end_ns for span in written))
+    assert set(batch.ended) == ended
+    assert batch.running == [span for span in written if span.trace_id not in ended]
+    assert batch.unpack_ended() == [span for span in written if span.trace_id in ended]
+    assert list(batch) == written
 
 
 @pytest.mark.parametrize("limit", [10, 50, 100])
@@ -75,10 +75,10 @@ def test_no_span_is_shipped_that_would_later_be_too_deep_to_read(limit):
     for depth in range(1, limit + 2):
         value = field(0x2A, field(0x0A, value))
         span = field(0x0A, b"t" * 16) + field(0x12, b"s" * 8) + field(0x4A, field(0x0A, b"key") + field(0x12, value))
-        shipment = ship_otlp_protobuf(field(0x0A, field(0x12, field(0x12, span))), Limits(nesting=limit))
-        if shipment is not None:
+        batch = decode_otlp_lazily(field(0x0A, field(0x12, field(0x12, span))), Limits(nesting=limit))
+        if batch is not None:
             assert depth <= limit
-            assert str(shipment[0].attributes["key"]) == "[" * depth + "'core'" + "]" * depth
+            assert str(batch[0].attributes["key"]) == "[" * depth + "'core'" + "]" * depth
         else:
             assert limit < 50 or depth > 40
 

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from msgspec import convert
 
 from agenttop.config.settings import Settings
-from agenttop.fleet.live.monitor import Monitor
-from agenttop.formats.otlp_encoding import encode_otlp_json
+from agenttop.formats.otlp.encoding import encode_otlp_json
+from agenttop.live.monitor import Monitor
 from agenttop.model.span import NS_PER_S
-from agenttop.sources.feed import FeedStatus
+from agenttop.sources.feeds.feed import FeedStatus
 from tests.support import EPOCH_NS, chat, tool
 
 AGENTTOP = (sys.executable, "-m", "agenttop")

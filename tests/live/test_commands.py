@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 import pytest
 
-from agenttop.fleet.live.actions import _Action
+from agenttop.live.actions import _Action
 from tests.live.fleet import ROOT, failing, fruitful, repeated, steps, trace_id, written
 from tests.support import RECORDED, agent
 

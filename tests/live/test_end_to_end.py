@@ -12,10 +12,10 @@ import httpx
 import pytest
 
 from agenttop.demo.live import SimulatedFleet
-from agenttop.fleet.live import session as session_module
-from agenttop.fleet.live.monitor import Monitor
-from agenttop.fleet.live.session import Session
-from agenttop.formats.otlp_encoding import encode_otlp_json
+from agenttop.formats.otlp.encoding import encode_otlp_json
+from agenttop.live import session as session_module
+from agenttop.live.monitor import Monitor
+from agenttop.live.session import Session
 from agenttop.sources.receiver import Receiver
 from tests.live.fleet import AGENTTOP, fruitful, repeated, settings_of, steps, trace_id, watching, written
 from tests.sources.servers import eventually

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from agenttop.config.settings import Settings
 from agenttop.model.vocabulary import Kind
 from agenttop.semantics.interpret import interpret
-from agenttop.sources.files import load_traces
+from agenttop.sources.files.load import load_traces
 from tests.live.fleet import Watched
 from tests.support import RECORDED
 

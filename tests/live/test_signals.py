@@ -2,10 +2,10 @@
 
 import pytest
 
-from agenttop.render.report_tools import tool_blocks
-from agenttop.render.signals import signal_blocks
-from agenttop.render.signals_json import signals_json
-from agenttop.render.terminal import plain_text
+from agenttop.render.core.terminal import plain_text
+from agenttop.render.report.tools import tool_blocks
+from agenttop.render.signals.as_json import signals_json
+from agenttop.render.signals.blocks import signal_blocks
 from tests.live.fleet import failing, fruitful, settings_of, steps
 from tests.support import agent, analysed, chat, span, tool
 

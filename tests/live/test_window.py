@@ -3,9 +3,9 @@
 import pytest
 from msgspec.structs import replace
 
-from agenttop.fleet.live import seen
+from agenttop.live import seen
 from agenttop.model.units import dollars
-from agenttop.render.top import per_minute
+from agenttop.render.top.blocks import per_minute
 from tests.live.fleet import ROOT, Watched, failing, fruitful, repeated, steps, trace_id
 from tests.support import EPOCH_NS, MS, agent, chat, span, tool
 

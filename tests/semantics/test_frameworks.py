@@ -7,10 +7,10 @@ from functools import cache
 import pytest
 
 from agenttop.config.settings import Settings
-from agenttop.formats.otlp_encoding import encode_otlp_json
+from agenttop.formats.otlp.encoding import encode_otlp_json
 from agenttop.semantics.messages import input_messages, output_messages
 from agenttop.semantics.redaction import redact
-from agenttop.sources.files import load_traces
+from agenttop.sources.files.load import load_traces
 from tests.support import DATA, MS, reported
 
 FRAMEWORKS = DATA / "frameworks"

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from agenttop.semantics.calls.payloads import unwrap_arguments, unwrap_result
 from agenttop.semantics.messages import input_messages, output_messages
-from agenttop.semantics.payloads import unwrap_arguments, unwrap_result
 from tests.support import span
 
 ARGUMENTS = {"city": "Oslo"}

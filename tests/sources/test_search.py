@@ -4,10 +4,10 @@ from datetime import datetime
 import pytest
 from msgspec.structs import replace
 
-from agenttop.fleet.times import parse_duration, parse_moment
-from agenttop.formats.otlp_encoding import encode_otlp_json
+from agenttop.formats.otlp.encoding import encode_otlp_json
 from agenttop.model.errors import InputError
 from agenttop.model.span import Origin
+from agenttop.runs.times import parse_duration, parse_moment
 from tests.support import agent, at, chat, tool, written
 
 FIRST, SECOND, THIRD, OTHER = (digit * 32 for digit in "abcd")

@@ -8,9 +8,9 @@ from textual.events import Paste
 from agenttop.analysis.analyse import analyse
 from agenttop.config.settings import Settings
 from agenttop.demo.incident import incident_trace
-from agenttop.tui.app import BaseApp
 from agenttop.tui.explorer.prepared import prepare
 from agenttop.tui.explorer.screen import ExplorerScreen
+from agenttop.tui.shell.app import BaseApp
 
 CURSORS = ("▌", "▶")
 

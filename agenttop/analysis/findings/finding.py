@@ -1,6 +1,6 @@
 from msgspec import Struct
 
-from agenttop.analysis.path import Gap
+from agenttop.analysis.timing.path import Gap
 from agenttop.model.vocabulary import Phase
 
 

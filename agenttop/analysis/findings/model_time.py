@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from agenttop.analysis.context import payload_size, turns_of
+from agenttop.analysis.cost.context import payload_size, turns_of
 from agenttop.model.text import one_line
 from agenttop.model.total import Total
 from agenttop.model.units import count, duration, percent, plural, size
 from agenttop.model.vocabulary import Phase
-from agenttop.semantics.calls import ModelCall
+from agenttop.semantics.calls.records import ModelCall
 
 if TYPE_CHECKING:
     from agenttop.analysis.result import Analysis

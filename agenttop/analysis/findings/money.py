@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from agenttop.analysis.context import turns_of
+from agenttop.analysis.cost.context import turns_of
 from agenttop.analysis.findings.finding import Finding
 from agenttop.model.text import one_line
 from agenttop.model.units import count, dollars, percent, plural

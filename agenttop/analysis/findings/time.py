@@ -8,7 +8,7 @@ from agenttop.analysis.findings.finding import Finding
 from agenttop.analysis.findings.levers import LEVERS
 from agenttop.analysis.findings.model_time import describe_model_time
 from agenttop.analysis.findings.parallel_tools import ParallelTools
-from agenttop.analysis.path import Gap
+from agenttop.analysis.timing.path import Gap
 from agenttop.model.text import one_line
 from agenttop.model.units import duration, percent, plural
 from agenttop.model.vocabulary import MODEL_PHASES, Phase

@@ -6,12 +6,12 @@ from heapq import nlargest
 from typing import TYPE_CHECKING
 
 from agenttop.analysis.findings.finding import Finding
-from agenttop.analysis.steps import Loop
+from agenttop.analysis.trajectory.steps import Loop
 from agenttop.model.text import one_line
 from agenttop.model.total import Total
 from agenttop.model.units import dollars, duration, plural
 from agenttop.model.vocabulary import Phase
-from agenttop.semantics.calls import ModelCall, ToolCall
+from agenttop.semantics.calls.records import ModelCall, ToolCall
 
 if TYPE_CHECKING:
     from agenttop.analysis.result import Analysis

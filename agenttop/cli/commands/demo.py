@@ -21,7 +21,7 @@ def command(
     if live and save:
         raise InputError("--save writes the bundled incident; it does not go with --live")
     if live:
-        from agenttop.cli.live_demo import run_live_demo
+        from agenttop.cli.live.demo import run_live_demo
 
         run_live_demo()
         return
@@ -30,7 +30,7 @@ def command(
     from agenttop.cli.printing import print_reports
     from agenttop.config.settings import Settings
     from agenttop.demo.incident import incident_trace
-    from agenttop.formats.otlp_encoding import encode_otlp_json
+    from agenttop.formats.otlp.encoding import encode_otlp_json
 
     if save:
         write_output([encode_otlp_json(incident_trace().spans).decode(), "\n"], save)
@@ -39,7 +39,7 @@ def command(
         print_reports([analyse(incident_trace(), Settings())], OutputFormat.TEXT)
         return
 
-    from agenttop.tui.app import BaseApp
-    from agenttop.tui.finder.named import open_named
+    from agenttop.tui.runs.named import open_named
+    from agenttop.tui.shell.app import BaseApp
 
     BaseApp(lambda: open_named("the demo", lambda progress: [incident_trace()], Settings())).run_in_terminal()

@@ -45,8 +45,8 @@ def command(
     from agenttop.cli.progress import progress_bar
     from agenttop.fleet.diff.gate import apply_gate, parse_threshold
     from agenttop.fleet.search import Filters
-    from agenttop.render.diff import diff_blocks, gate_notices
-    from agenttop.render.diff_json import diff_json
+    from agenttop.render.diff.as_json import diff_json
+    from agenttop.render.diff.blocks import diff_blocks, gate_notices
 
     output = formats.chosen()
     threshold = None if fail_over is None else parse_threshold(fail_over)

@@ -14,12 +14,12 @@ def command(
 ) -> None:
     """Check a source, or list what a trace's instrumentation lacks and how to add it."""
     from agenttop.analysis.analyse import analyse_all
-    from agenttop.analysis.instrumentation import check_instrumentation
+    from agenttop.analysis.health.instrumentation import check_instrumentation
     from agenttop.cli.inputs import Inputs
     from agenttop.cli.printing import print_blocks
-    from agenttop.render.doctor import checks_blocks, checks_json
-    from agenttop.render.document import Paragraph
-    from agenttop.render.json_text import SCHEMA, encode
+    from agenttop.render.core.document import Paragraph
+    from agenttop.render.core.json_text import SCHEMA, encode
+    from agenttop.render.report.doctor import checks_blocks, checks_json
 
     output = formats.chosen()
     inputs = Inputs.of(targets, sources)

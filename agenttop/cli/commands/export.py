@@ -60,7 +60,7 @@ def command(
 
 def _send(spans: Iterable[Span], endpoint: str, header_env: list[str]) -> None:
     from agenttop.config.sources import Connection
-    from agenttop.sources.push import push_spans
+    from agenttop.sources.sinks.push import push_spans
 
     try:
         connection = Connection(

@@ -66,8 +66,8 @@ def command(
     from agenttop.fleet.profile.what_if import Change
     from agenttop.fleet.search import Filters
     from agenttop.model.units import plural
-    from agenttop.render.profile import profile_blocks
-    from agenttop.render.profile_json import profile_json
+    from agenttop.render.profile.as_json import profile_json
+    from agenttop.render.profile.blocks import profile_blocks
 
     output = formats.chosen()
     changes = tuple(map(Change.parse, what_if or ()))

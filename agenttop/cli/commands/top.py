@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from agenttop.cli import options
-from agenttop.cli.live_options import LiveOptions
+from agenttop.cli.live.options import LiveOptions
 from agenttop.cli.option_groups import with_option_groups
 from agenttop.cli.output import choose_format, has_screen
 
@@ -24,8 +24,8 @@ def command(
     With no file or backend it receives OTLP on 127.0.0.1:4318 (HTTP) and :4317 (gRPC), and answers
     GET /v1/verdict/<trace id>. A file is followed as it grows.
     """
-    from agenttop.cli.live_source import LiveSource
-    from agenttop.cli.live_top import print_snapshot, show_screen
+    from agenttop.cli.live.source import LiveSource
+    from agenttop.cli.live.top import print_snapshot, show_screen
 
     output, source = choose_format(None, as_json, as_markdown), LiveSource(flags)
     if once or as_json or as_markdown or not has_screen():

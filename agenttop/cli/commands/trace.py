@@ -7,7 +7,7 @@ from agenttop.cli.output import OutputFormat, has_screen, notice
 from agenttop.model.errors import InputError
 
 if TYPE_CHECKING:
-    from agenttop.analysis.speeds import Speeds
+    from agenttop.analysis.timing.speeds import Speeds
     from agenttop.cli.inputs import Inputs
 
 _NOTHING_NAMED = """which trace? Try one of:
@@ -44,17 +44,17 @@ def command(
 
 
 def _search(inputs: "Inputs", speeds: "Speeds") -> None:
-    from agenttop.tui.app import BaseApp
-    from agenttop.tui.finder.search import SearchScreen
+    from agenttop.tui.runs.search import SearchScreen
+    from agenttop.tui.shell.app import BaseApp
 
     backend = inputs.backend()
     BaseApp(lambda: SearchScreen(backend, inputs.settings, speeds)).run_in_terminal()
 
 
 def _explore(inputs: "Inputs", speeds: "Speeds") -> None:
-    from agenttop.sources.input_files import STDIN
-    from agenttop.tui.app import BaseApp
-    from agenttop.tui.finder.named import open_named
+    from agenttop.sources.files.paths import STDIN
+    from agenttop.tui.runs.named import open_named
+    from agenttop.tui.shell.app import BaseApp
 
     notices: list[str] = []
 

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from agenttop.cli import options
-from agenttop.cli.live_options import LiveOptions
+from agenttop.cli.live.options import LiveOptions
 from agenttop.cli.option_groups import with_option_groups
 
 
@@ -19,7 +19,7 @@ def command(
     Over a finished file it exits 1 if a rule fired. With no file or backend it receives OTLP on 127.0.0.1:4318
     (HTTP) and :4317 (gRPC), and answers GET /v1/verdict/<trace id>.
     """
-    from agenttop.cli.live_watch import watch
+    from agenttop.cli.live.watch import watch
 
     if watch(flags, follow, as_json):
         raise typer.Exit(1)

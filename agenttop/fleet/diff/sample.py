@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from agenttop.analysis.speeds import Speed
+from agenttop.analysis.timing.speeds import Speed
 from agenttop.model.vocabulary import Kind, Phase
 
 # The bounds keep a damaged file from reaching the arithmetic.

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from agenttop.analysis.analyse import analyse_reading
 from agenttop.analysis.result import Analysis
-from agenttop.analysis.speeds import Speeds, SpeedSamples
+from agenttop.analysis.timing.speeds import Speeds, SpeedSamples
 from agenttop.config.settings import Settings
 from agenttop.fleet.profile.groups import Grouping
 from agenttop.fleet.profile.overlap import Overlap

@@ -7,7 +7,7 @@ from math import isnan
 from msgspec import Struct
 from msgspec.structs import replace
 
-from agenttop.analysis.contention import most_at_once
+from agenttop.analysis.health.contention import most_at_once
 from agenttop.fleet.profile.rows import Example, Row, column_of, nodes_by_operation
 from agenttop.fleet.profile.runs import Run
 from agenttop.fleet.profile.tree import Field, OperationTree

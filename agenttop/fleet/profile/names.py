@@ -7,7 +7,7 @@ from functools import lru_cache
 from agenttop.analysis.result import Analysis
 from agenttop.model.text import one_line
 from agenttop.model.vocabulary import Kind
-from agenttop.semantics.resources import model_name
+from agenttop.semantics.calls.resources import model_name
 
 _LONGEST_NAME = 200
 _ID = (

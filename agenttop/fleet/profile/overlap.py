@@ -3,9 +3,9 @@
 from msgspec import Struct
 
 from agenttop.analysis.result import Analysis
-from agenttop.analysis.steps import covered_ns
+from agenttop.analysis.trajectory.steps import covered_ns
 from agenttop.fleet.profile.rows import Example
-from agenttop.semantics.calls import Agent, ToolCall
+from agenttop.semantics.calls.records import Agent, ToolCall
 
 # A batch that gains less than this share of what running at once would gain is serialised.
 _LEAST_OVERLAP = 0.1

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from agenttop.analysis.speeds import Speed
+from agenttop.analysis.timing.speeds import Speed
 from agenttop.fleet.profile.distribution import Bucket, Spread, histogram, over_time
 from agenttop.fleet.profile.forecast import Forecast, forecast
 from agenttop.fleet.profile.groups import Group, describe_group, group_runs

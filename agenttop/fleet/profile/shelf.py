@@ -10,7 +10,7 @@ import zstandard
 
 from agenttop.model.errors import InputError
 from agenttop.model.trace import Trace
-from agenttop.sources.input_files import reason
+from agenttop.sources.files.paths import reason
 
 
 class Shelf:

@@ -3,13 +3,13 @@
 from array import array
 from collections import defaultdict
 
-from agenttop.analysis.phases import input_phase
 from agenttop.analysis.result import Analysis
-from agenttop.analysis.speeds import Speeds, with_estimated_splits
+from agenttop.analysis.timing.phases import input_phase
+from agenttop.analysis.timing.speeds import Speeds, with_estimated_splits
 from agenttop.fleet.profile.runs import Run
 from agenttop.fleet.profile.tree import Node
 from agenttop.model.vocabulary import MODEL_PHASES, Phase, Split
-from agenttop.semantics.calls import ModelCall, Usage
+from agenttop.semantics.calls.records import ModelCall, Usage
 
 _NUMBERS_A_STRETCH = 7
 

@@ -10,9 +10,9 @@ from agenttop.fleet.profile.names import general_name, operation_name
 from agenttop.model.total import Total
 from agenttop.model.tree import top_down
 from agenttop.model.vocabulary import Kind, Phase
-from agenttop.semantics.agents import UNNAMED
 from agenttop.semantics.attributes import recorded_size
-from agenttop.semantics.calls import ToolCall
+from agenttop.semantics.calls.agents import UNNAMED
+from agenttop.semantics.calls.records import ToolCall
 
 _OTHERS = "(others)"
 _MOST_NAMES_OF_A_KIND = 500

@@ -4,15 +4,15 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from agenttop.analysis.context import Turn, payload_size, turns_of
-from agenttop.analysis.costs import Costs
+from agenttop.analysis.cost.context import Turn, payload_size, turns_of
+from agenttop.analysis.cost.costs import Costs
 from agenttop.analysis.result import Analysis
-from agenttop.analysis.steps import AgentRun
+from agenttop.analysis.trajectory.steps import AgentRun
 from agenttop.fleet.profile.rows import Example
 from agenttop.fleet.profile.tree import Node
 from agenttop.model.total import Total
-from agenttop.semantics.calls import ModelCall, ToolCall
-from agenttop.semantics.payloads import unwrap_result
+from agenttop.semantics.calls.payloads import unwrap_result
+from agenttop.semantics.calls.records import ModelCall, ToolCall
 
 # A result that adds fewer tokens than this to the prompt is not worth trimming.
 _LEAST_SWELLING = 500

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from agenttop.analysis.analyse import analyse_reading
 from agenttop.analysis.result import Analysis
-from agenttop.analysis.retiming import Retiming
-from agenttop.analysis.speeds import Speeds
+from agenttop.analysis.timing.retiming import Retiming
+from agenttop.analysis.timing.speeds import Speeds
 from agenttop.fleet.profile.distribution import Spread, spread_of
 from agenttop.fleet.profile.names import did_you_mean, general_name
 from agenttop.fleet.profile.tree import Node

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from agenttop.analysis.result import Analysis
-from agenttop.analysis.wiring import is_end, span_of
+from agenttop.analysis.timing.wiring import is_end, span_of
 from agenttop.model.text import one_line
 from agenttop.model.units import duration
 from agenttop.render.export.facts import caption, shown_name

@@ -7,7 +7,7 @@ from msgspec import Struct
 from agenttop.analysis.result import Analysis
 from agenttop.model.span import Span
 from agenttop.model.vocabulary import Phase
-from agenttop.render.json_text import ms
+from agenttop.render.core.json_text import ms
 from agenttop.semantics.redaction import redact, redacted_name
 
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from agenttop.analysis.path import Gap
 from agenttop.analysis.result import Analysis
-from agenttop.formats.otlp_encoding import encode_otlp_json
+from agenttop.analysis.timing.path import Gap
+from agenttop.formats.otlp.encoding import encode_otlp_json
 from agenttop.model.span import GAP_MARKER, Span, SpanKind
 from agenttop.model.vocabulary import Phase
+from agenttop.render.core.json_text import ms, with_escapes
 from agenttop.render.export.facts import SpanFacts, span_facts
-from agenttop.render.json_text import ms, with_escapes
 
 _SPANS_PER_LINE = 5000
 _REDACTED = "agenttop.redacted"

@@ -5,8 +5,8 @@ from heapq import heappop, heappush
 from typing import Any
 
 from agenttop.analysis.result import Analysis
+from agenttop.render.core.json_text import encode
 from agenttop.render.export.facts import caption, shown_name, span_facts
-from agenttop.render.json_text import encode
 
 _PATH_TRACK = 1
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from agenttop.analysis.path import Segment
 from agenttop.analysis.result import Analysis
-from agenttop.analysis.wiring import is_end, span_of
+from agenttop.analysis.timing.path import Segment
+from agenttop.analysis.timing.wiring import is_end, span_of
+from agenttop.render.core.json_text import encode, ms
 from agenttop.render.export.facts import caption, shown_name
-from agenttop.render.json_text import encode, ms
 
 
 def speedscope(analyses: Iterable[Analysis], redacted: bool) -> Iterator[str]:

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from agenttop.analysis.result import Analysis
 from agenttop.model.text import one_line
+from agenttop.render.core.json_text import ms
 from agenttop.render.export.facts import SpanFacts, span_facts
-from agenttop.render.json_text import ms
-from agenttop.semantics.calls import Usage
+from agenttop.semantics.calls.records import Usage
 
 _SPAN_COLUMNS = ("trace_id", "span_id", "parent_id", "name", "service", "kind", "phase")
 _TIME_COLUMNS = ("start_ms", "duration_ms", "critical_ms", "slack_ms", "saving_ms")

@@ -4,10 +4,10 @@ from bisect import bisect_left
 
 from agenttop.model.span import NS_PER_MS
 from agenttop.model.vocabulary import Kind
-from agenttop.semantics.calls import ModelCall
+from agenttop.semantics.calls.failures import classify_failure
+from agenttop.semantics.calls.records import ModelCall
 from agenttop.semantics.dialects.keys import FIRST_TOKEN_EVENTS
 from agenttop.semantics.dialects.phrases import STREAM_FUNCTION
-from agenttop.semantics.failures import classify_failure
 from agenttop.semantics.reading import ROUNDING_NS, Reading, Repair
 
 # Wrappers that return a stream close with it, but there are never many of them.

@@ -5,9 +5,9 @@ from bisect import bisect_right
 from agenttop.model.span import NS_PER_MS
 from agenttop.model.vocabulary import Kind
 from agenttop.semantics.attributes import first_value
-from agenttop.semantics.calls import ModelCall, ToolCall
+from agenttop.semantics.calls.records import ModelCall, ToolCall
+from agenttop.semantics.calls.requests import requests_of
 from agenttop.semantics.reading import ROUNDING_NS, Reading, Repair
-from agenttop.semantics.requests import requests_of
 
 # No answer asks for more tools than this, and the bound keeps very wide traces linear.
 _MOST_TOOLS = 128

@@ -2,10 +2,10 @@
 
 from agenttop.model.span import NS_PER_MS
 from agenttop.model.vocabulary import Kind
-from agenttop.semantics.calls import MOST_INNER_SPANS, ModelCall
+from agenttop.semantics.calls.records import MOST_INNER_SPANS, ModelCall
+from agenttop.semantics.calls.usage import fill_usage
 from agenttop.semantics.dialects import kinds
 from agenttop.semantics.reading import Reading, Repair
-from agenttop.semantics.usage import fill_usage
 
 # A mere wrapper needs no longer than this to reach the call that it wraps.
 _LONGEST_LEAD_NS = 100 * NS_PER_MS

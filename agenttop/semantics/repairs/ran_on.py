@@ -1,10 +1,10 @@
 """An agent's span may close after its first step, while the later steps still name it as their parent."""
 
 from agenttop.model.span import NS_PER_MS, NS_PER_S
-from agenttop.semantics.calls import ModelCall
+from agenttop.semantics.calls.records import ModelCall
+from agenttop.semantics.calls.requests import requests_of
 from agenttop.semantics.labels import is_grouping
 from agenttop.semantics.reading import ROUNDING_NS, Reading, Repair
-from agenttop.semantics.requests import requests_of
 
 # A step that starts after a longer silence is no longer the same run.
 _LONGEST_PAUSE_NS = NS_PER_S

@@ -3,7 +3,7 @@
 from agenttop.model.span import NS_PER_MS
 from agenttop.model.vocabulary import Kind
 from agenttop.semantics.attributes import first_text
-from agenttop.semantics.calls import ModelCall
+from agenttop.semantics.calls.records import ModelCall
 from agenttop.semantics.reading import Reading, Repair
 from agenttop.semantics.repairs.closed_early import closed_early
 from agenttop.semantics.repairs.nested import absorb

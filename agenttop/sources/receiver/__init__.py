@@ -4,7 +4,7 @@ import time
 from contextlib import ExitStack
 
 from agenttop.config.limits import Limits
-from agenttop.sources.feed import FeedStatus, Sink
+from agenttop.sources.feeds.feed import FeedStatus, Sink
 from agenttop.sources.receiver.intake import Intake, VerdictOf
 from agenttop.sources.receiver.listening import LOOPBACK, HostPort
 

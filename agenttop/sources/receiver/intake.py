@@ -12,16 +12,16 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 )
 
 from agenttop.config.limits import MB, Limits
-from agenttop.formats.compression import decompress
-from agenttop.formats.otlp_json import decode_otlp_json
-from agenttop.formats.otlp_protobuf import decode_otlp_protobuf, ship_otlp_protobuf
-from agenttop.formats.reading import Decoded, over_limit
+from agenttop.formats.decoding import Decoded, over_limit
+from agenttop.formats.framing.compression import decompress
+from agenttop.formats.otlp.json_reader import decode_otlp_json
+from agenttop.formats.otlp.protobuf_reader import decode_otlp_lazily, decode_otlp_protobuf
 from agenttop.model.errors import InputError, LimitError
 from agenttop.model.ids import normal_trace_id
-from agenttop.model.shipment import Shipment
+from agenttop.model.lazy_batch import LazyBatch
 from agenttop.model.span import NS_PER_S, Span
 from agenttop.model.text import one_line
-from agenttop.sources.feed import Sink
+from agenttop.sources.feeds.feed import Sink
 
 # From a trace id to the JSON object that answers for it.
 VerdictOf: TypeAlias = Callable[[str], Mapping[str, object]]
@@ -67,7 +67,7 @@ class Intake:
     def take(self, body: bytes, is_json: bool = False, encoding: str = "identity") -> ExportTraceServiceResponse:
         """Returns only once the sink has every span that the answer does not call rejected."""
         content = self._decode(body, is_json, encoding)
-        if isinstance(content, Shipment):
+        if isinstance(content, LazyBatch):
             self._hand_over(content, content.latest_end_ns)
             return ExportTraceServiceResponse()
         self._hand_over(content.spans, max((span.end_ns for span in content.spans), default=0))
@@ -104,14 +104,14 @@ class Intake:
             raise self.busy()
         self.lag_seconds = max(time.time_ns() - latest_end_ns, 0) / NS_PER_S
 
-    def _decode(self, body: bytes, is_json: bool, encoding: str) -> Shipment | Decoded:
+    def _decode(self, body: bytes, is_json: bool, encoding: str) -> LazyBatch | Decoded:
         if encoding not in _ENCODINGS:
             raise self.rejected(415, f"the content encoding must be one of {', '.join(_ENCODINGS)}")
         try:
             body = body if encoding == "identity" else decompress(body, encoding, self.max_bytes)
             if is_json and body:
                 return decode_otlp_json(body, self._limits)
-            return ship_otlp_protobuf(body, self._limits) or decode_otlp_protobuf(body, self._limits)
+            return decode_otlp_lazily(body, self._limits) or decode_otlp_protobuf(body, self._limits)
         except InputError as error:
             raise self.rejected(413 if isinstance(error, LimitError) else 400, one_line(str(error))) from None
 

@@ -7,9 +7,9 @@ from typing import TypeAlias
 from agenttop.config.settings import Settings
 from agenttop.fleet.diff.compare import Comparison
 from agenttop.fleet.profile.shelf import Shelf
-from agenttop.tui.app import BaseApp
 from agenttop.tui.diff.screen import DiffScreen
-from agenttop.tui.loading import LoadingScreen, Progress
+from agenttop.tui.shell.app import BaseApp
+from agenttop.tui.shell.loading import LoadingScreen, Progress
 
 # Takes the progress, something to hear notices, and the shelves to put each side's traces on.
 Read: TypeAlias = Callable[[Progress, Callable[[str], None], tuple[Shelf, Shelf]], Comparison]

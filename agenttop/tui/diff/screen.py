@@ -9,14 +9,14 @@ from agenttop.config.settings import Settings
 from agenttop.fleet.diff.compare import Comparison
 from agenttop.fleet.diff.examples import run_at
 from agenttop.fleet.profile.shelf import Shelf
-from agenttop.render import diff_sheets as sheets
-from agenttop.render.diff import diff_blocks, headline_text, side_text, summary_blocks
-from agenttop.render.document import Block, Table
-from agenttop.render.markdown import markdown
-from agenttop.render.terminal import lay_out
-from agenttop.tui.cells import Cell, Line
+from agenttop.render.core.document import Block, Table
+from agenttop.render.core.markdown import markdown
+from agenttop.render.core.terminal import lay_out
+from agenttop.render.diff import sheets
+from agenttop.render.diff.blocks import diff_blocks, headline_text, side_text, summary_blocks
 from agenttop.tui.explorer.opening import open_example
-from agenttop.tui.tabbed import TabbedScreen
+from agenttop.tui.shell.tabbed import TabbedScreen
+from agenttop.tui.widgets.cells import Cell, Line
 from agenttop.tui.widgets.pager import Pager
 from agenttop.tui.widgets.sheet_view import SheetView
 

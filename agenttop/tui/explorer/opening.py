@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 from agenttop.analysis.analyse import analyse
 from agenttop.analysis.result import Analysis
-from agenttop.analysis.speeds import Speeds
+from agenttop.analysis.timing.speeds import Speeds
 from agenttop.config.settings import Settings
 from agenttop.fleet.profile.shelf import Shelf
 from agenttop.model.memory import collector_paused
 from agenttop.tui.explorer.prepared import Prepared, prepare
 from agenttop.tui.explorer.screen import ExplorerScreen
-from agenttop.tui.loading import LoadingScreen, Progress
+from agenttop.tui.shell.loading import LoadingScreen, Progress
 
 
 def open_trace(label: str, get: Callable[[], Analysis], span: int | None = None) -> LoadingScreen:

@@ -1,10 +1,10 @@
 """Everything slow that the explorer needs, done before it opens."""
 
 from agenttop.analysis.result import Analysis
-from agenttop.analysis.steps import Step
+from agenttop.analysis.trajectory.steps import Step
+from agenttop.tui.explorer.chart.outline import Outline, Scope
+from agenttop.tui.explorer.chart.viewport import Viewport
 from agenttop.tui.explorer.matching import matching_spans
-from agenttop.tui.explorer.outline import Outline, Scope
-from agenttop.tui.explorer.viewport import Viewport
 
 # Background work may stretch the first view by this share of the wall time. The rest is a pan away.
 _BACKGROUND_SHOWN = 0.25

@@ -8,25 +8,25 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from agenttop.analysis.result import Analysis
-from agenttop.render.caveats import caveat_blocks
-from agenttop.render.document import Block
-from agenttop.render.markdown import markdown
-from agenttop.render.report import report
-from agenttop.tui.app import BaseScreen
-from agenttop.tui.cells import Line
+from agenttop.render.core.document import Block
+from agenttop.render.core.markdown import markdown
+from agenttop.render.report.blocks import report
+from agenttop.render.report.summary import caveat_blocks
 from agenttop.tui.explorer import symbols
 from agenttop.tui.explorer.bindings import EXPLORER_BINDINGS
-from agenttop.tui.explorer.errands import Errands
-from agenttop.tui.explorer.findings import node_of
-from agenttop.tui.explorer.header import header_lines
-from agenttop.tui.explorer.navigator import Navigator, Target
-from agenttop.tui.explorer.outline import Node, span_of
-from agenttop.tui.explorer.overview import Overview
+from agenttop.tui.explorer.chart.navigator import Navigator, Target
+from agenttop.tui.explorer.chart.outline import Node, span_of
 from agenttop.tui.explorer.prepared import Prepared
 from agenttop.tui.explorer.status import status_line
-from agenttop.tui.explorer.steps import StepsScreen
+from agenttop.tui.explorer.steps.screen import StepsScreen
+from agenttop.tui.explorer.summary.findings import node_of
+from agenttop.tui.explorer.summary.header import header_lines
+from agenttop.tui.explorer.summary.panel import Overview
+from agenttop.tui.explorer.tasks import BackgroundTasks
 from agenttop.tui.explorer.workspace import Workspace
-from agenttop.tui.reading import DocumentScreen
+from agenttop.tui.shell.app import BaseScreen
+from agenttop.tui.shell.document import DocumentScreen
+from agenttop.tui.widgets.cells import Line
 from agenttop.tui.widgets.key_bar import KeyBar
 from agenttop.tui.widgets.line_list import LineList
 from agenttop.tui.widgets.lines import Lines
@@ -57,7 +57,7 @@ class ExplorerScreen(BaseScreen):
         self._came_from: _WayBack = None
         self._maximised = False
         self._news = ""
-        self._errands = Errands(self, self.navigator)
+        self._tasks = BackgroundTasks(self, self.navigator)
 
     @property
     def analysis(self) -> Analysis:
@@ -128,10 +128,10 @@ class ExplorerScreen(BaseScreen):
             self._focus(self.workspace.chart, self.navigator.jump("match", 1) if event.value.strip() else "")
 
         self._focus(self.workspace.chart)
-        self._errands.run("Searching…", lambda: self.navigator.prepare_search(event.value), show)
+        self._tasks.run("Searching…", lambda: self.navigator.prepare_search(event.value), show)
 
     def on_prompt_cancelled(self) -> None:
-        self._errands.cancel()
+        self._tasks.cancel()
         self.navigator.search("")
         self._focus(self.workspace.chart)
 
@@ -253,7 +253,7 @@ class ExplorerScreen(BaseScreen):
             self.base_app.copy_trace_id(self.analysis.trace.trace_id)
 
     def _with_report(self, use: Callable[[list[Block]], object]) -> None:
-        self._errands.run("Writing the report…", lambda: list(report(self.analysis)), use)
+        self._tasks.run("Writing the report…", lambda: list(report(self.analysis)), use)
 
     def _show_analysis(self) -> None:
         self._header.redraw()

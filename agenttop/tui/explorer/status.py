@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from agenttop.analysis.result import Analysis
 from agenttop.model.text import one_line
 from agenttop.model.units import count, dollars, duration
-from agenttop.tui.cells import Cell, Line, joined, spread, width_of
-from agenttop.tui.explorer.navigator import Navigator
-from agenttop.tui.explorer.outline import Node, Outline
+from agenttop.tui.explorer.chart.navigator import Navigator
+from agenttop.tui.explorer.chart.outline import Node, Outline
 from agenttop.tui.explorer.wording import gap_guess, gap_place, node_name, node_time
+from agenttop.tui.widgets.cells import Cell, Line, joined, spread, width_of
 
 _MORE_ROWS = [Cell("m", "heading"), Cell(" more rows", "quiet")]
 

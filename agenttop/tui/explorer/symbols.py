@@ -2,8 +2,8 @@
 
 from agenttop.analysis.result import Analysis
 from agenttop.model.vocabulary import Kind, Phase
-from agenttop.tui.cells import Cell, Line, fit_line
-from agenttop.tui.palette import Palette
+from agenttop.tui.widgets.cells import Cell, Line, fit_line
+from agenttop.tui.widgets.palette import Palette
 
 AGENT, MODEL, TOOL = Cell("◆", "accent"), Cell("●", Phase.DECODE), Cell("■", Phase.TOOL_EXECUTION)
 GAP = Cell("?", Phase.UNACCOUNTED)

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from agenttop.analysis.path import Gap
 from agenttop.analysis.result import Analysis
+from agenttop.analysis.timing.path import Gap
 from agenttop.model.text import one_line
 from agenttop.model.units import UNKNOWN, count, duration
 from agenttop.model.vocabulary import Split
-from agenttop.semantics.calls import ModelCall
-from agenttop.tui.cells import Cell
+from agenttop.semantics.calls.records import ModelCall
 from agenttop.tui.explorer import symbols
-from agenttop.tui.explorer.outline import Node, Outline
+from agenttop.tui.explorer.chart.outline import Node, Outline
 from agenttop.tui.explorer.prepared import Prepared
+from agenttop.tui.widgets.cells import Cell
 
 
 def node_name(outline: Outline, node: Node) -> str:

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from textual.app import ComposeResult
 from textual.containers import Container
 
-from agenttop.tui.explorer.chart import Chart
-from agenttop.tui.explorer.detail_pane import DetailPane
-from agenttop.tui.explorer.flame import Flame
-from agenttop.tui.explorer.navigator import Navigator
-from agenttop.tui.explorer.waterfall import Waterfall
+from agenttop.tui.explorer.chart.base import Chart
+from agenttop.tui.explorer.chart.flame import Flame
+from agenttop.tui.explorer.chart.navigator import Navigator
+from agenttop.tui.explorer.chart.waterfall import Waterfall
+from agenttop.tui.explorer.detail.pane import DetailPane
 
 
 class Workspace(Container):

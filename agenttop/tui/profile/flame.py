@@ -10,8 +10,8 @@ from textual.strip import Strip
 
 from agenttop.fleet.profile.result import Profile
 from agenttop.model.units import percent
-from agenttop.render.profile_operations import Frame, flame_frames, flame_sheet
-from agenttop.tui.cells import Cell, Line, fit
+from agenttop.render.profile.operations import Frame, flame_frames, flame_sheet
+from agenttop.tui.widgets.cells import Cell, Line, fit
 from agenttop.tui.widgets.lines import Lines
 from agenttop.tui.widgets.painting import paint, palette_of
 from agenttop.tui.widgets.sheet_view import SheetView

@@ -7,10 +7,10 @@ from typing import TypeAlias
 from agenttop.config.settings import Settings
 from agenttop.fleet.profile.result import Profile
 from agenttop.fleet.profile.shelf import Shelf
-from agenttop.tui.app import BaseApp
-from agenttop.tui.loading import LoadingScreen, Progress
 from agenttop.tui.profile.questions import warmed
 from agenttop.tui.profile.screen import ProfileScreen
+from agenttop.tui.shell.app import BaseApp
+from agenttop.tui.shell.loading import LoadingScreen, Progress
 
 # Takes the progress, something to hear notices, and the shelf to put the traces on.
 Read: TypeAlias = Callable[[Progress, Callable[[str], None], Shelf], Profile]

@@ -11,7 +11,7 @@ from textual.widgets import Input
 from agenttop.fleet.profile.result import Question
 from agenttop.model.errors import InputError
 from agenttop.model.text import one_line
-from agenttop.tui.cells import Line, wrapped
+from agenttop.tui.widgets.cells import Line, wrapped
 from agenttop.tui.widgets.lines import Lines
 
 

@@ -12,7 +12,7 @@ from agenttop.fleet.profile.result import Profile, Question
 from agenttop.fleet.profile.shelf import Shelf
 from agenttop.fleet.profile.what_if import Change
 from agenttop.model.trace import Trace
-from agenttop.tui.loading import Progress
+from agenttop.tui.shell.loading import Progress
 
 
 def with_what_if(profile: Profile, text: str) -> Question:

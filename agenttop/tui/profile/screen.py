@@ -10,20 +10,18 @@ from agenttop.config.settings import Settings
 from agenttop.fleet.profile.result import Profile, Question
 from agenttop.fleet.profile.rows import Example
 from agenttop.fleet.profile.shelf import Shelf
-from agenttop.render import profile_operations as operations
-from agenttop.render import profile_runs as runs
-from agenttop.render import profile_savings as savings
-from agenttop.render.markdown import markdown
-from agenttop.render.profile import period_text, profile_blocks, title_text, totals_text
-from agenttop.tui.cells import Cell, Line, spread, width_of
+from agenttop.render.core.markdown import markdown
+from agenttop.render.profile import operations, runs, savings
+from agenttop.render.profile.blocks import period_text, profile_blocks, title_text, totals_text
 from agenttop.tui.explorer.opening import open_example
-from agenttop.tui.loading import LoadingScreen
 from agenttop.tui.profile import questions
 from agenttop.tui.profile.flame import FlameView
 from agenttop.tui.profile.prompt import QuestionPrompt
 from agenttop.tui.profile.summary import Summary
 from agenttop.tui.profile.tree_view import FOLDED, TreeView
-from agenttop.tui.tabbed import TabbedScreen
+from agenttop.tui.shell.loading import LoadingScreen
+from agenttop.tui.shell.tabbed import TabbedScreen
+from agenttop.tui.widgets.cells import Cell, Line, spread, width_of
 from agenttop.tui.widgets.sheet_view import SheetView
 
 _GROUPS, _WHAT_IF, _SCALE = "groups", "what-if", "scale"

@@ -4,7 +4,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.screen import ModalScreen
 
-from agenttop.tui.cells import Cell, Line, wrap
+from agenttop.tui.widgets.cells import Cell, Line, wrap
 from agenttop.tui.widgets.lines import Lines
 
 

@@ -1,15 +1,15 @@
 """Two lines about the selected row."""
 
-from agenttop.analysis.contention import Contention, Wait
-from agenttop.analysis.model_health import ModelHealth
-from agenttop.analysis.tool_health import ToolHealth
-from agenttop.fleet.live.run import State
-from agenttop.fleet.live.snapshot import Logged, RunRow
+from agenttop.analysis.health.contention import Contention, Wait
+from agenttop.analysis.health.models import ModelHealth
+from agenttop.analysis.health.tools import ToolHealth
+from agenttop.live.run import State
+from agenttop.live.snapshot import Logged, RunRow
 from agenttop.model.units import count, dollars, duration, plural, timestamp
-from agenttop.render.signals import conflict_text, names
-from agenttop.render.summary import detour_texts
-from agenttop.render.top import left_text, run_note
-from agenttop.tui.cells import Cell, Line, joined
+from agenttop.render.report.summary import detour_texts
+from agenttop.render.signals.blocks import conflict_text, names
+from agenttop.render.top.blocks import left_text, run_note
+from agenttop.tui.widgets.cells import Cell, Line, joined
 
 
 def of_run(run: RunRow) -> list[Line]:

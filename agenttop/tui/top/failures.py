@@ -3,13 +3,13 @@
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from agenttop.analysis.tool_health import ToolHealth
-from agenttop.fleet.live.session import Session
-from agenttop.render.top import FAILURE_COLUMNS
-from agenttop.tui.app import BaseScreen
-from agenttop.tui.cells import Cell, Line, fit_line, wrapped
+from agenttop.analysis.health.tools import ToolHealth
+from agenttop.live.session import Session
+from agenttop.render.top.blocks import FAILURE_COLUMNS
+from agenttop.tui.shell.app import BaseScreen
 from agenttop.tui.top.growing import open_run
 from agenttop.tui.top.pane_table import screen_column
+from agenttop.tui.widgets.cells import Cell, Line, fit_line, wrapped
 from agenttop.tui.widgets.key_bar import KeyBar
 from agenttop.tui.widgets.lines import Lines
 from agenttop.tui.widgets.table import RowTable

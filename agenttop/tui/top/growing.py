@@ -3,14 +3,14 @@
 from time import monotonic
 
 from agenttop.analysis.analyse import analyse
-from agenttop.fleet.live.session import Session
+from agenttop.live.session import Session
 from agenttop.model.assembly import assemble
 from agenttop.model.errors import AgenttopError, TraceNotFoundError
 from agenttop.model.units import plural
-from agenttop.tui.background import in_background
 from agenttop.tui.explorer.prepared import Prepared, prepare
 from agenttop.tui.explorer.screen import ExplorerScreen
-from agenttop.tui.loading import LoadingScreen
+from agenttop.tui.shell.background import in_background
+from agenttop.tui.shell.loading import LoadingScreen
 
 _REFRESH_S = 1
 # A long run is analysed less often, so that it takes at most this share of the time.

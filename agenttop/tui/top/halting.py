@@ -3,15 +3,15 @@
 from functools import partial
 
 from agenttop.config.live import Verdict
-from agenttop.fleet.live.monitor import Monitor
-from agenttop.fleet.live.session import Session
-from agenttop.fleet.live.snapshot import RunRow
+from agenttop.live.monitor import Monitor
+from agenttop.live.session import Session
+from agenttop.live.snapshot import RunRow
 from agenttop.model.text import one_line
-from agenttop.render.top import run_note
-from agenttop.tui.app import BaseScreen
-from agenttop.tui.background import in_background
-from agenttop.tui.cells import Cell
+from agenttop.render.top.blocks import run_note
+from agenttop.tui.shell.app import BaseScreen
+from agenttop.tui.shell.background import in_background
 from agenttop.tui.top.confirm import ConfirmScreen
+from agenttop.tui.widgets.cells import Cell
 
 
 class HaltDialogue:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from agenttop.fleet.live.run import State
-from agenttop.fleet.live.snapshot import Snapshot
+from agenttop.live.run import State
+from agenttop.live.snapshot import Snapshot
 from agenttop.model.units import NOTHING, count, dollars, duration, moment, plural
-from agenttop.render.top import per_minute, spending_text, state_counts, unit_costs
-from agenttop.tui.cells import Cell, Line, fit, fit_line, joined, spread, wrap
-from agenttop.tui.palette import Ink
+from agenttop.render.top.blocks import per_minute, spending_text, state_counts, unit_costs
+from agenttop.tui.widgets.cells import Cell, Line, fit, fit_line, joined, spread, wrap
+from agenttop.tui.widgets.palette import Ink
 
 STATE_INKS: dict[State, Ink] = {
     State.LOOPING: "alarm",

@@ -1,7 +1,7 @@
 """What the screen's words mean, for the help."""
 
-from agenttop.tui.cells import Cell, Line, fit
-from agenttop.tui.palette import Ink
+from agenttop.tui.widgets.cells import Cell, Line, fit
+from agenttop.tui.widgets.palette import Ink
 
 _MEANINGS: tuple[tuple[str, Ink, str], ...] = (
     ("looping", "alarm", "repeats a tool call and learns nothing new"),

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from agenttop.fleet.live.snapshot import Snapshot
-from agenttop.render import columns
-from agenttop.tui.cells import Cell
-from agenttop.tui.palette import Ink
+from agenttop.live.snapshot import Snapshot
+from agenttop.render.core import columns
 from agenttop.tui.top.panes import MODELS, RESOURCES, Pane
+from agenttop.tui.widgets.cells import Cell
+from agenttop.tui.widgets.palette import Ink
 from agenttop.tui.widgets.table import Column, RowTable
 
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from agenttop.config.live import Verdict
-from agenttop.fleet.live.run import State
-from agenttop.fleet.live.snapshot import Logged, RunRow, Snapshot
-from agenttop.render.columns import Column
-from agenttop.render.signals import MODEL_COLUMNS, RESOURCE_COLUMNS, TOOL_COLUMNS
-from agenttop.render.top import ALERT_COLUMNS, RUN_COLUMNS
-from agenttop.tui.cells import Line
-from agenttop.tui.palette import Ink
+from agenttop.live.run import State
+from agenttop.live.snapshot import Logged, RunRow, Snapshot
+from agenttop.render.core.columns import Column
+from agenttop.render.signals.blocks import MODEL_COLUMNS, RESOURCE_COLUMNS, TOOL_COLUMNS
+from agenttop.render.top.blocks import ALERT_COLUMNS, RUN_COLUMNS
 from agenttop.tui.top import details
 from agenttop.tui.top.header import STATE_INKS
+from agenttop.tui.widgets.cells import Line
+from agenttop.tui.widgets.palette import Ink
 
 # A title and a row of column names.
 _FRAME_ROWS = 2

@@ -6,13 +6,12 @@ from functools import partial
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from agenttop.fleet.live.session import Session
-from agenttop.fleet.live.snapshot import Snapshot
+from agenttop.live.session import Session
+from agenttop.live.snapshot import Snapshot
 from agenttop.model.text import one_line
 from agenttop.sources.receiver import Receiver
-from agenttop.tui.app import BaseScreen
-from agenttop.tui.background import in_background
-from agenttop.tui.cells import Cell, Line, fit_line, joined, rule, wrap
+from agenttop.tui.shell.app import BaseScreen
+from agenttop.tui.shell.background import in_background
 from agenttop.tui.top import header
 from agenttop.tui.top.failures import FailuresScreen
 from agenttop.tui.top.growing import open_run
@@ -22,6 +21,7 @@ from agenttop.tui.top.pacing import GLANCE_S, Pacer
 from agenttop.tui.top.pane_table import PaneTable
 from agenttop.tui.top.panes import ALERTS, PANES, RUNS, TOOLS, Pane, share_height
 from agenttop.tui.top.welcome import welcome
+from agenttop.tui.widgets.cells import Cell, Line, fit_line, joined, rule, wrap
 from agenttop.tui.widgets.key_bar import KeyBar
 from agenttop.tui.widgets.lines import Lines
 from agenttop.tui.widgets.prompt import Prompt

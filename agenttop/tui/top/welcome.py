@@ -2,7 +2,7 @@
 
 from agenttop.sources.receiver import Receiver
 from agenttop.sources.receiver.listening import LOOPBACK, HostPort
-from agenttop.tui.cells import Cell, Line
+from agenttop.tui.widgets.cells import Cell, Line
 
 
 def welcome(source: str, receiver: Receiver | None) -> list[Line]:

@@ -2,8 +2,8 @@
 
 from textual import events
 
-from agenttop.tui.cells import Cell, Line, spread, width_of
-from agenttop.tui.keys import Shortcut, key_name, shortcuts
+from agenttop.tui.shell.keys import Shortcut, key_name, shortcuts
+from agenttop.tui.widgets.cells import Cell, Line, spread, width_of
 from agenttop.tui.widgets.lines import Lines
 
 

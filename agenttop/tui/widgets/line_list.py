@@ -9,7 +9,7 @@ from textual.geometry import Size
 from textual.message import Message
 from textual.strip import Strip
 
-from agenttop.tui.cells import Cell, Line, segments
+from agenttop.tui.widgets.cells import Cell, Line, segments
 from agenttop.tui.widgets.painting import paint, palette_of
 from agenttop.tui.widgets.scroller import Scroller
 

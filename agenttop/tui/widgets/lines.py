@@ -6,7 +6,7 @@ from textual.geometry import Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from agenttop.tui.cells import Line, segments
+from agenttop.tui.widgets.cells import Line, segments
 from agenttop.tui.widgets.painting import paint, palette_of
 
 

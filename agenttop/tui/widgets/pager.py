@@ -6,7 +6,7 @@ from rich.text import Text
 from textual.geometry import Size
 from textual.strip import Strip
 
-from agenttop.tui.cells import Line, segments
+from agenttop.tui.widgets.cells import Line, segments
 from agenttop.tui.widgets.painting import paint, palette_of
 from agenttop.tui.widgets.scroller import Scroller
 

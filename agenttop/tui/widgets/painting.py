@@ -7,7 +7,7 @@ from rich.style import Style
 from textual.strip import Strip
 from textual.widget import Widget
 
-from agenttop.tui.palette import DARK, PALETTES, Palette
+from agenttop.tui.widgets.palette import DARK, PALETTES, Palette
 
 
 def palette_of(widget: Widget) -> Palette:

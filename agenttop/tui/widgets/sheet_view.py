@@ -8,9 +8,9 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 
 from agenttop.model.text import one_line
-from agenttop.render.document import bar
-from agenttop.render.sheet import Bar, Entry, Figure, Sheet, text_of
-from agenttop.tui.cells import Cell, Line, fit, rule, wrapped
+from agenttop.render.core.document import bar
+from agenttop.render.core.sheet import Bar, Entry, Figure, Sheet, text_of
+from agenttop.tui.widgets.cells import Cell, Line, fit, rule, wrapped
 from agenttop.tui.widgets.lines import Lines
 from agenttop.tui.widgets.table import Column, RowTable
 

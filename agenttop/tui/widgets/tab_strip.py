@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from textual import events
 
-from agenttop.tui.cells import Cell, Line, width_of
+from agenttop.tui.widgets.cells import Cell, Line, width_of
 from agenttop.tui.widgets.lines import Lines
 
 TAB_KEYS = tuple("123456789")

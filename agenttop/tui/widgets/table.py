@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from textual.binding import Binding
 
-from agenttop.tui.cells import Cell, Line, fit, fit_line
+from agenttop.tui.widgets.cells import Cell, Line, fit, fit_line
 from agenttop.tui.widgets.line_list import LineList
 
 Row = TypeVar("Row")

@@ -14,7 +14,7 @@ from agenttop.fleet.search import Filters
 from agenttop.tui.diff.opening import load_diff
 from agenttop.tui.explorer.screen import ExplorerScreen
 from agenttop.tui.profile.opening import load_profile
-from tests.profile.traffic import Traffic, write
+from tests.fleet.traffic import Traffic, write
 from tests.support import DATA, span
 from tests.tui.driving import running
 

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import pytest
 from rich.cells import cell_len
 
-from agenttop.fleet.live.session import Session
+from agenttop.live.session import Session
 from agenttop.sources.receiver import Receiver
 from agenttop.tui.top import growing, pacing
 from agenttop.tui.top.screen import TopScreen

@@ -1,0 +1,1 @@
+"""How well the tools, models, shared resources and instrumentation work."""

@@ -1,0 +1,1 @@
+"""What `top`, `watch` and the live demo share."""

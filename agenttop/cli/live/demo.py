@@ -1,0 +1,28 @@
+"""`demo --live`: the simulated fleet, sending to the real receiver."""
+
+from agenttop.cli.live.options import LiveOptions
+from agenttop.cli.live.source import LiveSource
+from agenttop.cli.live.top import print_snapshot, show_screen
+from agenttop.cli.output import OutputFormat, has_screen
+from agenttop.demo.live import SETTINGS, SimulatedFleet
+
+
+def run_live_demo() -> None:
+    on_screen = has_screen()
+    source = LiveSource(LiveOptions(listen="0", duration=None if on_screen else "4s"))
+    # The user's own rules and actions are not for simulated agents.
+    source.settings = SETTINGS
+    # A snapshot has only a few seconds in which to show everything.
+    fleet = SimulatedFleet(speed=1 if on_screen else 6)
+
+    def start() -> None:
+        if source.receiver:
+            fleet.start(f"http://{source.receiver.http_address}")
+
+    try:
+        if on_screen:
+            show_screen(source, follow=True, on_start=start)
+        else:
+            print_snapshot(source, OutputFormat.TEXT, on_start=start)
+    finally:
+        fleet.stop()

@@ -1,0 +1,192 @@
+"""From the options of `top` and `watch` to a running session."""
+
+import os
+import signal
+import stat
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from types import FrameType
+
+from agenttop.cli.inputs import Inputs
+from agenttop.cli.live.options import LiveOptions
+from agenttop.cli.live.settings import idle_rules, seconds, with_flags
+from agenttop.cli.output import notice
+from agenttop.fleet.search import Filters
+from agenttop.live.actions import Notify
+from agenttop.live.alerts import Alert
+from agenttop.live.monitor import Monitor
+from agenttop.live.session import Session
+from agenttop.model.errors import InputError, SourceError
+from agenttop.model.span import NS_PER_S
+from agenttop.model.text import one_line
+from agenttop.model.units import plural
+from agenttop.sources.feeds.feed import Feed
+from agenttop.sources.feeds.follow import Follower
+from agenttop.sources.feeds.polling import Poller
+from agenttop.sources.feeds.replay import Replay
+from agenttop.sources.files.load import Progress, load_spans
+from agenttop.sources.files.paths import STDIN
+from agenttop.sources.loopback import is_loopback
+from agenttop.sources.receiver import DEFAULT_GRPC, DEFAULT_HTTP, Receiver
+from agenttop.sources.sinks.recorder import Recorded
+
+_GLANCE_S = 0.05
+_UNNOTICED_RUNS = 200
+# The default of 5 ms, paid at every hand-over between threads, makes keys and verdicts wait behind the analysis.
+_SWITCH_INTERVAL_S = 0.001
+
+
+class LiveSource:
+    """Exactly one of `paths`, `listens`, `polls` and `flags.replay` says where the spans come from."""
+
+    def __init__(self, flags: LiveOptions) -> None:
+        self.flags = flags
+        files = [flags.replay] if flags.replay else flags.files
+        self._inputs = inputs = Inputs(
+            flags.targets, files, flags.jaeger, flags.tempo, flags.source, flags.config, flags.no_skew
+        )
+        if inputs.trace_ids:
+            raise InputError("an argument is no file; for one trace, use `agenttop trace` or `agenttop report`")
+        self.settings = with_flags(inputs.settings, flags)
+        self.duration_s = seconds(flags.duration, "--duration")
+        named = _named_source(flags)
+        self.paths = inputs.paths if named in (None, "a file") else []
+        self.polls = named == "a backend" or (named is None and not self.paths and inputs.has_backend)
+        self.listens = not (self.paths or self.polls or flags.replay)
+        self.receiver: Receiver | None = None
+        if flags.speed is not None and not flags.replay:
+            raise InputError("--speed is for --replay FILE")
+        if flags.service and not self.polls:
+            raise InputError("--service is for polling a backend")
+        if flags.record and any(os.path.realpath(path) == os.path.realpath(flags.record) for path in self._read_paths):
+            raise InputError("--record names the file that is being read; choose another")
+
+    @property
+    def can_follow(self) -> bool:
+        """It is a pipe, or one file that more text may be added to."""
+        if len(self.paths) != 1 or self.paths == [STDIN]:
+            return self.is_pipe
+        return not os.path.isdir(self.paths[0]) and not self.paths[0].endswith((".gz", ".zst", ".zstd"))
+
+    @property
+    def is_pipe(self) -> bool:
+        with suppress(OSError, ValueError, AttributeError):
+            return self.paths == [STDIN] and not stat.S_ISREG(os.fstat(sys.stdin.fileno()).st_mode)
+        return False
+
+    def session(
+        self, act: bool, on_alert: Callable[[Alert], None] | None = None, notify: Notify | None = None
+    ) -> Session:
+        flags, replays = self.flags, bool(self.flags.replay)
+        serves_http = self.listens and (flags.listen or not flags.listen_grpc)
+        monitor = Monitor(
+            self.settings, act=act and not replays, advisory=not serves_http, on_alert=on_alert, notify=notify
+        )
+        for warning in idle_rules(self.settings.alerts, flags):
+            monitor.warn(warning)
+        return Session(monitor, self._name, replays)
+
+    def review(self, session: Session, progress: Progress | None = None, notify: Notify = notice) -> None:
+        """Reads files to their end, or what a backend holds of the window, and no more."""
+        if self.flags.record:
+            raise InputError("--record is for spans as they arrive; add --follow or --duration")
+        if self.polls:
+            now_ns = time.time_ns()
+            since_ns = now_ns - round(self.settings.live.window_seconds * NS_PER_S)
+            filters = Filters(since_ns=since_ns, service=self.flags.service, limit=0)
+            session.monitor.review(self._inputs.stream(filters, progress, notify), now_ns)
+        else:
+            session.monitor.review(self._inputs.load(progress, notify))
+
+    def start(self, session: Session, progress: Progress | None = None, notify: Notify = notice) -> None:
+        feed = self._feed(session, progress, notify)
+        sys.setswitchinterval(_SWITCH_INTERVAL_S)
+        session.start(Recorded(feed, self.flags.record) if self.flags.record else feed)
+        if self.receiver and not self.settings.live.token_env:
+            for address in filter(None, (self.receiver.http_address, self.receiver.grpc_address)):
+                if not is_loopback(address.host):
+                    notify(f"whoever can reach {address} can send spans and so halt runs; --token-env requires a token")
+
+    def run_until_done(
+        self, session: Session, duration_s: float | None, meanwhile: Callable[[], object] = lambda: None
+    ) -> None:
+        """Until the feed ends, the time is up or a signal comes. What was acknowledged is read in every case."""
+        deadline = time.monotonic() + (float("inf") if duration_s is None else duration_s)
+        previous = signal.signal(signal.SIGTERM, _exit)
+        try:
+            while not (status := session.status()).finished and time.monotonic() < deadline:
+                meanwhile()
+                time.sleep(_GLANCE_S)
+        finally:
+            signal.signal(signal.SIGTERM, previous)
+            finish_reading(session)
+            meanwhile()
+        if status.finished and status.problem:
+            raise InputError(status.problem)
+        if status.finished and not session.monitor.window.span_count:
+            raise InputError(f"{status.name}: no spans; to receive them instead, pass --listen {DEFAULT_HTTP}")
+        if self.polls and status.lag_seconds is None:
+            raise SourceError(status.problem or f"{status.name} gave no answer in time")
+
+    @property
+    def _read_paths(self) -> list[str]:
+        return [self.flags.replay] if self.flags.replay else self.paths
+
+    @property
+    def _name(self) -> str:
+        if self.polls:
+            return self._inputs.backend().name
+        paths = ["standard input" if path == STDIN else one_line(path) for path in self._read_paths]
+        return paths[0] if len(paths) == 1 else plural(len(paths), "file")
+
+    def _feed(self, session: Session, progress: Progress | None, notify: Notify) -> Feed:
+        flags, settings = self.flags, self.settings
+        if flags.replay:
+            recording = load_spans([flags.replay], settings, progress)
+            for problem in recording.problems:
+                notify(problem)
+            speed = 1.0 if flags.speed is None else flags.speed
+            return Replay(recording.spans, speed, f"replay of {self._name} at {speed:g}×")
+        if self.polls:
+            return Poller(self._inputs.backend(), settings.live.window_seconds, flags.service)
+        if self.paths:
+            if len(self.paths) > 1 or not (self.can_follow or self.paths == [STDIN]):
+                raise InputError("only one file can be followed, and it cannot be a folder or compressed")
+            return Follower(self.paths[0], settings.limits)
+        http, grpc = (
+            (flags.listen, flags.listen_grpc) if flags.listen or flags.listen_grpc else (DEFAULT_HTTP, DEFAULT_GRPC)
+        )
+        self.receiver = Receiver(http, grpc, settings.limits, self._token(), session.verdict)
+        return self.receiver
+
+    def _token(self) -> str | None:
+        variable = self.settings.live.token_env
+        if variable is not None and not os.environ.get(variable):
+            # Its name is not repeated: the token itself may have been given by mistake.
+            raise InputError("--token-env or `live.token_env` must name an environment variable that holds the token")
+        return None if variable is None else os.environ[variable]
+
+
+def finish_reading(session: Session) -> None:
+    if (unread := len(session.monitor.backlog)) > _UNNOTICED_RUNS:
+        notice(f"trying the rules on {unread:,} runs that were acknowledged; Ctrl-C gives up")
+    session.stop()
+
+
+def _exit(number: int, _: FrameType | None) -> None:
+    raise SystemExit(128 + number)
+
+
+def _named_source(flags: LiveOptions) -> str | None:
+    kinds = {
+        "a file": flags.targets or flags.files,
+        "--listen": flags.listen or flags.listen_grpc,
+        "a backend": flags.jaeger or flags.tempo or flags.source,
+        "--replay": flags.replay,
+    }
+    named = [kind for kind, given in kinds.items() if given]
+    if len(named) > 1:
+        raise InputError(f"{' and '.join(named)} each name a source; keep one")
+    return named[0] if named else None

@@ -1,0 +1,1 @@
+"""OpenTelemetry's own format, read and written."""

@@ -1,0 +1,1 @@
+"""The formats of other products, and flat lists of spans."""

@@ -1,0 +1,42 @@
+"""Which runs must stop. Kept apart from the window, so that a halt outlives its run's spans."""
+
+from collections import OrderedDict
+
+from agenttop.config.live import Verdict
+from agenttop.live.alerts import Alert
+
+_MOST_HALTS = 50_000
+_RANK = {verdict: rank for rank, verdict in enumerate(Verdict)}
+
+
+class Verdicts:
+    def __init__(self) -> None:
+        self._halts: OrderedDict[str, Alert] = OrderedDict()
+        self._halt_of_unknown: Alert | None = None
+
+    def halt_of(self, trace_id: str) -> Alert | None:
+        return self._halts.get(trace_id)
+
+    def impose(self, alert: Alert) -> None:
+        """The first reason stands until a sterner verdict comes."""
+        standing = self._halts.get(alert.trace_id)
+        if _RANK[alert.verdict] > _RANK[standing.verdict if standing else Verdict.CONTINUE]:
+            self._halts[alert.trace_id] = alert
+            if len(self._halts) > _MOST_HALTS:
+                self._halts.popitem(last=False)
+
+    def impose_on_unknown(self, alert: Alert) -> None:
+        if alert.verdict is not Verdict.CONTINUE:
+            self._halt_of_unknown = alert
+
+    def lift(self, trace_id: str) -> Alert | None:
+        return self._halts.pop(trace_id, None)
+
+    def answer(self, trace_id: str, known: bool) -> dict[str, object]:
+        """What the verdict route says. A halt that is still asked about is the last to be forgotten."""
+        if trace_id in self._halts:
+            self._halts.move_to_end(trace_id)
+        halt = self._halts.get(trace_id, None if known else self._halt_of_unknown)
+        if halt is None:
+            return {"trace_id": trace_id, "verdict": Verdict.CONTINUE.value, "rule": None, "reason": None}
+        return {"trace_id": trace_id, "verdict": halt.verdict.value, "rule": halt.rule.value, "reason": halt.message}

@@ -1,0 +1,1 @@
+"""What every output is built from: documents, tables, and their writers."""

@@ -1,0 +1,94 @@
+"""A document as terminal text."""
+
+import re
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+
+from rich.cells import cell_len, set_cell_size
+from rich.text import Text
+
+from agenttop.model.text import one_line
+from agenttop.render.core.document import Block, Heading, Items, Paragraph, Table, Title
+
+_STYLES = {"plain": "", "quiet": "dim", "warning": "yellow", "alarm": "bold red"}
+_PIPE_WIDTH = 100
+_WIDEST = 120
+_LONGEST_TEXT = 2000
+_NARROWEST_COLUMN = 8
+_WORD = re.compile(r"\S+")
+
+
+def print_document(blocks: Iterable[Block]) -> None:
+    """To stdout: in colour and to the terminal's width, or plain for a pipe."""
+    if sys.stdout.isatty():
+        from rich.console import Console
+
+        console = Console(soft_wrap=True)
+        for line in lay_out(blocks, min(shutil.get_terminal_size().columns, _WIDEST)):
+            console.print(line)
+    else:
+        sys.stdout.write(plain_text(blocks))
+
+
+def plain_text(blocks: Iterable[Block], width: int = _PIPE_WIDTH) -> str:
+    return "".join(f"{line.plain.rstrip()}\n" for line in lay_out(blocks, width))
+
+
+def lay_out(blocks: Iterable[Block], width: int) -> Iterator[Text]:
+    previous = None
+    for block in blocks:
+        opens_part = isinstance(block, Title | Heading) or (
+            isinstance(block, Table) and not isinstance(previous, Heading)
+        )
+        if previous is not None and (opens_part or (isinstance(previous, Table | Items) and isinstance(block, Items))):
+            yield Text()
+        previous = block
+        if isinstance(block, Title | Heading):
+            yield from _wrapped(block.text, width, "bold" if isinstance(block, Title) else "bold cyan")
+        elif isinstance(block, Paragraph):
+            yield from _wrapped(block.text, width, _STYLES[block.tone])
+        elif isinstance(block, Items):
+            yield from _items(block, width)
+        else:
+            yield from _table(block, width)
+
+
+def _wrapped(text: str, width: int, style: str, marker: str = "") -> Iterator[Text]:
+    """Breaks only between words, so that an id or a path can be copied whole."""
+    line, used = marker, cell_len(marker)
+    for position, word in enumerate(_WORD.findall(one_line(text, _LONGEST_TEXT))):
+        if position and used + 1 + cell_len(word) > width:
+            yield Text(line, style)
+            line, used = " " * len(marker), len(marker)
+        elif position:
+            line, used = line + " ", used + 1
+        line, used = line + word, used + cell_len(word)
+    yield Text(line, style)
+
+
+def _items(block: Items, width: int) -> Iterator[Text]:
+    for number, item in enumerate(block.items, 1):
+        marker = f"{number}. " if block.numbered else "! " if block.tone in ("warning", "alarm") else "- "
+        yield from _wrapped(item.text, width, _STYLES[block.tone] or ("bold" if item.details else ""), marker)
+        for detail in item.details:
+            yield from _wrapped(detail, width, "", " " * len(marker))
+
+
+def _table(table: Table, width: int) -> Iterator[Text]:
+    rows = [[one_line(cell) for cell in row] for row in (table.headers, *table.rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    flexible = [column for column, align in enumerate(table.align) if align == "l"]
+    for _ in range(sum(widths) + 2 * (len(widths) - 1) - width if flexible else 0):
+        widest = max(flexible, key=widths.__getitem__)
+        widths[widest] -= widths[widest] > _NARROWEST_COLUMN
+    for position, row in enumerate(rows):
+        cells = (_fit(cell, size, align) for cell, size, align in zip(row, widths, table.align, strict=True))
+        yield Text("  ".join(cells).rstrip(), "" if position else "dim")
+
+
+def _fit(cell: str, width: int, align: str) -> str:
+    spare = width - cell_len(cell)
+    if spare < 0:
+        return set_cell_size(cell, width - 1) + "…"
+    return " " * spare + cell if align == "r" else cell + " " * spare

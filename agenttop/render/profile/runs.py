@@ -1,0 +1,157 @@
+"""A profile's runs as sheets: phases, the slow tail, latency, and groups."""
+
+from agenttop.fleet.profile.distribution import Bucket
+from agenttop.fleet.profile.groups import Group
+from agenttop.fleet.profile.result import Profile
+from agenttop.fleet.profile.rows import Example
+from agenttop.fleet.profile.tail import tail_text
+from agenttop.model.span import NS_PER_S
+from agenttop.model.text import one_line
+from agenttop.model.units import NOTHING, UNKNOWN, duration, moment, percent, plural
+from agenttop.model.vocabulary import Phase
+from agenttop.render.core.sheet import (
+    Bar,
+    Entry,
+    Figure,
+    Header,
+    Sheet,
+    Tint,
+    Value,
+    cost_figure,
+    count_figure,
+    time_figure,
+)
+
+
+def phases_sheet(profile: Profile) -> Sheet:
+    entries = []
+    for phase, ns in profile.phases.items():
+        if ns:
+            share, estimated = profile.share(ns), phase in profile.estimated
+            cells = (
+                Figure(phase.label, tint=phase),
+                time_figure(ns / len(profile.runs), estimated),
+                Figure("~" * estimated + percent(share), share),
+                Bar([(share, phase)]),
+            )
+            entries.append(Entry(cells, _most_of(profile, phase), subject=phase.value))
+    headers = (Header("phase", "k"), Header("a run"), Header("share"), Header("", "b"))
+    return Sheet("Where the time goes (critical path, inferred from span times)", headers, entries)
+
+
+def tail_sheet(profile: Profile) -> Sheet:
+    tail = profile.tail
+    median, slow = tail.median, tail.slow
+
+    def entry(name: Figure, usual: float, worst: float, example: Example, subject: str | None = None) -> Entry:
+        about = isinstance(name.tint, Phase) and name.tint in profile.estimated
+        extra = Figure("+" * (worst > usual) + duration(worst - usual))
+        times = (Figure(time_figure(ns, about).text) for ns in (usual, worst))
+        share = max(worst - usual, 0) / tail.gap_ns if tail.gap_ns > 0 else 0
+        tint: Tint = name.tint if isinstance(name.tint, Phase) else "quiet"
+        return Entry((name, *times, extra, Bar([(min(share, 1), tint)])), example, subject=subject)
+
+    phases = [phase for phase in Phase if median.phases[phase] or slow.phases[phase]]
+    phases.sort(key=lambda phase: median.phases[phase] - slow.phases[phase])
+    entries = [entry(Figure("whole run", tint="strong"), median.wall_ns, slow.wall_ns, Example(slow.example))]
+    for phase in phases:
+        name = Figure(f"  {phase.label}", tint=phase)
+        entries.append(entry(name, median.phases[phase], slow.phases[phase], _most_of(profile, phase), phase.value))
+    if tail.causes:
+        entries.append(Entry((Figure("by operation", tint="strong"), "", "", "", Bar([])), Example(slow.example)))
+    for cause in tail.causes:
+        name = Figure(f"  {cause.name}")
+        entries.append(entry(name, cause.median_ns, cause.tail_ns, Example(cause.example), cause.name))
+    headers = (Header("", "l"), Header("median run"), Header("slow tail"), Header("extra"), Header("", "b"))
+    note = f"Means of the {plural(median.size, 'run')} in the middle and of the slowest {slow.size:,}."
+    return Sheet("The median run and the slow tail", headers, entries, [tail_text(tail)], [note])
+
+
+def histogram_sheet(profile: Profile) -> Sheet:
+    wall, most, entries = profile.wall, max(bucket.count for bucket in profile.histogram), []
+    for bucket in profile.histogram:
+        marks = {"p50": wall.p50, "p95": wall.p95, "p99": wall.p99}
+        inside = " ".join(name for name, ns in marks.items() if bucket.low_ns <= ns < bucket.high_ns)
+        cells = (
+            Figure(f"{duration(bucket.low_ns)} – {duration(bucket.high_ns)}"),
+            Figure(f"{bucket.count:,}"),
+            Figure(inside, tint="strong"),
+            Bar([((bucket.count - bucket.failed) / most, "accent"), (bucket.failed / most, "alarm")]),
+        )
+        entries.append(_bucket_entry(bucket, cells))
+    return Sheet("Latency", (Header("wall time"), Header("runs"), Header("", "k"), Header("", "b")), entries)
+
+
+def over_time_sheet(profile: Profile) -> Sheet:
+    buckets = profile.over_time
+    most = max(bucket.wall.p95 for bucket in buckets if bucket.wall) or 1
+    period_ns = buckets[0].high_ns - buckets[0].low_ns
+    one_day = moment(buckets[0].low_ns).date() == moment(buckets[-1].low_ns).date()
+    form = ("" if one_day else "%b %d ") + ("%H:%M:%S" if period_ns < 60 * NS_PER_S else "%H:%M")
+    entries = []
+    for bucket in buckets:
+        wall = bucket.wall
+        cells: tuple[Value, ...] = (
+            f"{moment(bucket.low_ns):{form}}",
+            Figure(f"{bucket.count:,}"),
+            Figure(f"{bucket.failed:,}" if bucket.failed else NOTHING, tint="alarm" if bucket.failed else "plain"),
+            *((Figure(duration(wall.p50)), Figure(duration(wall.p95))) if wall else (NOTHING, NOTHING)),
+            Bar([(wall.p50 / most, "accent"), ((wall.p95 - wall.p50) / most, "quiet")] if wall else []),
+        )
+        entries.append(_bucket_entry(bucket, cells))
+    headers = (Header("from (UTC)", "k"), *map(Header, ("runs", "failed", "p50", "p95")), Header("up to p95", "b"))
+    return Sheet("Latency over time", headers, entries)
+
+
+def groups_sheet(profile: Profile) -> Sheet:
+    headers = (
+        Header(one_line(" / ".join(profile.group_keys), 40), "l"),
+        Header("runs"),
+        Header("p50"),
+        Header("p95", expendable=1),
+        Header("steps", expendable=2),
+        Header("tokens", expendable=3),
+        Header("tools/turn", expendable=5),
+        Header("useful", expendable=4),
+        Header("success", expendable=6),
+        Header("cost/run", expendable=7, printed=False),
+        Header("cost/success"),
+    )
+    note = "Steps and tokens are means for a run. Useful is the share of steps that led to something new."
+    return Sheet(f"By {headers[0].title}", headers, [_group_entry(group) for group in profile.groups], notes=[note])
+
+
+def _group_entry(group: Group) -> Entry:
+    per_turn = group.tool_calls_per_turn
+    per_turn_text = UNKNOWN if per_turn is None else f"{per_turn:.2f}"
+    cells = (
+        group.name,
+        Figure(f"{group.size:,}", group.size),
+        time_figure(group.wall.p50),
+        time_figure(group.wall.p95),
+        Figure(f"{group.steps:.1f}", group.steps),
+        count_figure(group.tokens),
+        Figure(per_turn_text, per_turn),
+        Figure(percent(group.efficiency), group.efficiency),
+        Figure(percent(group.success_rate), group.success_rate),
+        cost_figure(group.usd),
+        Figure(NOTHING) if group.usd_per_success is None else cost_figure(group.usd_per_success),
+    )
+    detail = (
+        f"{group.name}: {per_turn_text} tool calls a turn · {percent(group.efficiency)} of steps useful · "
+        f"{percent(group.success_rate)} succeed · {cost_figure(group.usd).text} a run"
+    )
+    return Entry(cells, Example(group.example), detail)
+
+
+def _bucket_entry(bucket: Bucket, cells: tuple[Value, ...]) -> Entry:
+    if bucket.wall is None or bucket.example is None:
+        return Entry(cells)
+    failed = f", {bucket.failed:,} failed" if bucket.failed else ""
+    detail = f"{plural(bucket.count, 'run')}{failed}; the slowest took {duration(bucket.wall.most)}"
+    return Entry(cells, Example(bucket.example), detail)
+
+
+def _most_of(profile: Profile, phase: Phase) -> Example:
+    times = [run.phases.get(phase, 0) for run in profile.runs]
+    return Example(times.index(max(times)))

@@ -1,0 +1,108 @@
+"""The wording of a trace's headline figures, which the report and the explorer share."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from agenttop.analysis.findings.finding import Finding
+from agenttop.analysis.result import Analysis
+from agenttop.analysis.rollups import PhaseTotal
+from agenttop.analysis.trajectory.follow import Trajectory
+from agenttop.model.units import UNKNOWN, count, dollars, duration, percent, plural
+from agenttop.model.vocabulary import Phase
+from agenttop.render.core.document import Block, Heading, Item, Items, Paragraph, bullets
+
+
+class PhaseRow(Struct, frozen=True):
+    """A row of the phase table. With `likely` set, it is a sub-row: a guess about part of the unaccounted time."""
+
+    phase: Phase
+    label: str
+    fraction: float
+    time: str
+    share: str
+    tokens: str = ""
+    usd: str = ""
+    likely: Phase | None = None
+
+
+def phase_rows(analysis: Analysis) -> list[PhaseRow]:
+    """The phases that took time or money, longest first."""
+    rows, wall = [], analysis.wall_ns or 1
+    for total in analysis.phases.values():
+        if total.critical_ns or not (total.tokens.empty and total.usd.empty):
+            rows.append(_phase_row(total, total.critical_ns / wall))
+        for likely, ns in analysis.likely_ns.items() if total.phase is Phase.UNACCOUNTED else ():
+            if likely is not None:
+                label = f"  likely {likely.label}"
+                rows.append(
+                    PhaseRow(total.phase, label, ns / wall, f"~{duration(ns)}", percent(ns / wall), likely=likely)
+                )
+    return rows
+
+
+def _phase_row(total: PhaseTotal, fraction: float) -> PhaseRow:
+    time, share = ("≥" if total.partly_unsplit else "") + ("~" if total.estimated else ""), percent(fraction)
+    time += duration(total.critical_ns)
+    if total.partly_unsplit and not total.critical_ns:
+        time = share = UNKNOWN
+    return PhaseRow(total.phase, total.phase.label, fraction, time, share, count(total.tokens), dollars(total.usd))
+
+
+def wall_text(analysis: Analysis) -> str:
+    return ("≥" if analysis.open_ended else "") + duration(analysis.wall_ns)
+
+
+def cost_text(analysis: Analysis) -> str:
+    usd = analysis.costs.usd
+    return "cost unknown" if usd.empty or usd.value is None else dollars(usd)
+
+
+def tokens_text(analysis: Analysis) -> str:
+    costs = analysis.costs
+    if costs.input_tokens.empty or not (costs.input_tokens.counted or costs.output_tokens.counted):
+        return "tokens not recorded"
+    return f"{count(costs.input_tokens)} tokens in, {count(costs.output_tokens)} out"
+
+
+def calls_text(analysis: Analysis) -> str:
+    parts = []
+    for calls, noun in ((analysis.model_calls, "model call"), (analysis.tool_calls, "tool call")):
+        failed = sum([call.error is not None for call in calls])
+        parts.append(plural(len(calls), noun) + (f" ({failed:,} failed)" if failed else ""))
+    return ", ".join(parts)
+
+
+def saving_text(finding: Finding) -> str:
+    """What a finding is worth: its time, or its money where it costs no time."""
+    worth = dollars(finding.usd) if finding.usd and not finding.saving_ns else duration(finding.saving_ns)
+    return ("~" if finding.estimated else "") + worth
+
+
+def trajectory_text(trajectory: Trajectory) -> str:
+    parts = [f"{plural(trajectory.steps, 'step')}, {trajectory.verdict}"]
+    parts += detour_texts(trajectory.retries, trajectory.backtracks, trajectory.replans)
+    if trajectory.efficiency is not None:
+        parts.append(f"{percent(trajectory.efficiency)} of steps useful")
+    if trajectory.wasted_ns:
+        money = f" and {dollars(trajectory.wasted_usd)}" if trajectory.wasted_usd.known else ""
+        parts.append(f"{wasted_text(trajectory)}{money} wasted")
+    return " · ".join(parts)
+
+
+def wasted_text(trajectory: Trajectory) -> str:
+    """A lower bound when some steps could not be judged."""
+    return ("≥" if trajectory.useful_steps is None else "") + duration(trajectory.wasted_ns)
+
+
+def detour_texts(retries: int, backtracks: int, replans: int) -> list[str]:
+    counts = (retries, "retry", "retries"), (backtracks, "backtrack", ""), (replans, "replan", "")
+    return [plural(*counted) for counted in counts if counted[0]]
+
+
+def caveat_blocks(analysis: Analysis) -> Iterator[Block]:
+    yield Heading("Warnings")
+    yield from bullets(analysis.warnings, "warning") or [Paragraph("None.", "quiet")]
+    yield Heading("Assumptions")
+    inferred = "Spans do not say what waited for what, so the critical path, slack and savings are inferred from times."
+    yield Items([Item(text) for text in (inferred, *analysis.assumptions)])

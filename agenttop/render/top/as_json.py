@@ -1,0 +1,91 @@
+"""`top --once --json`. Scripts rely on it: fields may be added, never renamed or dropped."""
+
+from typing import Any
+
+from agenttop.live.snapshot import RunRow, Snapshot, UnitCost, remaining
+from agenttop.render.core.json_text import SCHEMA, ms
+from agenttop.render.signals.as_json import tables_json
+
+
+def snapshot_json(snapshot: Snapshot) -> dict[str, Any]:
+    source = snapshot.source
+    return {
+        "schema": SCHEMA,
+        "time_unix_ms": ms(snapshot.now_ns),
+        "source": {"name": source.name, "lag_seconds": source.lag_seconds, "skipped": source.skipped},
+        "span_count": snapshot.span_count,
+        "run_count": snapshot.run_count,
+        "evicted_spans": snapshot.evicted_spans,
+        "evicted_runs": snapshot.evicted_runs,
+        "budget": _budget(snapshot),
+        "runs": [_run(run) for run in sorted(snapshot.roster.runs, key=lambda run: (run.start_ns, run.trace_id))],
+        **tables_json(snapshot.signals),
+        "alert_count": snapshot.alert_count,
+        "alerts": [entry.alert.as_document() for entry in reversed(snapshot.alerts)],
+        "warnings": snapshot.problems + snapshot.warnings,
+    }
+
+
+def _budget(snapshot: Snapshot) -> dict[str, Any]:
+    roster, rates = snapshot.roster, snapshot.rates
+    return {
+        "cost_usd": snapshot.usd.figure,
+        "cost_complete": snapshot.usd.exact is not None,
+        "tokens": snapshot.tokens.figure,
+        "usd_remaining": remaining(snapshot.budget.fleet_usd, snapshot.usd),
+        "tokens_remaining": remaining(snapshot.budget.fleet_tokens, snapshot.tokens),
+        "usd_per_minute": rates.usd.per_minute.figure,
+        "tokens_per_minute": rates.tokens.per_minute.figure,
+        "rates_extrapolated": rates.usd.brief,
+        **_unit_cost("run", roster.per_run),
+        **_unit_cost("useful_step", roster.per_useful_step),
+        **_unit_cost("successful_run", roster.per_success),
+    }
+
+
+def _unit_cost(unit: str, cost: UnitCost) -> dict[str, float | None]:
+    return {f"usd_per_{unit}": cost.usd.figure, f"tokens_per_{unit}": cost.tokens.figure}
+
+
+def _run(run: RunRow) -> dict[str, Any]:
+    totals = run.totals
+    return {
+        "trace_id": run.trace_id,
+        "agent": run.agent,
+        "service": run.service,
+        "state": run.state,
+        "verdict": run.halt.verdict if run.halt else "continue",
+        "start_unix_ms": ms(run.start_ns),
+        "wall_ms": ms(run.wall_ns),
+        "span_count": run.span_count,
+        "cost_usd": totals.usd.figure,
+        "cost_complete": totals.usd.exact is not None,
+        "tokens": totals.tokens.figure,
+        "usd_per_minute": run.usd_per_minute.figure,
+        "usd_remaining": run.usd_remaining,
+        "steps": totals.steps,
+        "reasoning_depth": totals.model_calls,
+        "tool_depth": run.tool_depth,
+        "failed_calls": totals.failed_calls,
+        "retries": totals.retries,
+        "backtracks": totals.backtracks,
+        "replans": run.replans,
+        "efficiency": run.efficiency,
+        "looping": run.looping,
+        "loop_score": run.loop_score.value,
+        "loop": _loop(run),
+        "error": run.error,
+    }
+
+
+def _loop(run: RunRow) -> dict[str, Any] | None:
+    if run.repetition is None:
+        return None
+    return {
+        "agent": run.repetition.agent,
+        "tools": run.repetition.tools,
+        "evidence": run.repetition.evidence,
+        "calls": run.totals.loop_calls,
+        "wasted_ms": ms(run.totals.loop_ns),
+        "wasted_usd": run.totals.loop_usd.figure,
+    }

@@ -1,0 +1,1 @@
+"""Finds the model calls, tool calls and agents among a trace's spans."""

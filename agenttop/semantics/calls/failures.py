@@ -1,0 +1,77 @@
+"""Whether a span failed, and why."""
+
+from agenttop.model.span import NS_PER_MS, Event, Span, Status
+from agenttop.semantics.attributes import dig, first_count, first_text, structured
+from agenttop.semantics.calls.records import Failure
+from agenttop.semantics.dialects import phrases
+from agenttop.semantics.dialects.keys import FAILURE_FLAGS, TOOL_RESULT_EVENT, Keys
+
+LONGEST_ERROR = 2000
+_LAST_MOMENT_NS = 2 * NS_PER_MS
+_NO_ERROR = ("false", "none", "null", "0")
+_BARE_KINDS = ("true", "error", "exception")
+_FAILED = Status.ERROR
+
+
+def error_of(span: Span, keys: Keys) -> str | None:
+    if not (span.status is _FAILED or keys.failure_flag or keys.failure_text or span.events):
+        return None
+    if not _failed(span, keys):
+        return None
+    attributes = span.attributes
+    exception = next((event.attributes for event in reversed(span.events) if event.name == "exception"), {})
+    kind = first_text(attributes, keys.failure_text) or str(exception.get("exception.type") or "").rpartition(".")[2]
+    message = (
+        span.status_message
+        or first_text(attributes, keys.failure_detail)
+        or str(exception.get("exception.message") or "")
+    )
+    if not (kind or message) and (status := first_count(attributes, keys.http_status)):
+        return f"HTTP {status}"
+    kind, message = phrases.CLASS_REPR.sub(r"\1", kind), _readable(message[:LONGEST_ERROR])
+    if kind.startswith("{"):
+        kind = _readable(kind) if not message else ""
+    says_nothing = kind in message or kind.lower() in _BARE_KINDS
+    return ": ".join(filter(None, (message,) if says_nothing else (kind, message)))[:LONGEST_ERROR] or "failed"
+
+
+def _readable(message: str) -> str:
+    """The OpenAI Agents SDK reports an error as an object."""
+    if isinstance(facts := structured(message), dict):
+        message = str(dig(facts, "data.error") or facts.get("message") or message)
+    return phrases.ERROR_CLUTTER.sub("", message)
+
+
+def _failed(span: Span, keys: Keys) -> bool:
+    attributes = span.attributes
+    if span.status is _FAILED:
+        return True
+    if any(str(attributes[key]).lower() in FAILURE_FLAGS[key] for key in keys.failure_flag):
+        return True
+    if (first_text(attributes, keys.failure_text) or "false").lower() not in _NO_ERROR:
+        return True
+    for event in span.events:
+        facts = event.attributes
+        if facts.get("event.name") == TOOL_RESULT_EVENT and str(facts.get("success")).lower() == "false":
+            return True
+        if event.name == "exception" and _ended_by(span, keys, event):
+            return True
+    return False
+
+
+def _ended_by(span: Span, keys: Keys, exception: Event) -> bool:
+    """An exception that was handled is no failure. After one that was not, the span does no more and has no result."""
+    if span.status is not Status.OK and str(exception.attributes.get("exception.escaped")).lower() == "true":
+        return True
+    remaining = span.end_ns - exception.time_ns
+    if remaining < -_LAST_MOMENT_NS:
+        return True  # LangSmith adds it at export, and may leave the status at OK.
+    last_act = remaining <= min(_LAST_MOMENT_NS, span.duration_ns // 20)
+    return last_act and span.status is not Status.OK and bool(keys.tool_name) and not keys.tool_result
+
+
+def classify_failure(error: str, http_status: int | None = None) -> Failure:
+    text = f"{http_status} {error}"
+    if phrases.RATE_LIMIT.search(text):
+        return Failure.RATE_LIMIT
+    return Failure.TIMEOUT if phrases.TIMEOUT.search(text) else Failure.OTHER

@@ -1,0 +1,50 @@
+"""Tokens that only an agent or workflow reports."""
+
+from agenttop.model.vocabulary import Kind
+from agenttop.semantics.calls.model_calls import read_call
+from agenttop.semantics.calls.records import ModelCall
+from agenttop.semantics.dialects import kinds
+from agenttop.semantics.reading import Reading, Repair
+
+
+def find_usage_totals(reading: Reading) -> None:
+    """A grouping span's own usage counts only when nothing below it reports any."""
+    keys = reading.keys
+    reporting = {
+        span
+        for span in reading.of_kind(Kind.AGENT, Kind.WORKFLOW, Kind.OTHER)
+        if (keys[span].input_tokens or keys[span].output_tokens or keys[span].usage_object)
+        and reading.labels[span].trait is not kinds.Trait.SYNTHETIC
+    }
+    if not reporting:
+        return
+    explained = reading.ancestors_of([call.span for call in reading.model_calls if call.usage.known])
+    totals: dict[int, ModelCall] = {}
+    for span in reversed(reading.order):
+        if span in reporting and span not in explained and (total := read_call(reading, span)).usage.known:
+            totals[span] = total
+        if span in totals or span in explained:
+            explained.add(reading.parents[span])
+    _cover_calls(reading, totals)
+
+
+def _cover_calls(reading: Reading, totals: dict[int, ModelCall]) -> None:
+    total_above: dict[int, int] = {}
+    for span in reading.order if totals else ():
+        if span in totals or reading.parents[span] in total_above:
+            total_above[span] = total_above.get(reading.parents[span], span)
+    below: dict[int, list[ModelCall]] = {span: [] for span in sorted(totals)}
+    for call in reading.model_calls:
+        if call.span in total_above:
+            below[total_above[call.span]].append(call)
+    for span, calls in below.items():
+        total = totals[span]
+        if len(calls) == 1:
+            calls[0].usage, calls[0].reported_usd = total.usage, calls[0].reported_usd or total.reported_usd
+            continue
+        for call in calls:
+            call.covered = True
+        if len(models := {call.model for call in calls}) == 1:
+            total.model = total.model or models.pop()
+        reading.usage_totals.append(total)
+        reading.note(Repair.TOTAL_ONLY, span)

@@ -1,0 +1,1 @@
+"""Jaeger and Tempo: reaching them, searching them and fetching traces."""

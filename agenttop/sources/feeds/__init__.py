@@ -1,0 +1,1 @@
+"""Live sources that go and get their spans."""

@@ -1,0 +1,1 @@
+"""Spans from files, folders and standard input."""

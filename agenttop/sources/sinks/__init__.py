@@ -1,0 +1,1 @@
+"""Where spans and results are written or sent."""

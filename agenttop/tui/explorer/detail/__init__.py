@@ -1,0 +1,1 @@
+"""The detail of the selected span or gap."""

@@ -1,0 +1,1 @@
+"""What stands above the chart: totals, findings and phases."""

@@ -1,0 +1,55 @@
+"""Where the time went, phase by phase."""
+
+from textual.binding import Binding
+
+from agenttop.model.units import NOTHING
+from agenttop.render.core.document import bar
+from agenttop.render.report.summary import PhaseRow
+from agenttop.tui.explorer.summary.figures import Figures, figure_cells, figures_heading, width_of_figures
+from agenttop.tui.widgets.cells import Cell, Line, fit
+from agenttop.tui.widgets.line_list import LineList
+
+_LABEL_WIDTH = 23
+_FIGURES = (("time", 9), ("share", 6), ("tokens", 8), ("cost", 10))
+
+
+class PhaseList(LineList):
+    DEFAULT_CSS = "PhaseList { scrollbar-size-vertical: 0; }"
+    BINDINGS = [Binding("enter", "choose", "its spans", tooltip="List this phase's spans by contribution")]
+    header_height = 1
+    empty_text, idle_mark = "The trace took no time.", " "
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.phases: list[PhaseRow] = []
+
+    def show(self, phases: list[PhaseRow]) -> None:
+        labels = [row.label for row in phases]
+        selected = self.phases[self.cursor].label if self.phases else None
+        self.phases = phases
+        self.set_count(len(phases), labels.index(selected) if selected in labels else self.cursor)
+
+    def draw_header(self, y: int, width: int) -> Line:
+        below = self.count - self.page_height - self.scroll_offset.y
+        title = [Cell("Where the time went", "heading"), Cell(f" {below} more ↓" if below > 0 else "", "quiet")]
+        return figures_heading(title, _figures(width), width)
+
+    def draw_row(self, index: int, width: int) -> Line:
+        row, figures = self.phases[index], _figures(width)
+        bar_width = max(width - _LABEL_WIDTH - width_of_figures(figures) - 2, 0)
+        drawn = bar(row.fraction / (self.phases[0].fraction or 1), bar_width)[:bar_width]
+        cells = (
+            Cell(row.time, "quiet" if row.likely else "plain"),
+            Cell(row.share, "quiet"),
+            Cell(row.tokens, "faint" if row.tokens == NOTHING else "quiet"),
+            Cell(row.usd, "faint" if row.usd == NOTHING else "money"),
+        )
+        return [
+            Cell(fit(row.label, _LABEL_WIDTH) + " ", "quiet" if row.likely else row.phase),
+            Cell(drawn, "faint" if row.likely else row.phase),
+            *figure_cells(cells, figures),
+        ]
+
+
+def _figures(width: int) -> Figures:
+    return _FIGURES if width >= 58 else _FIGURES[:2]

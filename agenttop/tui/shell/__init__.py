@@ -1,0 +1,1 @@
+"""The app that the screens run in, and what they share."""
