@@ -6,15 +6,12 @@ import uuid
 
 import pytest
 from msgspec.structs import replace
-from tests.sources.backends.test_real_jaeger import store
 
 from agenttop.formats.otlp.encoding import encode_otlp_json
 from agenttop.model.span import Origin
 from tests.live.fleet import repeated, steps, trace_id, watching
-from tests.sources import conftest as sources
+from tests.sources.backends.test_real_jaeger import store
 from tests.support import EPOCH_NS
-
-jaeger, dead_url = sources.jaeger, sources.dead_url
 
 
 def test_a_loop_in_jaeger_is_found_before_its_root_arrives(cli, jaeger):
