@@ -1,16 +1,12 @@
 """Why a model phase is long, and what shortens it."""
 
-from typing import TYPE_CHECKING
-
 from agenttop.analysis.cost.context import payload_size, turns_of
+from agenttop.analysis.result import Analysis
 from agenttop.model.text import one_line
 from agenttop.model.total import Total
 from agenttop.model.units import count, duration, percent, plural, size
 from agenttop.model.vocabulary import Phase
 from agenttop.semantics.calls.records import ModelCall
-
-if TYPE_CHECKING:
-    from agenttop.analysis.result import Analysis
 
 _MUCH_REASONING = 0.3
 _WELL_CACHED = 0.7
@@ -18,7 +14,7 @@ _WELL_CACHED = 0.7
 _SWELLING = 0.25
 
 
-def describe_model_time(analysis: "Analysis", phase: Phase, worst: int) -> tuple[str, str, str]:
+def describe_model_time(analysis: Analysis, phase: Phase, worst: int) -> tuple[str, str, str]:
     """The subject, the evidence and the lever."""
     at = analysis.model_call_at
     calls = [at[span] for span in analysis.contributions[phase] if span in at]
@@ -56,7 +52,7 @@ def _prefill(calls: list[ModelCall], worst: ModelCall) -> tuple[str, str]:
     return evidence, "Shorten the prompt, and keep its start unchanged so that it is cached."
 
 
-def _swelling(analysis: "Analysis", call: ModelCall) -> tuple[str, str] | None:
+def _swelling(analysis: Analysis, call: ModelCall) -> tuple[str, str] | None:
     turn = next((turn for turn in turns_of(analysis.reading.agents[call.agent]) if turn.call.span == call.span), None)
     if turn is None or not turn.tools or (turn.growth or 0) < _SWELLING * (turn.previous.usage.input or 1):
         return None

@@ -1,26 +1,23 @@
 """Findings about spending that the critical path does not show."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from agenttop.analysis.cost.context import turns_of
 from agenttop.analysis.findings.finding import Finding
+from agenttop.analysis.result import Analysis
 from agenttop.model.text import one_line
 from agenttop.model.units import count, dollars, percent, plural
-
-if TYPE_CHECKING:
-    from agenttop.analysis.result import Analysis
 
 _WORTHWHILE_SHARE = 0.15
 
 
-def money_findings(analysis: "Analysis") -> Iterator[Finding]:
+def money_findings(analysis: Analysis) -> Iterator[Finding]:
     for finding in (_uncached_context(analysis), _off_path(analysis)):
         if finding and finding.usd and finding.usd >= analysis.costs.usd.known * _WORTHWHILE_SHARE:
             yield finding
 
 
-def _uncached_context(analysis: "Analysis") -> Finding | None:
+def _uncached_context(analysis: Analysis) -> Finding | None:
     if all(call.usage.cached is None for call in analysis.model_calls):
         return None
     resent = [
@@ -44,7 +41,7 @@ def _uncached_context(analysis: "Analysis") -> Finding | None:
     )
 
 
-def _off_path(analysis: "Analysis") -> Finding | None:
+def _off_path(analysis: Analysis) -> Finding | None:
     bills = ((span, cost) for span, cost in analysis.costs.by_span.items() if span not in analysis.trace.unfinished)
     spent = [(cost.usd, span) for span, cost in bills if cost.usd and not analysis.dag.on_path[span]]
     if not spent:

@@ -1,22 +1,20 @@
 """Parallel tools that finish about together gain nothing one at a time, so they are one finding."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from agenttop.analysis.findings.finding import Finding
+from agenttop.analysis.result import Analysis
 from agenttop.model.text import one_line
 from agenttop.model.units import duration
 from agenttop.model.vocabulary import Phase
-
-if TYPE_CHECKING:
-    from agenttop.analysis.result import Analysis
 
 # An agent, and the model call that asked for the tools.
 _Batch: TypeAlias = tuple[int, int | None]
 
 
 class ParallelTools:
-    def __init__(self, analysis: "Analysis") -> None:
+    def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
         self._findings: dict[frozenset[_Batch], Finding | None] = {}
 

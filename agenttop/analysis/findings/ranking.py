@@ -1,20 +1,16 @@
 """Chooses the three to five findings that matter most."""
 
-from typing import TYPE_CHECKING
-
 from agenttop.analysis.findings.finding import Finding
 from agenttop.analysis.findings.money import money_findings
 from agenttop.analysis.findings.time import time_findings
 from agenttop.analysis.findings.waste import waste_findings
-
-if TYPE_CHECKING:
-    from agenttop.analysis.result import Analysis
+from agenttop.analysis.result import Analysis
 
 _FEWEST, _MOST = 3, 5
 _WORTHWHILE_SHARE, _NOTICEABLE_SHARE = 0.02, 0.005
 
 
-def rank_findings(analysis: "Analysis") -> list[Finding]:
+def rank_findings(analysis: Analysis) -> list[Finding]:
     """By saving. The worst loop and the largest waste of money keep their places however little time they cost."""
     candidates = [*waste_findings(analysis), *time_findings(analysis, _MOST)]
     candidates.sort(key=lambda finding: -finding.saving_ns)

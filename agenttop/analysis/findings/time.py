@@ -2,26 +2,23 @@
 
 from collections.abc import Iterator
 from heapq import nlargest
-from typing import TYPE_CHECKING
 
 from agenttop.analysis.findings.finding import Finding
 from agenttop.analysis.findings.levers import LEVERS
 from agenttop.analysis.findings.model_time import describe_model_time
 from agenttop.analysis.findings.parallel_tools import ParallelTools
+from agenttop.analysis.result import Analysis
 from agenttop.analysis.timing.path import Gap
 from agenttop.model.text import one_line
 from agenttop.model.units import duration, percent, plural
 from agenttop.model.vocabulary import MODEL_PHASES, Phase
-
-if TYPE_CHECKING:
-    from agenttop.analysis.result import Analysis
 
 # A saving this close to the time on the path is not worth telling apart.
 _NEARLY_ALL = 0.95
 _HARDLY_ANY = 0.1
 
 
-def time_findings(analysis: "Analysis", most: int) -> Iterator[Finding]:
+def time_findings(analysis: Analysis, most: int) -> Iterator[Finding]:
     """Re-timing is linear in the trace, so only the groups that hold the path longest are tried."""
     groups: dict[tuple[Phase, str], dict[int, int]] = {}
     for phase, spans in analysis.contributions.items():
@@ -48,14 +45,14 @@ def time_findings(analysis: "Analysis", most: int) -> Iterator[Finding]:
             yield _unaccounted(analysis, [gap for gap in analysis.gaps if gap.likely is likely], critical)
 
 
-def _told_as_waste(analysis: "Analysis", phase: Phase, spans: dict[int, int], looped: set[int]) -> bool:
+def _told_as_waste(analysis: Analysis, phase: Phase, spans: dict[int, int], looped: set[int]) -> bool:
     """A tool that is slow because it is called in a loop, or model calls that all failed, have a finding already."""
     if phase is Phase.LLM_UNSPLIT:
         return spans.keys() <= analysis.reading.errors.keys()
     return phase is Phase.TOOL_EXECUTION and 2 * len(looped.intersection(spans)) > len(spans)
 
 
-def _holds_path(analysis: "Analysis", phase: Phase, name: str, spans: dict[int, int], saving: int) -> Finding:
+def _holds_path(analysis: Analysis, phase: Phase, name: str, spans: dict[int, int], saving: int) -> Finding:
     critical, worst = sum(spans.values()), max(spans, key=spans.__getitem__)
     total = analysis.phases[phase]
     if phase in MODEL_PHASES:
@@ -72,7 +69,7 @@ def _holds_path(analysis: "Analysis", phase: Phase, name: str, spans: dict[int, 
     return Finding(phase.value, title, evidence, lever, saving, worst, phase, usd, total.estimated, critical)
 
 
-def _saving(analysis: "Analysis", phase: Phase, name: str, spans: dict[int, int]) -> int:
+def _saving(analysis: Analysis, phase: Phase, name: str, spans: dict[int, int]) -> int:
     if analysis.timeline.children.keys().isdisjoint(spans) and analysis.dag.nothing_beside(spans):
         return sum(spans.values())
     # Calls of the same tool that are off the path would get faster too.
@@ -80,7 +77,7 @@ def _saving(analysis: "Analysis", phase: Phase, name: str, spans: dict[int, int]
     return analysis.retiming().scale_phase(phase, 0, None if phase in MODEL_PHASES else [*spans, *peers]).saving_ns()
 
 
-def _calls_evidence(analysis: "Analysis", phase: Phase, spans: dict[int, int], worst: int) -> str:
+def _calls_evidence(analysis: Analysis, phase: Phase, spans: dict[int, int], worst: int) -> str:
     share = percent(sum(spans.values()) / analysis.wall_ns)
     evidence = f"{share} of the wall time, in {plural(len(spans), 'call')}"
     if len(spans) > 1:
@@ -95,7 +92,7 @@ def _calls_evidence(analysis: "Analysis", phase: Phase, spans: dict[int, int], w
     return evidence + "."
 
 
-def _main_part(analysis: "Analysis", span: int, critical: int) -> str | None:
+def _main_part(analysis: Analysis, span: int, critical: int) -> str | None:
     parts = [child for child in analysis.timeline.children.get(span, ()) if analysis.phase_map.subjects[child] == span]
     largest = max(parts, key=analysis.dag.path_ns, default=None)
     if largest is None or 2 * analysis.dag.path_ns(largest) < critical:
@@ -103,7 +100,7 @@ def _main_part(analysis: "Analysis", span: int, critical: int) -> str | None:
     return one_line(analysis.span_name(largest), 60)
 
 
-def _rival(analysis: "Analysis", span: int) -> str:
+def _rival(analysis: Analysis, span: int) -> str:
     rival = analysis.dag.takes_over(span)
     if rival is None or analysis.dag.on_path[rival]:
         return "parallel work"
@@ -114,7 +111,7 @@ def _rival(analysis: "Analysis", span: int) -> str:
     return "parallel work" if analysis.label(rival) == analysis.label(span) else one_line(analysis.label(rival), 60)
 
 
-def _unaccounted(analysis: "Analysis", gaps: list[Gap], critical: int) -> Finding:
+def _unaccounted(analysis: Analysis, gaps: list[Gap], critical: int) -> Finding:
     worst = max(gaps, key=lambda gap: gap.duration_ns)
     title = f"{duration(critical)} is unaccounted for" + (f", likely {worst.likely.label}" if worst.likely else "")
     title += " elsewhere" if worst.likely is None and critical < max(analysis.likely_ns.values()) else ""
@@ -137,7 +134,7 @@ def _unaccounted(analysis: "Analysis", gaps: list[Gap], critical: int) -> Findin
     )
 
 
-def place_of_gap(analysis: "Analysis", gap: Gap) -> str:
+def place_of_gap(analysis: Analysis, gap: Gap) -> str:
     before, after = (None if span is None else one_line(analysis.label(span), 40) for span in (gap.before, gap.after))
     if before and after:
         place = f"between two calls to {after}" if before == after else f"between {before} and {after}"

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 from heapq import nlargest
-from typing import TYPE_CHECKING
 
 from agenttop.analysis.findings.finding import Finding
+from agenttop.analysis.result import Analysis
 from agenttop.analysis.trajectory.steps import Loop
 from agenttop.model.text import one_line
 from agenttop.model.total import Total
@@ -13,19 +13,16 @@ from agenttop.model.units import dollars, duration, plural
 from agenttop.model.vocabulary import Phase
 from agenttop.semantics.calls.records import ModelCall, ToolCall
 
-if TYPE_CHECKING:
-    from agenttop.analysis.result import Analysis
-
 _MOST_LOOPS = 2
 
 
-def waste_findings(analysis: "Analysis") -> Iterator[Finding]:
+def waste_findings(analysis: Analysis) -> Iterator[Finding]:
     for loop in nlargest(_MOST_LOOPS, analysis.trajectory.loops, key=lambda loop: loop.wasted_ns):
         yield _loop(analysis, loop)
     yield from filter(None, (_failures(analysis), _serial_tools(analysis)))
 
 
-def _loop(analysis: "Analysis", loop: Loop) -> Finding:
+def _loop(analysis: Analysis, loop: Loop) -> Finding:
     tools = one_line(" and ".join(loop.tools), 70)
     title = f"Loop on {tools}: {len(loop.calls):,} calls, {_cost(loop.wasted_ns, loop.wasted_usd)} wasted"
     evidence = f"{loop.evidence.capitalize()} of {one_line(loop.agent, 40)}: {loop.arguments}"
@@ -36,7 +33,7 @@ def _loop(analysis: "Analysis", loop: Loop) -> Finding:
     return Finding("loop", title, evidence, lever, saving, span, usd=loop.wasted_usd.exact)
 
 
-def _failures(analysis: "Analysis") -> Finding | None:
+def _failures(analysis: Analysis) -> Finding | None:
     failed: list[ModelCall | ToolCall] = []
     fruitless = set()
     for agent in analysis.trajectory.agents:
@@ -78,7 +75,7 @@ def _failure_lever(failed: list[ModelCall | ToolCall]) -> str:
     }[causes.most_common(1)[0][0]]
 
 
-def _serial_tools(analysis: "Analysis") -> Finding | None:
+def _serial_tools(analysis: Analysis) -> Finding | None:
     by_answer: dict[int, list[ToolCall]] = {}
     for tool in analysis.tool_calls:
         in_turn = tool.span is not None and not tool.parallel and tool.error is None and analysis.dag.on_path[tool.span]

@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any
 
 from agenttop.analysis.findings.finding import Finding
+from agenttop.analysis.findings.ranking import rank_findings
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.trajectory.follow import Trajectory
 from agenttop.model.vocabulary import Phase
@@ -51,7 +52,7 @@ def _summary(analysis: Analysis) -> dict[str, Any]:
         "output_tokens": costs.output_tokens.figure,
         "warnings": analysis.warnings,
         "assumptions": analysis.assumptions,
-        "findings": [_finding(analysis, finding) for finding in analysis.findings],
+        "findings": [_finding(analysis, finding) for finding in rank_findings(analysis)],
         "phases": {phase.value: _phase(analysis, phase) for phase in Phase},
         "agents": [
             {

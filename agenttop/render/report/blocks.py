@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from heapq import nlargest
 
 from agenttop.analysis.findings.finding import Finding
+from agenttop.analysis.findings.ranking import rank_findings
 from agenttop.analysis.result import Analysis
 from agenttop.model.text import one_line
 from agenttop.model.trace import NO_PARENT
@@ -52,14 +53,14 @@ def _headline(analysis: Analysis) -> Iterator[Block]:
 
 
 def _findings(analysis: Analysis) -> Iterator[Block]:
-    if analysis.findings:
+    if findings := rank_findings(analysis):
         yield Heading("What to fix first")
         items = [
             Item(
                 f"{finding.title}.",
                 (finding.evidence, f"→ {finding.lever} {_worth(finding)}"),
             )
-            for finding in analysis.findings
+            for finding in findings
         ]
         yield Items(items, numbered=True)
 
