@@ -1,0 +1,217 @@
+"""What `why` finds, as typed facts. `render.why` words them. Times are nanoseconds, and None is unknown."""
+
+from enum import StrEnum
+from typing import TypeAlias
+
+from msgspec import Struct
+
+# For each key, the values of which a run must have one. Empty stands for all runs.
+Where: TypeAlias = dict[str, tuple[str, ...]]
+
+
+class Metric(StrEnum):
+    LATENCY = "latency"
+    COST = "cost"
+    FAILURES = "failures"
+
+
+class Mechanism(StrEnum):
+    SLOWER = "slower"
+    MORE_CALLS = "more_calls"
+    MORE_TOKENS = "more_tokens"
+    CACHE_MISSES = "cache_misses"
+    ERRORS = "errors"
+    TRAFFIC = "traffic"
+
+
+class Measure(StrEnum):
+    """A figure of one operation in a run, or of the whole run, whose rise can make a metric worse."""
+
+    ERROR_RATE = "error_rate"
+    REPEAT_RATE = "repeat_rate"
+    CALLS = "calls"
+    USE_RATE = "use_rate"
+    REQUESTS = "requests"
+    RESULT_SIZE = "result_size"
+    INPUT_TOKENS = "input_tokens"
+    OUTPUT_TOKENS = "output_tokens"
+    CACHE_MISS_RATE = "cache_miss_rate"
+    TOKEN_PRICE = "token_price"
+    CALL_TIME = "call_time"
+    FIRST_TOKEN_TIME = "first_token_time"
+    DECODE_TIME = "decode_time"
+    UNTRACED_TIME = "untraced_time"
+    CRITICAL_TIME = "critical_time"
+    FAILURE_RATE = "failure_rate"
+    RUN_RATE = "run_rate"
+    RUN_SHARE = "run_share"
+
+    @property
+    def mechanism(self) -> Mechanism:
+        return _MECHANISMS.get(self, Mechanism.SLOWER)
+
+
+_MECHANISMS = {
+    measure: mechanism
+    for mechanism, measures in {
+        Mechanism.ERRORS: (Measure.ERROR_RATE, Measure.FAILURE_RATE),
+        Mechanism.MORE_CALLS: (Measure.REPEAT_RATE, Measure.CALLS, Measure.USE_RATE, Measure.REQUESTS),
+        Mechanism.MORE_TOKENS: (Measure.RESULT_SIZE, Measure.INPUT_TOKENS, Measure.OUTPUT_TOKENS),
+        Mechanism.CACHE_MISSES: (Measure.CACHE_MISS_RATE,),
+        Mechanism.TRAFFIC: (Measure.TOKEN_PRICE, Measure.RUN_RATE, Measure.RUN_SHARE),
+    }.items()
+    for measure in measures
+}
+
+
+class Evidence(Struct, frozen=True):
+    """The mean of a measure in like runs without the cause, and in the runs with it."""
+
+    measure: Measure
+    # None for a measure of the whole run, of all its models or of all its tools.
+    operation: str | None
+    before: float
+    after: float
+
+
+class Release(Struct, frozen=True):
+    """A value that first appears part-way through the period and stays: a version, a flag or a new host."""
+
+    key: str
+    value: str
+    first_seen_ns: int
+
+
+class ErrorGroup(Struct, frozen=True):
+    """Failed calls of one operation with the same status or message pattern."""
+
+    operation: str | None
+    pattern: str
+    failed_attempts: int
+    runs: int
+    failed_runs: int
+    backoff_ns: int
+    example_trace_id: str
+
+
+class Cause(Struct, frozen=True):
+    metric: Metric
+    where: Where
+    # The first is the measure that names the mechanism. The others followed from it.
+    evidence: list[Evidence]
+    # The metric in like runs and in the affected runs: nanoseconds a run, dollars a run, or a share of runs.
+    before: float
+    after: float
+    # Of the metric's change. For a standing cause, of the metric's total.
+    share: float
+    runs: int
+    # The affected runs among all the runs of the same period.
+    share_of_runs: float
+    example_trace_id: str
+    normal_trace_id: str | None
+    # None for a standing cause, and in a comparison of two sets.
+    started_ns: int | None = None
+    ended_ns: int | None = None
+    # The affected runs a minute, before and during the cause.
+    run_rates: tuple[float, float] | None = None
+    # The release in `where` with which it began.
+    release: Release | None = None
+    # Releases that began nearby: those shown not to be the cause, and those that too few runs tell apart from it.
+    cleared: list[Release] = []
+    not_cleared: list[Release] = []
+    prompt_changed: bool = False
+    # Nearly every affected run has a system prompt of its own.
+    prompt_varies: bool = False
+    tools_changed: bool = False
+    errors: list[ErrorGroup] = []
+
+    @property
+    def mechanism(self) -> Mechanism:
+        return self.evidence[0].measure.mechanism
+
+    @property
+    def operation(self) -> str | None:
+        return self.evidence[0].operation
+
+
+class SideChange(Struct, frozen=True):
+    """A rise that is not reported as a cause."""
+
+    where: Where
+    evidence: Evidence
+    started_ns: int | None
+    runs: int
+
+
+class CostSplit(Struct, frozen=True):
+    """Dollars a minute. The five parts add up to `after - before`."""
+
+    before: float
+    after: float
+    traffic: float
+    model_mix: float
+    calls: float
+    tokens: float
+    cache: float
+
+
+class Spender(Struct, frozen=True):
+    """A user or a conversation."""
+
+    name: str
+    usd: float
+    share: float
+    runs: int
+    example_trace_id: str
+
+
+class ContextGrowth(Struct, frozen=True):
+    """A conversation whose prompt grows from turn to turn."""
+
+    session: str
+    turns: int
+    first_tokens: int
+    last_tokens: int
+    usd: float
+    example_trace_id: str
+
+
+class TimeBucket(Struct, frozen=True):
+    """The runs that began in `start_ns <= start < end_ns`."""
+
+    start_ns: int
+    end_ns: int
+    runs: int
+    p50_ns: float | None
+    p95_ns: float | None
+    usd_per_minute: float | None
+    failure_rate: float | None
+    cache_hit_rate: float | None
+
+
+class Explanation(Struct, frozen=True):
+    metrics: tuple[Metric, ...]
+    trace_count: int
+    start_ns: int
+    end_ns: int
+    # The weightiest first. A fault that makes two metrics worse is here once for each.
+    causes: list[Cause] = []
+    standing: list[Cause] = []
+    # Rises beyond chance that made no metric worse, such as a slower tool off the critical path.
+    harmless: list[SideChange] = []
+    # Large rises in too few runs to rule chance out.
+    unproven: list[SideChange] = []
+    releases: list[Release] = []
+    series: list[TimeBucket] = []
+    cost_split: CostSplit | None = None
+    top_users: list[Spender] = []
+    top_sessions: list[Spender] = []
+    growing_contexts: list[ContextGrowth] = []
+    errors: list[ErrorGroup] = []
+    # The stretch of time that was asked about, if any.
+    stretch_ns: tuple[int, int] | None = None
+    # Fewer than `trace_count` when the search ran on a sample.
+    searched_runs: int = 0
+    # The runs whose cost is wholly or partly unknown, and those whose outcome is.
+    unpriced_runs: int = 0
+    unjudged_runs: int = 0

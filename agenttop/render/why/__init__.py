@@ -1,0 +1,1 @@
+"""The answer of `agenttop why`, in words and as JSON."""
