@@ -13,6 +13,7 @@ from agenttop.formats.framing.compression import GZIP_MAGIC, ZSTD_MAGIC, Inflate
 from agenttop.formats.framing.csv_records import CsvRecords
 from agenttop.formats.framing.json_records import JsonRecords
 from agenttop.model.errors import InputError, LimitError
+from agenttop.model.logs import LogRecord
 from agenttop.model.memory import collector_paused
 from agenttop.model.span import Span
 
@@ -63,6 +64,10 @@ class Decoder:
             self._stream.feed(b"", final=True)
         return self.decoding.take_spans()
 
+    def take_logs(self) -> list[LogRecord]:
+        """The log records that have been read since the last call."""
+        return self.decoding.take_logs()
+
     @property
     def skipped(self) -> int:
         return self.decoding.skipped
@@ -78,7 +83,7 @@ def decode(data: bytes, limits: Limits) -> Decoded:
     spans = decoder.feed(data) + decoder.finish()
     if not spans and decoder.skipped:
         raise decoder.decoding.failure()
-    return Decoded(spans, decoder.problems, decoder.skipped)
+    return Decoded(spans, decoder.problems, decoder.skipped, decoder.take_logs())
 
 
 def read_batches(stream: Readable, decoder: Decoder) -> Iterator[list[Span]]:

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from agenttop.config.limits import MB, Limits
 from agenttop.model.errors import InputError, LimitError
+from agenttop.model.logs import LogRecord
 from agenttop.model.span import Span
 from agenttop.model.text import one_line
 from agenttop.model.units import plural
@@ -26,6 +27,7 @@ class Decoded(Struct, frozen=True):
     # One sentence for each kind of thing that was skipped or guessed.
     problems: tuple[str, ...] = ()
     skipped: int = 0
+    logs: list[LogRecord] = []
 
 
 class BadSpanError(Exception):
@@ -44,6 +46,7 @@ class Damage(Enum):
     CUT_OFF = "cut-off last record", "cut-off last records"
     UNKNOWN = "record that holds no spans", "records that hold no spans"
     SPAN = "unreadable span", "unreadable spans"
+    LOG = "unreadable log record", "unreadable log records"
     REST = "unreadable ending", "unreadable endings"
     ERROR = "error from a server", "errors from a server"
     FOREIGN = "file of another kind", "files of other kinds"
@@ -56,6 +59,7 @@ class Decoding:
         # Only trace ids are wanted, so a reader may save time by giving one blank span for each.
         self.skim = skim
         self.spans: list[Span] = []
+        self.logs: list[LogRecord] = []
         # Whether anything had a known shape, even an empty one.
         self.recognised = False
         # The place being read, such as "line 7".
@@ -92,6 +96,13 @@ class Decoding:
             return span
         return None
 
+    def add_log(self, read_log: Callable[_P, LogRecord], *args: _P.args, **kwargs: _P.kwargs) -> None:
+        """Keeps the record that `read_log` gives, or counts it as skipped."""
+        try:
+            self.logs.append(read_log(*args, **kwargs))
+        except (TooDeepError, RecursionError):
+            self.skip(Damage.LOG, self.too_deep)
+
     def skip(self, damage: Damage, cause: object = "") -> None:
         self._counts[damage] += 1
         if damage not in self._first:
@@ -103,6 +114,10 @@ class Decoding:
     def take_spans(self) -> list[Span]:
         spans, self.spans = self.spans, []
         return spans
+
+    def take_logs(self) -> list[LogRecord]:
+        logs, self.logs = self.logs, []
+        return logs
 
     @property
     def skipped(self) -> int:
@@ -117,7 +132,7 @@ class Decoding:
         return f"nested more than {self.limits.nesting} levels deep; limits.nesting in the config file raises that"
 
     def result(self) -> Decoded:
-        return Decoded(self.take_spans(), self.problems, self.skipped)
+        return Decoded(self.take_spans(), self.problems, self.skipped, self.take_logs())
 
     def failure(self) -> InputError:
         """Says what was found, for an input that gave no spans."""

@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64decode
+from hashlib import blake2b
 
 TRACE_DIGITS = 32
 SPAN_DIGITS = 16
@@ -30,6 +31,11 @@ def normal_span_id(raw: object) -> str:
 def normal_parent_id(raw: object) -> str | None:
     written = _normal(raw, SPAN_DIGITS)
     return None if written in _NO_PARENT else written
+
+
+def derived_id(seed: str, digits: int) -> str:
+    """An id for something that has none, or none in hex. The same seed always gives the same id."""
+    return blake2b(seed.encode(errors="replace"), digest_size=digits // 2).hexdigest()
 
 
 def _normal(raw: object, digits: int) -> str:

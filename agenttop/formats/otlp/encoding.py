@@ -1,16 +1,18 @@
-"""Spans to OTLP. Reading the result gives the same spans back."""
+"""Spans and log records to OTLP. Reading the result gives the same ones back."""
 
 import json
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
-from hashlib import blake2b
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import msgspec
 
-from agenttop.model.ids import SPAN_DIGITS, TRACE_DIGITS
+from agenttop.model.ids import SPAN_DIGITS, TRACE_DIGITS, derived_id
+from agenttop.model.logs import LogRecord
 from agenttop.model.span import Attributes, Origin, Span
 
 _HEX = re.compile("[0-9a-f]+")
@@ -19,6 +21,11 @@ _HEX = re.compile("[0-9a-f]+")
 def encode_otlp_json(spans: Iterable[Span]) -> bytes:
     """One line, without its line break."""
     return msgspec.json.encode(_JSON.document(spans))
+
+
+def encode_otlp_logs_json(logs: Iterable[LogRecord]) -> bytes:
+    """One line, without its line break."""
+    return msgspec.json.encode(_JSON.logs_document(logs))
 
 
 def encode_otlp_protobuf(spans: Iterable[Span]) -> bytes:
@@ -38,9 +45,7 @@ def _json_double(value: float) -> float | str:
 
 
 def _binary_id(written: str, digits: int) -> bytes:
-    if len(written) == digits and _HEX.fullmatch(written):
-        return bytes.fromhex(written)
-    return blake2b(written.encode(), digest_size=digits // 2).digest()
+    return bytes.fromhex(written if len(written) == digits and _HEX.fullmatch(written) else derived_id(written, digits))
 
 
 class _Encoding(msgspec.Struct, frozen=True):
@@ -53,19 +58,33 @@ class _Encoding(msgspec.Struct, frozen=True):
     binary: Callable[[bytes], object]
 
     def document(self, spans: Iterable[Span]) -> dict[str, Any]:
-        batches: list[dict[str, Any]] = []
-        origin, members = None, []
-        for span in spans:
-            if span.origin is not origin and span.origin != origin:
-                origin, members = span.origin, list[dict[str, Any]]()
-                batches.append(self._batch(origin, members))
-            members.append(self._span(span))
+        batches = [
+            self._batch(origin, "scope_spans", "spans", map(self._span, members))
+            for origin, members in groupby(spans, attrgetter("origin"))
+        ]
         return {self.name("resource_spans"): batches}
 
-    def _batch(self, origin: Origin, spans: list[dict[str, Any]]) -> dict[str, Any]:
+    def logs_document(self, logs: Iterable[LogRecord]) -> dict[str, Any]:
+        batches = [
+            self._batch(origin, "scope_logs", "log_records", map(self._log, members))
+            for origin, members in groupby(logs, attrgetter("origin"))
+        ]
+        return {self.name("resource_logs"): batches}
+
+    def _batch(self, origin: Origin, groups: str, field: str, members: Iterable[dict[str, Any]]) -> dict[str, Any]:
         resource = {"service.name": origin.service, **origin.resource} if origin.service else origin.resource
-        group = {"scope": self._message(name=origin.scope, version=origin.scope_version), "spans": spans}
-        return self._message(resource={"attributes": self._pairs(resource)}, scope_spans=[group])
+        scope = self._message(name=origin.scope, version=origin.scope_version)
+        group = {"scope": scope, self.name(field): list(members)}
+        return {"resource": {"attributes": self._pairs(resource)}, self.name(groups): [group]}
+
+    def _log(self, log: LogRecord) -> dict[str, Any]:
+        return self._message(
+            time_unix_nano=self.integer(max(log.time_ns, 0)),
+            event_name=log.name,
+            attributes=self._pairs(log.attributes),
+            trace_id=log.trace_id and self.id(log.trace_id, TRACE_DIGITS),
+            span_id=log.span_id and self.id(log.span_id, SPAN_DIGITS),
+        )
 
     def _span(self, span: Span) -> dict[str, Any]:
         return self._message(

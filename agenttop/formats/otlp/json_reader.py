@@ -13,6 +13,7 @@ from msgspec import Meta, Struct, field
 from agenttop.config.limits import Limits
 from agenttop.formats.decoding import Damage, Decoded, Decoding, TooDeepError
 from agenttop.formats.framing.json_text import parse_json
+from agenttop.formats.otlp import json_logs
 from agenttop.formats.times import LATEST_NS
 from agenttop.formats.values import (
     attribute_map,
@@ -32,7 +33,8 @@ from agenttop.model.span import Event, Link, Origin, Span
 
 _BATCH_KEYS = ("resourceSpans", "batches", "resource_spans")
 _SCOPE_KEYS = ("scopeSpans", "instrumentationLibrarySpans", "scope_spans", "instrumentation_library_spans")
-_OTHER_SIGNALS = ("resourceLogs", "resourceMetrics", "resourceProfiles", "resource_logs", "resource_metrics")
+_REQUEST_KEYS = _BATCH_KEYS + json_logs.BATCH_KEYS
+_OTHER_SIGNALS = (*json_logs.BATCH_KEYS, "resourceMetrics", "resourceProfiles", "resource_metrics")
 
 _Time = Annotated[int, Meta(ge=0, le=LATEST_NS)]
 _Id = Annotated[str, Meta(min_length=1)]
@@ -111,6 +113,8 @@ class _Batch(_Message, frozen=True):
 
 class _Document(_Message, frozen=True):
     resource_spans: list[_Batch]
+    # A document that also holds logs is not regular.
+    resource_logs: None = None
 
 
 class _SkimmedSpan(_Message, frozen=True):
@@ -127,6 +131,7 @@ class _SkimmedBatch(_Message, frozen=True):
 
 class _SkimmedDocument(_Message, frozen=True):
     batches: list[_SkimmedBatch] = field(name="resourceSpans")
+    resource_logs: None = None
 
 
 # Not strict, since OTLP writes 64-bit integers as strings.
@@ -139,7 +144,7 @@ _status = lru_cache(maxsize=64)(status_code)
 
 
 def decode_otlp_json(data: bytes, limits: Limits) -> Decoded:
-    """One export request. `skipped` counts the spans that were rejected."""
+    """One export request of spans or logs. `skipped` counts those that were rejected."""
     decoding = Decoding(limits)
     if not read_well_formed(data, decoding):
         try:
@@ -148,8 +153,8 @@ def decode_otlp_json(data: bytes, limits: Limits) -> Decoded:
             raise InputError(f"not valid JSON: {error}") from None
         except RecursionError:
             raise LimitError(f"the JSON is {decoding.too_deep}") from None
-        if not isinstance(document, dict) or not isinstance(first_of(document, *_BATCH_KEYS) or [], list):
-            raise InputError("not an OTLP request: expected an object with a `resourceSpans` list")
+        if not isinstance(document, dict) or not isinstance(first_of(document, *_REQUEST_KEYS) or [], list):
+            raise InputError("not an OTLP request: expected an object with a `resourceSpans` or `resourceLogs` list")
         read(document, decoding)
     return decoding.result()
 
@@ -236,7 +241,8 @@ def matches(record: dict[str, Any]) -> bool:
 
 
 def read(record: dict[str, Any], decoding: Decoding) -> None:
-    """A whole document or one batch. Logs and metrics, which the Collector writes to the same file, give nothing."""
+    """A whole document or one batch. Metrics, which the Collector may write to the same file, give nothing."""
+    json_logs.read(record, decoding)
     for batch in items(first_of(record, *_BATCH_KEYS)) or [record]:
         if not isinstance(batch, dict):
             decoding.skip(Damage.RECORD, "a batch of spans is not an object")

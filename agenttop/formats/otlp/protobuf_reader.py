@@ -17,6 +17,7 @@ from agenttop.formats.values import origin_of
 from agenttop.model.errors import InputError
 from agenttop.model.ids import SPAN_DIGITS, TRACE_DIGITS
 from agenttop.model.lazy_batch import LazyBatch
+from agenttop.model.logs import LogRecord, named_fields
 from agenttop.model.span import Event, Link, Origin, Span, SpanKind, Status
 
 _KINDS = {kind.value: kind for kind in SpanKind}
@@ -96,11 +97,53 @@ def holds_spans(data: bytes) -> bool:
     )
 
 
+def decode_otlp_logs(data: bytes, limits: Limits) -> Decoded:
+    """One export request of logs. `skipped` counts the records that were rejected."""
+    decoding = Decoding(limits)
+    if not _read_logs(data, decoding):
+        raise InputError("not a valid OTLP protobuf message of logs")
+    return decoding.result()
+
+
 def is_other_signal(data: bytes) -> bool:
-    from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
+    return read_other_signal(data, Decoding(Limits()))
+
+
+def read_other_signal(data: bytes, decoding: Decoding) -> bool:
+    """Logs are read, and metrics give nothing. False when `data` is neither."""
     from opentelemetry.proto.metrics.v1.metrics_pb2 import MetricsData
 
-    return any(_parse_as(signal, data) is not None for signal in (LogsData, MetricsData))
+    return _read_logs(data, decoding) or _parse_as(MetricsData, data) is not None
+
+
+def _read_logs(data: bytes, decoding: Decoding) -> bool:
+    from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
+
+    if (message := _parse_as(LogsData, data)) is None:
+        return False
+    levels = decoding.limits.nesting
+    for batch in message.resource_logs:
+        try:
+            resource = _attributes(batch.resource.attributes, levels)
+        except TooDeepError:
+            decoding.skip(Damage.LOG, decoding.too_deep)
+            continue
+        for group in batch.scope_logs:
+            origin = origin_of(resource, group.scope.name, group.scope.version)
+            for record in group.log_records[:]:
+                # A metric parses as a log record too, but as one with no time.
+                if record.time_unix_nano or record.observed_time_unix_nano or record.attributes:
+                    decoding.add_log(_log, record, origin, levels)
+    return True
+
+
+def _log(record: Any, origin: Origin, levels: int) -> LogRecord:
+    name, attributes = named_fields(
+        record.event_name, _attributes(record.attributes, levels), _value(record.body, levels)
+    )
+    time_ns = in_range(record.time_unix_nano or record.observed_time_unix_nano)
+    trace_id = _trace_id(record.trace_id) if any(record.trace_id) else None
+    return LogRecord(_name(name), time_ns, attributes, trace_id, _parent_id(record.span_id), origin)
 
 
 def _parse(data: bytes) -> Any:

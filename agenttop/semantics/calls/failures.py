@@ -74,4 +74,6 @@ def classify_failure(error: str, http_status: int | None = None) -> Failure:
     text = f"{http_status} {error}"
     if phrases.RATE_LIMIT.search(text):
         return Failure.RATE_LIMIT
-    return Failure.TIMEOUT if phrases.TIMEOUT.search(text) else Failure.OTHER
+    if phrases.TIMEOUT.search(text):
+        return Failure.TIMEOUT
+    return Failure.SERVER_ERROR if phrases.SERVER_ERROR.search(text) else Failure.OTHER

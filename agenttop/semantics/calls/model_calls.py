@@ -30,6 +30,8 @@ def read_call(reading: Reading, index: int) -> ModelCall:
         reported_cost(span, keys),
         first_text(attributes, keys.request_model),
     )
+    if keys.response_id:
+        call.response_id = first_text(attributes, keys.response_id)
     if index in reading.errors:
         call.error = reading.errors[index]
         call.failure = classify_failure(call.error, first_count(attributes, keys.http_status))

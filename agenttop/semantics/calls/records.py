@@ -40,7 +40,17 @@ class Usage(Struct, frozen=True, gc=False):
 class Failure(StrEnum):
     RATE_LIMIT = "rate_limit"
     TIMEOUT = "timeout"
+    SERVER_ERROR = "server_error"
     OTHER = "other"
+
+
+class Ending(StrEnum):
+    """Why an answer that had begun is incomplete."""
+
+    TOKEN_LIMIT = "token_limit"
+    BROKEN_STREAM = "broken_stream"
+    # The client stopped reading it.
+    CANCELLED = "cancelled"
 
 
 class ModelCall(Struct, gc=False):
@@ -70,6 +80,8 @@ class ModelCall(Struct, gc=False):
     after_tool: bool = False
     # Its tokens are unknown, but counted in the total that a span above it reports.
     covered: bool = False
+    response_id: str | None = None
+    ended_early: Ending | None = None
 
     @property
     def spans(self) -> tuple[int, ...]:

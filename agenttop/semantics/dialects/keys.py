@@ -81,8 +81,8 @@ SUFFIXES: dict[str, Names] = {
     "tool_arguments": (".tool.input", ".tool.arguments", ".tool.args"),
     "tool_result": (".tool.output", ".tool.result"),
     "failure_text": (".tool.error",),
-    "input_messages": (".llm.input",),
-    "output_messages": (".llm.output",),
+    "input_messages": (".llm.input", ".agent.input"),
+    "output_messages": (".llm.output", ".agent.output"),
     "raw_response": (".llm.output",),
 }
 
@@ -163,11 +163,11 @@ class Keys(Struct, frozen=True):
     system_prompt: Names = _keys("~system_instructions")
     input_messages: Names = _keys(
         "~input.messages ai.prompt.messages ai.prompt ~prompt gcp.vertex.agent.llm_request "
-        "langfuse.observation.input mlflow.spanInputs input.value traceloop.entity.input input request_data"
+        "langfuse.observation.input mlflow.spanInputs input.value traceloop.entity.input input request_data user_prompt"
     )
     output_messages: Names = _keys(
         "~output.messages ~completion gcp.vertex.agent.llm_response langfuse.observation.output mlflow.spanOutputs "
-        "output.value traceloop.entity.output response_data output"
+        "output.value traceloop.entity.output response_data output final_result"
     )
     output_parts: Names = _keys("ai.response.text ai.response.object ai.response.toolCalls")
     # The prompt and then the answer, in one list.

@@ -13,6 +13,12 @@ INVALID_ARGUMENTS = re.compile(
 )
 RATE_LIMIT = re.compile(r"\b429\b|rate.?limit|too many requests|resource.?exhausted|throttl", re.IGNORECASE)
 TIMEOUT = re.compile(r"\b(408|504)\b|timed?.?out|deadline.?exceeded", re.IGNORECASE)
+# A bare number in the 500s counts only where a status stands, and not in "max 512 tokens".
+SERVER_ERROR = re.compile(
+    r"(^(None )?|(status|code|http|error)\W{0,4})5\d\d\b|internal.?(server.?)?error|server.?error|overloaded"
+    r"|bad.?gateway|service.?unavailable",
+    re.IGNORECASE,
+)
 
 # What frameworks hand to the model in place of a result, at times without marking the span.
 FRAMEWORK_FAILURES = ("An error occurred while running the tool", "Error executing tool", "Error invoking tool")

@@ -59,6 +59,7 @@ def _works_before(reading: Reading, outer: ModelCall, inner: ModelCall) -> bool:
 def absorb(outer: ModelCall, inner: ModelCall) -> None:
     outer.usage = fill_usage(inner.usage, outer.usage)
     outer.model = inner.model or outer.model
+    outer.response_id = inner.response_id or outer.response_id
     outer.provider = inner.provider or outer.provider
     outer.request_model = outer.request_model or inner.request_model
     outer.reported_usd = inner.reported_usd or outer.reported_usd

@@ -2,29 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, TypeAlias
+from typing import TypeAlias
 
 from msgspec import Struct
 
 from agenttop.config.limits import MB, Limits
 from agenttop.config.settings import Settings
-from agenttop.formats.decoder import Decoder, read_batches
-from agenttop.formats.decoding import SUPPORTED, Decoded, over_limit
+from agenttop.formats.decoding import Decoded, over_limit
 from agenttop.model.assembly import assemble, in_start_order, spans_by_trace
-from agenttop.model.errors import InputError, LimitError
+from agenttop.model.errors import InputError
+from agenttop.model.log_join import can_join, join_logs
+from agenttop.model.log_turns import turns_without_spans
+from agenttop.model.logs import LogRecord, conversations_of
 from agenttop.model.memory import collector_paused
 from agenttop.model.span import Span
 from agenttop.model.trace import Trace
-from agenttop.model.units import plural
 from agenttop.sources.files.paths import InputFile, find_files, reason
+from agenttop.sources.files.sweep import Progress as Progress
+from agenttop.sources.files.sweep import Sweep
 
 Paths: TypeAlias = Sequence[str | Path]
-# Bytes done and bytes in all. For a pipe, the second grows with the first.
-Progress: TypeAlias = Callable[[int, int], object]
-
-_FILES_NAMED = 3
 
 
 class Loaded(Struct, frozen=True):
@@ -33,31 +33,41 @@ class Loaded(Struct, frozen=True):
 
 
 def load_traces(paths: Paths, settings: Settings, progress: Progress | None = None) -> Loaded:
-    """Every trace, in start order. InputError when there is not one span."""
-    sweep = _Sweep(find_files(paths), settings.limits, progress)
+    """Every trace, in start order, with its log records as events. InputError when there is not one span."""
+    return _load(find_files(paths), settings, progress)
+
+
+def _load(files: list[InputFile], settings: Settings, progress: Progress | None) -> Loaded:
+    sweep = Sweep(files, settings.limits, progress)
     spans: list[Span] = []
+    logs: list[LogRecord] = []
     warnings: dict[str, list[str]] = defaultdict(list)
     with collector_paused():
-        for file in sweep.files:
-            found = [span for batch in sweep.read(file) for span in batch]
-            spans += found
+        for file in files:
+            first = len(spans)
+            for batch in sweep.read(file):
+                spans += batch.spans
+                logs += filter(can_join, batch.logs)
             if problems := sweep.problems(file):
-                for trace_id in {span.trace_id for span in found}:
+                for trace_id in {span.trace_id for span in spans[first:]}:
                     warnings[trace_id] += problems
-        sweep.require_spans()
+        joined, unjoined = join_logs(spans, logs)
+        if not (turns := turns_without_spans(unjoined, spans)):
+            sweep.require_spans()
         traces = in_start_order(
             assemble(group, correct_skew=settings.correct_skew, warnings=warnings.get(trace_id, ()))
-            for trace_id, group in spans_by_trace(spans).items()
+            for trace_id, group in spans_by_trace(chain(joined, turns)).items()
         )
     return Loaded(traces, sweep.notices())
 
 
 def load_spans(paths: Paths, settings: Settings, progress: Progress | None = None) -> Decoded:
-    """The spans as they were recorded, in file order and unrepaired."""
-    sweep = _Sweep(find_files(paths), settings.limits, progress)
-    spans = [span for file in sweep.files for batch in sweep.read(file) for span in batch]
+    """The spans and log records as they were recorded: in file order, unrepaired and not joined."""
+    sweep = Sweep(find_files(paths), settings.limits, progress)
+    batches = [batch for _, batch in sweep]
     sweep.require_spans()
-    return Decoded(spans, tuple(sweep.notices()), sweep.skipped)
+    spans, logs = [span for one in batches for span in one.spans], [log for one in batches for log in one.logs]
+    return Decoded(spans, tuple(sweep.notices()), sweep.skipped, logs)
 
 
 def stream_traces(
@@ -65,34 +75,68 @@ def stream_traces(
 ) -> Iterator[Trace]:
     """Each trace as soon as its last span is read, so that only the unfinished ones are in memory.
 
-    Nothing in a file marks a trace's last span. A first, quick sweep finds where each one is.
+    Nothing in a file marks a trace's last span. A first, quick sweep finds where each one is. A log record that names
+    no trace in the files may belong to any of them, and then everything is loaded at once.
     """
     with TemporaryDirectory(prefix="agenttop-") as scratch:
         files = [_rereadable(file, Path(scratch, str(n)), settings.limits) for n, file in enumerate(find_files(paths))]
-        survey = _Sweep(files, settings.limits, None, skim=True)
-        last_batch = {span.trace_id: number for number, (_, batch) in enumerate(survey) for span in batch}
-        survey.require_spans()
-
-        sweep = _Sweep(files, settings.limits, progress)
-        waiting: dict[str, list[Span]] = defaultdict(list)
-        files_of: dict[str, dict[InputFile, None]] = defaultdict(dict)
-
-        def finish(trace_id: str) -> Trace:
-            # The survey saw each file to its end, but did not look inside the spans.
-            problems = [one for file in files_of.pop(trace_id) for one in survey.problems(file) or sweep.problems(file)]
-            return assemble(waiting.pop(trace_id), correct_skew=settings.correct_skew, warnings=problems)
-
-        for number, (file, batch) in enumerate(sweep):
-            for trace_id, spans in spans_by_trace(batch).items():
-                waiting[trace_id] += spans
-                files_of[trace_id][file] = None
-                if last_batch.get(trace_id) == number:
-                    yield finish(trace_id)
-        yield from map(finish, list(waiting))
-        sweep.require_spans()
+        survey = Sweep(files, settings.limits, None, skim=True)
+        last_batch = _last_batches(survey)
+        if last_batch is None:
+            loaded = _load(files, settings, progress)
+            yield from loaded.traces
+            notices = loaded.notices
+        else:
+            survey.require_spans()
+            sweep = Sweep(files, settings.limits, progress)
+            yield from _finished_traces(sweep, survey, last_batch, settings.correct_skew)
+            sweep.require_spans()
+            notices = sweep.notices()
         if notify:
-            for notice in sweep.notices():
+            for notice in notices:
                 notify(notice)
+
+
+def _last_batches(survey: Sweep) -> dict[str, int] | None:
+    """The number of the last batch that adds to each trace. None if some log records cannot be told by their trace."""
+    of_spans: dict[str, int] = {}
+    of_logs: dict[str, int] = {}
+    in_conversations: set[str] = set()
+    for number, (_, batch) in enumerate(survey):
+        of_spans.update((span.trace_id, number) for span in batch.spans)
+        for log in filter(can_join, batch.logs):
+            if log.trace_id is None:
+                return None
+            of_logs[log.trace_id] = number
+            if conversations_of(log.attributes, log.origin):
+                in_conversations.add(log.trace_id)
+    if not in_conversations <= of_spans.keys():
+        return None
+    return {trace_id: max(number, of_logs.get(trace_id, 0)) for trace_id, number in of_spans.items()}
+
+
+def _finished_traces(sweep: Sweep, survey: Sweep, last_batch: dict[str, int], correct_skew: bool) -> Iterator[Trace]:
+    waiting: dict[str, list[Span]] = defaultdict(list)
+    logs: dict[str, list[LogRecord]] = defaultdict(list)
+    files_of: dict[str, dict[InputFile, None]] = defaultdict(dict)
+
+    def finish(trace_id: str) -> Trace:
+        # The survey saw each file to its end, but did not look inside the spans.
+        problems = [one for file in files_of.pop(trace_id) for one in survey.problems(file) or sweep.problems(file)]
+        spans, _ = join_logs(waiting.pop(trace_id), logs.pop(trace_id, ()))
+        return assemble(spans, correct_skew=correct_skew, warnings=problems)
+
+    for number, (file, batch) in enumerate(sweep):
+        touched = spans_by_trace(batch.spans)
+        for trace_id, spans in touched.items():
+            waiting[trace_id] += spans
+            files_of[trace_id][file] = None
+        for log in filter(can_join, batch.logs):
+            if log.trace_id in last_batch:
+                logs[log.trace_id].append(log)
+                touched.setdefault(log.trace_id, [])
+        yield from (finish(one) for one in touched if last_batch.get(one) == number and one in waiting)
+    yield from map(finish, list(waiting))
 
 
 def _rereadable(file: InputFile, copy: Path, limits: Limits) -> InputFile:
@@ -107,98 +151,3 @@ def _rereadable(file: InputFile, copy: Path, limits: Limits) -> InputFile:
             return InputFile(file.name, copy, target.tell())
     except OSError as error:
         raise InputError(f"{file.name}: cannot copy it to a temporary file: {reason(error)}") from None
-
-
-class _Sweep:
-    """One reading of all the files. A file that gives nothing is a notice, as long as another gives something."""
-
-    def __init__(
-        self, files: list[InputFile], limits: Limits, progress: Progress | None, *, skim: bool = False
-    ) -> None:
-        self.files = files
-        self.skipped = 0
-        self._limits = limits
-        self._progress = progress
-        self._skim = skim
-        self._done = 0
-        self._total = sum(file.size or 0 for file in files)
-        self._problems: dict[InputFile, list[str]] = {}
-        self._failures: dict[InputFile, InputError] = {}
-        self._found_spans = False
-
-    def __iter__(self) -> Iterator[tuple[InputFile, list[Span]]]:
-        return ((file, batch) for file in self.files for batch in self.read(file))
-
-    def read(self, file: InputFile) -> Iterator[list[Span]]:
-        decoder = Decoder(self._limits, skim=self._skim)
-        found_spans = False
-        try:
-            if (file.size or 0) > self._limits.file_mb * MB:
-                raise over_limit("the file", self._limits.file_mb, "limits.file_mb")
-            with file.open() as stream:
-                for batch in read_batches(_Metered(stream, file.size, self._advance), decoder):
-                    found_spans = found_spans or bool(batch)
-                    if found_spans:
-                        self._problems[file] = [f"{file.name}: {problem}" for problem in decoder.problems]
-                    yield batch
-            if not found_spans:
-                raise decoder.decoding.failure()
-        except (InputError, OSError, MemoryError) as error:
-            failure = (LimitError if isinstance(error, LimitError) else InputError)(f"{file.name}: {reason(error)}")
-            if found_spans:
-                # Traces with an unknown part missing would give confident, wrong totals.
-                raise failure from None
-            self._failures[file] = failure
-            return
-        self._found_spans = True
-        self.skipped += decoder.skipped
-
-    def problems(self, file: InputFile) -> list[str]:
-        return self._problems.get(file, [])
-
-    def notices(self) -> list[str]:
-        return [problem for problems in self._problems.values() for problem in problems] + self._left_out()
-
-    def _left_out(self) -> list[str]:
-        """Files that are no traces share one notice. One that could not be read may hold some, and gets its own."""
-        foreign = [file for file, failure in self._failures.items() if str(failure).endswith(SUPPORTED)]
-        grouped = set(foreign if len(foreign) > 1 else ())
-        notices = [
-            f"Left out {failure}".removesuffix(f" {SUPPORTED}")
-            for file, failure in self._failures.items()
-            if file not in grouped
-        ]
-        if grouped:
-            names = [Path(file.name).name for file in foreign[:_FILES_NAMED]] + ["…"] * (len(foreign) > _FILES_NAMED)
-            notices.append(f"Left out {len(foreign):,} files with no spans ({', '.join(names)}); open one to see why.")
-        return notices
-
-    def require_spans(self) -> None:
-        if self._found_spans:
-            return
-        failures = list(self._failures.values())
-        if len(failures) == 1:
-            raise failures[0]
-        first = f" The first is {failures[0]}" if failures else ""
-        raise InputError(f"no spans in {plural(len(self.files), 'file')}.{first}")
-
-    def _advance(self, size: int) -> None:
-        self._done += size
-        if self._progress:
-            self._progress(self._done, max(self._done, self._total))
-
-
-class _Metered:
-    """Reports what is read, and stops at the size that the file had when it was listed, in case it is growing."""
-
-    def __init__(self, stream: IO[bytes], size: int | None, advance: Callable[[int], None]) -> None:
-        self._stream = stream
-        self._left = size
-        self._advance = advance
-
-    def read(self, size: int, /) -> bytes:
-        data = self._stream.read(size if self._left is None else min(size, self._left))
-        if self._left is not None:
-            self._left -= len(data)
-        self._advance(len(data))
-        return data
