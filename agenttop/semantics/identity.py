@@ -1,20 +1,56 @@
-"""The agent and session that a trace belongs to, found without interpreting it."""
+"""Whose run a trace is: the one definition of its agent, service, session, user and version."""
 
-from collections.abc import Iterable
-from itertools import filterfalse
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
-from agenttop.model.span import Attributes
-from agenttop.model.trace import Trace
+from msgspec import Struct
+
+from agenttop.model.span import Attributes, Span
+from agenttop.model.trace import NO_PARENT, Trace
 from agenttop.semantics.attributes import first_text, keys_of
-from agenttop.semantics.dialects.keys import AGENT_IN_METADATA, Keys
+from agenttop.semantics.dialects.keys import AGENT_IN_METADATA, Keys, Names
+from agenttop.semantics.reading import Reading
 
+UNNAMED = "(unnamed)"
+
+# Each best first.
 AGENT_NAME_KEYS = Keys().agent_name
 SESSION_KEYS = Keys().session
+USER_KEYS = (
+    *("user.id", "enduser.id", "enduser.pseudo.id", "gen_ai.user.id", "langfuse.user.id", "user_id", "userId"),
+    *("traceloop.association.properties.user_id", "ai.telemetry.metadata.userId", "langsmith.metadata.user_id"),
+    *("user.account_id", "gen_ai.request.user", "llm.user", "user.name", "user.email", "user"),
+)
+_AGENT_VERSION_KEYS = ("gen_ai.agent.version",)
+_VERSION_KEYS = ("service.version", "app.version", "langfuse.release", "version")
 
 
-def agent_of(trace: Trace) -> str | None:
-    """The outermost agent that a span names."""
-    return _first(agent_named_by(attributes, keys_of(attributes)) for attributes in _attributes(trace))
+class Identity(Struct, frozen=True):
+    """None is not recorded."""
+
+    agent: str | None
+    service: str | None
+    session: str | None
+    user: str | None
+    version: str | None
+
+
+def identify(reading: Reading) -> Identity:
+    """Each is the root's. When the root has none, it is that of the nearest span below."""
+    spans = _nearest_first(reading)
+    service = next((span.origin.service for span in spans if span.origin.service), None)
+    holders = _holders(spans)
+    present = set(chain.from_iterable(holders))
+    # An agent's own version says more than its service's, unless that agent is in another service.
+    own = (span for span in spans if span.origin.service == spans[0].origin.service)
+    agent_version = None if present.isdisjoint(_AGENT_VERSION_KEYS) else _first(_holders(own), _AGENT_VERSION_KEYS)
+    return Identity(
+        _agent(reading, spans, service),
+        service,
+        _first(holders, [key for key in SESSION_KEYS if key in present]),
+        _first(holders, [key for key in USER_KEYS if key in present]),
+        agent_version or _first(holders, [key for key in _AGENT_VERSION_KEYS + _VERSION_KEYS if key in present]),
+    )
 
 
 def agent_named_by(attributes: Attributes, keys: Keys) -> str | None:
@@ -25,15 +61,76 @@ def agent_named_by(attributes: Attributes, keys: Keys) -> str | None:
     return found[1] if found else None
 
 
+def services_of(trace: Trace) -> tuple[str, ...]:
+    """Every service that the trace touches, in order of appearance."""
+    return tuple(filter(None, dict.fromkeys([span.origin.service for span in trace.spans])))
+
+
+def agents_of(reading: Reading, identity: Identity) -> tuple[str, ...]:
+    """Every name that one of the run's agents goes by. With none recorded, an agent is known by its service."""
+    recorded = _every(reading, AGENT_NAME_KEYS, [keys.agent_name for keys in reading.keys])
+    inferred = (identity.agent, *reading.agent_names.values(), *(agent.name for agent in reading.agents))
+    names = dict.fromkeys((*inferred, *(recorded or services_of(reading.trace))))
+    return tuple(name for name in names if name and name != UNNAMED)
+
+
+def sessions_of(reading: Reading) -> tuple[str, ...]:
+    """Under every key: a trace may hold both a conversation id and a session id."""
+    return _every(reading, SESSION_KEYS, [keys.session for keys in reading.keys])
+
+
+def _every(reading: Reading, wanted: Names, of_spans: list[Names]) -> tuple[str, ...]:
+    spans = reading.trace.spans
+    places = [(span.attributes, key) for span, keys in zip(spans, of_spans, strict=True) if keys for key in keys]
+    resources = {id(span.origin): span.origin.resource for span in spans}.values()
+    places += [(resource, key) for resource in resources for key in wanted if key in resource]
+    return tuple(filter(None, dict.fromkeys([first_text(attributes, (key,)) for attributes, key in places])))
+
+
+def _nearest_first(reading: Reading) -> list[Span]:
+    """The true roots, then the other spans level by level."""
+    spans = reading.trace.spans
+    roots = [spans[top] for top in reading.children[NO_PARENT] if spans[top].parent_id is None]
+    return roots + [spans[span] for span in reading.order]
+
+
+def _holders(spans: Iterable[Span]) -> list[Attributes]:
+    """Each span's attributes, followed by its resource's the first time that one is met."""
+    holders, origin = [], None
+    for span in spans:
+        holders.append(span.attributes)
+        if span.origin is not origin:
+            origin = span.origin
+            holders.append(origin.resource)
+    return holders
+
+
+def _first(holders: list[Attributes], keys: Sequence[str]) -> str | None:
+    texts = (first_text(holder, (key,)) for holder in holders if keys for key in keys if key in holder)
+    return next(filter(None, texts), None) if keys else None
+
+
+def _agent(reading: Reading, spans: list[Span], service: str | None) -> str | None:
+    """The outermost agent that has a name of its own, or else the service that does the work."""
+    own_names = (name for name in _agent_names(reading, spans) if name and name != UNNAMED)
+    working = (agent.name for agent in reading.agents if agent.name != UNNAMED)
+    return next(chain(own_names, working), service)
+
+
+def _agent_names(reading: Reading, spans: list[Span]) -> Iterator[str | None]:
+    outermost = min(reading.agent_names, default=len(reading.labels))
+    for agent in reading.agents:
+        # One with no span of its own, as while it is still running, comes before the sub-agents that it starts.
+        first = agent.steps[0].span if agent.span is None and agent.steps else None
+        if first is not None and first < outermost and agent.name != reading.trace.spans[first].origin.service:
+            yield agent.name
+    yield reading.agent_names.get(outermost)
+    yield from (agent_named_by(holder, keys_of(holder)) for holder in _holders(spans))
+
+
+def agent_of(trace: Trace) -> str | None:
+    return next(filter(None, (agent_named_by(holder, keys_of(holder)) for holder in _holders(trace.spans))), None)
+
+
 def session_of(trace: Trace) -> str | None:
-    naming = filterfalse(frozenset(SESSION_KEYS).isdisjoint, _attributes(trace))
-    return _first(first_text(attributes, keys_of(attributes).session) for attributes in naming)
-
-
-def _attributes(trace: Trace) -> Iterable[Attributes]:
-    yield from (span.attributes for span in trace.spans)
-    yield trace.spans[0].origin.resource
-
-
-def _first(names: Iterable[str | None]) -> str | None:
-    return next(filter(None, names), None)
+    return _first(_holders(trace.spans), SESSION_KEYS)

@@ -6,11 +6,11 @@ from msgspec import Struct
 
 from agenttop.analysis.result import Analysis
 from agenttop.fleet.profile.distribution import Spread, spread_of
-from agenttop.fleet.profile.names import did_you_mean, operation_name
 from agenttop.fleet.profile.runs import Run
 from agenttop.model.errors import InputError
 from agenttop.model.text import one_line
 from agenttop.model.total import Total, divided, sum_totals
+from agenttop.runs.names import did_you_mean, operation_name
 from agenttop.semantics.attributes import as_text
 
 _NO_VALUE = "(none)"

@@ -6,10 +6,10 @@ from enum import IntEnum
 from math import nan
 
 from agenttop.analysis.result import Analysis
-from agenttop.fleet.profile.names import general_name, operation_name
 from agenttop.model.total import Total
 from agenttop.model.tree import top_down
 from agenttop.model.vocabulary import Kind, Phase
+from agenttop.runs.names import general_name, operation_name
 from agenttop.semantics.attributes import recorded_size
 from agenttop.semantics.calls.agents import UNNAMED
 from agenttop.semantics.calls.records import ToolCall

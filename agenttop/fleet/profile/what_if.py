@@ -11,11 +11,11 @@ from agenttop.analysis.result import Analysis
 from agenttop.analysis.timing.retiming import Retiming
 from agenttop.analysis.timing.speeds import Speeds
 from agenttop.fleet.profile.distribution import Spread, spread_of
-from agenttop.fleet.profile.names import did_you_mean, general_name
 from agenttop.fleet.profile.tree import Node
 from agenttop.model.errors import InputError
 from agenttop.model.text import one_line
 from agenttop.model.vocabulary import MODEL_PHASES, Kind, Phase, Split
+from agenttop.runs.names import did_you_mean, general_name
 
 _FACTOR = re.compile(r"(?P<sign>[-+]?)(?P<number>\d{1,6}(?:\.\d*)?|\.\d+) ?(?P<unit>[%x]?)")
 _PHASES: dict[str, frozenset[Phase]] = {

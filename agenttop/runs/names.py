@@ -17,7 +17,9 @@ _ID = (
 _IDS = re.compile(_ID, re.IGNORECASE)
 _IDS_AND_NUMBERS = re.compile(rf"{_ID}|(?<![a-z0-9])\d+(?![a-z0-9])|(?<=step)\d+|(?<=turn)\d+", re.IGNORECASE)
 _RELEASE_DATE = re.compile(r"(?<=.)[-@]20\d\d-?[01]\d-?[0-3]\d$")
-_SURROGATE = re.compile("[\ud800-\udfff]")
+# Divides the names in a path through the tree of operations.
+PATH_SEPARATOR = "\x1f"
+_UNSTORABLE = re.compile(f"[{PATH_SEPARATOR}\ud800-\udfff]")
 _MODELS = (Kind.LLM, Kind.EMBEDDING, Kind.RERANK)
 _CHOSEN_NAMES = (Kind.TOOL, Kind.AGENT)
 _MOST_LISTED = 8
@@ -28,13 +30,13 @@ def operation_name(analysis: Analysis, span: int) -> str:
         name = model_name(call)
     else:
         name = analysis.name if analysis.is_virtual(span) else analysis.label(span)
-    return general_name(name[:_LONGEST_NAME], analysis.kind(span))
+    return general_name(name, analysis.kind(span))
 
 
 @lru_cache(maxsize=4096)
 def general_name(name: str, kind: Kind) -> str:
     """Numbers tell models apart, but for a release date. So do short ones in a tool's or an agent's name."""
-    name = _SURROGATE.sub("\ufffd", name)
+    name = _UNSTORABLE.sub("\ufffd", name[:_LONGEST_NAME])
     if kind in _MODELS:
         return _RELEASE_DATE.sub("", name)
     general = (_IDS if kind in _CHOSEN_NAMES else _IDS_AND_NUMBERS).sub("*", name)

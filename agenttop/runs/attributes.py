@@ -1,0 +1,133 @@
+"""The attributes of a run: a bounded set for its summary, and all of them from its spans."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any
+
+from msgspec.structs import asdict
+
+from agenttop.analysis.timing.timeline import Timeline
+from agenttop.model.span import Attributes
+from agenttop.model.trace import NO_PARENT
+from agenttop.runs.summary import Attribute, Place
+from agenttop.semantics.attributes import as_text, keys_of
+from agenttop.semantics.calls.payloads import unwrap_arguments
+from agenttop.semantics.reading import Reading
+
+ARGUMENT_PREFIX = "arg."
+
+_LONGEST_VALUE = 128
+_MOST_VALUES_OF_A_KEY = 32
+_MOST_VALUES = 256
+_MOST_KEYS = 1024
+_DEEPEST_ARGUMENT = 3
+
+# The fields of `Keys` that hold content, or a measure that the rows of calls hold better.
+_LEFT_OUT_FIELD = re.compile(
+    r"prompt|messages|parts|raw_response|conversation|arguments|result|schema|definitions|summary|metadata|flat_"
+    r"|_tokens|usage|_details|cost|first_token|_seconds|latency|response_id|call_id"
+)
+_SECRET_KEY = re.compile(r"passw|secret|credential|api.?key|authori[sz]ation|cookie|private|(?<![a-z])token$", re.I)
+# Frameworks copy content into keys of their own. Under such a key, only a single word is kept.
+_CONTENT_KEY = re.compile(
+    r"input|output|prompt|completion|message|msg|content|result|response|answer|question|text|body|instruction", re.I
+)
+
+_Sighting = tuple[str, Any, Place]
+
+
+def bounded_attributes(reading: Reading, timeline: Timeline) -> tuple[Attribute, ...]:
+    """Short scalar values, those of the root and the resources first. No content, measures or secrets."""
+    found: dict[tuple[str, Any, Place], None] = {}
+    for attributes, place in _holders(reading, timeline):
+        kept, left_out = _sorted_keys(tuple(attributes), place)
+        found.update(left_out)
+        for key in kept:
+            if type(value := attributes[key]) is str:
+                found[key, value, place] = None
+            else:
+                found.update(((key, text, place), None) for text in _texts(value))
+    for key, value in _arguments(reading):
+        found.update(
+            ((key, text, Place.ARGUMENT), None) for text in ((value,) if type(value) is str else _texts(value))
+        )
+    rows = [_row(*sighting) for sighting in found]
+    return tuple(dict.fromkeys(_within_bounds(rows) if len(rows) > _MOST_VALUES_OF_A_KEY else rows))
+
+
+def attribute_values(reading: Reading, timeline: Timeline, key: str) -> list[Attribute]:
+    """Every value of one key, whatever its length."""
+    sightings = [(attributes[key], place) for attributes, place in _holders(reading, timeline) if key in attributes]
+    if key.startswith(ARGUMENT_PREFIX):
+        sightings += [(value, Place.ARGUMENT) for name, value in _arguments(reading) if name == key]
+    return list(dict.fromkeys(Attribute(key, text, place) for value, place in sightings for text in _texts(value)))
+
+
+def is_secret(key: str) -> bool:
+    return _SECRET_KEY.search(key) is not None
+
+
+def _holders(reading: Reading, timeline: Timeline) -> list[tuple[Attributes, Place]]:
+    spans, root = reading.trace.spans, timeline.root
+    service = spans[reading.children[NO_PARENT][0] if timeline.virtual else root].origin.service
+    origins = {id(span.origin): span.origin for span in spans}.values()
+    holders = [] if timeline.virtual else [(spans[root].attributes, Place.ROOT)]
+    holders += [
+        (origin.resource, Place.RESOURCE if origin.service == service else Place.DOWNSTREAM) for origin in origins
+    ]
+    below = Place.SPAN
+    return holders + [(span.attributes, below) for index, span in enumerate(spans) if index != root]
+
+
+@lru_cache(maxsize=1024)
+def _sorted_keys(keys: tuple[str, ...], place: Place) -> tuple[tuple[str, ...], dict[_Sighting, None]]:
+    """The keys whose values may be kept, and a mark for each of the others."""
+    fields = asdict(keys_of(dict.fromkeys(keys)))
+    left_out = {key for field, named in fields.items() if _LEFT_OUT_FIELD.search(field) for key in named}
+    kept = tuple(key for key in keys if key not in left_out)
+    return kept, dict.fromkeys((key, None, place) for key in keys if key in left_out)
+
+
+def _arguments(reading: Reading) -> Iterator[tuple[str, Any]]:
+    for tool in reading.tool_calls:
+        if (payload := unwrap_arguments(tool.arguments)) is not None and type(payload.value) is dict:
+            yield from _fields(payload.value, ARGUMENT_PREFIX, _DEEPEST_ARGUMENT)
+
+
+def _fields(fields: dict[Any, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
+    for name, value in fields.items():
+        if type(value) is dict and depth > 1:
+            yield from _fields(value, f"{prefix}{name}.", depth - 1)
+        else:
+            yield f"{prefix}{name}", value
+
+
+def _texts(value: Any) -> list[str]:
+    """Each item of a list is a value of its own."""
+    return [as_text(item) for item in (value if type(value) in (list, tuple) else (value,)) if item is not None]
+
+
+def _row(key: str, value: str | None, place: Place) -> Attribute:
+    if value is None or len(value) > _LONGEST_VALUE or value.startswith(("{", "[")):
+        return Attribute(key, None, place)
+    is_hidden, one_word_only = _rule_for(key)
+    return Attribute(key, None if is_hidden or (one_word_only and " " in value) else value, place)
+
+
+@lru_cache(maxsize=4096)
+def _rule_for(key: str) -> tuple[bool, bool]:
+    return is_secret(key), _CONTENT_KEY.search(key) is not None
+
+
+def _within_bounds(rows: Iterable[Attribute]) -> Iterator[Attribute]:
+    counts: Counter[str] = Counter()
+    kept = 0
+    for row in rows:
+        count = counts[row.key] = counts.get(row.key, 0) + 1
+        if len(counts) > _MOST_KEYS:
+            return
+        fits = count <= _MOST_VALUES_OF_A_KEY and kept < _MOST_VALUES
+        kept += fits and row.value is not None
+        yield row if fits else Attribute(row.key, None, row.place)

@@ -1,0 +1,35 @@
+"""Checksums that show when a model call's system prompt or tool list changed, without keeping either."""
+
+from collections.abc import Iterable
+from zlib import crc32
+
+from agenttop.model.span import Span
+from agenttop.semantics.attributes import as_text, dig, first_value, keys_of, structured
+from agenttop.semantics.messages import input_messages
+
+_SYSTEM_ROLES = ("system", "developer")
+_FLAT_TOOL_PREFIXES = ("llm.tools.", "llm.request.functions.", "ai.prompt.tools")
+
+
+def prompt_hash(spans: Iterable[Span]) -> int | None:
+    """`spans` are the records of one call. None when none holds a system prompt."""
+    for span in spans:
+        direct = first_value(span.attributes, keys_of(span.attributes).system_prompt)
+        if prompt := direct or [message.text for message in input_messages(span) if message.role in _SYSTEM_ROLES]:
+            return _checksum(prompt)
+    return None
+
+
+def tools_hash(spans: Iterable[Span]) -> int | None:
+    for span in spans:
+        attributes = span.attributes
+        tools = structured(first_value(attributes, keys_of(attributes).tool_definitions))
+        # Some emitters record the tools as one field of the whole answer.
+        tools = dig(tools, "tools") if isinstance(tools, dict) else tools
+        if tools := tools or [attributes[key] for key in attributes if key.startswith(_FLAT_TOOL_PREFIXES)]:
+            return _checksum(tools)
+    return None
+
+
+def _checksum(value: object) -> int:
+    return crc32(as_text(value).encode(errors="replace"))
