@@ -1,4 +1,4 @@
-"""Columns that are defined once, and both printed and drawn on a screen."""
+"""The one description of a table's column, which serves both the printed page and the screen."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
@@ -8,24 +8,31 @@ from msgspec import Struct
 from agenttop.model.total import Total
 from agenttop.model.units import count
 from agenttop.render.core.document import Block, Heading, Table, left_out
+from agenttop.render.core.figures import BAR_WIDTH, Value, text_of
 
 Row = TypeVar("Row")
 
 
+def _itself(row: Any) -> Any:
+    return row
+
+
 class Column(Struct, Generic[Row], frozen=True):
     title: str
-    text: Callable[[Row], str]
-    # What it sorts by. None is unknown.
-    value: Callable[[Row], Any]
+    cell: Callable[[Row], Value] = _itself
+    # What a screen sorts it by. Rows that give None, for unknown, come last in both directions.
+    value: Callable[[Row], Any] | None = None
     # On a screen: the least that it needs, and its share of what is left.
-    width: int
+    width: int = 0
     grow: int = 0
-    # As in a document's table.
+    # As in a document's table, or `b` for bars.
     align: str = "r"
-    # Where room is short, the highest goes first.
+    # Where room is short, the highest is dropped first. 0 always stays.
     spare: int = 0
     # Anything above zero is trouble.
     bad: bool = False
+    # False for a column that only a screen has room for.
+    printed: bool = True
 
 
 def number(
@@ -50,11 +57,13 @@ def words(
     return Column(title, text, lambda row: text(row).casefold(), max(width, len(title)), grow, align, spare)
 
 
-def table(columns: Sequence[Column[Row]], rows: Sequence[Row], spare: int) -> Table:
-    """With the columns that are no more spare than this."""
-    kept = [column for column in columns if column.spare <= spare]
-    cells = [[column.text(row) for column in kept] for row in rows]
-    return Table([column.title for column in kept], "".join(column.align for column in kept), cells)
+def table(
+    columns: Sequence[Column[Row]], rows: Sequence[Row], spare: int | None = None, bar_width: int = BAR_WIDTH
+) -> Table:
+    """With `spare`, only the columns that are no more spare than that."""
+    kept = [column for column in columns if column.printed and (spare is None or column.spare <= spare)]
+    cells = [[text_of(column.cell(row), bar_width) for column in kept] for row in rows]
+    return Table([column.title for column in kept], "".join(column.align for column in kept).replace("b", "k"), cells)
 
 
 def titled_table(heading: str, columns: Sequence[Column[Row]], rows: Sequence[Row], most: int) -> Iterator[Block]:

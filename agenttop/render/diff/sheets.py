@@ -9,12 +9,14 @@ from agenttop.fleet.diff.examples import run_at, run_with_most
 from agenttop.fleet.diff.intervals import Direction, Movement
 from agenttop.fleet.diff.operations import OperationChange
 from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, percent
-from agenttop.render.core.sheet import Entry, Figure, Header, Sheet, Tint, Value
+from agenttop.render.core.columns import Column
+from agenttop.render.core.figures import Figure, Ink, Value
+from agenttop.render.core.sheet import Columns, Entry, Sheet
 
 Writer: TypeAlias = Callable[[float], str]
 
-_TINTS: dict[Direction, Tint] = {Direction.UP: "alarm", Direction.DOWN: "good", Direction.UNKNOWN: "warning"}
-_TINTS_OF_A_GOOD: dict[Direction, Tint] = _TINTS | {Direction.UP: "good", Direction.DOWN: "alarm"}
+_INKS: dict[Direction, Ink] = {Direction.UP: "alarm", Direction.DOWN: "good", Direction.UNKNOWN: "warning"}
+_INKS_OF_A_GOOD: dict[Direction, Ink] = _INKS | {Direction.UP: "good", Direction.DOWN: "alarm"}
 _ARROWS = {Direction.UP: "▲", Direction.DOWN: "▼"}
 _STATUS_MARKS = {"both": "", "appeared": " (new)", "vanished": " (gone)"}
 LEGEND = "▲ and ▼ mark a change that is more than noise."
@@ -37,12 +39,12 @@ def totals_sheet(comparison: Comparison) -> Sheet:
     ]
     base, new = run_at(comparison.base, 0.5), run_at(comparison.new, 0.5)
     entries += (Entry((name, *_cells(comparison, moved, write)), new, base_example=base) for name, moved, write in rows)
-    success = _cells(comparison, comparison.success_rate, percent, _TINTS_OF_A_GOOD)
+    success = _cells(comparison, comparison.success_rate, percent, _INKS_OF_A_GOOD)
     failed = [
         run_with_most([outcome is False for outcome in side.successful]) for side in (comparison.base, comparison.new)
     ]
     entries.append(Entry(("success rate", *success), failed[1], base_example=failed[0]))
-    return Sheet("Totals", _headers(comparison, ""), entries)
+    return Sheet("Totals", _columns(comparison, ""), entries)
 
 
 def phases_sheet(comparison: Comparison) -> Sheet:
@@ -52,24 +54,24 @@ def phases_sheet(comparison: Comparison) -> Sheet:
         base, new = (run_with_most(side.phases_ns.get(phase, ())) for side in (comparison.base, comparison.new))
         cells = (Figure(phase.label, tint=phase), *_cells(comparison, movement, write))
         entries.append(Entry(cells, new, base_example=base))
-    return Sheet("Critical time of a run, by phase", _headers(comparison, "phase"), entries)
+    return Sheet("Critical time of a run, by phase", _columns(comparison, "phase"), entries)
 
 
 def operations_sheet(comparison: Comparison) -> Sheet:
-    headers = (
-        Header("operation", "l"),
-        Header("base"),
-        Header("new"),
-        Header("change"),
-        *([Header("interval", expendable=5)] if comparison.has_intervals else []),
-        Header("one call", expendable=1),
-        Header("calls", expendable=3),
-        Header("tokens", expendable=4),
-        Header("cost", expendable=2),
+    columns: Columns = (
+        Column("operation", align="l"),
+        Column("base"),
+        Column("new"),
+        Column("change"),
+        *([Column("interval", spare=5)] if comparison.has_intervals else []),
+        Column("one call", spare=1),
+        Column("calls", spare=3),
+        Column("tokens", spare=4),
+        Column("cost", spare=2),
     )
     entries = [_operation_entry(comparison, operation) for operation in comparison.operations]
     notes = [LEGEND] if comparison.has_intervals else []
-    return Sheet("Critical time of a run, by operation", headers, entries, notes=notes)
+    return Sheet("Critical time of a run, by operation", columns, entries, notes=notes)
 
 
 def _amount_text(movement: Movement, write: Writer) -> str:
@@ -86,13 +88,13 @@ def from_to_text(movement: Movement, write: Writer) -> str:
     return " → ".join(_values(movement, write))
 
 
-def _headers(comparison: Comparison, title: str) -> list[Header]:
-    interval = [Header("interval", expendable=1)] if comparison.has_intervals else []
-    return [Header(title, "k"), *map(Header, ("base", "new", "change", "")), Header("", "k"), *interval]
+def _columns(comparison: Comparison, title: str) -> Columns:
+    interval: Columns = [Column("interval", spare=1)] if comparison.has_intervals else []
+    return [Column(title, align="k"), *map(Column, ("base", "new", "change", "")), Column("", align="k"), *interval]
 
 
 def _cells(
-    comparison: Comparison, movement: Movement, write: Writer, tints: dict[Direction, Tint] = _TINTS
+    comparison: Comparison, movement: Movement, write: Writer, tints: dict[Direction, Ink] = _INKS
 ) -> list[str | Figure]:
     direction = movement.direction
     tint = tints.get(direction, "quiet")
@@ -111,7 +113,7 @@ def _operation_entry(comparison: Comparison, operation: OperationChange) -> Entr
         operation.name + _STATUS_MARKS[operation.status],
         Figure(base if operation.base else NOTHING, critical.base),
         Figure(new if operation.new else NOTHING, critical.new),
-        Figure(change, critical.change, _TINTS.get(direction, "quiet")),
+        Figure(change, critical.change, _INKS.get(direction, "quiet")),
         *([Figure(_interval_text(critical, duration), tint="quiet")] if comparison.has_intervals else []),
         Figure(f"{NOTHING}  ") if operation.call_ns.change is None else _marked(operation.call_ns),
         *map(_marked, (operation.calls, operation.tokens, operation.usd)),
@@ -135,7 +137,7 @@ def _marked(movement: Movement) -> Figure:
         return Figure(f"{NOTHING}  ")
     direction = movement.direction
     text = f"{relative_text(movement)} {_ARROWS.get(direction, ' ')}"
-    return Figure(text, movement.relative, _TINTS.get(direction, "quiet"))
+    return Figure(text, movement.relative, _INKS.get(direction, "quiet"))
 
 
 def _values(movement: Movement, write: Writer) -> tuple[str, str]:

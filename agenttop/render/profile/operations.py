@@ -8,25 +8,27 @@ from agenttop.fleet.profile.result import Profile
 from agenttop.fleet.profile.rows import Example, Row, walk
 from agenttop.model.units import NOTHING, duration, percent, plural, size
 from agenttop.model.vocabulary import Kind, Phase
-from agenttop.render.core.sheet import Bar, Entry, Figure, Header, Sheet, Value, cost_figure, count_figure, time_figure
+from agenttop.render.core.columns import Column
+from agenttop.render.core.figures import Bar, Figure, Value, cost_figure, count_figure, time_figure
+from agenttop.render.core.sheet import Columns, Entry, Sheet
 
 VITAL = "★"
 _VITAL_NOTE = f"{VITAL} marks the few rows whose own time makes up 80% of the path."
-_HEADERS = (
-    Header("", "k"),
-    Header("operation", "l"),
-    Header("kind", "k", 7, printed=False),
-    Header("share"),
-    Header("", "b", 8, printed=False),
-    Header("count"),
-    Header("p50"),
-    Header("p95"),
-    Header("p99", expendable=3),
-    Header("std dev", expendable=5),
-    Header("tokens", expendable=2),
-    Header("cost", expendable=1),
-    Header("payload", expendable=4),
-    Header("errors", expendable=6, printed=False),
+_COLUMNS: Columns = (
+    Column("", align="k"),
+    Column("operation", align="l"),
+    Column("kind", align="k", spare=7, printed=False),
+    Column("share"),
+    Column("", align="b", spare=8, printed=False),
+    Column("count"),
+    Column("p50"),
+    Column("p95"),
+    Column("p99", spare=3),
+    Column("std dev", spare=5),
+    Column("tokens", spare=2),
+    Column("cost", spare=1),
+    Column("payload", spare=4),
+    Column("errors", spare=6, printed=False),
 )
 
 
@@ -46,13 +48,13 @@ class Frame(Struct, frozen=True):
 def operations_sheet(profile: Profile) -> Sheet:
     entries = [_entry(profile, row, "") for row in profile.operations]
     notes = [_VITAL_NOTE, "An agent's share is only the time that none of its calls explains."]
-    return Sheet("Operations, by time on the critical path", _HEADERS, entries, notes=notes)
+    return Sheet("Operations, by time on the critical path", _COLUMNS, entries, notes=notes)
 
 
 def hierarchy_sheet(profile: Profile) -> Sheet:
     entries = [_entry(profile, row, "  " * depth) for depth, row in walk(profile.hierarchy)]
     notes = ["Share, tokens and cost include the rows below. p50 to std dev are of one call, on the path or not."]
-    return Sheet("Hierarchy", _HEADERS, entries, notes=notes)
+    return Sheet("Hierarchy", _COLUMNS, entries, notes=notes)
 
 
 def flame_frames(profile: Profile) -> list[Frame]:
@@ -74,8 +76,8 @@ def flame_sheet(profile: Profile, frames: list[Frame]) -> Sheet:
         )
         for frame in frames
     ]
-    headers = (Header("frame", "l"), Header("share"), Header("a run"), Header("", "b"))
-    return Sheet("Flame graph of the merged critical paths", headers, entries)
+    columns: Columns = (Column("frame", align="l"), Column("share"), Column("a run"), Column("", align="b"))
+    return Sheet("Flame graph of the merged critical paths", columns, entries)
 
 
 def _frames(profile: Profile, rows: list[Row], depth: int, start_ns: int) -> Iterator[Frame]:

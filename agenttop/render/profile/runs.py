@@ -9,18 +9,9 @@ from agenttop.model.span import NS_PER_S
 from agenttop.model.text import one_line
 from agenttop.model.units import NOTHING, UNKNOWN, duration, moment, percent, plural
 from agenttop.model.vocabulary import Phase
-from agenttop.render.core.sheet import (
-    Bar,
-    Entry,
-    Figure,
-    Header,
-    Sheet,
-    Tint,
-    Value,
-    cost_figure,
-    count_figure,
-    time_figure,
-)
+from agenttop.render.core.columns import Column
+from agenttop.render.core.figures import Bar, Figure, Ink, Value, cost_figure, count_figure, time_figure
+from agenttop.render.core.sheet import Columns, Entry, Sheet
 
 
 def phases_sheet(profile: Profile) -> Sheet:
@@ -35,8 +26,8 @@ def phases_sheet(profile: Profile) -> Sheet:
                 Bar([(share, phase)]),
             )
             entries.append(Entry(cells, _most_of(profile, phase), subject=phase.value))
-    headers = (Header("phase", "k"), Header("a run"), Header("share"), Header("", "b"))
-    return Sheet("Where the time goes (critical path, inferred from span times)", headers, entries)
+    columns: Columns = (Column("phase", align="k"), Column("a run"), Column("share"), Column("", align="b"))
+    return Sheet("Where the time goes (critical path, inferred from span times)", columns, entries)
 
 
 def tail_sheet(profile: Profile) -> Sheet:
@@ -48,7 +39,7 @@ def tail_sheet(profile: Profile) -> Sheet:
         extra = Figure("+" * (worst > usual) + duration(worst - usual))
         times = (Figure(time_figure(ns, about).text) for ns in (usual, worst))
         share = max(worst - usual, 0) / tail.gap_ns if tail.gap_ns > 0 else 0
-        tint: Tint = name.tint if isinstance(name.tint, Phase) else "quiet"
+        tint: Ink = name.tint if isinstance(name.tint, Phase) else "quiet"
         return Entry((name, *times, extra, Bar([(min(share, 1), tint)])), example, subject=subject)
 
     phases = [phase for phase in Phase if median.phases[phase] or slow.phases[phase]]
@@ -62,9 +53,15 @@ def tail_sheet(profile: Profile) -> Sheet:
     for cause in tail.causes:
         name = Figure(f"  {cause.name}")
         entries.append(entry(name, cause.median_ns, cause.tail_ns, Example(cause.example), cause.name))
-    headers = (Header("", "l"), Header("median run"), Header("slow tail"), Header("extra"), Header("", "b"))
+    columns: Columns = (
+        Column("", align="l"),
+        Column("median run"),
+        Column("slow tail"),
+        Column("extra"),
+        Column("", align="b"),
+    )
     note = f"Means of the {plural(median.size, 'run')} in the middle and of the slowest {slow.size:,}."
-    return Sheet("The median run and the slow tail", headers, entries, [tail_text(tail)], [note])
+    return Sheet("The median run and the slow tail", columns, entries, [tail_text(tail)], [note])
 
 
 def histogram_sheet(profile: Profile) -> Sheet:
@@ -79,7 +76,9 @@ def histogram_sheet(profile: Profile) -> Sheet:
             Bar([((bucket.count - bucket.failed) / most, "accent"), (bucket.failed / most, "alarm")]),
         )
         entries.append(_bucket_entry(bucket, cells))
-    return Sheet("Latency", (Header("wall time"), Header("runs"), Header("", "k"), Header("", "b")), entries)
+    return Sheet(
+        "Latency", (Column("wall time"), Column("runs"), Column("", align="k"), Column("", align="b")), entries
+    )
 
 
 def over_time_sheet(profile: Profile) -> Sheet:
@@ -99,26 +98,30 @@ def over_time_sheet(profile: Profile) -> Sheet:
             Bar([(wall.p50 / most, "accent"), ((wall.p95 - wall.p50) / most, "quiet")] if wall else []),
         )
         entries.append(_bucket_entry(bucket, cells))
-    headers = (Header("from (UTC)", "k"), *map(Header, ("runs", "failed", "p50", "p95")), Header("up to p95", "b"))
-    return Sheet("Latency over time", headers, entries)
+    columns: Columns = (
+        Column("from (UTC)", align="k"),
+        *map(Column, ("runs", "failed", "p50", "p95")),
+        Column("up to p95", align="b"),
+    )
+    return Sheet("Latency over time", columns, entries)
 
 
 def groups_sheet(profile: Profile) -> Sheet:
-    headers = (
-        Header(one_line(" / ".join(profile.group_keys), 40), "l"),
-        Header("runs"),
-        Header("p50"),
-        Header("p95", expendable=1),
-        Header("steps", expendable=2),
-        Header("tokens", expendable=3),
-        Header("tools/turn", expendable=5),
-        Header("useful", expendable=4),
-        Header("success", expendable=6),
-        Header("cost/run", expendable=7, printed=False),
-        Header("cost/success"),
+    columns: Columns = (
+        Column(one_line(" / ".join(profile.group_keys), 40), align="l"),
+        Column("runs"),
+        Column("p50"),
+        Column("p95", spare=1),
+        Column("steps", spare=2),
+        Column("tokens", spare=3),
+        Column("tools/turn", spare=5),
+        Column("useful", spare=4),
+        Column("success", spare=6),
+        Column("cost/run", spare=7, printed=False),
+        Column("cost/success"),
     )
     note = "Steps and tokens are means for a run. Useful is the share of steps that led to something new."
-    return Sheet(f"By {headers[0].title}", headers, [_group_entry(group) for group in profile.groups], notes=[note])
+    return Sheet(f"By {columns[0].title}", columns, [_group_entry(group) for group in profile.groups], notes=[note])
 
 
 def _group_entry(group: Group) -> Entry:

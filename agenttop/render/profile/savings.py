@@ -6,7 +6,9 @@ from agenttop.fleet.profile.result import Profile
 from agenttop.fleet.profile.waste import Waste, WasteKind
 from agenttop.fleet.profile.what_if import Scenario
 from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, percent, plural
-from agenttop.render.core.sheet import Entry, Figure, Header, Sheet, cost_figure, count_figure, time_figure
+from agenttop.render.core.columns import Column
+from agenttop.render.core.figures import Figure, cost_figure, count_figure, time_figure
+from agenttop.render.core.sheet import Columns, Entry, Sheet
 
 _WASTE_LABELS = {
     WasteKind.REPEATED_CALL: ("repeated call", "is called again with the same arguments and result"),
@@ -28,20 +30,25 @@ def waste_sheet(profile: Profile) -> Sheet:
         unknown = waste.runs_without_arguments or waste.runs_without_cache_counts
         as_far = ", as far as the traces record them" if unknown else ""
         lead.append(f"No repeated calls, uncached context or large results{as_far}.")
-    headers = (Header("waste", "k"), Header("by", "l"), Header("calls", expendable=1), Header("runs", expendable=2))
+    columns: Columns = (
+        Column("waste", align="k"),
+        Column("by", align="l"),
+        Column("calls", spare=1),
+        Column("runs", spare=2),
+    )
     notes = ["The rows can overlap: a large result may also miss the cache."] if entries[1:] else []
     return Sheet(
-        "Waste", (*headers, *map(Header, ("time", "tokens", "cost"))), entries, [" ".join(lead)] if lead else [], notes
+        "Waste", (*columns, *map(Column, ("time", "tokens", "cost"))), entries, [" ".join(lead)] if lead else [], notes
     )
 
 
 def what_if_sheet(profile: Profile) -> Sheet:
     wall = profile.wall
     now = Entry(("as recorded", duration(wall.p50), "", duration(wall.p95), "", duration(wall.p99), "", ""))
-    headers = (
-        Header("scenario", "l"),
-        *(Header("p50"), Header(""), Header("p95"), Header("")),
-        *(Header("p99", expendable=1), Header("", expendable=1), Header("runs changed", expendable=2)),
+    columns: Columns = (
+        Column("scenario", align="l"),
+        *(Column("p50"), Column(""), Column("p95"), Column("")),
+        *(Column("p99", spare=1), Column("", spare=1), Column("runs changed", spare=2)),
     )
     note = "Every trace's DAG is re-timed, so parallel work can take over. The steps themselves stay as they were."
     entries = [now, *(_scenario_entry(profile, scenario) for scenario in profile.scenarios)]
@@ -52,24 +59,24 @@ def what_if_sheet(profile: Profile) -> Sheet:
             f"Prefill and decode are unknown for {percent(unsplit)} of the model time, so the effect of changing them "
             f"is {effect}. A what-if on inference re-times whole calls."
         )
-    return Sheet("What if", headers, entries, lead, [note])
+    return Sheet("What if", columns, entries, lead, [note])
 
 
 def forecast_sheet(forecast: Forecast) -> Sheet:
-    headers = (
-        Header("resource", "l"),
-        Header("calls/min"),
-        Header("tokens/min", expendable=1),
-        Header("cost/hour"),
-        Header("concurrent"),
-        Header("at peak"),
+    columns: Columns = (
+        Column("resource", align="l"),
+        Column("calls/min"),
+        Column("tokens/min", spare=1),
+        Column("cost/hour"),
+        Column("concurrent"),
+        Column("at peak"),
     )
     tokens = count(forecast.tokens) if forecast.tokens.counted else "an unknown number of"
     cost = f"a cost of {dollars(forecast.usd)}" if forecast.usd.counted else "an unknown cost"
     lead = f"The same {duration(forecast.window_ns)} would use {tokens} tokens, at {cost}."
     entries = [_demand_entry(demand) for demand in (forecast.runs, *forecast.resources)]
     notes = [f"Assumptions: {' '.join(forecast_assumptions(forecast.window_ns))}"]
-    return Sheet(f"Forecast at {forecast.scale:g}x the traffic", headers, entries, [lead], notes)
+    return Sheet(f"Forecast at {forecast.scale:g}x the traffic", columns, entries, [lead], notes)
 
 
 def overlap_text(profile: Profile) -> str:

@@ -8,14 +8,14 @@ from agenttop.fleet.profile.diagnosis import judge
 from agenttop.fleet.profile.result import Profile
 from agenttop.fleet.profile.rows import Example
 from agenttop.fleet.profile.tail import tail_text
-from agenttop.render.core.sheet import Bar, text_of
+from agenttop.render.core.figures import Bar, text_of
 from agenttop.render.profile.blocks import verdict_text
 from agenttop.render.profile.runs import phases_sheet
 from agenttop.render.profile.savings import overlap_text
 from agenttop.tui.widgets.cells import Cell, Line, fit, rule, wrapped
 from agenttop.tui.widgets.line_list import LineList
 from agenttop.tui.widgets.palette import Ink
-from agenttop.tui.widgets.sheet_view import bar_line
+from agenttop.tui.widgets.table import bar_line
 
 # Lines that belong together, and the trace that stands for them. The cursor stops only where there is one.
 _Part: TypeAlias = tuple[list[Line], Example | None]

@@ -5,7 +5,8 @@ from textual.binding import Binding
 
 from agenttop.fleet.profile.result import Profile
 from agenttop.fleet.profile.rows import walk
-from agenttop.render.core.sheet import Entry, Figure
+from agenttop.render.core.figures import Figure
+from agenttop.render.core.sheet import Entry
 from agenttop.render.profile.operations import hierarchy_sheet
 from agenttop.tui.widgets.sheet_view import SheetView
 

@@ -3,10 +3,11 @@
 from textual.binding import Binding
 
 from agenttop.fleet.listing import Listing, TraceRow
-from agenttop.model.units import count, moment
+from agenttop.model.units import moment
+from agenttop.render.core.columns import Column, number, words
+from agenttop.render.core.figures import Figure
 from agenttop.render.listing import row_cost, row_notes, row_wall
-from agenttop.tui.widgets.cells import Cell
-from agenttop.tui.widgets.table import Column, RowTable
+from agenttop.tui.widgets.table import RowTable
 
 
 class TraceTable(RowTable[TraceRow]):
@@ -15,22 +16,14 @@ class TraceTable(RowTable[TraceRow]):
 
     def __init__(self) -> None:
         columns: list[Column[TraceRow]] = [
-            Column("started UTC", _started, 14, sort=lambda row: row.start_ns),
-            Column("wall", lambda row: Cell(row_wall(row), "strong"), 8, right=True, sort=lambda row: row.wall_ns),
-            Column("cost", _cost, 8, right=True, sort=lambda row: row.usd.figure),
-            Column(
-                "spans", lambda row: count(row.span_count), 5, right=True, sort=lambda row: row.span_count, expendable=2
-            ),
-            Column("agent or name", self._name_of, 12, grow=3, sort=lambda row: (row.agent or row.name).casefold()),
-            Column(
-                "notes",
-                self._notes,
-                17,
-                grow=2,
-                sort=lambda row: (not row.looping, -(row.failed_calls or row.error_count)),
-            ),
-            Column("trace", lambda row: Cell(row.trace_id.lstrip("0")[:8], "quiet"), 8, expendable=1),
-            Column("session", lambda row: row.session or "", 12, grow=2, sort=lambda row: row.session, expendable=3),
+            Column("started UTC", _started, lambda row: row.start_ns, 14, align="k"),
+            Column("wall", lambda row: Figure(row_wall(row), tint="strong"), lambda row: row.wall_ns, 8),
+            Column("cost", lambda row: Figure(row_cost(row), tint="money"), lambda row: row.usd.figure, 8),
+            number("spans", lambda row: row.span_count, width=5, spare=2),
+            words("agent or name", self._name_of, width=12, grow=3),
+            Column("notes", self._notes, _trouble, 17, grow=2, align="l"),
+            Column("trace", lambda row: Figure(row.trace_id.lstrip("0")[:8], tint="quiet"), None, 8, 0, "k", 1),
+            words("session", lambda row: row.session or "", width=12, grow=2, spare=3),
         ]
         super().__init__(columns, key=lambda row: row.trace_id)
         self._slowest: TraceRow | None = None
@@ -42,18 +35,17 @@ class TraceTable(RowTable[TraceRow]):
         self._turns = {row.trace_id: turn for turn, row in enumerate(listing.rows, 1)} if listing.session else {}
         self.set_rows(listing.rows[::-1] if newest_first and not listing.session else listing.rows)
 
-    def _name_of(self, row: TraceRow) -> list[Cell]:
-        turn = f"turn {self._turns[row.trace_id]}  " if self._turns else ""
-        return [Cell(turn, "accent"), Cell(row.agent or row.name)]
+    def _name_of(self, row: TraceRow) -> str:
+        return (f"turn {self._turns[row.trace_id]}  " if self._turns else "") + (row.agent or row.name)
 
-    def _notes(self, row: TraceRow) -> Cell:
+    def _notes(self, row: TraceRow) -> Figure:
         went_badly = row.looping or row.failed_calls or row.error_count
-        return Cell(row_notes(row, row is self._slowest), "alarm" if went_badly else "warning")
+        return Figure(row_notes(row, row is self._slowest), tint="alarm" if went_badly else "warning")
 
 
-def _started(row: TraceRow) -> Cell:
-    return Cell(f"{moment(row.start_ns):%m-%d %H:%M:%S}", "quiet")
+def _started(row: TraceRow) -> Figure:
+    return Figure(f"{moment(row.start_ns):%m-%d %H:%M:%S}", tint="quiet")
 
 
-def _cost(row: TraceRow) -> Cell:
-    return Cell(row_cost(row), "money")
+def _trouble(row: TraceRow) -> tuple[bool, int]:
+    return not row.looping, -(row.failed_calls or row.error_count)

@@ -8,7 +8,6 @@ from agenttop.live.session import Session
 from agenttop.render.top.blocks import FAILURE_COLUMNS
 from agenttop.tui.shell.app import BaseScreen
 from agenttop.tui.top.growing import open_run
-from agenttop.tui.top.pane_table import screen_column
 from agenttop.tui.widgets.cells import Cell, Line, fit_line, wrapped
 from agenttop.tui.widgets.key_bar import KeyBar
 from agenttop.tui.widgets.lines import Lines
@@ -22,8 +21,7 @@ class FailuresScreen(BaseScreen):
     def __init__(self, session: Session, tool: ToolHealth) -> None:
         super().__init__()
         self._session, self._tool = session, tool
-        columns = [screen_column(column, lambda row, title: None) for column in FAILURE_COLUMNS]
-        self._table = RowTable(columns, id, empty_text="No call has failed.")
+        self._table = RowTable(FAILURE_COLUMNS, id, empty_text="No call has failed.")
         self._error = Lines(self._error_lines, id="error", classes="band")
 
     def compose(self) -> ComposeResult:

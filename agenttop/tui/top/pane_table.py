@@ -1,21 +1,20 @@
 """The table that draws a pane."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from agenttop.live.snapshot import Snapshot
-from agenttop.render.core import columns
+from agenttop.render.core.columns import Column
 from agenttop.tui.top.panes import MODELS, RESOURCES, Pane
-from agenttop.tui.widgets.cells import Cell
 from agenttop.tui.widgets.palette import Ink
-from agenttop.tui.widgets.table import Column, RowTable
+from agenttop.tui.widgets.table import RowTable
 
 
 class PaneTable(RowTable[Any]):
     """Until a row is picked, the cursor stays on the first, so that the worst is in view and not a run that sank."""
 
     def __init__(self, pane: Pane) -> None:
-        super().__init__([screen_column(column, pane.ink) for column in pane.columns], pane.key, id=pane.name.lower())
+        super().__init__(pane.columns, pane.key, id=pane.name.lower())
         self.pane = pane
         self.picked = False
         self._shown: tuple[Sequence[Any], str] | None = None
@@ -42,12 +41,6 @@ class PaneTable(RowTable[Any]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self.pane not in (MODELS, RESOURCES) if action == "choose" else True
 
-
-def screen_column(column: columns.Column[Any], ink: Callable[[Any, str], Ink | None]) -> Column[Any]:
-    def cell(row: Any) -> Cell:
-        value = column.value(row)
-        if value is None or (column.bad and not value):
-            return Cell(column.text(row), "faint")
-        return Cell(column.text(row), "warning" if column.bad else ink(row, column.title) or "plain")
-
-    return Column(column.title, cell, column.width, column.grow, column.align == "r", column.value, column.spare)
+    def ink_of(self, row: Any, column: Column[Any]) -> Ink:
+        usual = super().ink_of(row, column)
+        return self.pane.ink(row, column.title) or usual if usual == "plain" else usual

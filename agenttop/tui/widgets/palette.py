@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Literal, TypeAlias
 
 from rich.color import Color, blend_rgb
 from rich.style import Style
@@ -10,10 +9,7 @@ from rich.terminal_theme import TerminalTheme
 from textual.theme import BUILTIN_THEMES, Theme
 
 from agenttop.model.vocabulary import Phase
-
-Ink: TypeAlias = (
-    Literal["plain", "strong", "quiet", "faint", "heading", "accent", "good", "warning", "alarm", "money"] | Phase
-)
+from agenttop.render.core.figures import Ink as Ink
 
 
 class Palette:
