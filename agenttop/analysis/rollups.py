@@ -86,8 +86,11 @@ def _bills_by_phase(
         tokens[decode].append(cost.call.usage.output)
         usd[prefill].append(cost.input_usd)
         usd[decode].append(cost.output_usd)
-        if cost.rates is None and cost.usd is not None:
+        if cost.input_usd is None and cost.usd is not None:
             usd[Phase.LLM_UNSPLIT].append(cost.usd)
+        if cost.unpriced:
+            usd[prefill].append(None)
+            usd[decode].append(None)
     return tokens, usd
 
 

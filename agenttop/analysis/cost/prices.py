@@ -1,135 +1,114 @@
-"""List prices from genai-prices, offline. It takes half a millisecond a call, so each model's rates are read once."""
+"""Decides whose price list applies to a call, and under which name the model is in it."""
 
 import re
-from calendar import timegm
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import TYPE_CHECKING, TypeAlias
+from ipaddress import ip_address
 
-from msgspec import Struct
-
+from agenttop.analysis.cost.price_list import ListPrice, Lookup, find_model, list_price
 from agenttop.model.span import NS_PER_S
-from agenttop.model.units import moment
-
-if TYPE_CHECKING:
-    from genai_prices.types import ModelInfo
 
 # Prices change at midnight, and off-peak hours begin on the half hour.
 _PRICE_PERIOD_NS = 1800 * NS_PER_S
-_MOST_HISTORIES, _LONGEST_NAME = 1000, 200
-_RATE_NAMES = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "output_mtok", "output_reasoning_mtok")
 # A model that a team runs itself does not cost what a host charges for one of the same name.
 _SELF_HOSTED = ("ollama", "vllm", "sglang", "lmstudio", "lm_studio", "llama.cpp", "llamacpp", "local")
-# Names that genai-prices finds only when told the provider.
+_PRIVATE_DOMAINS = (".local", ".localhost", ".internal", ".svc", ".lan")
+# Nobody can run these themselves, so an unknown server that answers for one is a proxy.
+_CLOSED_MODEL = re.compile(
+    r"gpt-(?!oss)|\bo\d\b|codex|claude|gemini|grok|nova-|titan-|sonar|voyage|text-embedding-|rerank-|embed-(v\d|english)"
+    r"|deepseek-(chat|reasoner)|-latest$"
+)
+# Companies that serve others' open models. A name such as `mistralai` or `openai` may only say who made the model.
+_HOSTING_COMPANY = re.compile(r"groq|together|fireworks|openrouter|bedrock|vertex|azure|cerebras|novita|baseten")
+# Clients of these APIs are used with any compatible server, and report the API's owner as the provider.
+_COMMON_APIS = ("openai", "anthropic")
+# The library's name for providers that instrumentations spell in another way. The first match counts.
+_PROVIDER_IDS = {
+    "azure": "azure",
+    "az.ai": "azure",
+    "vertex": "google",
+    "bedrock": "aws",
+    "openrouter": "openrouter",
+    "together": "together",
+    "fireworks": "fireworks",
+    "groq": "groq",
+    "deepseek": "deepseek",
+    "perplexity": "perplexity",
+    "x_ai": "x-ai",
+    "xai": "x-ai",
+}
+_BEDROCK_MAKERS = {
+    "nova|titan": "amazon",
+    "claude": "anthropic",
+    "llama": "meta",
+    "[a-z]+[sx]tral": "mistral",
+    "r1": "deepseek",
+    "gpt": "openai",
+    "qwen": "qwen",
+    "gemma": "google",
+    "nemotron": "nvidia",
+    "palmyra": "writer",
+    "grok": "xai",
+}
+# Names that the library finds only when told the provider.
 _PROVIDER_BY_NAME = (
-    (re.compile(r"((us|eu|apac|global|jp|au)\.)?(anthropic|amazon|meta|mistral|cohere|ai21|deepseek|openai)\."), "aws"),
+    (re.compile(rf"([a-z-]+\.)?({'|'.join(_BEDROCK_MAKERS.values())}|cohere|ai21)\."), "aws"),
     (re.compile(r"text-embedding-(3|ada)"), "openai"),
 )
 
 
-class Rates(Struct, frozen=True, gc=False):
-    """US dollars per million tokens, for a call with more than `above` input tokens."""
-
-    input: float
-    cache_read: float
-    cache_write: float
-    output: float
-    reasoning: float
-    per_request: float = 0
-    above: int = 0
-
-
-# A model's price tiers from each moment on, in order. Empty when it has no known price.
-History: TypeAlias = list[tuple[int, tuple[Rates, ...]]]
-# By provider and model, for those whose price does not change with the hour. A caller may keep it between runs.
-KNOWN_HISTORIES: dict[str, History] = {}
-
-
-def list_rates(model: str, provider: str | None, when_ns: int) -> tuple[Rates, ...]:
-    """The model's price tiers at that time, lowest first. Empty when it has no known price."""
-    return _rates(model, provider, when_ns // _PRICE_PERIOD_NS)
+def find_price(model: str, provider: str | None, host: str | None, tier: str | None, when_ns: int) -> ListPrice | None:
+    """None when the model has no known price for its tokens. A `tier` of None is the standard one."""
+    return _find_price(model, provider, host, tier, when_ns // _PRICE_PERIOD_NS)
 
 
 def load_price_list() -> None:
     """For a caller that cannot spare the time later."""
-    _find_model("gpt-4o", "")
+    find_model(Lookup("gpt-4o"))
 
 
 @lru_cache(maxsize=4096)
-def _rates(model: str, provider: str | None, period: int) -> tuple[Rates, ...]:
-    model, provider, when_ns = model.lower(), (provider or "").lower(), period * _PRICE_PERIOD_NS
-    if (history := KNOWN_HISTORIES.get(key := f"{provider}\n{model}")) is None:
-        found = _find_model(model, provider)
-        changes = _price_changes(found) if found else []
-        if found and changes is None:
-            return _tiers(found, when_ns)
-        history = [(since_ns, _tiers(found, since_ns)) for since_ns in changes or () if found]
-        if len(KNOWN_HISTORIES) < _MOST_HISTORIES and len(key) <= _LONGEST_NAME:
-            KNOWN_HISTORIES[key] = history
-    return next((tiers for since_ns, tiers in reversed(history) if since_ns <= when_ns), ())
-
-
-def _price_changes(model: "ModelInfo") -> list[int] | None:
-    """When each of its prices began. None if they depend on more than the date."""
-    from genai_prices.types import StartDateConstraint
-
-    constraints = (
-        [each.constraint for each in model.prices if each.constraint] if isinstance(model.prices, list) else []
-    )
-    days = [each.start_date for each in constraints if isinstance(each, StartDateConstraint)]
-    return sorted([0, *(timegm(day.timetuple()) * NS_PER_S for day in days)]) if len(days) == len(constraints) else None
-
-
-def _tiers(model: "ModelInfo", when_ns: int) -> tuple[Rates, ...]:
-    from genai_prices.types import TieredPrices
-
-    price = model.get_prices(moment(when_ns))
-    prices = [getattr(price, name, None) for name in (*_RATE_NAMES, "requests_kcount")]
-    if not any(prices) and any(vars(price).values()):
-        return ()  # Billed by the second or the image, which spans do not count.
-    thresholds = sorted({0, *(tier.start for each in prices if isinstance(each, TieredPrices) for tier in each.tiers)})
-
-    def at(threshold: int, position: int, otherwise: float) -> float:
-        each = prices[position]
-        if isinstance(each, TieredPrices):
-            each = next((tier.price for tier in reversed(each.tiers) if tier.start <= threshold), each.base)
-        return otherwise if each is None else float(each)
-
-    tiers = []
-    for above in thresholds:
-        rate_in, rate_out = at(above, 0, 0), at(above, 3, 0)
-        cache_read, cache_write = at(above, 1, rate_in), at(above, 2, rate_in)
-        tiers.append(
-            Rates(rate_in, cache_read, cache_write, rate_out, at(above, 4, rate_out), at(above, 5, 0) / 1000, above)
-        )
-    return tuple(tiers)
-
-
-@lru_cache(maxsize=1024)
-def _find_model(model: str, provider: str) -> "ModelInfo | None":
-    from genai_prices import Usage, calc_price
-
-    for name, provider_id in _spellings(model, provider):
-        try:
-            return calc_price(Usage(), name, provider_id=provider_id).model
-        except (LookupError, ValueError):
-            continue
+def _find_price(model: str, provider: str | None, host: str | None, tier: str | None, period: int) -> ListPrice | None:
+    for lookup in _lookups(model.lower().removeprefix("models/"), (provider or "").lower(), host):
+        if price := list_price(lookup._replace(tier=tier), period * _PRICE_PERIOD_NS):
+            return price if price.by_prompt_size else None
     return None
 
 
-def _spellings(model: str, provider: str) -> Iterator[tuple[str, str | None]]:
-    """Instrumentations often name the framework or the wrong company as the provider, so it is only a hint."""
-    route, _, bare = model.removeprefix("models/").partition("/")
-    if provider.startswith(_SELF_HOSTED) or (bare and route.removeprefix("hosted_").startswith(_SELF_HOSTED)):
+def _lookups(model: str, provider: str, host: str | None) -> Iterator[Lookup]:
+    """Best first. Instrumentations often name the framework or the wrong company, so the provider is only a hint."""
+    route, _, routed = model.partition("/") if "/" in model else ("", "", model)
+    if provider.startswith(_SELF_HOSTED) or route.removeprefix("hosted_").startswith(_SELF_HOSTED):
         return
-    model = model.removeprefix("models/")
-    if provider:
-        yield model, provider
-    if bare:
-        yield bare, route
     last = model.rpartition("/")[2]
-    yield from ((last, provider_id) for pattern, provider_id in _PROVIDER_BY_NAME if pattern.match(last))
-    if not bare:
-        yield model, None
-    elif route in ("openai", "azure", "litellm", "litellm_proxy", "vertex_ai", "projects", "publishers"):
-        yield last, None
+    closed, private = bool(_CLOSED_MODEL.search(last)), bool(host and _is_private(host))
+    if host and not private:
+        names = dict.fromkeys((model, routed, last, *(_with_maker(last) if "bedrock" in host else ())))
+        yield from (Lookup(name, host=host) for name in names)
+    for name, seller in ((model, provider), (routed, route), (last, provider)):
+        only_a_maker = private or seller.startswith(_COMMON_APIS) or seller == route
+        if seller and (closed or not host or not only_a_maker or _HOSTING_COMPANY.search(seller)):
+            seller_id = next((known for spelling, known in _PROVIDER_IDS.items() if spelling in seller), seller)
+            yield Lookup(name, seller_id)
+            yield from (Lookup(full, seller_id) for full in _with_maker(last) if seller_id == "aws")
+    yield from (Lookup(last, seller_id) for pattern, seller_id in _PROVIDER_BY_NAME if pattern.match(last))
+    # What an open model costs depends on who serves it.
+    if closed or not (host or route or _HOSTING_COMPANY.search(provider)):
+        yield from (Lookup(name) for name in dict.fromkeys((last, _with_dashes(last))))
+
+
+def _with_maker(name: str) -> list[str]:
+    """Some instrumentations drop the maker from Bedrock's names: `nova-pro-v1:0` for `amazon.nova-pro-v1:0`."""
+    return [f"{maker}.{name}" for family, maker in _BEDROCK_MAKERS.items() if re.match(family, name)]
+
+
+def _with_dashes(name: str) -> str:
+    """Gateways write `claude-sonnet-4.5` for Anthropic's `claude-sonnet-4-5`."""
+    return name.replace(".", "-") if name.startswith("claude") else name
+
+
+def _is_private(host: str) -> bool:
+    try:
+        return not ip_address(host).is_global
+    except ValueError:
+        return "." not in host or host.endswith(_PRIVATE_DOMAINS)

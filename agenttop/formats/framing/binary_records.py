@@ -106,7 +106,7 @@ def _read_protobuf(message: bytes, content: bytes, decoding: Decoding) -> None:
         if otlp_protobuf.holds_spans(candidate):
             otlp_protobuf.read(candidate, decoding)
             return
-    if otlp_protobuf.is_other_signal(message):
+    if otlp_protobuf.read_other_signal(message, decoding):
         decoding.recognised = True
     else:
         decoding.skip(Damage.RECORD, "not OTLP protobuf")

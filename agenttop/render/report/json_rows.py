@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from agenttop.analysis.cost.charges import Unpriced
+from agenttop.analysis.cost.costs import CostSource
 from agenttop.analysis.result import Analysis
 from agenttop.model.span import NS_PER_MS
 from agenttop.model.vocabulary import Kind, Outcome, Phase, Split
@@ -49,6 +51,10 @@ class _ModelCallRow(Struct, gc=False):
     ms_per_output_token: float | None
     re_prefill: bool
     cost_usd: float | None
+    cost_source: CostSource | None
+    unpriced: tuple[Unpriced, ...]
+    list_cost_usd: float | None
+    service_tier: str | None
     error: str | None
     aggregate: bool
 
@@ -132,6 +138,10 @@ def _model_call(analysis: Analysis, call: ModelCall, aggregate: bool) -> _ModelC
         ms_per_output_token=ms(call.ns_per_output_token),
         re_prefill=call.after_tool,
         cost_usd=cost.usd if cost else None,
+        cost_source=cost.source if cost else None,
+        unpriced=cost.unpriced if cost else (),
+        list_cost_usd=cost.list_usd if cost else None,
+        service_tier=usage.billing.tier,
         error=call.error,
         aggregate=aggregate,
     )

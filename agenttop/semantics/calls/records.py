@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from agenttop.model.vocabulary import Outcome, Split
+from agenttop.semantics.calls.billing import NO_BILLING, Billing
 
 # No stack of libraries records one call more often. The bound keeps very deep traces linear.
 MOST_INNER_SPANS = 32
@@ -19,6 +20,7 @@ class Usage(Struct, frozen=True, gc=False):
     cached: int | None = None
     cache_write: int | None = None
     reasoning: int | None = None
+    billing: Billing = NO_BILLING
 
     @property
     def known(self) -> bool:

@@ -1,137 +1,147 @@
-"""Token counts and reported cost, brought to one meaning: input includes the cache, output includes reasoning."""
+"""A call's usage, brought to one meaning: input includes the cache, and output includes reasoning."""
 
-from typing import Any
+from msgspec.structs import replace
 
 from agenttop.model.span import Span
-from agenttop.semantics.attributes import dig, first_count, first_number, first_text, first_value, number, structured
+from agenttop.semantics.attributes import dig, first_text, first_value, structured
+from agenttop.semantics.calls.billing import NO_BILLING, fill_billing
+from agenttop.semantics.calls.billing_fields import BILLING_FIELDS, read_billing
 from agenttop.semantics.calls.records import Usage
-from agenttop.semantics.dialects import usage_objects as fields
-from agenttop.semantics.dialects.keys import (
-    EMITTERS_WITHOUT_CACHE,
-    EMITTERS_WITHOUT_REASONING,
-    INPUT_KEYS_WITHOUT_CACHE,
-    Keys,
-)
+from agenttop.semantics.calls.usage_counts import Counts, find_counts
+from agenttop.semantics.dialects import usage_fields as names
+from agenttop.semantics.dialects.keys import Keys
 
 NO_USAGE = Usage()
 
 
 def read_usage(span: Span, keys: Keys) -> Usage:
-    usage = _from_attributes(span, keys)
-    for key in keys.usage_object:
-        usage = fill_usage(usage, _from_object(structured(span.attributes[key]), key in fields.INCLUSIVE_OBJECT_KEYS))
-    if keys.raw_response and usage.cached is None:
-        usage = fill_usage(usage, _from_object(_in_response(span, keys, '"usage', fields.USAGE_IN_RESPONSE)))
-    return usage
+    own, *others = find_counts(span.attributes, keys)
+    if not others and own.keys() <= {"input", "output"}:
+        # No call has no tokens at all: zeros stand for "not reported".
+        return Usage(own.get("input"), own.get("output")) if any(own.values()) else NO_USAGE
+    attributes = span.attributes
+    emitter = f"{span.origin.scope} {first_text(attributes, keys.provider)} {first_text(attributes, keys.model)}"
+    emitter = emitter.lower()
+    own["cache_apart"] = _leaves_out_cache(span, keys, emitter)
+    own["reasoning_apart"] = "reasoning" in own and bool(names.EMITTERS_WITHOUT_REASONING.search(emitter))
+    counts = _merged([own, *others]) if others else own
+    tokens_in, tokens_out = _whole_counts(counts)
+    if tokens_in or tokens_out:
+        tokens_in, tokens_out = _up_to_total(counts, tokens_in, tokens_out, emitter)
+    billing = NO_BILLING if BILLING_FIELDS.isdisjoint(counts) else read_billing(counts, emitter)
+    if counts.get("cache_write") and billing.cache_write_1h is None and _asked_for_one_hour(span, keys, counts):
+        billing = replace(billing, cache_write_1h=counts["cache_write"])
+    if not (tokens_in or tokens_out):
+        return NO_USAGE if billing is NO_BILLING else Usage(billing=billing)
+    return Usage(
+        tokens_in, tokens_out, counts.get("cached"), counts.get("cache_write"), counts.get("reasoning"), billing
+    )
 
 
 def model_in_response(span: Span, keys: Keys) -> str | None:
-    model = _in_response(span, keys, '"model', fields.MODEL_IN_RESPONSE)
+    recorded = first_value(span.attributes, keys.raw_response)
+    # Parsing is slow, so an answer that cannot name a model is skipped.
+    answer = structured(recorded) if type(recorded) is str and '"model' in recorded else None
+    model = next(filter(None, (dig(answer, path) for path in names.MODEL_IN_RESPONSE)), None)
     return model if isinstance(model, str) else None
-
-
-def _in_response(span: Span, keys: Keys, telltale: str, paths: tuple[str, ...]) -> Any:
-    """Parsing is slow, so a response without the telltale text is skipped."""
-    response = first_value(span.attributes, keys.raw_response)
-    if type(response) is not str or telltale not in response:
-        return None
-    answer = structured(response)
-    return next(filter(None, (dig(answer, path) for path in paths)), None)
 
 
 def fill_usage(usage: Usage, other: Usage) -> Usage:
     """`usage`, with what it lacks taken from another record of the same call."""
-    if not usage.known:
-        return other
-
-    def either(mine: int | None, theirs: int | None) -> int | None:
-        return theirs if mine is None else mine
-
-    filled = Usage(
-        either(usage.input, other.input),
-        either(usage.output, other.output),
-        either(usage.cached, other.cached),
-        either(usage.cache_write, other.cache_write),
-        either(usage.reasoning, other.reasoning),
+    billing = fill_billing(usage.billing, other.billing)
+    if not (usage.known and other.known):
+        return replace(usage if usage.known else other, billing=billing)
+    counts = _merged([_as_counts(usage), _as_counts(other)])
+    return Usage(
+        *_whole_counts(counts), counts.get("cached"), counts.get("cache_write"), counts.get("reasoning"), billing
     )
-    # A record that knew nothing of the cache may have left it out of its input.
-    cache = (other.cached or 0) + (other.cache_write or 0)
-    return _inclusive(filled, None, usage.cached is None and other.input == (usage.input or 0) + cache, False)
 
 
 def reported_cost(span: Span, keys: Keys) -> float | None:
-    """Libraries write 0 for a model whose price they do not know, so 0 is unknown."""
-    if not (keys.cost or keys.cost_object):
-        return None
-    details = structured(first_value(span.attributes, keys.cost_object))
-    return first_number(span.attributes, keys.cost) or _field(details, fields.COST) or None
-
-
-def _from_attributes(span: Span, keys: Keys) -> Usage:
-    attributes = span.attributes
-    tokens_in, tokens_out = first_count(attributes, keys.input_tokens), first_count(attributes, keys.output_tokens)
-    if not (tokens_in or tokens_out or keys.cached_tokens):
-        return NO_USAGE
-    if not (keys.cached_tokens or keys.cache_write_tokens or keys.reasoning_tokens):
-        if not (keys.input_details or keys.output_details):
-            return Usage(tokens_in, tokens_out)
-        of_input = structured(first_value(attributes, keys.input_details))
-        of_output = structured(first_value(attributes, keys.output_details))
-        parts = (
-            _count(of_input, fields.CACHED),
-            _count(of_input, fields.CACHE_WRITE),
-            _count(of_output, fields.REASONING),
-        )
-    else:
-        parts = (
-            first_count(attributes, keys.cached_tokens),
-            first_count(attributes, keys.cache_write_tokens),
-            first_count(attributes, keys.reasoning_tokens),
-        )
-    scope, model = span.origin.scope.lower(), (first_text(attributes, keys.model) or "").lower()
-    cache_apart = bool(keys.input_tokens) and keys.input_tokens[0] in INPUT_KEYS_WITHOUT_CACHE
-    return _inclusive(
-        Usage(tokens_in, tokens_out, *parts),
-        first_count(attributes, keys.total_tokens),
-        cache_apart or any(emitter in scope and family in model for emitter, family in EMITTERS_WITHOUT_CACHE),
-        any(emitter in scope and family in model for emitter, family in EMITTERS_WITHOUT_REASONING),
-    )
-
-
-def _from_object(counts: Any, inclusive: bool = False) -> Usage:
-    if not isinstance(counts, dict):
-        return NO_USAGE
-    names = (fields.INPUT, fields.OUTPUT, fields.CACHED, fields.CACHE_WRITE, fields.REASONING)
-    usage = Usage(*(_count(counts, name) for name in names))
-    total = _count(counts, fields.TOTAL)
-    overlapping = inclusive or total == (usage.input or 0) + (usage.output or 0)
-    disjoint = fields.DISJOINT_INPUT in counts and not overlapping
-    return _inclusive(usage, total, disjoint or (fields.ANTHROPIC_CACHED in counts and not overlapping), disjoint)
-
-
-def _inclusive(usage: Usage, total: int | None, cache_apart: bool, reasoning_apart: bool) -> Usage:
-    """A part larger than its whole, or a total that needs it added, proves that it was counted apart."""
-    tokens_in, tokens_out = usage.input, usage.output
-    cache, reasoning = (usage.cached or 0) + (usage.cache_write or 0), usage.reasoning or 0
-    if not (tokens_in or tokens_out or cache):
-        return NO_USAGE  # No call has no tokens at all: these zeros stand for "not reported".
-    surplus = None if total is None else total - (tokens_in or 0) - (tokens_out or 0)
-    if tokens_in is not None and (cache_apart or cache > tokens_in or surplus in (cache, cache + reasoning)):
-        tokens_in += cache
-    if tokens_out is not None and (
-        reasoning_apart or reasoning > tokens_out or surplus in (reasoning, cache + reasoning)
-    ):
-        tokens_out += reasoning
-    return Usage(tokens_in, tokens_out, usage.cached, usage.cache_write, usage.reasoning)
-
-
-def _field(counts: Any, paths: tuple[str, ...]) -> float | None:
-    for path in paths:
-        if (found := number(dig(counts, path))) is not None:
-            return found
     return None
 
 
-def _count(counts: Any, paths: tuple[str, ...]) -> int | None:
-    value = _field(counts, paths)
-    return None if value is None else int(value)
+def _as_counts(usage: Usage) -> Counts:
+    fields = ("input", "output", "cached", "cache_write", "reasoning")
+    return {field: value for field in fields if (value := getattr(usage, field)) is not None}
+
+
+def _leaves_out_cache(span: Span, keys: Keys, emitter: str) -> bool:
+    if keys.input_tokens and keys.input_tokens[0] in names.INPUT_KEYS_WITHOUT_CACHE:
+        return True
+    if not names.AI_SDK_INPUT_KEYS.isdisjoint(keys.input_tokens):
+        passed_on = names.AI_SDK_PROVIDERS_WITHOUT_CACHE.search(emitter)
+        return bool(passed_on) and names.AI_SDK_INCLUSIVE_KEY not in span.attributes
+    return bool(names.EMITTERS_WITHOUT_CACHE.search(emitter))
+
+
+def _asked_for_one_hour(span: Span, keys: Keys, counts: Counts) -> bool:
+    if "cache_lifetime" in counts:
+        return bool(counts["cache_lifetime"] == "1h")
+    request = first_value(span.attributes, keys.input_messages)
+    return type(request) is str and bool(names.ONE_HOUR_CACHE_IN_REQUEST.search(request))
+
+
+def _merged(accounts: list[Counts]) -> Counts:
+    """The first account with tokens, completed by the others, which may also show what its counts leave out."""
+    counted = [counts for counts in accounts if counts.get("input") or counts.get("output")]
+    merged: Counts = {}
+    for counts in reversed(accounts):
+        merged |= {field: value for field, value in counts.items() if value or field not in merged}
+    first = counted[0] if counted else accounts[0]
+    merged |= {flag: first.get(flag, False) for flag in ("cache_apart", "reasoning_apart")}
+    for other in counted[1:]:
+        tokens_in, tokens_out = _whole_counts(other)
+        if (cache := _cache(other)) and (more := (tokens_in or 0) - merged.get("input", 0)) in (0, cache):
+            merged["cache_apart"] = bool(more)
+        if (thought := other.get("reasoning")) and (more := (tokens_out or 0) - merged.get("output", 0)) in (
+            0,
+            thought,
+        ):
+            merged["reasoning_apart"] = bool(more)
+    return merged
+
+
+def _cache(counts: Counts) -> int:
+    """The tokens read from the cache and written to it. LangChain may give the writes only by their lifetime."""
+    if by_lifetime := counts.get("cache_write_5m", 0) + counts.get("cache_write_1h", 0):
+        counts["cache_write"] = counts.get("cache_write") or by_lifetime
+    return counts.get("cached", 0) + counts.get("cache_write", 0)  # type: ignore[no-any-return]
+
+
+def _whole_counts(counts: Counts) -> tuple[int | None, int | None]:
+    """Input and output. A part larger than its whole, or a total that needs it added, was counted apart."""
+    tokens_in, tokens_out = counts.get("input"), counts.get("output")
+    cache, reasoning, tool_input = _cache(counts), counts.get("reasoning", 0), counts.get("tool_input", 0)
+    surplus = counts["total"] - (tokens_in or 0) - (tokens_out or 0) if "total" in counts else -1
+    if tokens_in is not None and surplus >= tool_input:
+        tokens_in, surplus = tokens_in + tool_input, surplus - tool_input
+    if tokens_in is not None and (
+        counts.get("cache_apart") or cache > tokens_in or surplus in (cache, cache + reasoning)
+    ):
+        tokens_in += cache
+    if tokens_out is not None and (
+        counts.get("reasoning_apart") or reasoning > tokens_out or surplus in (reasoning, cache + reasoning)
+    ):
+        tokens_out += reasoning
+    return tokens_in, tokens_out
+
+
+def _up_to_total(
+    counts: Counts, tokens_in: int | None, tokens_out: int | None, emitter: str
+) -> tuple[int | None, int | None]:
+    """Gives a place to the tokens that only the total shows, and notes in `counts` what they are taken for."""
+    surplus = counts.get("total", 0) - (tokens_in or 0) - (tokens_out or 0)
+    if surplus <= 0:
+        return tokens_in, tokens_out
+    if tokens_in is None or tokens_out is None:
+        return (surplus, tokens_out) if tokens_in is None else (tokens_in, surplus)
+    if names.TOTALS_WITH_CACHE.search(emitter):
+        known_cache = _cache(counts) if tokens_in == counts["input"] else 0
+        counts["unexplained_input"] = surplus - known_cache if surplus >= known_cache else surplus
+        return tokens_in + surplus, tokens_out
+    if counts.get("reasoning"):
+        # The thinking is accounted for, so this is what the provider's own tools added to the prompt.
+        return tokens_in + surplus, tokens_out
+    counts["reasoning"] = surplus
+    return tokens_in, tokens_out + surplus

@@ -61,7 +61,7 @@ def test_the_config_prices_a_self_hosted_model():
     assert cost("Qwen/Qwen3-8B", settings=settings, cache_read=400) == pytest.approx((600 + 200 + 400) / 1e6)
 
 
-def test_a_reported_cost_is_used_only_where_no_price_is_known():
+def test_a_cost_that_a_library_worked_out_is_used_only_where_no_price_is_known():
     reports = [reported(chat(0, 10, None, {"llm.cost.total": 9.0}, model=model)) for model in ("gpt-4o", "ours")]
 
     assert [report["cost_usd"] for report in reports] == pytest.approx([0.0035, 9.0])
