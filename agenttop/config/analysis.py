@@ -40,7 +40,9 @@ class LoopSettings(Section, frozen=True):
     window: Annotated[int, Meta(ge=2)] = 10
     repeats: Annotated[int, Meta(ge=2)] = 3
     similarity: Share = 0.85
-    # Glob patterns of tools that repeat by design, such as a poll that only answers "running".
+    # Equal calls that an agent may make while it polls, sleeps or backs off, before it is stuck.
+    polls: Annotated[int, Meta(ge=2)] = 30
+    # Glob patterns of tools that repeat by design, such as one that presses a key.
     ignore: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:

@@ -1,9 +1,13 @@
 """How a whole run went: its steps, loops, retries and waste. It needs no timing, so it also suits unfinished runs."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct
 
 from agenttop.analysis.cost.costs import Costs
-from agenttop.analysis.trajectory.steps import AgentRun, Loop, covered_ns, follow_agent
+from agenttop.analysis.trajectory.agents import follow_agent
+from agenttop.analysis.trajectory.loops import LoopDetector
+from agenttop.analysis.trajectory.steps import AgentRun, Loop, covered_ns
 from agenttop.config.analysis import OutcomeSettings
 from agenttop.config.settings import Settings
 from agenttop.model.total import Total
@@ -46,20 +50,30 @@ class Trajectory(Struct, frozen=True):
 
     @property
     def stuck(self) -> bool:
-        """Looping, with nothing new learned since. A run with many steps that is not stuck is merely busy."""
-        return any(loop.ongoing for loop in self.loops)
+        """The loop rule would halt the run now. A run with many steps that is not stuck is merely busy."""
+        return any(agent.stuck for agent in self.agents)
 
     @property
     def verdict(self) -> str:
         if self.looping and all(loop.harmless for loop in self.loops):
             return "repeats a call, but makes progress"
+        if self.stuck and not self.finished:
+            return "stuck in a loop"
         if self.looping:
-            return "looped, then moved on" if not self.stuck else "looped" if self.finished else "stuck in a loop"
+            ongoing = any(loop.ongoing for loop in self.loops)
+            return "looped, then moved on" if not ongoing else "looped" if self.finished else "repeating a call"
         return "looping unknown" if self.looping is None else "no loop"
 
 
-def follow_trajectory(reading: Reading, costs: Costs, settings: Settings) -> Trajectory:
-    agents = [follow_agent(agent, costs, settings.loop) for agent in reading.agents if agent.steps]
+def follow_trajectory(
+    reading: Reading, costs: Costs, settings: Settings, earlier: Mapping[int, LoopDetector] | None = None
+) -> Trajectory:
+    """`earlier` holds, by position in `reading.agents`, a detector that has seen that agent's steps before these."""
+    agents = [
+        follow_agent(agent, costs, settings.loop, earlier.get(position) if earlier else None)
+        for position, agent in enumerate(reading.agents)
+        if agent.steps
+    ]
     steps = [step for agent in agents for step in agent.steps]
     for step in steps if reading.trace.unfinished else ():
         if step.useful and step.call.span in reading.trace.unfinished:

@@ -1,192 +1,228 @@
-"""Spots an agent that repeats itself. A false alarm halts a healthy agent, so doubt is no loop."""
+"""The loop rule. It takes one agent's steps one at a time, so live, replayed and finished runs are judged alike."""
 
-import re
-from collections import Counter, defaultdict, deque
+from copy import copy
 from fnmatch import fnmatchcase
 
-from msgspec import Struct
+from msgspec.structs import replace
 
-from agenttop.analysis.trajectory.similarity import cosine, fields_of, only_reworded, words_of
+from agenttop.analysis.trajectory import hints
+from agenttop.analysis.trajectory.fingerprint import Fingerprint
+from agenttop.analysis.trajectory.progress import PROGRESS, CallHistory, Gain, Judgement, Place
+from agenttop.analysis.trajectory.steps import LoopAlarm, LoopPattern, Sameness, Step
 from agenttop.config.analysis import LoopSettings
+from agenttop.model.span import NS_PER_S
 from agenttop.model.vocabulary import Outcome
-from agenttop.semantics.calls.payloads import Payload, unwrap_arguments, unwrap_result
-from agenttop.semantics.calls.records import ToolCall
+from agenttop.semantics.calls.records import ModelCall, ToolCall
 
-# Every failure is the same lack of an answer, whatever its wording.
-_FAILED = "\0failed"
-_ACKNOWLEDGEMENT = re.compile(
-    r"(\W*(status|result|message|ok|okay|done|success\w*|sent|saved|updated|deleted|created|queued|true|null|none))*\W*",
-    re.IGNORECASE,
-)
-_PAUSE = re.compile(r"(?<![a-z])(sleep|wait|pause|delay)", re.IGNORECASE)
+# Patience is counted in tenths of a repeat. Five calls that make progress earn one more repeat.
+_REPEAT = 10
+_PATIENCE = {
+    Gain.NEW_RESULT: 2,
+    Gain.NEW_ACTION: 2,
+    Gain.REPEAT: -_REPEAT,
+    Gain.VARIATION: -_REPEAT,
+    Gain.SAME_SETBACK: -_REPEAT // 2,
+}
+_FAILED_CHECK = -_REPEAT // 2
+
+# A pause before a retry is backoff if it is this much longer than the last, or long and after a passing fault.
+_BACKOFF_GROWTH, _SHORTEST_BACKOFF_NS, _LONG_PAUSE_NS = 1.4, NS_PER_S // 5, NS_PER_S
+_MOST_TOOLS_NAMED = 8
+_LOOPED_REMEMBERED = 512
 
 
-class Attempt(Struct, eq=False, gc=False):
-    """A tool call, with what is needed to compare it. Its arguments are parsed only when a comparison needs them."""
+class Streak:
+    """The tool calls since the agent last made progress."""
 
-    call: ToolCall
-    step: int
-    # The result without its envelope; None when it is not recorded.
-    answer: str | None
-    answer_cut: bool = False
-    # The step that had the same arguments and result.
-    same_as: int | None = None
-    # It brought a result new to the run. None when the trace cannot tell.
-    useful: bool | None = None
-    retry: bool = False
-    in_loop: bool = False
-    _arguments: tuple[Payload | None] | None = None
-    _words: Counter[str] | None = None
-
-    @classmethod
-    def of(cls, call: ToolCall, step: int) -> "Attempt":
-        if call.error is not None:
-            return cls(call, step, _FAILED)
-        result = unwrap_result(call.result)
-        return cls(call, step, None) if result is None else cls(call, step, result.text, result.cut)
-
-    @property
-    def arguments(self) -> Payload | None:
-        """None when they cannot be compared."""
-        if self._arguments is None:
-            payload = unwrap_arguments(self.call.arguments)
-            cut = payload is not None and payload.cut and self.call.outcome is not Outcome.INVALID_ARGS
-            self._arguments = (None if cut else payload,)
-        return self._arguments[0]
-
-    @property
-    def fields(self) -> dict[str, str]:
-        return fields_of(self.arguments.value) if self.arguments else {}
-
-    @property
-    def words(self) -> Counter[str]:
-        if self._words is None:
-            self._words = words_of(" ".join(self.fields.values()))
-        return self._words
-
-    def same_arguments(self, other: "Attempt") -> bool:
-        mine, theirs = self.arguments, other.arguments
-        return mine is not None and theirs is not None and mine.text == theirs.text
+    def __init__(self) -> None:
+        self.steps: tuple[int, ...] = ()
+        self.length = self.same_setbacks = self.polls = 0
+        # Some call in it was made `loop.repeats` times, or was a variation of another.
+        self.circling = False
+        # The agent polls, sleeps or backs off.
+        self.waiting = False
+        self.stuck = False
 
 
 class LoopDetector:
-    """Feed it one agent's tool calls in start order."""
+    """Feed it every step of one agent, in start order. It keeps no spans or payloads, and can be pickled."""
 
     def __init__(self, settings: LoopSettings) -> None:
         self._settings = settings
-        self._recent: deque[Attempt] = deque(maxlen=settings.window - 1)
-        self._first_answered: defaultdict[str, dict[str | None, Attempt]] = defaultdict(dict)
-        self._just_failed: dict[str, Attempt] = {}
-        self.loops: list[list[Attempt]] = []
+        self._history, self._streak = CallHistory(settings), Streak()
+        self.steps = self._calls = self._patience = 0
         # Some calls repeat as far as can be told, but too little was recorded to be sure.
-        self.in_doubt = False
+        self.in_doubt = self.saw_arguments = False
+        # The number of the last step that made progress.
+        self.last_progress = 0
+        # The latest loop as it stands, and the latest steps that are in any.
+        self._loop: LoopAlarm | None = None
+        self._looped: tuple[int, ...] = ()
+        self._failed_model: str | None = None
+        # By tool: its last call if that failed, without payloads, with its number and the digest of its arguments.
+        self._failed: dict[str, tuple[ToolCall, int, int | None]] = {}
+        self._last_failed: ToolCall | None = None
+        # When the last step ended, and the time that no step covers since the last tool call and before it.
+        self._reached_ns = self._pause_ns = self._last_pause_ns = 0
 
-    def observe(self, call: ToolCall, step: int) -> Attempt:
-        attempt = Attempt.of(call, step)
-        if self._just_failed:
-            failed = self._just_failed.pop(call.name, None)
-            attempt.retry = failed is not None and failed.step >= self._recent[0].step and _is_retry(attempt, failed)
-        if call.error is not None:
-            self._just_failed[call.name] = attempt
-        first = self._first_answered[call.name].setdefault(attempt.answer, attempt)
-        if first is attempt or any(fnmatchcase(call.name, pattern) for pattern in self._settings.ignore):
-            attempt.useful = _is_fruitful(attempt)
-        else:
-            self._judge_known_answer(attempt, first)
-        self._recent.append(attempt)
-        return attempt
+    @property
+    def stuck(self) -> bool:
+        return self._streak.stuck
 
-    def _judge_known_answer(self, attempt: Attempt, first: Attempt) -> None:
-        name, answer, enough = attempt.call.name, attempt.answer, self._settings.repeats - 1
-        same_answer = [earlier for earlier in self._recent if earlier.answer == answer and earlier.call.name == name]
-        repeats = [earlier for earlier in same_answer if self._repeats(attempt, earlier)]
-        if len(same_answer) >= enough and (
-            attempt.arguments is None or (attempt.answer_cut and len(repeats) >= enough)
-        ):
-            self.in_doubt = True
-        if attempt.answer_cut:
-            attempt.useful = None if repeats else True
-        elif repeats:
-            attempt.same_as, attempt.useful = repeats[-1].same_as or repeats[-1].step, False
-            if len(repeats) >= enough and not self._progress_since(repeats[-1], attempt):
-                self._join_loop(repeats, attempt)
-        elif answer is None or answer is _FAILED:
-            attempt.useful = _is_fruitful(attempt)
-        elif attempt.same_arguments(first):
-            attempt.same_as, attempt.useful = first.step, False
-        else:  # One "ok" for each item of a batch is no repetition.
-            attempt.useful = _acknowledges(answer)
+    @property
+    def fruitless_calls(self) -> int:
+        """Since the agent last made progress."""
+        return self._streak.length
 
-    def _repeats(self, attempt: Attempt, earlier: Attempt) -> bool:
-        if attempt.same_arguments(earlier):
-            return True
-        # Without results, nothing shows that a rewording did not help.
-        if attempt.answer is None or attempt.arguments is None or earlier.arguments is None:
-            return False
-        if _acknowledges(attempt.answer):  # An action that went through for another item, however alike they read.
-            return False
-        alike = cosine(attempt.words, earlier.words) >= self._settings.similarity
-        return alike and only_reworded(attempt.fields, earlier.fields)
+    @property
+    def recent_calls(self) -> list[Fingerprint]:
+        return [call for _, call in self._history.recent]
 
-    def _progress_since(self, repeat: Attempt, attempt: Attempt) -> bool:
-        """Sleeping between fruitful calls, or between polls that advance, is repetition with a reason."""
-        fruitful = [
-            call for call in self._recent if call.step > repeat.step and call.useful and call.answer is not None
-        ]
-        if fruitful and _PAUSE.search(attempt.call.name):
-            return True
-        return any(
-            earlier.step < call.step and earlier.call.name == call.call.name and call.same_arguments(earlier)
-            for call in fruitful
-            for earlier in self._recent
+    def copy(self) -> "LoopDetector":
+        twin = copy(self)
+        twin._history, twin._streak, twin._failed = self._history.copy(), copy(self._streak), self._failed.copy()
+        return twin
+
+    def observe(self, call: ModelCall | ToolCall) -> Step:
+        self.steps += 1
+        if 0 < self._reached_ns < call.start_ns:
+            self._pause_ns += call.start_ns - self._reached_ns
+        self._reached_ns = max(self._reached_ns, call.end_ns)
+        if isinstance(call, ToolCall):
+            return self._observe_tool(call)
+        retry = self._failed_model is not None and self._failed_model == call.model
+        self._failed_model = None if call.error is None else call.model
+        return Step(self.steps, call, call.error is None, retry=retry)
+
+    def _observe_tool(self, call: ToolCall) -> Step:
+        self._calls += 1
+        settings, (mark, start) = self._settings, Fingerprint.of(call)
+        exempt = bool(settings.ignore) and any(fnmatchcase(call.name, pattern) for pattern in settings.ignore)
+        sleeps = hints.names_pause(call.name) or hints.runs_sleep(mark.text)
+        last_progress = self._history.last_progress
+        judgement = self._history.judge(mark, Place(self._calls, self.steps), exempt)
+        gain = judgement.gain
+        self.saw_arguments |= mark.arguments is not None
+        step = Step(self.steps, call, _is_useful(call, mark, judgement))
+        if self._failed or call.error is not None:
+            self._note_failures(step, call, mark)
+        if gain is Gain.UNKNOWN:
+            self.in_doubt |= len(judgement.equals) >= settings.repeats - 1
+        if gain not in PROGRESS:
+            step.same_as = judgement.same_as if judgement.equals else None
+            self._streak.waiting |= sleeps or hints.says_unfinished(start, mark.setback) or self._backs_off(mark, start)
+            self._count_fruitless(step, mark, judgement, last_progress, sleeps)
+        elif not (sleeps and gain is Gain.NEW_ACTION):  # To sleep for another length of time is no progress.
+            self._streak = Streak() if self._streak.length or self._streak.waiting else self._streak
+            self._add_patience(_PATIENCE.get(gain, 0))
+            self.last_progress = self.steps
+        self._streak.waiting |= sleeps
+        self._pause_ns, self._last_pause_ns = 0, self._pause_ns
+        return step
+
+    def _add_patience(self, tenths: int) -> None:
+        most = self._settings.window * _REPEAT
+        self._patience = max(-most, min(self._patience + tenths, most))
+
+    def _backs_off(self, mark: Fingerprint, start: str) -> bool:
+        pause, before = self._pause_ns, self._last_pause_ns
+        grows = self._streak.length > 0 and pause >= max(before * _BACKOFF_GROWTH, _SHORTEST_BACKOFF_NS)
+        return mark.setback and (grows or (pause >= _LONG_PAUSE_NS and hints.says_passing_fault(start)))
+
+    def _count_fruitless(
+        self, step: Step, mark: Fingerprint, judgement: Judgement, last_progress: int, sleeps: bool
+    ) -> None:
+        settings, streak, gain = self._settings, self._streak, judgement.gain
+        equals = judgement.equals[1 - settings.repeats :]
+        # A cycle can be longer than the window, as long as nothing new came of its last round.
+        often = len(equals) == settings.repeats - 1 and (
+            self._calls - equals[0].call < settings.window or equals[-1].call >= last_progress
         )
+        if not streak.waiting:
+            self._add_patience(_FAILED_CHECK * mark.setback if gain is Gain.CHECK else _PATIENCE[gain])
+        if gain is not Gain.CHECK:
+            streak.steps, streak.length = (*streak.steps[-settings.window :], step.number), streak.length + 1
+            streak.same_setbacks += gain is Gain.SAME_SETBACK
+            streak.polls += not sleeps or streak.length > 2 * streak.polls + 1
+            streak.circling |= often or gain is Gain.VARIATION
+        halts = gain is not Gain.CHECK and not streak.stuck and self._is_stuck(often)
+        streak.stuck |= halts
+        # Sleeping between fruitful calls, or between polls that advance, is repetition with a reason.
+        excused = often and equals[-1].call < (last_progress if sleeps else self._history.last_advance)
+        if halts or (streak.stuck and gain is not Gain.CHECK) or (often and not excused):
+            self._join_loop(step, mark, judgement, equals if often else (), halts)
 
-    def _join_loop(self, repeats: list[Attempt], attempt: Attempt) -> None:
+    def _is_stuck(self, often: bool) -> bool:
+        streak, repeats = self._streak, self._settings.repeats
+        if streak.waiting:
+            return streak.polls >= max(self._settings.polls, repeats) - 1
+        if streak.length < repeats - 1:
+            return False
+        if often and self._patience <= 0:
+            return True
+        return self._patience <= -repeats * _REPEAT and (streak.circling or streak.same_setbacks >= 2 * repeats)
+
+    def _join_loop(
+        self, step: Step, mark: Fingerprint, judgement: Judgement, equals: tuple[Place, ...], halts: bool
+    ) -> None:
         """Loops that interleave, as in A-B-A-B, are one cycle."""
-        interleaved = self.loops and self.loops[-1][-1].step >= repeats[0].step
-        if not interleaved:
-            self.loops.append([])
-        loop = self.loops[-1]
-        joining = [member for member in (*repeats, attempt) if not member.in_loop]
-        for member in joining:
-            member.in_loop = True
-        loop += joining
-        if len(joining) > 1:
-            loop.sort(key=lambda member: member.step)
+        members = sorted({*(place.step for place in equals), *(self._streak.steps if halts else ()), step.number})
+        loop = self._loop if self._looped and self._looped[-1] >= members[0] else None
+        loop = self._loop if self._streak.stuck and not halts else loop
+        step.joins = tuple(number for number in members if number not in self._looped)
+        self._looped = (*self._looped[-_LOOPED_REMEMBERED:], *step.joins)
+        named = [call.tool for place, call in self._history.recent if place.step in step.joins]
+        period = self._calls - equals[-1].call if equals else 1
+        pattern = LoopPattern.STALE if not equals else LoopPattern.CYCLE if period > 1 else LoopPattern.REPEAT
+        self._loop = LoopAlarm(
+            self._streak.stuck,
+            LoopPattern.WAITING if self._streak.waiting else pattern,
+            loop.first_step if loop else step.joins[0],
+            judgement.same_as or step.number,
+            period,
+            (loop.calls if loop else 0) + len(step.joins),
+            tuple(dict.fromkeys((*(loop.tools if loop else ()), *named)))[:_MOST_TOOLS_NAMED],
+            _sameness(mark, judgement),
+        )
+        step.loop = self._loop
+        step.alarm = self._loop if halts or loop is None else None
+
+    def _note_failures(self, step: Step, call: ToolCall, mark: Fingerprint) -> None:
+        if earlier := self._failed.pop(call.name, None):
+            failed, number, arguments = earlier
+            recent = self._calls - number < self._settings.window
+            step.retry = recent and _is_retry(call, mark.arguments, failed, arguments)
+        step.backtrack = self._last_failed is not None and _abandons(self._last_failed, call)
+        self._last_failed = None
+        if call.error is not None:
+            self._last_failed = replace(call, arguments=None, result=None)
+            self._failed[call.name] = self._last_failed, self._calls, mark.arguments
+            if len(self._failed) > self._settings.window:
+                del self._failed[next(iter(self._failed))]
 
 
-def _acknowledges(answer: str) -> bool:
-    """An empty list is a search that found nothing."""
-    return len(answer) < 60 and "[]" not in answer and bool(_ACKNOWLEDGEMENT.fullmatch(answer))
-
-
-def _is_fruitful(attempt: Attempt) -> bool | None:
-    """For a call that repeats no other."""
-    if attempt.call.error is not None:
+def _is_useful(call: ToolCall, mark: Fingerprint, judgement: Judgement) -> bool | None:
+    if call.error is not None or judgement.gain not in PROGRESS:
         return False
-    return None if attempt.answer is None and attempt.arguments is None else True
-
-
-def _is_retry(attempt: Attempt, failed: Attempt) -> bool:
-    if attempt.call.start_ns < (failed.call.start_ns + failed.call.end_ns) // 2:
-        return False
-    if attempt.arguments is None or failed.arguments is None:
-        return failed.call.outcome is Outcome.ERROR  # After invalid arguments, the next call has other ones.
-    return attempt.same_arguments(failed)
-
-
-def loop_score(attempts: list[Attempt]) -> float | None:
-    """Over these calls, the mean of each one's best cosine similarity to an earlier call of the same tool."""
-    by_tool: dict[str, list[Attempt]] = {}
-    for attempt in attempts:
-        by_tool.setdefault(attempt.call.name, []).append(attempt)
-    if attempts and all(attempt.arguments is None for attempt in attempts):
+    if mark.arguments is None and not mark.has_result:
         return None
-    scores = [
-        max(cosine(attempt.words, earlier.words) for earlier in comparable[:position])
-        for calls in by_tool.values()
-        if len(calls) > 1 and (comparable := [call for call in calls if call.arguments is not None])
-        for position, attempt in enumerate(comparable)
-        if position
-    ]
-    return sum(scores) / len(scores) if scores else 0.0
+    if judgement.gain is Gain.UNKNOWN:
+        return None if mark.result_cut else not (mark.setback or mark.data)
+    return True
+
+
+def _sameness(mark: Fingerprint, judgement: Judgement) -> Sameness:
+    return Sameness(bool(judgement.equals), judgement.reworded, mark.has_result, mark.failed)
+
+
+def _is_retry(call: ToolCall, arguments: int | None, failed: ToolCall, failed_arguments: int | None) -> bool:
+    if call.start_ns < (failed.start_ns + failed.end_ns) // 2:
+        return False
+    if arguments is None or failed_arguments is None:
+        return failed.outcome is Outcome.ERROR  # After invalid arguments, the next call has other ones.
+    return arguments == failed_arguments
+
+
+def _abandons(failed: ToolCall, call: ToolCall) -> bool:
+    decided_later = call.start_ns >= failed.end_ns and (call.asked_by is None or call.asked_by != failed.asked_by)
+    return call.name != failed.name and decided_later

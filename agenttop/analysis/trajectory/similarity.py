@@ -11,6 +11,7 @@ _IDENTIFIER = re.compile(r"[\d@/\\_]|\w\.\w")
 _EDGES = "\"'`.,;:!?()[]{}<>"
 # A field that changed more than this says something else, however alike the other fields are.
 _LEAST_FIELD_SIMILARITY = 0.7
+_MOST_WORDS_IN_A_NAME = 3
 
 
 def fields_of(value: Any) -> dict[str, str]:
@@ -39,10 +40,23 @@ def cosine(left: Counter[str], right: Counter[str]) -> float:
 
 
 def only_reworded(left: dict[str, str], right: dict[str, str]) -> bool:
-    """True when every field that differs is the same prose in other words, with no id, number or name changed."""
+    """True when every field that differs only has words added, dropped or moved, and no id or number changed."""
     return left.keys() == right.keys() and all(
         text == right[path] or _reworded(text, right[path]) for path, text in left.items()
     )
+
+
+def names_another_item(left: dict[str, str], right: dict[str, str]) -> bool:
+    """True when the two differ as the calls of a batch do: in one word, one short field, or ids and numbers alone."""
+    if left.keys() != right.keys():
+        return False
+    changed = [(text.split(), right[path].split()) for path, text in left.items() if text != right[path]]
+    if len(changed) == 1 and len(left) > 1 and max(map(len, changed[0])) <= _MOST_WORDS_IN_A_NAME:
+        return True
+    if any(len(mine) != len(theirs) for mine, theirs in changed):
+        return False
+    swapped = [pair for mine, theirs in changed for pair in zip(mine, theirs, strict=True) if pair[0] != pair[1]]
+    return len(swapped) == 1 or all(_IDENTIFIER.search(token) for pair in swapped for token in pair)
 
 
 def _reworded(left: str, right: str) -> bool:
@@ -52,14 +66,10 @@ def _reworded(left: str, right: str) -> bool:
     if _identifiers(left_tokens) != _identifiers(right_tokens):
         return False
     left_words, right_words = words_of(left), words_of(right)
-    if _has_own_name(left_tokens, right_words) and _has_own_name(right_tokens, left_words):
+    if not (left_words.keys() <= right_words.keys() or right_words.keys() <= left_words.keys()):
         return False
     return cosine(left_words, right_words) >= _LEAST_FIELD_SIMILARITY
 
 
 def _identifiers(tokens: list[str]) -> list[str]:
     return [token.casefold() for token in tokens if _IDENTIFIER.search(token)]
-
-
-def _has_own_name(tokens: list[str], other_words: Counter[str]) -> bool:
-    return any(token[:1].isupper() and not words_of(token).keys() <= other_words.keys() for token in tokens)

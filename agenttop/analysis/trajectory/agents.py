@@ -1,0 +1,86 @@
+"""Follows one agent through the loop rule, and sums up its loops."""
+
+from agenttop.analysis.cost.costs import Costs
+from agenttop.analysis.trajectory.fingerprint import Fingerprint
+from agenttop.analysis.trajectory.loops import LoopDetector
+from agenttop.analysis.trajectory.steps import AgentRun, Loop, LoopAlarm, LoopPattern, Step, covered_ns
+from agenttop.config.analysis import LoopSettings
+from agenttop.model.text import one_line
+from agenttop.semantics.calls.records import Agent, ModelCall, ToolCall
+
+
+class _GrowingLoop:
+    def __init__(self, latest: LoopAlarm) -> None:
+        self.latest = latest
+        self.members: list[Step] = []
+        self.arguments = ""
+        self.halted = False
+        # The tool call at which the agent last made progress before its latest repeats, and how many those are.
+        self.since = self.streak = self.longest_streak = 0
+
+
+def follow_agent(agent: Agent, costs: Costs, settings: LoopSettings, earlier: LoopDetector | None = None) -> AgentRun:
+    """`earlier` has seen the agent's steps before these. It is not changed."""
+    detector = earlier.copy() if earlier else LoopDetector(settings)
+    steps: list[Step] = []
+    growing: dict[int, _GrowingLoop] = {}
+    scored: list[Fingerprint] | None = None
+    for call in agent.steps:
+        steps.append(step := detector.observe(call))
+        if step.loop is not None:
+            scored, first = detector.recent_calls, steps[0].number
+            loop = growing.setdefault(step.loop.first_step, _GrowingLoop(step.loop))
+            loop.members += [steps[number - first] for number in step.joins if number >= first]
+            loop.latest, loop.arguments, loop.halted = step.loop, scored[-1].text, loop.halted or step.loop.halt
+            loop.since, loop.streak = detector.last_progress, detector.fruitless_calls
+            loop.longest_streak = max(loop.longest_streak, loop.streak)
+    tools = [(step, step.call) for step in steps if isinstance(step.call, ToolCall)]
+    askers: dict[int | None, Step] = {step.call.span: step for step in steps if isinstance(step.call, ModelCall)}
+    _judge_askers(tools, askers)
+    loops = [_sum_up(agent.name, loop, askers, costs, settings, detector.last_progress) for loop in growing.values()]
+    undecided = detector.in_doubt or (tools and not detector.saw_arguments)
+    looping = True if loops else None if undecided else False
+    return AgentRun(agent.name, agent.span, steps, loops, looping, detector.stuck, scored or detector.recent_calls)
+
+
+def _judge_askers(tools: list[tuple[Step, ToolCall]], askers: dict[int | None, Step]) -> None:
+    """A model call that asked for tools is as useful as the best of them. One that asked for none gave an answer."""
+    fruitful = {call.asked_by for step, call in tools if step.useful}
+    in_doubt = {call.asked_by for step, call in tools if step.useful is None}
+    for span in {call.asked_by for step, call in tools if not step.useful} - fruitful:
+        if span in askers:
+            askers[span].useful = None if span in in_doubt else False
+
+
+def _sum_up(
+    agent: str, loop: _GrowingLoop, askers: dict[int | None, Step], costs: Costs, settings: LoopSettings, progress: int
+) -> Loop:
+    latest, members = loop.latest, sorted(loop.members, key=lambda step: step.number)
+    calls = [(step, step.call) for step in members if isinstance(step.call, ToolCall)]
+    wasted: dict[int, Step] = {}
+    for step, call in calls:
+        if step.same_as is not None or (latest.pattern is LoopPattern.STALE and not step.useful):
+            wasted[step.number] = step
+            if (asker := askers.get(call.asked_by)) is not None and not asker.useful:
+                wasted[asker.number] = asker
+    for step in (*wasted.values(), *members):
+        step.in_loop = True
+    wasted_spans = tuple(sorted(step.call.span for step in wasted.values() if step.call.span is not None))
+    ongoing = loop.since == progress and loop.streak >= settings.repeats - 1
+    waited = latest.pattern is LoopPattern.WAITING and not (loop.halted or ongoing)
+    return Loop(
+        agent,
+        latest.tools,
+        tuple(call for _, call in calls),
+        latest.first_step,
+        latest.pattern,
+        latest.period,
+        latest.evidence,
+        one_line(loop.arguments, 120),
+        wasted_spans,
+        covered_ns(step.call for step in wasted.values()),
+        costs.usd_of(wasted_spans),
+        ongoing,
+        waited or loop.longest_streak < settings.repeats - 1,
+        loop.halted,
+    )

@@ -1,0 +1,129 @@
+"""A tool call reduced to what the loop rule compares. Its size is bounded, whatever the call's."""
+
+from collections import Counter
+from zlib import crc32
+
+from msgspec import Struct
+
+from agenttop.analysis.trajectory import hints
+from agenttop.analysis.trajectory.similarity import cosine, fields_of, words_of
+from agenttop.model.vocabulary import Outcome
+from agenttop.semantics.attributes import as_text, structured
+from agenttop.semantics.calls.payloads import Payload, unwrap_arguments, unwrap_result
+from agenttop.semantics.calls.records import ToolCall
+
+# Longer arguments are a document, such as a file's new content. They are equal or different, never reworded.
+_LONGEST_COMPARED = 1000
+# A longer answer is data. A shorter one may be an acknowledgement, or a verdict on one item of many.
+_LONGEST_ACKNOWLEDGEMENT = 300
+_SHORTEST_ECHO = 3
+# A coding agent says beside each command why it runs it, in other words every time.
+_COMMENTS = frozenset({"description", "explanation", "justification"})
+
+
+class Fingerprint(Struct, eq=False, gc=False):
+    """Each digest covers the tool's name too, and is the same in every process."""
+
+    tool: str
+    # None when the arguments were not recorded, or were cut short.
+    arguments: int | None
+    # Of the result without its timestamps and durations. A result that was not recorded has a digest of its own.
+    result: int
+    # For a setback, of the result without the arguments that it echoes and, if it failed, without numbers.
+    gist: int
+    # The start of the arguments.
+    text: str
+    has_result: bool
+    result_cut: bool
+    failed: bool
+    # It failed, was refused or found nothing.
+    setback: bool
+    # It answered with a list.
+    rows: bool
+    # It answered with a list or a long text.
+    data: bool
+    _words: Counter[str] | None = None
+
+    @classmethod
+    def of(cls, call: ToolCall) -> tuple["Fingerprint", str]:
+        """With the opening of its result, for `hints`."""
+        name, arguments, result = _digest(call.name), _arguments_of(call), unwrap_result(call.result)
+        answer = "" if result is None else result.text
+        if call.error is not None and call.error not in answer:
+            answer = f"{call.error}\n{answer}"
+        start = hints.opening(answer)
+        failed = call.error is not None or hints.says_failed(start)
+        setback = failed or hints.says_setback(start)
+        plain = hints.without_stamps(answer)
+        gist = whole = _digest(plain, name + (call.error is not None))
+        if setback:
+            plain = _without_echoes(plain, arguments)
+            gist = _digest(hints.without_digits(plain) if failed else plain, name)
+        rows = result is not None and (type(result.value) is list or answer.startswith("[("))
+        return cls(
+            call.name,
+            None if arguments is None else _digest(arguments.text, name),
+            whole,
+            gist,
+            "" if arguments is None else arguments.text[:_LONGEST_COMPARED],
+            result is not None or call.error is not None,
+            result is not None and result.cut and call.error is None,
+            failed,
+            setback,
+            rows,
+            rows or len(answer) > _LONGEST_ACKNOWLEDGEMENT,
+        ), start
+
+    @property
+    def comparable(self) -> bool:
+        return self.arguments is not None and len(self.text) < _LONGEST_COMPARED
+
+    @property
+    def fields(self) -> dict[str, str]:
+        return fields_of(structured(self.text))
+
+    @property
+    def words(self) -> Counter[str]:
+        if self._words is None:
+            self._words = words_of(" ".join(self.fields.values()))
+        return self._words
+
+    def similarity(self, other: "Fingerprint") -> float:
+        return 1.0 if self.arguments == other.arguments else cosine(self.words, other.words)
+
+
+def loop_score(calls: list[Fingerprint]) -> float | None:
+    """Over these calls, the mean of each one's best similarity to an earlier call of the same tool."""
+    by_tool: dict[str, list[Fingerprint]] = {}
+    scores = []
+    for call in calls:
+        if call.arguments is not None:
+            if earlier := by_tool.setdefault(call.tool, []):
+                scores.append(max(map(call.similarity, earlier)))
+            earlier.append(call)
+    if calls and not by_tool:
+        return None
+    return sum(scores) / len(scores) if scores else 0.0
+
+
+def _digest(text: str, seed: int = 0) -> int:
+    return len(text) << 32 | crc32(text.encode(errors="replace"), seed & 0xFFFFFFFF)
+
+
+def _arguments_of(call: ToolCall) -> Payload | None:
+    payload = unwrap_arguments(call.arguments)
+    if payload is None or (payload.cut and call.outcome is not Outcome.INVALID_ARGS):
+        return None
+    value = payload.value
+    if type(value) is dict and ("command" in value or "cmd" in value) and not _COMMENTS.isdisjoint(value):
+        value = {name: field for name, field in value.items() if name not in _COMMENTS}
+        return Payload(value, as_text(value))
+    return payload
+
+
+def _without_echoes(answer: str, arguments: Payload | None) -> str:
+    if arguments is not None and len(arguments.text) < _LONGEST_COMPARED:
+        for value in fields_of(arguments.value).values():
+            if len(value) >= _SHORTEST_ECHO:
+                answer = answer.replace(value, "")
+    return answer

@@ -1,0 +1,101 @@
+"""What the text of a tool call suggests. These hints never decide alone: they only weigh a result seen before."""
+
+import re
+from functools import lru_cache
+
+# Hints are looked for in this much of a text's start, and stamps also in this much of its end.
+_EDGE = 300
+_SHORT_STATUS = 200
+
+_STAMP = re.compile(
+    r"""\d(?:
+        \d{3}-\d\d-\d\d[T ]\d\d:\d\d[\d:.,]*                             # 2026-01-01T10:00:07
+      | \d?:\d\d:\d\d[\d.,]*                                             # 10:00:07
+      | (?<!\d\d)(?<=1)[6-9]\d{8}(?:\d{3}|\d{6}|\d{9}|\.\d+)?\b          # seconds or less since 1970
+      | [\d.]*[ ]?(?:[mnuµ]?s|m|sec(?:ond)?s?|milliseconds?|min(?:ute)?s?)(?![a-z])
+      | x[0-9a-f]{6,}                                                    # a memory address
+    )""",
+    re.VERBOSE,
+)
+_STAMP_NAMES = r"elapsed|duration|latency|took|uptime|time|(?:request|trace|chunk|correlation)[ _-]?id"
+_NAMED_STAMP = re.compile(rf"""({_STAMP_NAMES})[a-z_]*["']?[:=] ?["']?[\w.-]+|\breq_\w+""", re.IGNORECASE)
+_MAY_NAME_STAMP = re.compile(r"elapsed|duration|latency|took|time|[tenk][ _-]?id|req_")
+
+_FAILURE = re.compile(r"\A\W*(?:error|traceback|exception|fatal)\b(?!\W+(?:null|false))|(?:return|exit).?code\W+[1-9]")
+_SETBACK = re.compile(
+    r"error\b|exception\b|traceback|fail(?:ed|ure|ing)\b|invalid|denied|cannot|could not|unable to"
+    r"|not (?:found|exist)|no(?: such| result| match| more|thing happens|thing found)"
+)
+_DENIED_BEFORE = re.compile(r"\b(?:no|0|without) $")
+_DENIED_AFTER = re.compile(r"""["']?[:=] ?(?:null|none|false|0\b|""|\[\])""")
+_EMPTY = re.compile(r'\[\]|\{\}|\{"\w+":\[\](?:,"\w+":0)?\}|\{"\w+":0,"\w+":\[\]\}')
+
+_UNFINISHED = r"(?:running|pending|queued|in.?progress|processing|waiting|starting|building|not (?:yet )?ready)"
+_SAYS_UNFINISHED = re.compile(rf"\b{_UNFINISHED}\b")
+_STATUS_UNFINISHED = re.compile(rf"(?:status|state|phase|still|process)\W+(?:is )?{_UNFINISHED}")
+_PASSING_FAULT = re.compile(r"\b(?:429|50[234])\b|rate.?limit|too many|unavailable|overload|timed? ?out|try again")
+
+_PAUSE_TOOL = re.compile(r"(?<![a-z])(?:sleep|wait|pause|delay)", re.IGNORECASE)
+_PAUSE_COMMAND = re.compile(r"sleep[ (]\d")
+_LOOKUP_TOOL = re.compile(r"(?<![a-z])(?:search|get|read|find|look|list|query|fetch|extract|view|grep|glob|retrieve)")
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
+
+
+def without_stamps(text: str) -> str:
+    """Drops times, durations and request ids. To stay fast, the middle of a long text loses all its digits instead."""
+    if len(text) <= 4 * _EDGE:
+        return _without_stamps(text)
+    # Whole lines, so that a stamp of another length does not move the cut.
+    head = text.find("\n", _EDGE, 2 * _EDGE) + 1 or _EDGE
+    tail = text.rfind("\n", -2 * _EDGE, -_EDGE) + 1 or -_EDGE
+    return _without_stamps(text[:head]) + without_digits(text[head:tail]) + _without_stamps(text[tail:])
+
+
+def _without_stamps(text: str) -> str:
+    if _MAY_NAME_STAMP.search(text.lower()):
+        text = _NAMED_STAMP.sub("", text)
+    return _STAMP.sub("", text)
+
+
+def without_digits(text: str) -> str:
+    return text.encode(errors="replace").translate(None, b"0123456789").decode()
+
+
+def opening(text: str) -> str:
+    """The part of a result that the functions below take."""
+    return text[:_EDGE].lower()
+
+
+def says_failed(start: str) -> bool:
+    return _FAILURE.search(start) is not None
+
+
+def says_setback(start: str) -> bool:
+    """The call was refused or found nothing. "No errors" and `"error": null` do not count."""
+    return _EMPTY.fullmatch(start) is not None or any(
+        not _DENIED_BEFORE.search(start, 0, found.start()) and not _DENIED_AFTER.match(start, found.end())
+        for found in _SETBACK.finditer(start)
+    )
+
+
+def says_unfinished(start: str, setback: bool) -> bool:
+    pattern = _SAYS_UNFINISHED if len(start) < _SHORT_STATUS and not setback else _STATUS_UNFINISHED
+    return pattern.search(start) is not None
+
+
+def says_passing_fault(start: str) -> bool:
+    return _PASSING_FAULT.search(start) is not None
+
+
+@lru_cache(maxsize=1024)
+def names_pause(tool: str) -> bool:
+    return _PAUSE_TOOL.search(tool) is not None
+
+
+def runs_sleep(arguments: str) -> bool:
+    return _PAUSE_COMMAND.search(arguments, 0, _EDGE) is not None
+
+
+@lru_cache(maxsize=1024)
+def names_lookup(tool: str) -> bool:
+    return _LOOKUP_TOOL.search(_WORD_START.sub("_", tool).lower()) is not None
