@@ -29,7 +29,7 @@ class Fingerprint(Struct, eq=False, gc=False):
     arguments: int | None
     # Of the result without its timestamps and durations. A result that was not recorded has a digest of its own.
     result: int
-    # For a setback, of the result without the arguments that it echoes and, if it failed, without numbers.
+    # Of that result without numbers that say nothing and, for a setback, without the arguments that it echoes.
     gist: int
     # The start of the arguments.
     text: str
@@ -56,9 +56,10 @@ class Fingerprint(Struct, eq=False, gc=False):
         setback = failed or hints.says_setback(start)
         plain = hints.without_stamps(answer)
         gist = whole = _digest(plain, name + (call.error is not None))
-        if setback:
-            plain = _without_echoes(plain, arguments)
-            gist = _digest(hints.without_digits(plain) if failed else plain, name)
+        noisy = hints.numbers_are_noise(answer, start, setback)
+        if setback or noisy:
+            plain = _without_echoes(plain, arguments) if setback else plain
+            gist = _digest(hints.without_digits(plain) if noisy else plain, name)
         rows = result is not None and (type(result.value) is list or answer.startswith("[("))
         return cls(
             call.name,

@@ -28,7 +28,9 @@ _SETBACK = re.compile(
 )
 _DENIED_BEFORE = re.compile(r"\b(?:no|0|without) $")
 _DENIED_AFTER = re.compile(r"""["']?[:=] ?(?:null|none|false|0\b|""|\[\])""")
-_EMPTY = re.compile(r'\[\]|\{\}|\{"\w+":\[\](?:,"\w+":0)?\}|\{"\w+":0,"\w+":\[\]\}')
+_COUNTER = re.compile(r"\d ?%|\d ?(?:/|of) ?\d|\d (?:failed|failing|errors?|passed)\b|(?:failed|failures|errors)\W+\d")
+_LINE_NUMBER = re.compile(r"\bline \d")
+_EMPTY = re.compile(r'nothing\.?|\[\]|\{\}|\{"\w+":\[\](?:,"\w+":0)?\}|\{"\w+":0,"\w+":\[\]\}')
 
 _UNFINISHED = r"(?:running|pending|queued|in.?progress|processing|waiting|starting|building|not (?:yet )?ready)"
 _SAYS_UNFINISHED = re.compile(rf"\b{_UNFINISHED}\b")
@@ -76,6 +78,13 @@ def says_setback(start: str) -> bool:
         not _DENIED_BEFORE.search(start, 0, found.start()) and not _DENIED_AFTER.match(start, found.end())
         for found in _SETBACK.finditer(start)
     )
+
+
+def numbers_are_noise(text: str, start: str, setback: bool) -> bool:
+    """A line or an attempt number changes while nothing else does. A count of failures or of work done is news."""
+    if not setback and not ("line " in start and _LINE_NUMBER.search(start)):
+        return False
+    return not _COUNTER.search(start) and not _COUNTER.search(text[-_EDGE:].lower())
 
 
 def says_unfinished(start: str, setback: bool) -> bool:

@@ -16,7 +16,8 @@ _REMEMBERED = 256
 # Arguments are a variation of others from this share of `loop.similarity`.
 _VARIATION = 0.82
 
-_Key, _Value = TypeVar("_Key"), TypeVar("_Value")
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
 
 
 class Gain(Enum):
@@ -80,7 +81,7 @@ class CallHistory:
         first_with_gist = self._first_with_gist.pop(call.gist, None)
         tried = self._last_with_arguments.pop(call.arguments, None)
         if exempt or (first_with_gist is None and not equals):
-            judgement = Judgement(Gain.NEW_SETBACK if call.setback else Gain.NEW_RESULT)
+            judgement = Judgement(_news(call))
             self.last_advance = place.call if tried else self.last_advance
         elif call.arguments is None or (call.result_cut and equals):
             judgement = Judgement(Gain.UNKNOWN, equals)
@@ -108,13 +109,14 @@ class CallHistory:
         if places := tuple(sorted((*equals, *reworded))):
             gain = Gain.CHECK if places[-1].call < self._last_action else Gain.REPEAT
             return Judgement(gain, places, same_as, not equals)
-        if tried and call.failed:  # Only the numbers in the failure have changed.
-            return Judgement(Gain.NEW_SETBACK) if tried < self._last_action else Judgement(Gain.VARIATION, (), same_as)
+        if tried:  # The same call, with a result that only another call had, or that differs in a line number.
+            changed = tried < self._last_action or not any(_same_gist(call, each) for _, each in self.recent)
+            return Judgement(_news(call)) if changed else Judgement(Gain.VARIATION, (), same_as)
         if any(not names_another_item(call.fields, earlier.fields) for _, earlier in alike):
             return Judgement(Gain.VARIATION, (), same_as)
-        if call.setback and (call.failed or not self._walks_numbers(call)):
+        if call.setback and not self._walks_numbers(call):
             return Judgement(Gain.SAME_SETBACK, (), same_as)
-        return Judgement(Gain.NEW_ACTION)
+        return Judgement(Gain.NEW_SETBACK if call.failed else Gain.NEW_ACTION)
 
     def _alike(self, call: Fingerprint) -> list[tuple[Place, Fingerprint]]:
         """Recent look-ups with similar arguments and this result. Similar actions are still different actions."""
@@ -129,12 +131,24 @@ class CallHistory:
         ]
 
     def _rewords(self, call: Fingerprint, earlier: Fingerprint) -> bool:
-        return call.similarity(earlier) >= self._settings.similarity and only_reworded(call.fields, earlier.fields)
+        if call.similarity(earlier) < self._settings.similarity:
+            return False
+        # With a word replaced, a question that was answered may well be about something else.
+        extends = call.words.keys() <= earlier.words.keys() or earlier.words.keys() <= call.words.keys()
+        return (call.setback or extends) and only_reworded(call.fields, earlier.fields)
 
     def _walks_numbers(self, call: Fingerprint) -> bool:
         """A batch over ids, or paging."""
         form = hints.without_digits(call.text)
         return any(each.tool == call.tool and hints.without_digits(each.text) == form for _, each in self.recent)
+
+
+def _news(call: Fingerprint) -> Gain:
+    return Gain.NEW_SETBACK if call.setback else Gain.NEW_RESULT
+
+
+def _same_gist(call: Fingerprint, other: Fingerprint) -> bool:
+    return call.arguments == other.arguments and call.gist == other.gist
 
 
 def _only_looks(call: Fingerprint) -> bool:

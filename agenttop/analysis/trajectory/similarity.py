@@ -40,7 +40,7 @@ def cosine(left: Counter[str], right: Counter[str]) -> float:
 
 
 def only_reworded(left: dict[str, str], right: dict[str, str]) -> bool:
-    """True when every field that differs only has words added, dropped or moved, and no id or number changed."""
+    """True when every field that differs is the same prose in other words, with no id, number or name changed."""
     return left.keys() == right.keys() and all(
         text == right[path] or _reworded(text, right[path]) for path, text in left.items()
     )
@@ -66,10 +66,14 @@ def _reworded(left: str, right: str) -> bool:
     if _identifiers(left_tokens) != _identifiers(right_tokens):
         return False
     left_words, right_words = words_of(left), words_of(right)
-    if not (left_words.keys() <= right_words.keys() or right_words.keys() <= left_words.keys()):
+    if _has_own_name(left_tokens, right_words) and _has_own_name(right_tokens, left_words):
         return False
     return cosine(left_words, right_words) >= _LEAST_FIELD_SIMILARITY
 
 
 def _identifiers(tokens: list[str]) -> list[str]:
     return [token.casefold() for token in tokens if _IDENTIFIER.search(token)]
+
+
+def _has_own_name(tokens: list[str], other_words: Counter[str]) -> bool:
+    return any(token[:1].isupper() and not words_of(token).keys() <= other_words.keys() for token in tokens)
