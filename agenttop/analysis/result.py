@@ -13,6 +13,7 @@ from agenttop.analysis.timing.path import Gap, Segment, find_gaps
 from agenttop.analysis.timing.phases import PhaseMap
 from agenttop.analysis.timing.plumbing import find_plumbing
 from agenttop.analysis.timing.retiming import Retiming
+from agenttop.analysis.timing.series import Series, find_series
 from agenttop.analysis.timing.timeline import Timeline
 from agenttop.analysis.trajectory.follow import Trajectory, follow_trajectory
 from agenttop.config.settings import Settings
@@ -22,7 +23,7 @@ from agenttop.model.tree import top_down
 from agenttop.model.vocabulary import Kind, Phase
 from agenttop.semantics.attributes import filled_name
 from agenttop.semantics.calls.records import ModelCall, ToolCall
-from agenttop.semantics.identity import session_of
+from agenttop.semantics.identity import Identity, identify, session_of
 from agenttop.semantics.reading import Reading, Repair
 
 VIRTUAL_ROOT_NAME = "(whole trace)"
@@ -85,6 +86,10 @@ class Analysis:
         return self.reading.agents[0].name
 
     @cached_property
+    def identity(self) -> Identity:
+        return identify(self.reading)
+
+    @cached_property
     def session(self) -> str | None:
         return session_of(self.trace)
 
@@ -142,6 +147,10 @@ class Analysis:
     @cached_property
     def plumbing(self) -> frozenset[int]:
         return find_plumbing(self.reading, self.timeline, self.phase_map, self.critical_ns, self.dag.watchers)
+
+    @cached_property
+    def series(self) -> list[Series]:
+        return find_series(self.reading, self.timeline)
 
     @cached_property
     def model_call_at(self) -> dict[int, ModelCall]:

@@ -1,0 +1,99 @@
+"""Many like requests that ran one after another, such as a query for each row of a list."""
+
+import re
+
+from msgspec import Struct
+
+from agenttop.analysis.timing.timeline import Timeline
+from agenttop.model.span import Span, SpanKind
+from agenttop.model.text import one_line
+from agenttop.model.vocabulary import Kind
+from agenttop.semantics.reading import ROUNDING_NS, Reading
+
+SHORTEST_SERIES = 5
+
+_REQUEST_KINDS = (Kind.RETRIEVAL, Kind.EMBEDDING, Kind.RERANK)
+_REQUEST_KEYS = frozenset({"http.request.method", "http.method", "db.system", "db.system.name", "rpc.system"})
+_URL_KEYS = ("url.full", "http.url", "url.path", "http.target")
+_STATEMENT_KEYS = ("db.query.text", "db.statement")
+_PATH = re.compile(r"(?:\w+://[^/?#]*)?([^?#]*)")
+# A word with a digit in it, except a version such as v2.
+_ID = re.compile(r"(?<![\w-])(?!v\d\b)[\w-]*\d[\w-]*")
+
+
+class Series(Struct, frozen=True):
+    parent: int
+    # In start order.
+    spans: tuple[int, ...]
+    # What they share, with ids masked: "GET /orders/{id}".
+    name: str
+    total_ns: int
+    # They all asked for the very same URL, as polls and retries do.
+    identical: bool
+
+
+def find_series(reading: Reading, timeline: Timeline) -> list[Series]:
+    """Siblings with one name, each begun after the last had ended, with no model or tool call between them."""
+    crowded = {parent: spans for parent, spans in timeline.children.items() if len(spans) >= SHORTEST_SERIES}
+    if not crowded:
+        return []
+    spans = reading.trace.spans
+    calls = reading.of_kind(Kind.LLM, Kind.TOOL, Kind.AGENT)
+    work = reading.ancestors_of(calls).union(calls)
+    asked = [span for span in reading.of_kind(Kind.OTHER) if _is_request(spans[span])]
+    asked += reading.of_kind(*_REQUEST_KINDS)
+    requests = reading.ancestors_of(asked).union(asked) - work
+    # The requests of a model call are its attempts.
+    attempts = set(reading.of_kind(Kind.LLM))
+    found: list[Series] = []
+    for parent, children in crowded.items():
+        if parent not in attempts and len(requests.intersection(children)) >= SHORTEST_SERIES:
+            found += _among(
+                reading, timeline, parent, [span for span in children if span in requests or span in work], work
+            )
+    return found
+
+
+def _among(reading: Reading, timeline: Timeline, parent: int, siblings: list[int], work: set[int]) -> list[Series]:
+    starts, ends, spans = timeline.starts, timeline.ends, reading.trace.spans
+    runs: list[tuple[str, list[int]]] = []
+    open_runs: dict[str, list[int]] = {}
+    for span in sorted(siblings, key=starts.__getitem__):
+        if span in work:
+            open_runs.clear()
+            continue
+        run = open_runs.get(name := _name(spans[span]))
+        if run is None or starts[span] + min(ROUNDING_NS, (ends[span] - starts[span]) // 2) < ends[run[-1]]:
+            runs.append((name, run := []))
+            open_runs[name] = run
+        run.append(span)
+    return [
+        Series(parent, tuple(run), name, sum(ends[span] - starts[span] for span in run), _identical(reading, run))
+        for name, run in runs
+        if len(run) >= SHORTEST_SERIES
+    ]
+
+
+def _is_request(span: Span) -> bool:
+    return span.kind is SpanKind.CLIENT or not _REQUEST_KEYS.isdisjoint(span.attributes)
+
+
+def _text(span: Span, keys: tuple[str, ...]) -> str:
+    return next((str(span.attributes[key]) for key in keys if key in span.attributes), "")
+
+
+def _name(span: Span) -> str:
+    """HTTP clients name a span by its method alone, and some database clients by its verb."""
+    name = span.name
+    if "/" not in name and (url := _PATH.match(_text(span, _URL_KEYS))) and url[1]:
+        name = f"{name} {url[1]}"
+    elif " " not in name:
+        name = _text(span, _STATEMENT_KEYS) or name
+    return _ID.sub("{id}", one_line(name, 80))
+
+
+def _identical(reading: Reading, run: list[int]) -> bool:
+    spans = [reading.trace.spans[span] for span in run]
+    urls = {_text(span, _URL_KEYS[:2]) for span in spans}
+    # What a POST asked for is in its body, which is not recorded.
+    return len(urls) == 1 and "" not in urls and "GET" in spans[0].name
