@@ -1,6 +1,8 @@
-"""Conversations out of the many shapes that providers and frameworks give them."""
+"""The messages of one span, out of the many shapes that providers and frameworks give them."""
 
-from collections.abc import Iterator
+import json
+import re
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -32,19 +34,37 @@ _ROLE_ALIASES = {
     "model": "assistant",
     "tool-call": "assistant",
     "tool-response": "tool",
+    "developer": "system",
 }
 _NAME_FIELDS = ("name", "toolName", "tool_name")
 _ROLES = ("system", "user", "assistant", "tool", "human", "ai", "model")
 _MEDIA_TYPES = ("image", "image_url", "input_image", "file", "blob", "audio", "input_audio")
+_THINKING_TYPES = ("reasoning", "thinking")
+_THINKING_FIELDS = ("thinking", "text", "content", "summary")
+# How OpenAI's client prints an argument that was not given.
+_UNSET_ARGUMENTS = ("<openai.Omit ", "NOT_GIVEN")
 _DEEPEST = 12
+# The start of a JSON list of messages, alone or as a field of a request.
+_LIST_START = re.compile(
+    r'(?:\{.{0,300}?"(?:messages|contents|input)": ?)?\[\s*(?=\{\s*"(?:role|parts|content)")', re.DOTALL
+)
+_SEPARATOR = re.compile(r"[\s,]*")
+# Haystack and LlamaIndex record a Python repr where a message cannot be written as JSON.
+_MESSAGE_REPR = re.compile(
+    r"""ChatMessage\(_?role=<[\w.]+: '(\w+)'>(?:[^()]{0,80}\(?(?:block_type='text', )?"""
+    r"""text=('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"))?"""
+)
 
 
 class Message(Struct, frozen=True, gc=False):
-    """One piece of a conversation. `text` is what was said, a tool call's arguments, or its result."""
+    """One piece of a conversation. `text` is what was said or thought, a tool call's arguments, or its result.
+
+    The kind `cut` stands for the unreadable end of a list of messages that a size limit cut short.
+    """
 
     role: str
     text: str
-    kind: Literal["text", "tool_call", "tool_result"] = "text"
+    kind: Literal["text", "thinking", "tool_call", "tool_result", "cut"] = "text"
     tool: str | None = None
     call_id: str | None = None
     failed: bool = False
@@ -105,11 +125,42 @@ def _read(value: Any, role: str) -> list[Message]:
     if not value:
         return []
     decoded = structured(value)
+    if not decoded or decoded == "null":
+        return []
+    if type(decoded) is str:
+        return _from_unparsed(decoded, role)
     # What has no known shape is still worth showing whole.
     return _without_repeated_calls(_messages(decoded, role, _DEEPEST)) or [Message(role, as_text(decoded))]
 
 
-def _without_repeated_calls(messages: Iterator[Message]) -> list[Message]:
+def _from_unparsed(text: str, role: str) -> list[Message]:
+    """Plain text, a list of messages that was cut short, or the repr of one."""
+    if start := _LIST_START.match(text):
+        whole, rest = _whole_items(text, start.end())
+        return [*_without_repeated_calls(_messages(whole, role, _DEEPEST)), Message(role, rest, "cut")]
+    if text.startswith(("{", "[")) and (found := _MESSAGE_REPR.findall(text)):
+        return [Message(said_by, _unquoted(quoted)) for said_by, quoted in found]
+    return [Message(role, text)]
+
+
+def _unquoted(literal: str) -> str:
+    decoded = structured(f"['', {literal}]")
+    return str(decoded[-1]) if isinstance(decoded, list) else literal
+
+
+def _whole_items(text: str, position: int) -> tuple[list[Any], str]:
+    """The JSON values that follow one another from this position, and the text after them."""
+    items, decoder = list[Any](), json.JSONDecoder()
+    while True:
+        try:
+            item, position = decoder.raw_decode(text, position)
+        except (ValueError, RecursionError):
+            return items, text[position:]
+        items.append(item)
+        position += len(gap[0]) if (gap := _SEPARATOR.match(text, position)) else 0
+
+
+def _without_repeated_calls(messages: Iterable[Message]) -> list[Message]:
     """Some libraries list a message's tool calls twice: as content, and as calls."""
     kept: list[Message] = []
     listed: set[Message] = set()
@@ -128,7 +179,7 @@ def _without_repeated_calls(messages: Iterator[Message]) -> list[Message]:
 
 def _messages(value: Any, role: str, depth: int) -> Iterator[Message]:
     if isinstance(value, str):
-        if value:
+        if value and not value.startswith(_UNSET_ARGUMENTS):
             yield Message(role, value)
     elif depth and isinstance(value, list):
         if len(value) == 2 and value[0] in _ROLES:
@@ -146,15 +197,19 @@ def _from_object(item: dict[str, Any], role: str, depth: int) -> Iterator[Messag
         role = _ROLE_ALIASES.get(said_by, said_by)
     if kind in _MEDIA_TYPES:
         yield Message(role, f"({kind})")
+    elif kind in _THINKING_TYPES or item.get("thought") is True:
+        thoughts = _messages(_pick(item, _THINKING_FIELDS), role, depth)
+        yield Message("assistant", "\n".join(thought.text for thought in thoughts), "thinking")
     elif request := _wrapped(item, _REQUEST_WRAPPERS) or (item if _is_request(item) else None):
         yield _request(request)
     elif response := _wrapped(item, _RESPONSE_WRAPPERS) or (item if _is_response(item, role) else None):
         yield _response(response)
     else:
-        if isinstance(item.get("system"), str):
-            yield Message("system", item["system"])
+        if isinstance(system := item.get("system") or dig(item, "config.system_instruction"), str):
+            yield Message("system", system)
         for name in _CONTAINERS:
-            if name in item:
+            # LangChain gives a generation's text both beside its message and in it.
+            if name in item and not (name == "text" and item.get("message")):
                 yield from _messages(item[name], role, depth)
         if not item.get("tool_calls") and isinstance(item.get("additional_kwargs"), dict):
             yield from _messages(item["additional_kwargs"].get("tool_calls"), role, depth)
@@ -173,13 +228,18 @@ def _is_request(item: dict[str, Any]) -> bool:
         item.get("type") in _REQUEST_TYPES
         or isinstance(item.get("function"), dict)
         or (named and "role" not in item and ("arguments" in item or "args" in item))
+        or (named and "toolCallId" in item and "input" in item and "type" not in item)
     )
 
 
 def _is_response(item: dict[str, Any], role: str) -> bool:
     return item.get("type") in _RESPONSE_TYPES or (
-        role == "tool" and bool(item.get("tool_call_id") or ("id" in item and "event.name" in item))
+        role == "tool" and bool(_result_id(item) or ("id" in item and "event.name" in item))
     )
+
+
+def _result_id(item: dict[str, Any]) -> Any:
+    return item.get("tool_call_id") or dig(item, "additional_kwargs.tool_call_id")
 
 
 def _request(item: dict[str, Any]) -> Message:
@@ -191,7 +251,9 @@ def _request(item: dict[str, Any]) -> Message:
 
 
 def _response(item: dict[str, Any]) -> Message:
-    result = _pick(item, ("response", "result", "output", "content", "error"))
+    result = _pick(item, ("response", "result", "output", "content", "parts", "error"))
+    if result is None and "blocks" in item:
+        result = "".join(part.text for part in _messages(item["blocks"], "tool", 2))
     failed = item.get("is_error") is True or item.get("isError") is True or item.get("status") == "error"
     if isinstance(result, dict) and result.keys() == {"type", "value"}:
         failed, result = failed or str(result["type"]).startswith("error"), result["value"]
@@ -204,7 +266,7 @@ def _response(item: dict[str, Any]) -> Message:
 
 
 def _call_id(item: dict[str, Any]) -> str | None:
-    call_id = _pick(item, _ID_FIELDS)
+    call_id = _pick(item, _ID_FIELDS) or _result_id(item)
     return str(call_id) if call_id else None
 
 

@@ -1,5 +1,6 @@
 """Everything slow that the explorer needs, done before it opens."""
 
+from agenttop.analysis.findings.ranking import rank_findings
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.trajectory.steps import Step
 from agenttop.tui.explorer.chart.outline import Outline, Scope
@@ -13,7 +14,7 @@ _CROWD = 300
 
 class Prepared:
     def __init__(self, analysis: Analysis) -> None:
-        self.analysis = analysis
+        self.analysis, self.findings = analysis, rank_findings(analysis)
         self._outlines: dict[Scope, Outline] = {}
         self._last_search: tuple[str, set[int]] = "", set()
         timeline = analysis.timeline
@@ -49,7 +50,7 @@ def prepare(analysis: Analysis) -> Prepared:
     """Call it off the thread that draws."""
     prepared = Prepared(analysis)
     prepared.outline(Scope())
-    for name in ("name", "findings", "phases", "likely_ns", "warnings", "contributions", "bills", "repairs"):
+    for name in ("name", "phases", "likely_ns", "warnings", "contributions", "bills", "repairs"):
         getattr(analysis, name)
     analysis.dag.slack_ns(analysis.timeline.root)
     analysis.dag.saving_ns(analysis.timeline.root)

@@ -21,7 +21,7 @@ from agenttop.tui.explorer.status import status_line
 from agenttop.tui.explorer.steps.screen import StepsScreen
 from agenttop.tui.explorer.summary.findings import node_of
 from agenttop.tui.explorer.summary.header import header_lines
-from agenttop.tui.explorer.summary.panel import Overview
+from agenttop.tui.explorer.summary.panel import SummaryPanel
 from agenttop.tui.explorer.tasks import BackgroundTasks
 from agenttop.tui.explorer.workspace import Workspace
 from agenttop.tui.shell.app import BaseScreen
@@ -49,7 +49,7 @@ class ExplorerScreen(BaseScreen):
     def __init__(self, prepared: Prepared, span: int | None = None) -> None:
         super().__init__()
         self.navigator, self._first_span = Navigator(prepared), span
-        self.overview, self.workspace = Overview(prepared.analysis), Workspace(self.navigator, self._sync)
+        self.overview, self.workspace = SummaryPanel(prepared.analysis), Workspace(self.navigator, self._sync)
         self._header = Lines(lambda width: header_lines(self.analysis, width, self._roomy), classes="band")
         self._status = Lines(self._status_line)
         self._prompt = Prompt(placeholder="Find a name, an error, an id, or text in any attribute")
@@ -141,7 +141,7 @@ class ExplorerScreen(BaseScreen):
             return bool(self.navigator.matches) or None
         applies = {
             "back": self.base_app.can_go_back or has_detail or not at_start,
-            "finding": bool(self.analysis.findings),
+            "finding": bool(self.navigator.prepared.findings),
             "more": has_detail,
         }
         return applies.get(action, True) or None
@@ -168,11 +168,11 @@ class ExplorerScreen(BaseScreen):
             self._focus(overview.findings)
 
     def action_finding(self, number: int) -> None:
-        if number > len(self.analysis.findings):
+        if number > len(self.navigator.prepared.findings):
             return
         self.overview.drill(None)
         self.overview.findings.move_to(number - 1)
-        self._go_to(node_of(self.analysis, self.analysis.findings[number - 1]), self.overview.findings)
+        self._go_to(node_of(self.analysis, self.navigator.prepared.findings[number - 1]), self.overview.findings)
 
     def action_jump(self, target: Target, step: int) -> None:
         self._focus(self.workspace.chart, news=self.navigator.jump(target, step))
@@ -257,7 +257,7 @@ class ExplorerScreen(BaseScreen):
 
     def _show_analysis(self) -> None:
         self._header.redraw()
-        self.overview.show(self.analysis)
+        self.overview.show(self.navigator.prepared)
         self.workspace.detail.sync(keep_place=True)
         self._fit_panes()
         self._sync()

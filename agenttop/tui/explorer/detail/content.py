@@ -21,6 +21,13 @@ from agenttop.tui.widgets.cells import Cell, Line, fit, rule, width_of, wrap
 
 _LABEL_WIDTH = 8
 _STACK_KEY = "exception.stacktrace"
+_WHAT_IT_IS = {
+    "text": "",
+    "thinking": " thinks",
+    "tool_call": " calls {tool}",
+    "tool_result": " result of {tool}",
+    "cut": " (cut short before it reached agenttop)",
+}
 
 
 class Detail:
@@ -97,7 +104,7 @@ class Detail:
             yield [Cell(f"… {plural(earlier, 'earlier message')}; {self._allowance.hint}", "accent")]
         for message in shown:
             tool = one_line(message.tool or "a tool", 80)
-            says = {"text": "", "tool_call": f" calls {tool}", "tool_result": f" result of {tool}"}[message.kind]
+            says = _WHAT_IT_IS[message.kind].format(tool=tool)
             failed = Cell(" (failed)" if message.failed else "", "alarm")
             yield [Cell(one_line(message.role, 40), "accent"), Cell(says, "quiet"), failed]
             if message.text:

@@ -6,6 +6,7 @@ from textual.geometry import Size
 
 from agenttop.analysis.result import Analysis
 from agenttop.render.report.summary import PhaseRow, phase_rows
+from agenttop.tui.explorer.prepared import Prepared
 from agenttop.tui.explorer.summary.contributors import ContributorList
 from agenttop.tui.explorer.summary.findings import FindingList
 from agenttop.tui.explorer.summary.phases import PhaseList
@@ -13,12 +14,12 @@ from agenttop.tui.explorer.summary.phases import PhaseList
 _SIDE_BY_SIDE = 130
 
 
-class Overview(Container):
+class SummaryPanel(Container):
     DEFAULT_CSS = """
-    Overview { height: auto; layout: vertical; }
-    Overview.wide { layout: horizontal; }
-    Overview.roomy { margin-bottom: 1; }
-    Overview.wide FindingList { width: 1fr; margin-right: 1; }
+    SummaryPanel { height: auto; layout: vertical; }
+    SummaryPanel.wide { layout: horizontal; }
+    SummaryPanel.roomy { margin-bottom: 1; }
+    SummaryPanel.wide FindingList { width: 1fr; margin-right: 1; }
     """
 
     def __init__(self, analysis: Analysis) -> None:
@@ -33,9 +34,9 @@ class Overview(Container):
     def is_drilled(self) -> bool:
         return self.contributors.phase is not None
 
-    def show(self, analysis: Analysis) -> None:
-        self._analysis = analysis
-        self.findings.show(analysis.findings)
+    def show(self, prepared: Prepared) -> None:
+        self._analysis = analysis = prepared.analysis
+        self.findings.show(prepared.findings)
         self.phases.show(phase_rows(analysis))
         self.contributors.show(analysis, self.contributors.phase)
 

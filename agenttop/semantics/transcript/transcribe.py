@@ -1,0 +1,214 @@
+"""From the traces of a conversation to its entries."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from agenttop.model.span import Span
+from agenttop.model.vocabulary import Kind
+from agenttop.semantics.attributes import structured
+from agenttop.semantics.calls.payloads import unwrap_arguments, unwrap_result
+from agenttop.semantics.calls.records import ModelCall, ToolCall
+from agenttop.semantics.dialects.phrases import REDACTED
+from agenttop.semantics.messages import Message, input_messages, output_messages
+from agenttop.semantics.reading import Reading
+from agenttop.semantics.transcript.entries import Entry
+from agenttop.semantics.transcript.history import History
+from agenttop.semantics.transcript.nesting import steps_in_reading_order
+from agenttop.semantics.transcript.tools import OpenCalls, executed, requested
+
+# Some frameworks have the model give its answer by calling one of these tools.
+_ANSWER_TOOLS = ("final_answer", "final_result")
+# An agent without native tool calls is handed each result in the user's role, often behind this word.
+_OBSERVATION = "Observation:"
+
+
+def transcribe(readings: Iterable[Reading]) -> list[list[Entry]]:
+    """The entries that each trace adds. The traces must be in start order."""
+    dialogue, replaced = _Dialogue(), set[Entry]()
+    turns = [_TurnReader(reading, replaced).read(dialogue) for reading in readings]
+    return [[entry for entry in entries if entry not in replaced] for entries in turns]
+
+
+def texts_of(reading: Reading) -> Iterator[str]:
+    """All the text of a trace's messages, arguments and results, for searching. Some of it comes more than once."""
+    spans = [span for call in reading.model_calls for span in call.spans]
+    for span in (*spans, *reading.of_kind(Kind.AGENT, Kind.WORKFLOW)):
+        recorded = reading.trace.spans[span]
+        yield from (message.text for message in (*input_messages(recorded), *output_messages(recorded)))
+    for tool in reading.tool_calls:
+        yield from (part.text for part in (unwrap_arguments(tool.arguments), unwrap_result(tool.result)) if part)
+
+
+class _Dialogue:
+    """What lasts from one model call to the next: between the user and the agents, or inside one tool call."""
+
+    def __init__(self) -> None:
+        self.history = History()
+        self.open_calls: defaultdict[str, OpenCalls] = defaultdict(OpenCalls)
+        # The entry of the last answer, if its span did not record it. The next prompt may hold it.
+        self.unrecorded: Entry | None = None
+
+
+class _TurnReader:
+    def __init__(self, reading: Reading, replaced: set[Entry]) -> None:
+        self._reading, self._replaced = reading, replaced
+        self._entries: list[Entry] = []
+        self._instructions: set[str] = set()
+        self._begun_runs: set[int] = set()
+        # By an agent's name, whether its last model call gave a final answer.
+        self._answered: dict[str, bool] = {}
+
+    def read(self, dialogue: _Dialogue) -> list[Entry]:
+        dialogue.history.begin_turn()
+        # The dialogue at each depth, with the entry of the tool call in which it takes place.
+        levels: list[tuple[_Dialogue, Entry | None]] = [(dialogue, None)]
+        callers: dict[Entry, Entry] = {}
+        for step, depth in steps_in_reading_order(self._reading):
+            if depth == len(levels):
+                levels.append((_Dialogue(), self._entries[-1]))
+            del levels[depth + 1 :]
+            (current, caller), first = levels[depth], len(self._entries)
+            if isinstance(step, ModelCall):
+                self._add_model_call(step, current)
+            else:
+                self._add_tool_call(step, current)
+            for entry in self._entries[first:]:
+                entry.agent, entry.depth = self._reading.agents[step.agent].name, depth
+                if caller is not None:
+                    callers[entry] = caller
+        for entry in self._entries:
+            _recognise_answer(entry)
+        self._replaced.update(entry for entry, caller in callers.items() if _repeats(entry, caller))
+        self._add_from_agent_spans(dialogue)
+        return self._entries
+
+    def _add_model_call(self, call: ModelCall, dialogue: _Dialogue) -> None:
+        reading, history = self._reading, dialogue.history
+        prompt = _with_observations(_messages_of(reading, call.spans, input_messages))
+        output = _messages_of(reading, call.spans, output_messages)
+        name, opens_run = reading.agents[call.agent].name, call.agent not in self._begun_runs
+        self._begun_runs.add(call.agent)
+        if opens_run and self._answered.get(name):
+            history.begin_turn()  # One trace holds several turns.
+        results = [entry.text for entry in dialogue.open_calls[name].close(prompt) if entry.text]
+        _recover_answer(dialogue, prompt)
+        system, earlier, user = history.read(prompt, opens_run)
+        self._entries += (Entry("system", call.span, text) for text in system if text not in self._instructions)
+        self._instructions.update(system)
+        self._entries += _earlier_entries(earlier, call.span)
+        said = [text for text in user if opens_run or not any(result in text for result in results)]
+        self._entries += (Entry("user", call.span, text.strip()) for text in said)
+        self._answered[name] = self._add_output(call, output, dialogue, name)
+
+    def _add_output(self, call: ModelCall, output: list[Message], dialogue: _Dialogue, agent: str) -> bool:
+        """Returns whether it was a final answer."""
+        entries, requests = [], [message for message in output if message.kind == "tool_call"]
+        text = _joined(message for message in output if message.kind in ("text", "cut") and message.role != "tool")
+        if call.error is not None and structured(text) is not text:
+            text = None  # An empty response, or the error again.
+        if text or call.error is not None or not requests:
+            entries.append(Entry("assistant", call.span, text, error=call.error))
+        if text and call.error is None:
+            dialogue.history.remember("assistant", text)
+        dialogue.unrecorded = entries[0] if not output and call.error is None else None
+        for request in dict.fromkeys(requests) if requests and requests[0].call_id else requests:
+            entries.append(requested(request, call.span))
+            dialogue.open_calls[agent].ask(entries[-1], request.call_id)
+        entries[0].model_call = call.span
+        entries[0].thinking = _joined(message for message in output if message.kind == "thinking")
+        self._entries += entries
+        return bool(text) and not requests
+
+    def _add_tool_call(self, call: ToolCall, dialogue: _Dialogue) -> None:
+        entry = executed(call, (call.asked_by or 0) if call.span is None else call.span)
+        request = dialogue.open_calls[self._reading.agents[call.agent].name].run(entry, call)
+        # An answer that was not recorded, and that a tool call follows, was the request for it.
+        request, dialogue.unrecorded = request or dialogue.unrecorded, None
+        if request is not None:
+            self._replaced.add(request)
+            entry.thinking = request.thinking
+            entry.model_call = request.model_call if request.model_call == call.asked_by else None
+        self._entries.append(entry)
+
+    def _add_from_agent_spans(self, dialogue: _Dialogue) -> None:
+        """Where the model calls do not have the question or the answer, a span that groups them may."""
+        reading, own = self._reading, [entry for entry in self._entries if entry.depth == 0]
+        inside_calls = reading.nearest_above(Kind.TOOL, Kind.LLM)
+        groups = [span for span in reading.of_kind(Kind.AGENT, Kind.WORKFLOW) if inside_calls[span] < 0]
+        groups = [span for span in groups if span == 0 or reading.labels[span].kind is Kind.AGENT]
+        if not any(entry.role == "user" for entry in own):
+            for span in groups:
+                if said := dialogue.history.read(_messages_of(reading, [span], input_messages), False).user:
+                    start = next((at for at, entry in enumerate(self._entries) if entry.role != "system"), len(own))
+                    self._entries[start:start] = [Entry("user", span, text.strip()) for text in said]
+                    break
+        last = own[-1] if own else None
+        if not groups or (last is not None and last is not dialogue.unrecorded and reading.model_calls):
+            return
+        for span in groups:
+            output = _messages_of(reading, [span], output_messages)
+            if output and (output[-1].role, output[-1].kind) == ("assistant", "text"):
+                if last is None or last is not dialogue.unrecorded:
+                    self._entries.append(last := Entry("assistant", span))
+                last.text, dialogue.unrecorded = output[-1].text.strip(), None
+                dialogue.history.remember("assistant", output[-1].text)
+                break
+
+
+def _messages_of(reading: Reading, spans: Sequence[int], read: Callable[[Span], list[Message]]) -> list[Message]:
+    """From the first of the spans that has any. A placeholder for hidden content is no message."""
+    messages = next(filter(None, (read(reading.trace.spans[span]) for span in spans)), [])
+    return [message for message in messages if message.kind != "text" or not REDACTED.fullmatch(message.text[:60])]
+
+
+def _joined(messages: Iterable[Message]) -> str | None:
+    return "\n".join(message.text for message in messages).strip() or None
+
+
+def _repeats(entry: Entry, caller: Entry) -> bool:
+    """A sub-agent's question is the argument of the tool that runs it, and its answer is the result."""
+    text = (entry.text or "").strip()
+    if entry.role == "assistant":
+        return entry.error is None and caller.text is not None and text in caller.text
+    given = caller.arguments.value if caller.arguments else None
+    return entry.role == "user" and text in (given.values() if isinstance(given, dict) else (given,))
+
+
+def _recognise_answer(entry: Entry) -> None:
+    if entry.tool in _ANSWER_TOOLS and entry.error is None and entry.arguments is not None:
+        given = entry.arguments.value
+        only = next(iter(given.values())) if isinstance(given, dict) and len(given) == 1 else None
+        entry.text = only if isinstance(only, str) else entry.arguments.text
+        entry.role, entry.tool, entry.arguments = "assistant", None, None
+
+
+def _with_observations(prompt: list[Message]) -> list[Message]:
+    return [
+        Message("tool", message.text.removeprefix(_OBSERVATION).strip())
+        if message.role != "assistant" and message.text.startswith(_OBSERVATION)
+        else message
+        for message in prompt
+    ]
+
+
+def _recover_answer(dialogue: _Dialogue, prompt: list[Message]) -> None:
+    entry, dialogue.unrecorded = dialogue.unrecorded, None
+    answer = next((message for message in reversed(prompt) if message.role == "assistant"), None) if entry else None
+    if entry and answer and answer.kind == "text" and not dialogue.history.knows("assistant", answer.text):
+        entry.text = answer.text
+        dialogue.history.remember("assistant", answer.text)
+
+
+def _earlier_entries(messages: list[Message], span: int) -> list[Entry]:
+    entries, calls = [], OpenCalls()
+    for position, message in enumerate(messages):
+        if message.kind == "tool_call":
+            entries.append(requested(message, span))
+            calls.ask(entries[-1], message.call_id)
+        elif message.role in ("user", "assistant"):
+            entries.append(Entry("user" if message.role == "user" else "assistant", span, message.text))
+        elif position + 1 == len(messages) or messages[position + 1].role != "tool":
+            calls.close(messages[: position + 1])
+    for entry in entries:
+        entry.earlier = True
+    return entries
