@@ -42,7 +42,19 @@ class Table(Struct, frozen=True):
     rows: Sequence[Sequence[str]]
 
 
-Block: TypeAlias = Title | Heading | Paragraph | Items | Table
+class Quote(Struct, frozen=True):
+    """Text of any number of lines, with who it is from and an aside. With no `label`, it continues the one before."""
+
+    label: str
+    text: str
+    aside: str = ""
+    tone: Tone = "plain"
+    # Code or data, and not prose.
+    literal: bool = False
+    indent: int = 0
+
+
+Block: TypeAlias = Title | Heading | Paragraph | Items | Table | Quote
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 

@@ -1,10 +1,11 @@
 """A document as Markdown, for an incident channel or a ticket."""
 
 import re
+import textwrap
 from collections.abc import Iterable, Iterator
 
-from agenttop.model.text import one_line
-from agenttop.render.core.document import Block, Heading, Items, Paragraph, Table, Title
+from agenttop.model.text import one_line, printable
+from agenttop.render.core.document import Block, Heading, Items, Paragraph, Quote, Table, Title
 
 _LONGEST_TEXT = 2000
 # An underscore between two letters is never emphasis, and tool names are full of them.
@@ -36,8 +37,22 @@ def _lines(block: Block) -> Iterator[str]:
             text = f"**{escape(item.text)}**" if item.details else escape(item.text)
             yield marker + ("⚠ " if block.tone == "warning" else "") + text
             yield from (f"{' ' * len(marker)}- {escape(detail)}" for detail in item.details)
+    elif isinstance(block, Quote):
+        yield from _quote(block)
     else:
         yield from _table(block)
+
+
+def _quote(quote: Quote) -> Iterator[str]:
+    if quote.label:
+        yield " · ".join(filter(None, ("↳ " * quote.indent + f"**{escape(quote.label)}**", escape(quote.aside))))
+    text = printable(quote.text)
+    if quote.literal:
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+        yield from (fence, text, fence)
+    else:
+        lines = (part for line in text.split("\n") for part in textwrap.wrap(line, _LONGEST_TEXT) or [""])
+        yield "  \n".join(f"> {'⚠ ' * (quote.tone == 'warning')}{escape(line)}" for line in lines)
 
 
 def _table(table: Table) -> Iterator[str]:

@@ -8,14 +8,15 @@ from collections.abc import Iterable, Iterator
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from agenttop.model.text import one_line
-from agenttop.render.core.document import Block, Heading, Items, Paragraph, Table, Title
+from agenttop.model.text import one_line, printable
+from agenttop.render.core.document import Block, Heading, Items, Paragraph, Quote, Table, Title
 
 _STYLES = {"plain": "", "quiet": "dim", "warning": "yellow", "alarm": "bold red"}
 _PIPE_WIDTH = 100
 _WIDEST = 120
 _LONGEST_TEXT = 2000
 _NARROWEST_COLUMN = 8
+_LABEL_WIDTH, _ASIDE_WIDTH = 11, 18
 _WORD = re.compile(r"\S+")
 
 
@@ -50,8 +51,30 @@ def lay_out(blocks: Iterable[Block], width: int) -> Iterator[Text]:
             yield from _wrapped(block.text, width, _STYLES[block.tone])
         elif isinstance(block, Items):
             yield from _items(block, width)
+        elif isinstance(block, Quote):
+            yield from _quote(block, width)
         else:
             yield from _table(block, width)
+
+
+def wrap(text: str, width: int) -> Iterator[str]:
+    """Breaks at a space where there is one, and keeps line breaks and indents. Linear in the length of the text."""
+    width = max(width, 2)
+    for line in printable(text).split("\n"):
+        at = min(len(line) - len(line.lstrip(" ")), width // 2 - 1)
+        margin, room = " " * at, width - at
+        while True:
+            piece = line[at : at + room]
+            while (excess := cell_len(piece) - room) > 0:
+                piece = piece[: -((excess + 1) // 2)]
+            if at + len(piece) >= len(line):
+                yield margin + piece
+                break
+            if (space := line.rfind(" ", at + len(piece) // 2, at + len(piece) + 1)) > at:
+                piece = line[at:space]
+                at += 1
+            yield margin + piece
+            at += len(piece)
 
 
 def _wrapped(text: str, width: int, style: str, marker: str = "") -> Iterator[Text]:
@@ -73,6 +96,18 @@ def _items(block: Items, width: int) -> Iterator[Text]:
         yield from _wrapped(item.text, width, _STYLES[block.tone] or ("bold" if item.details else ""), marker)
         for detail in item.details:
             yield from _wrapped(detail, width, "", " " * len(marker))
+
+
+def _quote(quote: Quote, width: int) -> Iterator[Text]:
+    """The label, the text and the aside are three columns."""
+    indent, style = "│ " * min(quote.indent, 4), _STYLES[quote.tone]
+    room = max(width - len(indent) - _LABEL_WIDTH - _ASIDE_WIDTH, _NARROWEST_COLUMN)
+    label, aside = one_line(quote.label), one_line(quote.aside)
+    for line in wrap(quote.text, room):
+        margin = (_fit(label, _LABEL_WIDTH - 1, "l") + " ", style if quote.tone == "alarm" else "bold")
+        figures = (" " * (room - cell_len(line)) + aside.rjust(_ASIDE_WIDTH) if aside else "", "dim")
+        yield Text.assemble((indent, "dim"), margin, (line, style), figures)
+        label = aside = ""
 
 
 def _table(table: Table, width: int) -> Iterator[Text]:

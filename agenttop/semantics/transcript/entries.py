@@ -3,10 +3,13 @@
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from agenttop.semantics.calls.payloads import Payload
 
 Role: TypeAlias = Literal["system", "user", "assistant", "tool"]
+
+_REDACTED = "(redacted)"
 
 
 class Entry(Struct, eq=False, gc=False):
@@ -29,3 +32,15 @@ class Entry(Struct, eq=False, gc=False):
     depth: int = 0
     # Known only from the history in a prompt: it was said in a turn that is not at hand.
     earlier: bool = False
+
+    @property
+    def is_blank(self) -> bool:
+        """It only marks the place of an answer that was not recorded."""
+        return self.role == "assistant" and self.text is None and self.error is None and self.thinking is None
+
+    def without_content(self) -> "Entry":
+        """Only who spoke, which tool ran, and whether it failed."""
+        text = None if self.text is None else _REDACTED
+        arguments = self.arguments and Payload(_REDACTED, _REDACTED)
+        error = None if self.error is None else "failed"
+        return replace(self, text=text, arguments=arguments, error=error, thinking=None, agent=None)

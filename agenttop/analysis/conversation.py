@@ -1,0 +1,106 @@
+"""The runs of one session, each with the messages that it added."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from agenttop.analysis.analyse import analyse_all
+from agenttop.analysis.result import Analysis
+from agenttop.analysis.timing.speeds import Speeds
+from agenttop.config.settings import Settings
+from agenttop.model.assembly import in_start_order
+from agenttop.model.total import Total, sum_totals
+from agenttop.model.trace import Trace
+from agenttop.semantics.dialects.capture import capture_advice
+from agenttop.semantics.identity import Identity, identify
+from agenttop.semantics.redaction import redact
+from agenttop.semantics.transcript.entries import Entry
+from agenttop.semantics.transcript.transcribe import transcribe
+
+
+@dataclass(frozen=True, eq=False)
+class Turn:
+    number: int
+    analysis: Analysis
+    entries: list[Entry]
+
+    @property
+    def failed(self) -> bool:
+        return self.analysis.timeline.root in self.analysis.reading.errors
+
+    @cached_property
+    def failed_tools(self) -> list[str]:
+        """The tools whose last call in this turn failed."""
+        last_calls = {entry.tool: entry for entry in self.entries if not (entry.earlier or entry.depth)}
+        return [name for name, entry in last_calls.items() if name and entry.error is not None]
+
+    @property
+    def question(self) -> Entry | None:
+        return next((entry for entry in reversed(self.entries) if entry.role == "user" and not entry.depth), None)
+
+    @property
+    def answer(self) -> Entry | None:
+        last = self.entries[-1] if self.entries else None
+        return last if last and last.role == "assistant" and last.error is None and not last.depth else None
+
+    def entry_of(self, span: int) -> Entry | None:
+        """The message that this span wrote or ran, or else the one of its nearest ancestor that has one."""
+        entries = {entry.span: entry for entry in reversed(self.entries)}
+        entries |= {entry.model_call: entry for entry in self.entries if entry.model_call is not None}
+        while span >= 0 and span not in entries:
+            span = self.analysis.timeline.parents[span]
+        return entries.get(span)
+
+    def duration_of(self, entry: Entry) -> int | None:
+        """How long the tool ran, or the model took to write the message. None for what has no span of its own."""
+        calls = self.analysis.tool_call_at if entry.role == "tool" else self.analysis.model_call_at
+        timed = entry.role in ("tool", "assistant") and not entry.earlier and entry.span in calls
+        return calls[entry.span].duration_ns if timed and entry.span not in self.analysis.trace.unfinished else None
+
+    def cost_of(self, entry: Entry) -> Total | None:
+        """The bill of a model call goes with the first message that it wrote."""
+        cost = None if entry.model_call is None else self.analysis.costs.by_span.get(entry.model_call)
+        return cost and Total.of(cost.usd_parts)
+
+
+@dataclass(frozen=True, eq=False)
+class Conversation:
+    """It has at least one turn."""
+
+    turns: list[Turn]
+    redacted: bool = False
+
+    @cached_property
+    def identity(self) -> Identity:
+        return identify(self.turns[0].analysis.reading)
+
+    @cached_property
+    def usd(self) -> Total:
+        return sum_totals([turn.analysis.costs.usd for turn in self.turns])
+
+    @cached_property
+    def missing_roles(self) -> list[str]:
+        """Of the user and the assistant, those whose words no span records."""
+        recorded = {entry.role for turn in self.turns for entry in turn.entries if entry.text is not None}
+        return [role for role in ("user", "assistant") if role not in recorded]
+
+    @property
+    def capture_advice(self) -> str:
+        return capture_advice({span.origin.scope for turn in self.turns for span in turn.analysis.trace.spans})
+
+
+def read_conversation(
+    traces: Iterable[Trace], settings: Settings, speeds: Speeds | None = None, redacted: bool = False
+) -> Conversation:
+    """Needs at least one trace. A trace in which no agent worked is no turn, unless there is no other."""
+    ordered = in_start_order(traces)
+    analyses = list(analyse_all(ordered, settings, speeds))
+    entries = transcribe(analysis.reading for analysis in analyses)
+    if redacted:
+        analyses = list(analyse_all([replace(t, spans=[redact(s) for s in t.spans]) for t in ordered], settings, speeds))
+        entries = [[entry.without_content() for entry in added] for added in entries]
+    pairs = list(zip(analyses, entries, strict=True))
+    pairs = [(analysis, added) for analysis, added in pairs if added or analysis.has_calls] or pairs
+    return Conversation([Turn(number, *pair) for number, pair in enumerate(pairs, 1)], redacted)

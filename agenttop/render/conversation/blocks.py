@@ -1,0 +1,33 @@
+"""A conversation as a document."""
+
+from collections.abc import Iterator
+
+from agenttop.analysis.conversation import Conversation, Turn
+from agenttop.model.units import count
+from agenttop.render.conversation import wording
+from agenttop.render.core.document import Block, Heading, Paragraph, Quote, Title
+from agenttop.semantics.transcript.entries import Entry
+
+# How many characters are printed of each part of a message.
+_LONGEST = {"system": 300, "tool": 1_000, "user": 20_000, "assistant": 20_000}
+
+
+def conversation_blocks(conversation: Conversation) -> Iterator[Block]:
+    yield Title(" · ".join(wording.title(conversation)))
+    if note := wording.missing_content(conversation):
+        yield Paragraph(note, "warning")
+    for turn in conversation.turns:
+        parts = (*wording.turn_title(turn, conversation), *wording.turn_figures(turn), wording.turn_trouble(turn))
+        yield Heading(" · ".join(filter(None, parts)))
+        for entry in turn.entries:
+            yield from _quotes(turn, entry)
+
+
+def _quotes(turn: Turn, entry: Entry) -> Iterator[Quote]:
+    time, cost = wording.figures(turn, entry)
+    label, aside, longest = wording.speaker(entry), f"{time} {cost:>9}" if time or cost else "", _LONGEST[entry.role]
+    for lead, text, tone, literal in wording.passages(turn, entry):
+        if len(text) > longest:
+            text = f"{text[:longest]}… ({count(len(text))} characters; --json has them all)"
+        yield Quote(label, lead + text, aside, tone, literal, entry.depth)
+        label = aside = ""

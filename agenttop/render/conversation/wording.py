@@ -1,0 +1,106 @@
+"""The words for turns and messages, shared by the printed conversation and its screen."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from agenttop.analysis.conversation import Conversation, Turn
+from agenttop.model.text import one_line
+from agenttop.model.units import dollars, duration, moment, plural
+from agenttop.render.core.document import Tone
+from agenttop.render.report.summary import wall_text
+from agenttop.semantics.transcript.entries import Entry
+
+_MISSING = {"user": "what the user said", "assistant": "the answers"}
+_SHORT_ID = 8
+
+
+class Passage(NamedTuple):
+    """One part of a message: a mark such as the tool's name, then text of any length."""
+
+    lead: str
+    text: str
+    tone: Tone = "plain"
+    # Data, and not prose.
+    literal: bool = False
+
+
+def title(conversation: Conversation) -> list[str]:
+    identity, first, usd = conversation.identity, conversation.turns[0].analysis, conversation.usd
+    parts = (
+        f"Session {identity.session}" if identity.session else f"Trace {first.trace.trace_id[:_SHORT_ID]}",
+        identity.user and f"user {identity.user}",
+        plural(len(conversation.turns), "turn"),
+        "cost unknown" if usd.figure is None else dollars(usd),
+        identity.agent,
+        f"{moment(first.start_ns):%Y-%m-%d} UTC",
+    )
+    return [one_line(part, 80) for part in parts if part]
+
+
+def missing_content(conversation: Conversation) -> str | None:
+    if not any(turn.entries for turn in conversation.turns):
+        return "These spans hold no model call, no tool call and no message."
+    if missing := [_MISSING[role] for role in conversation.missing_roles]:
+        return f"The spans do not record {' or '.join(missing)}. To turn capture on: {conversation.capture_advice}"
+    return None
+
+
+def turn_title(turn: Turn, conversation: Conversation) -> list[str]:
+    began, first = moment(turn.analysis.start_ns), moment(conversation.turns[0].analysis.start_ns)
+    when = f"{began:%H:%M:%S}" if began.date() == first.date() else f"{began:%m-%d %H:%M:%S}"
+    return [f"Turn {turn.number:,}", when, one_line(turn.analysis.trace.trace_id[:_SHORT_ID])]
+
+
+def turn_trouble(turn: Turn) -> str:
+    troubles = (
+        "✗ failed" if turn.failed else turn.failed_tools and f"✗ {_failed_tools(turn)}",
+        turn.analysis.trajectory.looping and "↻ loop",
+    )
+    return " ".join(trouble for trouble in troubles if trouble)
+
+
+def turn_figures(turn: Turn) -> tuple[str, str]:
+    """Its time and its cost."""
+    return wall_text(turn.analysis), dollars(None if turn.analysis.costs.usd.empty else turn.analysis.costs.usd)
+
+
+def figures(turn: Turn, entry: Entry) -> tuple[str, str]:
+    """A message's time and cost, where it has them."""
+    time, cost = turn.duration_of(entry), turn.cost_of(entry)
+    return "earlier" if entry.earlier else "" if time is None else duration(time), "" if cost is None else dollars(cost)
+
+
+def speaker(entry: Entry) -> str:
+    """Inside a tool call, the user's role is that of the agent that called it."""
+    role = "caller" if entry.depth and entry.role == "user" else entry.role
+    return role if entry.error is None else f"✗ {'model' if role == 'assistant' else role}"
+
+
+def passages(turn: Turn, entry: Entry) -> Iterator[Passage]:
+    """At least one."""
+    if entry.thinking:
+        yield Passage("thinks: ", entry.thinking, "quiet")
+    tone: Tone = "alarm" if entry.error is not None else "plain"
+    if entry.role == "tool":
+        yield Passage(f"{one_line(entry.tool or '', 80)} ", entry.arguments.text if entry.arguments else "", tone, True)
+        if entry.text is not None:
+            yield Passage("→ ", entry.text or "(empty)", "quiet" if entry.error is None else tone, True)
+        elif entry.error is None:
+            yield Passage("→ ", "(no result recorded)", "quiet")
+    elif entry.text is not None:
+        yield Passage("", entry.text, "quiet" if entry.role == "system" or entry.earlier else "plain")
+    elif entry.error is None:
+        yield Passage("", "(not recorded)", "quiet")
+    if entry.error is not None and not _is_told(entry.error, entry.text):
+        yield Passage("", entry.error, tone)
+    if entry is turn.answer and turn.failed_tools:
+        yield Passage("", f"Said after {_failed_tools(turn)}.", "warning")
+
+
+def _failed_tools(turn: Turn) -> str:
+    return f"{one_line(', '.join(turn.failed_tools), 60)} failed"
+
+
+def _is_told(error: str, result: str | None) -> bool:
+    """The result says what the error does, perhaps without the name of the exception."""
+    return bool(result and (error.partition(": ")[2] or error) in result)

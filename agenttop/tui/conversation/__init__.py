@@ -1,0 +1,1 @@
+"""A session in words, turn by turn."""

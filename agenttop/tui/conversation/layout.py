@@ -1,0 +1,159 @@
+"""The lines of a conversation at one width, with its folds. Only the lines that are asked for are built."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import accumulate, islice
+from typing import NamedTuple
+
+from textual.cache import LRUCache
+
+from agenttop.analysis.conversation import Conversation, Turn
+from agenttop.model.text import one_line
+from agenttop.model.units import count, plural
+from agenttop.render.conversation import wording
+from agenttop.render.core.document import Tone
+from agenttop.render.core.terminal import wrap
+from agenttop.semantics.transcript.entries import Entry, Role
+from agenttop.tui.explorer.detail.values import readable
+from agenttop.tui.widgets.cells import Cell, Line, fit, fit_line, joined, rule
+from agenttop.tui.widgets.palette import Ink
+
+_SPEAKER_WIDTH, _TIME_WIDTH, _COST_WIDTH = 10, 8, 9
+_NARROWEST_TEXT = 12
+_DEEPEST_INDENT = 4
+# The lines of each part of a message until it is unfolded, and afterwards.
+_BRIEF_LINES: dict[Role, int] = {"system": 1, "tool": 3, "user": 12, "assistant": 12}
+_BRIEF_THINKING_LINES = 1
+_MOST_LINES = 5_000
+_SPEAKER_INKS: dict[Role, Ink] = {"system": "quiet", "tool": "quiet", "user": "heading", "assistant": "good"}
+_INKS: dict[Tone, Ink] = {"plain": "plain", "quiet": "quiet", "warning": "warning", "alarm": "alarm"}
+
+
+class Section(NamedTuple):
+    """The lines of one message, or with no `entry`, the heading of a turn."""
+
+    turn: Turn
+    entry: Entry | None
+
+
+class ConversationLayout:
+    """A section is known by its position in `sections`."""
+
+    def __init__(self, conversation: Conversation) -> None:
+        self.conversation = conversation
+        self.sections = [Section(turn, entry) for turn in conversation.turns for entry in (None, *turn.entries)]
+        self.headings = [at for at, section in enumerate(self.sections) if section.entry is None]
+        self._folded: set[Turn] = set()
+        self._unfolded: set[int] = set()
+        self._width = 0
+        # The height of each section while its turn is open, and the line on which each begins.
+        self._heights = [1] * len(self.sections)
+        self._starts = list(range(len(self.sections) + 1))
+        self._drawn: LRUCache[int, list[Line]] = LRUCache(200)
+
+    @property
+    def line_count(self) -> int:
+        return self._starts[-1]
+
+    def resize(self, width: int) -> None:
+        if width != self._width:
+            self._width = width
+            self._heights = [self._height(at) for at in range(len(self.sections))]
+            self._place_sections()
+
+    def section_at(self, line: int) -> int:
+        return bisect_right(self._starts, min(line, self.line_count - 1)) - 1
+
+    def start_of(self, at: int) -> int:
+        """For a message in a folded turn, the line of that turn."""
+        section = self.sections[at]
+        return self._starts[self.heading_of(at) if section.turn in self._folded else at]
+
+    def heading_of(self, at: int) -> int:
+        return self.headings[self.sections[at].turn.number - 1]
+
+    def line(self, index: int) -> Line:
+        at = self.section_at(index)
+        return self.lines_of(at)[index - self._starts[at]]
+
+    def lines_of(self, at: int) -> list[Line]:
+        if at not in self._drawn:
+            turn, entry = self.sections[at]
+            self._drawn[at] = [self._heading(turn)] if entry is None else list(self._message(at, turn, entry))
+        return self._drawn[at]
+
+    def is_open(self, at: int) -> bool:
+        turn, entry = self.sections[at]
+        return turn not in self._folded if entry is None else at in self._unfolded
+
+    def set_open(self, at: int, wanted: bool) -> None:
+        """Shows or hides a turn's messages, or the whole of a long message."""
+        turn, entry = self.sections[at]
+        if entry is None:
+            (self._folded.discard if wanted else self._folded.add)(turn)
+        else:
+            (self._unfolded.add if wanted else self._unfolded.discard)(at)
+            self._heights[at] = self._height(at)
+        self._place_sections()
+
+    def reveal(self, at: int) -> None:
+        if self.sections[at].entry is not None and not self.is_open(self.heading_of(at)):
+            self.set_open(self.heading_of(at), True)
+
+    def toggle_all_turns(self) -> None:
+        self._folded = set() if self._folded else set(self.conversation.turns)
+        self._place_sections()
+
+    def _place_sections(self) -> None:
+        heights = self._heights
+        if folded := self._folded:
+            shown = (entry is None or turn not in folded for turn, entry in self.sections)
+            heights = [height * is_shown for height, is_shown in zip(heights, shown, strict=True)]
+        self._starts = list(accumulate(heights, initial=0))
+        self._drawn.clear()
+
+    def _height(self, at: int) -> int:
+        turn, entry = self.sections[at]
+        return 1 if entry is None else sum(1 for _ in self._texts(at, turn, entry))
+
+    def _heading(self, turn: Turn) -> Line:
+        folded, (time, cost) = turn in self._folded, wording.turn_figures(turn)
+        number, *rest = wording.turn_title(turn, self.conversation)
+        parts = [Cell(f"{'▸' if folded else '▾'} {number}", "strong"), Cell(rest[0], "quiet")]
+        trouble = Cell(wording.turn_trouble(turn), "alarm")
+        if folded:
+            gist = turn.question.text if turn.question else plural(len(turn.entries), "message")
+            title = fit_line(joined([*parts, trouble, Cell(one_line(gist or ""))]), self._text_end)
+        else:
+            title = rule(joined([*parts, Cell(rest[1], "quiet"), trouble]), self._text_end)
+        return [*title, Cell(fit(time, _TIME_WIDTH, True), "strong"), Cell(fit(cost, _COST_WIDTH, True), "money")]
+
+    def _message(self, at: int, turn: Turn, entry: Entry) -> Iterator[Line]:
+        indent, (time, cost) = Cell("│ " * min(entry.depth, _DEEPEST_INDENT), "faint"), wording.figures(turn, entry)
+        ink = _SPEAKER_INKS[entry.role] if entry.error is None else "alarm"
+        speaker = Cell(fit(wording.speaker(entry), _SPEAKER_WIDTH), ink)
+        figures = [Cell(fit(time, _TIME_WIDTH, True), "quiet"), Cell(fit(cost, _COST_WIDTH, True), "money")]
+        for text in self._texts(at, turn, entry):
+            yield [*fit_line([indent, speaker, *text], self._text_end), *figures]
+            speaker, figures = Cell(" " * _SPEAKER_WIDTH), []
+
+    @property
+    def _text_end(self) -> int:
+        return self._width - _TIME_WIDTH - _COST_WIDTH
+
+    def _texts(self, at: int, turn: Turn, entry: Entry) -> Iterator[Line]:
+        room = max(self._text_end - _SPEAKER_WIDTH - 2 * min(entry.depth, _DEEPEST_INDENT), _NARROWEST_TEXT)
+        is_open = at in self._unfolded
+        for lead, text, tone, literal in wording.passages(turn, entry):
+            brief = _BRIEF_THINKING_LINES if text is entry.thinking else _BRIEF_LINES[entry.role]
+            most, ink = _MOST_LINES if is_open else brief, _INKS[tone]
+            whole = lead + (readable(text, room - len(lead)) if is_open and literal else text)
+            start = whole[: (most + 1) * (room + 1)]
+            lines = list(islice(wrap(start, room), most + 1))
+            for position, line in enumerate(lines[:most]):
+                named = len(lead) if position == 0 and tone == "plain" else 0
+                cells = [Cell(line[:named], "strong"), Cell(line[named:], ink)]
+                if position == most - 1 and (len(lines) > most or len(start) < len(whole)):
+                    more = f" ▸ {count(len(text))} chars"
+                    cells = [*fit_line([*cells, Cell(" …", ink)], room - len(more)), Cell(more, "accent")]
+                yield cells
