@@ -14,7 +14,7 @@ from agenttop.model.assembly import in_start_order
 from agenttop.model.total import Total, sum_totals
 from agenttop.model.trace import Trace
 from agenttop.semantics.dialects.capture import capture_advice
-from agenttop.semantics.identity import Identity, identify
+from agenttop.semantics.identity import Identity
 from agenttop.semantics.redaction import redact
 from agenttop.semantics.transcript.entries import Entry
 from agenttop.semantics.transcript.transcribe import transcribe
@@ -62,7 +62,7 @@ class Turn:
     def cost_of(self, entry: Entry) -> Total | None:
         """The bill of a model call goes with the first message that it wrote."""
         cost = None if entry.model_call is None else self.analysis.costs.by_span.get(entry.model_call)
-        return cost and Total.of(cost.usd_parts)
+        return None if cost is None else Total.of(cost.usd_parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +74,7 @@ class Conversation:
 
     @cached_property
     def identity(self) -> Identity:
-        return identify(self.turns[0].analysis.reading)
+        return self.turns[0].analysis.identity
 
     @cached_property
     def usd(self) -> Total:
@@ -99,7 +99,9 @@ def read_conversation(
     analyses = list(analyse_all(ordered, settings, speeds))
     entries = transcribe(analysis.reading for analysis in analyses)
     if redacted:
-        analyses = list(analyse_all([replace(t, spans=[redact(s) for s in t.spans]) for t in ordered], settings, speeds))
+        analyses = list(
+            analyse_all([replace(t, spans=[redact(s) for s in t.spans]) for t in ordered], settings, speeds)
+        )
         entries = [[entry.without_content() for entry in added] for added in entries]
     pairs = list(zip(analyses, entries, strict=True))
     pairs = [(analysis, added) for analysis, added in pairs if added or analysis.has_calls] or pairs

@@ -1,25 +1,21 @@
 """From the traces of a conversation to its entries."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable
 
-from agenttop.model.span import Span
 from agenttop.model.vocabulary import Kind
 from agenttop.semantics.attributes import structured
-from agenttop.semantics.calls.payloads import unwrap_arguments, unwrap_result
 from agenttop.semantics.calls.records import ModelCall, ToolCall
-from agenttop.semantics.dialects.phrases import REDACTED
 from agenttop.semantics.messages import Message, input_messages, output_messages
 from agenttop.semantics.reading import Reading
 from agenttop.semantics.transcript.entries import Entry
 from agenttop.semantics.transcript.history import History
 from agenttop.semantics.transcript.nesting import steps_in_reading_order
+from agenttop.semantics.transcript.recorded import answer_in, joined, messages_of, with_observations
 from agenttop.semantics.transcript.tools import OpenCalls, executed, requested
 
 # Some frameworks have the model give its answer by calling one of these tools.
 _ANSWER_TOOLS = ("final_answer", "final_result")
-# An agent without native tool calls is handed each result in the user's role, often behind this word.
-_OBSERVATION = "Observation:"
 
 
 def transcribe(readings: Iterable[Reading]) -> list[list[Entry]]:
@@ -27,16 +23,6 @@ def transcribe(readings: Iterable[Reading]) -> list[list[Entry]]:
     dialogue, replaced = _Dialogue(), set[Entry]()
     turns = [_TurnReader(reading, replaced).read(dialogue) for reading in readings]
     return [[entry for entry in entries if entry not in replaced] for entries in turns]
-
-
-def texts_of(reading: Reading) -> Iterator[str]:
-    """All the text of a trace's messages, arguments and results, for searching. Some of it comes more than once."""
-    spans = [span for call in reading.model_calls for span in call.spans]
-    for span in (*spans, *reading.of_kind(Kind.AGENT, Kind.WORKFLOW)):
-        recorded = reading.trace.spans[span]
-        yield from (message.text for message in (*input_messages(recorded), *output_messages(recorded)))
-    for tool in reading.tool_calls:
-        yield from (part.text for part in (unwrap_arguments(tool.arguments), unwrap_result(tool.result)) if part)
 
 
 class _Dialogue:
@@ -84,8 +70,8 @@ class _TurnReader:
 
     def _add_model_call(self, call: ModelCall, dialogue: _Dialogue) -> None:
         reading, history = self._reading, dialogue.history
-        prompt = _with_observations(_messages_of(reading, call.spans, input_messages))
-        output = _messages_of(reading, call.spans, output_messages)
+        prompt = with_observations(messages_of(reading, call.spans, input_messages))
+        output = messages_of(reading, call.spans, output_messages)
         name, opens_run = reading.agents[call.agent].name, call.agent not in self._begun_runs
         self._begun_runs.add(call.agent)
         if opens_run and self._answered.get(name):
@@ -103,7 +89,7 @@ class _TurnReader:
     def _add_output(self, call: ModelCall, output: list[Message], dialogue: _Dialogue, agent: str) -> bool:
         """Returns whether it was a final answer."""
         entries, requests = [], [message for message in output if message.kind == "tool_call"]
-        text = _joined(message for message in output if message.kind in ("text", "cut") and message.role != "tool")
+        text = joined(message for message in output if message.kind in ("text", "cut") and message.role != "tool")
         if call.error is not None and structured(text) is not text:
             text = None  # An empty response, or the error again.
         if text or call.error is not None or not requests:
@@ -115,7 +101,7 @@ class _TurnReader:
             entries.append(requested(request, call.span))
             dialogue.open_calls[agent].ask(entries[-1], request.call_id)
         entries[0].model_call = call.span
-        entries[0].thinking = _joined(message for message in output if message.kind == "thinking")
+        entries[0].thinking = joined(message for message in output if message.kind == "thinking")
         self._entries += entries
         return bool(text) and not requests
 
@@ -138,7 +124,7 @@ class _TurnReader:
         groups = [span for span in groups if span == 0 or reading.labels[span].kind is Kind.AGENT]
         if not any(entry.role == "user" for entry in own):
             for span in groups:
-                if said := dialogue.history.read(_messages_of(reading, [span], input_messages), False).user:
+                if said := dialogue.history.read(messages_of(reading, [span], input_messages), False).user:
                     start = next((at for at, entry in enumerate(self._entries) if entry.role != "system"), len(own))
                     self._entries[start:start] = [Entry("user", span, text.strip()) for text in said]
                     break
@@ -146,23 +132,12 @@ class _TurnReader:
         if not groups or (last is not None and last is not dialogue.unrecorded and reading.model_calls):
             return
         for span in groups:
-            output = _messages_of(reading, [span], output_messages)
-            if output and (output[-1].role, output[-1].kind) == ("assistant", "text"):
+            if answer := answer_in(messages_of(reading, [span], output_messages)):
                 if last is None or last is not dialogue.unrecorded:
                     self._entries.append(last := Entry("assistant", span))
-                last.text, dialogue.unrecorded = output[-1].text.strip(), None
-                dialogue.history.remember("assistant", output[-1].text)
+                last.text, dialogue.unrecorded = answer, None
+                dialogue.history.remember("assistant", answer)
                 break
-
-
-def _messages_of(reading: Reading, spans: Sequence[int], read: Callable[[Span], list[Message]]) -> list[Message]:
-    """From the first of the spans that has any. A placeholder for hidden content is no message."""
-    messages = next(filter(None, (read(reading.trace.spans[span]) for span in spans)), [])
-    return [message for message in messages if message.kind != "text" or not REDACTED.fullmatch(message.text[:60])]
-
-
-def _joined(messages: Iterable[Message]) -> str | None:
-    return "\n".join(message.text for message in messages).strip() or None
 
 
 def _repeats(entry: Entry, caller: Entry) -> bool:
@@ -180,15 +155,6 @@ def _recognise_answer(entry: Entry) -> None:
         only = next(iter(given.values())) if isinstance(given, dict) and len(given) == 1 else None
         entry.text = only if isinstance(only, str) else entry.arguments.text
         entry.role, entry.tool, entry.arguments = "assistant", None, None
-
-
-def _with_observations(prompt: list[Message]) -> list[Message]:
-    return [
-        Message("tool", message.text.removeprefix(_OBSERVATION).strip())
-        if message.role != "assistant" and message.text.startswith(_OBSERVATION)
-        else message
-        for message in prompt
-    ]
 
 
 def _recover_answer(dialogue: _Dialogue, prompt: list[Message]) -> None:

@@ -84,7 +84,7 @@ class ConversationScreen(BaseScreen):
 
     def on_line_list_chosen(self) -> None:
         turn, entry = self._messages.selected
-        self.app.push_screen(self._explore(turn, entry and entry.span))
+        self.app.push_screen(self._explore(turn, entry.span if entry else None))
 
     def on_descendant_focus(self) -> None:
         self._prompt.display = self._prompt.has_focus

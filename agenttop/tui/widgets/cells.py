@@ -1,12 +1,13 @@
 """Lines built from pieces of text. Whatever passes through here is text: never markup, never an escape code."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
 from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
 
-from agenttop.model.text import one_line, printable
+from agenttop.model.text import one_line
+from agenttop.render.core.terminal import wrap as wrap
 from agenttop.tui.widgets.palette import Ink, Palette
 
 _LONGEST_PIECE = 2000
@@ -62,26 +63,6 @@ def rule(title: Line, width: int, aside: Line | None = None) -> Line:
     return fit_line([*title, Cell(" " + "─" * length, "faint"), *end], width)
 
 
-def wrap(text: str, width: int) -> Iterator[str]:
-    """Breaks at a space where there is one, and keeps line breaks and indents. Linear in the length of the text."""
-    width = max(width, 2)
-    for line in printable(text).split("\n"):
-        at = min(len(line) - len(line.lstrip(" ")), width // 2 - 1)
-        margin, room = " " * at, width - at
-        while True:
-            piece = line[at : at + room]
-            while (excess := cell_len(piece) - room) > 0:
-                piece = piece[: -((excess + 1) // 2)]
-            if at + len(piece) >= len(line):
-                yield margin + piece
-                break
-            if (space := line.rfind(" ", at + len(piece) // 2, at + len(piece) + 1)) > at:
-                piece = line[at:space]
-                at += 1
-            yield margin + piece
-            at += len(piece)
-
-
 def wrapped(text: str, width: int, ink: Ink = "plain", indent: int = 1) -> list[Line]:
     """A paragraph, with one column free at its right."""
     return [[Cell(" " * indent + line, ink)] for line in wrap(text, width - indent - 1)]
@@ -90,6 +71,15 @@ def wrapped(text: str, width: int, ink: Ink = "plain", indent: int = 1) -> list[
 def joined(parts: Iterable[Cell], separator: str = " · ") -> Line:
     """Empty parts are left out."""
     return [cell for part in parts if part.text for cell in (Cell(separator, "faint"), part)][1:]
+
+
+def fitting(parts: Iterable[Cell], width: int) -> Line:
+    """`joined`, without the parts for which there is no room. Earlier ones have the first claim."""
+    kept: list[Cell] = []
+    for part in parts:
+        if width_of(joined([*kept, part])) <= width:
+            kept.append(part)
+    return joined(kept)
 
 
 def segments(line: Iterable[Cell], palette: Palette) -> list[Segment]:

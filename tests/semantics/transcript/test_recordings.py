@@ -7,7 +7,8 @@ import pytest
 
 from agenttop.model.assembly import assemble
 from agenttop.semantics.interpret import interpret
-from agenttop.semantics.transcript.transcribe import texts_of, transcribe
+from agenttop.semantics.transcript.recorded import texts_of
+from agenttop.semantics.transcript.transcribe import transcribe
 from tests.semantics.test_frameworks import NO_SIGN_OF_FAILURE, recording, recordings, spans_of
 from tests.support import tool
 from tests.talking import assistant, exchange, turn_root, user
