@@ -9,7 +9,7 @@ from msgspec import Meta
 from agenttop.config.section import Positive, Section
 
 _VARIABLE_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
@@ -69,7 +69,7 @@ class Connection(Section, frozen=True):
         for key, name in variables.items():
             if name is not None and not _VARIABLE_NAME.fullmatch(name):
                 raise ValueError(f"`{key}` must be the name of an environment variable, without `$`, not its value")
-        if not all(map(_HEADER_NAME.fullmatch, (*self.headers, *self.headers_env))):
+        if not all(map(HEADER_NAME.fullmatch, (*self.headers, *self.headers_env))):
             raise ValueError("a header name may hold no spaces or colons")
         if self.token_env and self.username:
             raise ValueError("choose `token_env` (bearer) or `username` and `password_env` (basic), not both")
@@ -84,12 +84,19 @@ class SourceSettings(Connection, frozen=True):
     jaeger: str | None = None
     tempo: str | None = None
     tenant: str | int | None = None
+    # Where a browser shows a trace, if not at the address above. `{trace_id}` stands for its id.
+    trace_url: str | None = None
 
     def __post_init__(self) -> None:
         if (self.jaeger is None) == (self.tempo is None):
             raise ValueError('a source needs exactly one of `jaeger = "URL"` and `tempo = "URL"`')
         _check_url("jaeger", self.jaeger)
         _check_url("tempo", self.tempo)
+        _check_url("trace_url", self.trace_url and self.trace_url.partition("?")[0])
+        if self.trace_url is not None and (
+            "{trace_id}" not in self.trace_url or "@" in urlsplit(self.trace_url).netloc
+        ):
+            raise ValueError("`trace_url` must hold {trace_id}, and no user or password: reports print it")
         super().__post_init__()
 
     @property

@@ -79,9 +79,15 @@ def jaeger():
         pytest.skip("jaeger-all-in-one is not installed: run .ci/run once, put it on PATH, or set JAEGER_ALL_IN_ONE")
     ports = free_ports(len(_TCP_FLAGS))
     flags = [f"--{flag}.host-port=127.0.0.1:{port}" for flag, port in zip(_TCP_FLAGS, ports, strict=True)]
-    flags += [f"--processor.{flag}.server-host-port=127.0.0.1:0" for flag in _UDP_FLAGS]
+    udp_ports = free_ports(len(_UDP_FLAGS), socket.SOCK_DGRAM)
+    flags += [
+        f"--processor.{flag}.server-host-port=127.0.0.1:{port}"
+        for flag, port in zip(_UDP_FLAGS, udp_ports, strict=True)
+    ]
     server = RealJaeger(*(f"http://127.0.0.1:{port}" for port in ports[:2]))
-    process = subprocess.Popen([program, *flags], env={"JAEGER_DISABLED": "true"}, stderr=subprocess.DEVNULL)
+    # By default Jaeger traces itself. These send those spans to its own agent, which is not on the usual port here.
+    own_agent = {"JAEGER_AGENT_HOST": "127.0.0.1", "JAEGER_AGENT_PORT": str(udp_ports[0])}
+    process = subprocess.Popen([program, *flags], env=own_agent, stderr=subprocess.DEVNULL)
 
     def is_ready():
         assert process.poll() is None, f"{program} exited with {process.returncode}"

@@ -9,6 +9,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
+from agenttop.config.settings import Settings
+from agenttop.config.sources import SourceSettings
+from agenttop.sources.backends.candidates import find_candidates
+from agenttop.sources.backends.connect import Choice, open_backend
 from tests.support import DATA
 
 BACKENDS = DATA / "backends"
@@ -50,6 +54,18 @@ def recorded(name, version=None):
     body = (folder / entry["body_file"]).read_bytes() if entry["body_file"] else b""
     headers = {"Content-Type": entry["content_type"]} if entry["content_type"] else {}
     return Answer(entry["status"], body, headers | entry.get("response_headers", {}))
+
+
+def backend_at(**source):
+    return open_backend(Settings(), Choice(SourceSettings(**source)))
+
+
+def candidates(backend, query, page_size=50):
+    """The ids that a search finds, which must be complete."""
+    warnings = []
+    found = [hit.trace_id for hits in find_candidates(backend, query, page_size, warnings.append) for hit in hits]
+    assert warnings == []
+    return found
 
 
 def tempo_routes(version):
@@ -111,8 +127,10 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def free_ports(count):
-    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
+def free_ports(count, kind=socket.SOCK_STREAM):
+    sockets = [socket.socket(type=kind) for _ in range(count)]
+    for opened in sockets:
+        opened.bind(("127.0.0.1", 0))
     ports = [opened.getsockname()[1] for opened in sockets]
     for opened in sockets:
         opened.close()

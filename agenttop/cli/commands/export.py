@@ -60,17 +60,18 @@ def command(
 
 def _send(spans: Iterable[Span], endpoint: str, header_env: list[str]) -> None:
     from agenttop.config.sources import Connection
+    from agenttop.sources.sinks.otel_variables import compression_wanted, headers_for
     from agenttop.sources.sinks.push import push_spans
 
+    headers = headers_for(endpoint, notice)
     try:
-        connection = Connection(
-            headers_env={name: variable for name, _, variable in (pair.partition("=") for pair in header_env)}
-        )
+        variables = {name: variable for name, _, variable in (pair.partition("=") for pair in header_env)}
+        connection = Connection(headers=headers, headers_env=variables)
     except ValueError:
         raise InputError(
             "--header-env takes a header and the name of a variable, as in Authorization=OTLP_TOKEN"
         ) from None
-    pushed = push_spans(spans, endpoint, connection)
+    pushed = push_spans(spans, endpoint, connection, compression_wanted())
     for message in pushed.messages:
         notice(f"{pushed.endpoint} says: {message}")
     if pushed.rejected:

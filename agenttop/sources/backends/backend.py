@@ -25,6 +25,8 @@ class AnyOf(Struct, frozen=True):
 
     keys: tuple[str, ...]
     value: str
+    # False when a run can also match without it, as one whose agent is named only in a span's name does.
+    exact: bool = True
 
 
 class Query(Struct, frozen=True):
@@ -41,6 +43,10 @@ class Query(Struct, frozen=True):
     min_duration_ns: int | None = None
     errors: bool = False
     traceql: str | None = None
+
+    @property
+    def is_narrowed(self) -> bool:
+        return bool(self.service or self.attributes or self.min_duration_ns or self.errors)
 
 
 class Fetched(Struct, frozen=True):
@@ -68,6 +74,8 @@ class Page(Struct, frozen=True):
     # The answer reached the limit, so more may match.
     full: bool
     warnings: tuple[str, ...] = ()
+    # The highest limit that the server takes, if it has said so.
+    largest: int | None = None
 
 
 class Backend(Protocol):
@@ -84,10 +92,23 @@ class Backend(Protocol):
     def search(self, query: Query, limit: int) -> Page:
         """One round of requests. `sources.backends.scan` completes a full page."""
 
+    def can_match(self, attribute: AnyOf) -> bool:
+        """Whether a search for the attribute finds every span that has it."""
+
+    def covering(self, query: Query) -> list[Query]:
+        """The searches that also find runs whose matching span lies outside the window, the main one first."""
+
+    def trace_url(self, trace_id: str) -> str:
+        """Where a browser shows the trace. It holds no credentials."""
+
     def services(self) -> list[str]: ...
 
     def check(self) -> list[str]:
         """Tries the store out, and says what it found, a fact a line."""
+
+
+def widened(query: Query, margin_ns: int) -> Query:
+    return replace(query, start_ns=max(query.start_ns - margin_ns, 0), end_ns=query.end_ns + margin_ns)
 
 
 def go_duration(ns: int) -> str:

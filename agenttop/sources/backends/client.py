@@ -1,6 +1,7 @@
 """What the Jaeger and Tempo clients share."""
 
 import re
+import secrets
 from contextlib import suppress
 from typing import TypeVar
 
@@ -13,6 +14,7 @@ from agenttop.model.errors import InputError, LimitError, SourceError, TraceNotF
 from agenttop.model.text import one_line
 from agenttop.sources.backends.backend import Fetched, name_services
 from agenttop.sources.backends.http import Server
+from agenttop.sources.backends.links import link_to
 from agenttop.sources.backends.reply import Reply
 
 Answer = TypeVar("Answer", bound=msgspec.Struct)
@@ -25,6 +27,12 @@ _SIGNS = (
 )
 
 
+def _unsampled_context() -> dict[str, str]:
+    """Tells a backend that traces its own work not to record our requests. Older Jaegers read only their own header."""
+    trace_id, span_id = secrets.token_hex(16), secrets.token_hex(8)
+    return {"traceparent": f"00-{trace_id}-{span_id}-00", "uber-trace-id": f"{trace_id}:{span_id}:0:0"}
+
+
 class BackendClient:
     def __init__(
         self, product: str, tenant_header: str, source: SourceSettings, limits: Limits, label: str | None
@@ -33,7 +41,12 @@ class BackendClient:
         self._product = product
         self._tenant = source.tenant
         self._limits = limits
-        self._server = Server(self.name, source.url, source, {tenant_header: str(self._tenant)} if self._tenant else {})
+        self._source = source
+        tenant = {tenant_header: str(self._tenant)} if self._tenant else {}
+        self._server = Server(self.name, source.url, source, _unsampled_context() | tenant)
+
+    def trace_url(self, trace_id: str) -> str:
+        return link_to(self._source, trace_id)
 
     def _hex(self, trace_id: str) -> str:
         if not re.fullmatch("[0-9a-f]{32}", trace_id):

@@ -85,7 +85,9 @@ class Server:
                 if not (dropped and retries_left):
                     raise SourceError(f"{self.name} {self._adviser.on_error(error)}") from None
             else:
-                if not reply.is_transient or reply.says_not_found or not retries_left:
+                # OTLP forbids sending spans again after a 500: the server may have kept them.
+                final = reply.says_not_found or (method == "POST" and reply.status == 500)
+                if final or not reply.is_transient or not retries_left:
                     return reply
                 asked_s = reply.retry_after_s
                 if asked_s > _LONGEST_WAIT_S:

@@ -1,14 +1,14 @@
-"""Reads the links that people paste from Jaeger and Grafana."""
+"""Links to a trace in Jaeger or Grafana: reads those that people paste, and writes ones to share."""
 
 import json
 import re
 from collections.abc import Iterator
 from typing import Any, Literal
-from urllib.parse import parse_qs, quote, urlsplit, urlunsplit
+from urllib.parse import parse_qs, quote, unquote, urlsplit, urlunsplit
 
 from msgspec import Struct
 
-from agenttop.config.sources import Address
+from agenttop.config.sources import Address, SourceSettings
 from agenttop.model.errors import InputError
 
 _ID = r"[0-9a-fA-F]{1,32}"
@@ -19,6 +19,7 @@ _PATHS: tuple[tuple[Literal["jaeger", "tempo"], re.Pattern[str]], ...] = (
     ("jaeger", re.compile(rf"(?P<prefix>.*?)/trace/(?P<ids>{_ID}(?:\.\.\.{_ID})?)(?:/.*)?")),
 )
 _GRAFANA_PAGE = re.compile(r"(?P<prefix>.*?)/(?:explore|a/[\w-]+(?:/.*)?|d/.*|goto/.*)/?")
+_TRACEQL_ID = re.compile(rf'\btrace:id\s*=\s*["`]({_ID})["`]')
 _GRAFANA_PROXY = "/api/datasources/proxy/uid/"
 
 
@@ -29,6 +30,22 @@ class TraceLink(Struct, frozen=True):
     api_url: str | None
     # Grafana is a front end: the store behind it may be one that the config file names.
     from_grafana: bool = False
+
+
+def link_to(source: SourceSettings, trace_id: str) -> str:
+    """Tempo has no pages, so without a Grafana in front of it the link is to the trace's JSON."""
+    trace_id = quote(trace_id, safe="")
+    if source.trace_url:
+        return source.trace_url.replace("{trace_id}", trace_id)
+    grafana, through_grafana, path = str(source.address).partition(_GRAFANA_PROXY)
+    if not through_grafana:
+        return f"{source.address}/{'trace' if source.jaeger else 'api/v2/traces'}/{trace_id}"
+    datasource = {"type": "jaeger" if source.jaeger else "tempo", "uid": unquote(path.partition("/")[0])}
+    query = {"refId": "A", "datasource": datasource, "query": trace_id}
+    if source.tempo:
+        query["queryType"] = "traceql"
+    panes = json.dumps({"a": {"datasource": datasource["uid"], "queries": [query]}}, separators=(",", ":"))
+    return f"{grafana}/explore?schemaVersion=1&panes={quote(panes, safe='')}"
 
 
 def parse_link(url: str) -> TraceLink:
@@ -61,10 +78,15 @@ def _grafana_traces(parameters: dict[str, list[str]]) -> Iterator[tuple[str, str
         queries = pane.get("queries")
         for query in queries if isinstance(queries, list) else ():
             text = query.get("query") if isinstance(query, dict) else None
-            if isinstance(text, str) and re.fullmatch(_ID, text.strip()):
+            for trace_id in _ids_in_query(text.strip()) if isinstance(text, str) else ():
                 source = query.get("datasource") or pane.get("datasource") or ""
                 described = source if isinstance(source, dict) else {"uid": source}
-                yield text.strip(), str(described.get("type", "")), str(described.get("uid") or "")
+                yield trace_id, str(described.get("type", "")), str(described.get("uid") or "")
+
+
+def _ids_in_query(text: str) -> list[str]:
+    """Grafana's query field takes an id by itself, or TraceQL such as `{ trace:id = "…" }`."""
+    return [text] if re.fullmatch(_ID, text) else _TRACEQL_ID.findall(text)
 
 
 def _panes(parameters: dict[str, list[str]]) -> Iterator[dict[str, Any]]:

@@ -26,24 +26,40 @@ def scan(backend: Backend, query: Query, page_size: int, warn: Callable[[str], N
         start_ns, end_ns, limit = windows.pop()
         page = backend.search(replace(query, start_ns=start_ns, end_ns=end_ns), limit)
         if page.full:
-            # Whole seconds are the finest that every backend understands.
-            middle_ns = median_low([hit.start_ns for hit in page.hits] or [start_ns]) // NS_PER_S * NS_PER_S
+            largest = min(page.largest or _LARGEST_PAGE, _LARGEST_PAGE)
+            middle_ns = _middle(page.hits, start_ns, end_ns, may_ask_for_more=limit < largest)
             if start_ns < middle_ns < end_ns:
                 windows += [(start_ns, middle_ns, limit), (middle_ns, end_ns, limit)]
                 continue
-            if limit < _LARGEST_PAGE:
-                windows.append((start_ns, end_ns, min(limit * 4, _LARGEST_PAGE)))
+            if limit < largest:
+                windows.append((start_ns, end_ns, min(limit * 4, largest)))
                 continue
             warn(
-                f"the result is incomplete: {backend.name} has over {limit:,} matches near "
+                f"the result is incomplete: {backend.name} has over {largest:,} matches near "
                 f"{units.timestamp(middle_ns)}; add a filter"
             )
         for warning in page.warnings:
             warn(warning)
-        fresh = {hit.trace_id: hit for hit in page.hits if hit.trace_id not in seen}
-        seen.update(fresh)
-        if fresh:
-            yield sorted(fresh.values(), key=lambda hit: (-hit.start_ns, hit.trace_id))
+        if fresh := fresh_hits(page.hits, seen):
+            yield fresh
+
+
+def fresh_hits(hits: Sequence[Hit], seen: set[str]) -> list[Hit]:
+    """Those that are not in `seen`, newest first. They are added to it."""
+    fresh = {hit.trace_id: hit for hit in hits if hit.trace_id not in seen}
+    seen.update(fresh)
+    return sorted(fresh.values(), key=lambda hit: (-hit.start_ns, hit.trace_id))
+
+
+def _middle(hits: Sequence[Hit], start_ns: int, end_ns: int, may_ask_for_more: bool) -> int:
+    """Where to split a window, in whole seconds: those are the finest that every backend understands."""
+    starts = [hit.start_ns // NS_PER_S * NS_PER_S for hit in hits]
+    median_ns = median_low(starts or [start_ns])
+    if may_ask_for_more or start_ns < median_ns < end_ns:
+        return median_ns
+    # Most of the page began in or before the window's first second, and may hide traces that began later.
+    first_second_ends_ns = (start_ns // NS_PER_S + 1) * NS_PER_S
+    return first_second_ends_ns if median_ns == start_ns // NS_PER_S * NS_PER_S else median_ns
 
 
 def fetch_hits(backend: Backend, hits: Sequence[Hit]) -> Iterator[tuple[Hit, Fetched]]:

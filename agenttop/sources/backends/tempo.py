@@ -11,15 +11,21 @@ from agenttop.config.sources import SourceSettings
 from agenttop.model.errors import InputError, SourceError
 from agenttop.model.span import NS_PER_S
 from agenttop.model.text import one_line
-from agenttop.sources.backends.backend import SERVICE_KEY, Fetched, Hit, Page, Query, TraceTooLargeError
+from agenttop.sources.backends.backend import SERVICE_KEY, AnyOf, Fetched, Hit, Page, Query, TraceTooLargeError, widened
 from agenttop.sources.backends.client import BackendClient
+from agenttop.sources.backends.http import Parameters
 from agenttop.sources.backends.reply import Reply
 from agenttop.sources.backends.threads import concurrently
-from agenttop.sources.backends.traceql import to_traceql
+from agenttop.sources.backends.traceql import is_expressible, to_traceql
 
 _USUAL_LONGEST_WINDOW_S = 168 * 3600
 _MOST_WINDOWS = 100
 _WINDOW_LIMIT = re.compile(rb"start and end exceeds (?:(\d+)h)?(\d+)m")
+_RESULT_LIMIT = re.compile(rb"exceeds max limit (\d+)")
+# Tempo 3 searches nothing newer than 30 s ago, and refuses a window that this leaves empty.
+_BEFORE_CUTOFF_S, _LONGEST_CUTOFF_S = 60, 600
+# A condition is checked block by block, and the block with a run's matching span may lie outside the window.
+_MARGIN_NS = 600 * NS_PER_S
 
 
 class _ServiceStats(Struct, rename="camel"):
@@ -60,6 +66,7 @@ class Tempo(BackendClient):
         super().__init__("Tempo", "x-scope-orgid", source, limits, label)
         self._has_v2 = True
         self._longest_window_s = _USUAL_LONGEST_WINDOW_S
+        self._most_results: int | None = None
 
     def fetch(self, trace_id: str) -> Fetched:
         reply = self._get_trace(trace_id)
@@ -81,6 +88,7 @@ class Tempo(BackendClient):
 
     def search(self, query: Query, limit: int) -> Page:
         traceql, longest_s = to_traceql(query), self._longest_window_s
+        limit = min(limit, self._most_results or limit)
         end_s = -(-query.end_ns // NS_PER_S)
         starts = range(max(query.start_ns // NS_PER_S, 1), end_s, longest_s)
         if len(starts) > _MOST_WINDOWS:
@@ -89,8 +97,12 @@ class Tempo(BackendClient):
             )
 
         def ask(start_s: int) -> Reply:
-            window = {"start": start_s, "end": min(start_s + longest_s, end_s)}
-            return self._server.get("/api/search", {"q": traceql, **window, "limit": limit})
+            asked: Parameters = {"q": traceql, "start": start_s, "end": min(start_s + longest_s, end_s), "limit": limit}
+            reply = self._server.get("/api/search", asked)
+            if reply.status == 400 and start_s > time.time() - _LONGEST_CUTOFF_S:
+                earlier_s = min(start_s, int(time.time())) - _BEFORE_CUTOFF_S
+                return self._server.get("/api/search", {**asked, "start": earlier_s})
+            return reply
 
         hits: list[Hit] = []
         full = False
@@ -98,12 +110,21 @@ class Tempo(BackendClient):
             if 0 < (allowed_s := _allowed_window_s(reply)) < longest_s:
                 self._longest_window_s = allowed_s
                 return self.search(query, limit)
+            if 0 < (most := _allowed_results(reply)) < limit:
+                self._most_results = most
+                return self.search(query, most)
             if reply.status == 400 and query.traceql:
                 raise InputError(str(self._server.failure(reply)))
             summaries = self._parse_list(reply, _SearchAnswer).traces or []
             hits += map(_hit, summaries)
             full |= len(summaries) >= limit
-        return Page(hits, full)
+        return Page(hits, full, largest=self._most_results)
+
+    def can_match(self, attribute: AnyOf) -> bool:
+        return is_expressible(attribute)
+
+    def covering(self, query: Query) -> list[Query]:
+        return [widened(query, _MARGIN_NS) if query.is_narrowed and not query.traceql else query]
 
     def services(self) -> list[str]:
         now_s = int(time.time())
@@ -124,7 +145,8 @@ class Tempo(BackendClient):
 
     def _get_trace(self, trace_id: str) -> Reply:
         if self._has_v2:
-            reply = self._server.get(f"/api/v2/traces/{self._hex(trace_id)}")
+            # Pruning would replace repeated spans, such as the calls of a loop, by one summary.
+            reply = self._server.get(f"/api/v2/traces/{self._hex(trace_id)}", {"span_pruning": "false"})
             if reply.status != 404:
                 return reply
         reply = self._server.get(f"/api/traces/{self._hex(trace_id)}")
@@ -143,3 +165,8 @@ def _hit(summary: _TraceSummary) -> Hit:
 def _allowed_window_s(reply: Reply) -> int:
     stated = _WINDOW_LIMIT.search(reply.body) if reply.status == 400 else None
     return int(stated[1] or 0) * 3600 + int(stated[2]) * 60 if stated else 0
+
+
+def _allowed_results(reply: Reply) -> int:
+    stated = _RESULT_LIMIT.search(reply.body) if reply.status == 400 else None
+    return int(stated[1]) if stated else 0

@@ -1,6 +1,7 @@
 """Sends spans to an OTLP/HTTP endpoint."""
 
-from collections.abc import Iterable, Iterator
+import gzip
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from itertools import islice
 
@@ -23,6 +24,8 @@ _ROUTE = "/v1/traces"
 _BATCH_SPANS = 512
 # Under the 4 MiB that a collector's gRPC hop takes by default.
 _BATCH_BYTES = 3_000_000
+_TOO_LARGE = 413
+_GZIP_LEVEL = 6
 
 
 class Pushed(Struct, frozen=True):
@@ -34,7 +37,9 @@ class Pushed(Struct, frozen=True):
     messages: tuple[str, ...]
 
 
-def push_spans(spans: Iterable[Span], endpoint: str, connection: Connection | None = None) -> Pushed:
+def push_spans(
+    spans: Iterable[Span], endpoint: str, connection: Connection | None = None, compress: bool = True
+) -> Pushed:
     """`endpoint` may leave out /v1/traces."""
     try:
         address = Address.parse(endpoint)
@@ -45,30 +50,45 @@ def push_spans(spans: Iterable[Span], endpoint: str, connection: Connection | No
     accepted = rejected = 0
     messages: dict[str, None] = {}
     headers = {"content-type": "application/x-protobuf", "accept": "application/x-protobuf"}
+    if compress:
+        headers["content-encoding"] = "gzip"
     with closing(Server(name, endpoint, connection or Connection(), headers)) as server:
-        for count, body in _requests(iter(spans)):
-            try:
-                outcome = _response(server, server.post(path, body)).partial_success
-            except SourceError as error:
-                sent = f" ({units.plural(accepted, 'span')} had been accepted)" if accepted else ""
-                raise SourceError(f"{error}{sent}") from None
-            rejected += outcome.rejected_spans
-            accepted += count - outcome.rejected_spans
-            if outcome.error_message:
-                messages[server.quote(outcome.error_message)] = None
+
+        def post(body: bytes) -> Reply:
+            return server.post(path, gzip.compress(body, _GZIP_LEVEL) if compress else body)
+
+        try:
+            for count, reply in _send(iter(spans), post):
+                if reply.status == _TOO_LARGE:
+                    rejected += count
+                    messages["a span is larger than it takes in one request (HTTP 413)"] = None
+                    continue
+                outcome = _response(server, reply).partial_success
+                rejected += outcome.rejected_spans
+                accepted += count - outcome.rejected_spans
+                if outcome.error_message:
+                    messages[server.quote(outcome.error_message)] = None
+        except SourceError as error:
+            sent = f" ({units.plural(accepted, 'span')} had been accepted)" if accepted else ""
+            raise SourceError(f"{error}{sent}") from None
     return Pushed(name, accepted, rejected, tuple(messages))
 
 
-def _requests(spans: Iterator[Span]) -> Iterator[tuple[int, bytes]]:
+def _send(spans: Iterator[Span], post: Callable[[bytes], Reply]) -> Iterator[tuple[int, Reply]]:
+    """Yields each answer with its number of spans. A batch that is too large is halved, down to a single span."""
+    too_many_bytes = _BATCH_BYTES
     while batch := list(islice(spans, _BATCH_SPANS)):
         parts = [batch]
         while parts:
             part = parts.pop()
             body = encode_otlp_protobuf(part)
-            if len(body) > _BATCH_BYTES and len(part) > 1:
-                parts += [part[len(part) // 2 :], part[: len(part) // 2]]
-            else:
-                yield len(part), body
+            if len(body) < too_many_bytes or len(part) == 1:
+                reply = post(body)
+                if reply.status != _TOO_LARGE or len(part) == 1:
+                    yield len(part), reply
+                    continue
+                too_many_bytes = len(body)
+            parts += [part[len(part) // 2 :], part[: len(part) // 2]]
 
 
 def _response(server: Server, reply: Reply) -> ExportTraceServiceResponse:

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from agenttop.cli.inputs import Inputs
+from agenttop.sources.backends.backend import Query
 from tests.sources.servers import (
     AGENT,
     DUPLICATE,
@@ -16,6 +17,7 @@ from tests.sources.servers import (
     VALUES,
     ZEROS,
     Answer,
+    backend_at,
     recorded,
 )
 
@@ -78,6 +80,8 @@ def test_not_found_is_told_apart_from_a_failure_on_both_apis(cli, classic, v3):
 
 def test_a_search_asks_every_service_in_microseconds(cli, classic):
     assert listed(cli, classic) == ALL
+    classic.requests.clear()
+    backend_at(jaeger=classic.url).search(Query(1798199164 * 10**9, 1798199824 * 10**9), 20)
     assert sorted((asked["service"], asked["start"], asked["end"]) for asked in classic.asked("/api/traces")) == [
         ("support-agent", "1798199164000000", "1798199824000000"),
         ("tool-server", "1798199164000000", "1798199824000000"),
@@ -86,13 +90,15 @@ def test_a_search_asks_every_service_in_microseconds(cli, classic):
 
 def test_a_search_uses_v3_where_the_classic_one_is_gone(cli, v3):
     assert listed(cli, v3) == ALL
+    v3.requests.clear()
+    backend_at(jaeger=v3.url).search(Query(1798199164 * 10**9, 1798199824 * 10**9), 20)
     assert v3.asked("/api/v3/traces")[0]["query.start_time_min"] == "2026-12-25T11:46:04.000000Z"
 
 
 def test_a_filter_that_the_server_ignores_is_still_applied(cli, v3):
     assert listed(cli, v3, "--session", "conv-2") == [VALUES]
     assert {"gen_ai.conversation.id": "conv-2"} in [
-        json.loads(asked["query.attributes"]) for asked in v3.asked("/api/v3/traces")
+        json.loads(asked.get("query.attributes", "{}")) for asked in v3.asked("/api/v3/traces")
     ]
 
 

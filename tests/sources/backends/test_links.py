@@ -5,7 +5,7 @@ import pytest
 
 from agenttop.model.errors import InputError
 from agenttop.sources.backends.links import parse_link
-from tests.sources.servers import AGENT, ZEROS, Answer, recorded
+from tests.sources.servers import AGENT, ZEROS, Answer, backend_at, recorded
 
 HOST = "https://traces.example"
 PROXY = f"{HOST}/api/datasources/proxy/uid/t1"
@@ -37,6 +37,7 @@ def prod(serve, configure, monkeypatch):
         (f"{HOST}/jaeger/trace/{AGENT}...{ZEROS}", (AGENT, ZEROS), "jaeger", f"{HOST}/jaeger"),
         (f"{HOST}/tempo/api/v2/traces/{AGENT}", (AGENT,), "tempo", f"{HOST}/tempo"),
         (explore("panes", {"x": {"queries": [{"query": "{}"}]}, "y": PANE}), (AGENT,), "tempo", PROXY),
+        (explore("left", PANE | {"queries": [{"query": f'{{ trace:id = "{AGENT}" }}'}]}), (AGENT,), "tempo", PROXY),
         (explore("left", PANE), (AGENT,), "tempo", PROXY),
         (explore("right", ["now-1h", "now", "t1", {"query": AGENT}]), (AGENT,), "tempo", PROXY),
         (f"{HOST}/a/grafana-exploretraces-app/explore?traceId={AGENT}&var-ds=t1", (AGENT,), "tempo", PROXY),
@@ -93,3 +94,21 @@ def test_a_token_exported_for_one_server_is_kept_from_another(cli, serve, monkey
     cli("list", AGENT)
     cli("list", AGENT, "--tempo", other.url)
     assert (credentials_seen(usual), credentials_seen(other)) == (["Bearer secret"], [None])
+
+
+@pytest.mark.parametrize("kind", ["jaeger", "tempo"])
+@pytest.mark.parametrize("api_url", [f"{HOST}/prefix", PROXY])
+def test_the_link_to_a_trace_has_no_credentials_and_can_be_pasted_back(kind, api_url):
+    url = backend_at(**{kind: api_url.replace("//", "//me:hunter2@")}).trace_url(AGENT)
+
+    link = parse_link(url)
+
+    assert ("hunter2" in url, link.trace_ids, link.kind, link.api_url) == (False, (AGENT,), kind, api_url)
+
+
+def test_a_source_can_name_the_page_that_shows_its_traces():
+    backend = backend_at(tempo="tempo:3200", trace_url=f"{HOST}/d/runs?var-traceId={{trace_id}}")
+
+    assert backend.trace_url(AGENT) == f"{HOST}/d/runs?var-traceId={AGENT}"
+    with pytest.raises(ValueError, match="no user or password"):
+        backend_at(tempo="tempo:3200", trace_url="https://me:hunter2@traces.example/{trace_id}")

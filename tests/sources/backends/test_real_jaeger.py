@@ -8,9 +8,9 @@ import httpx
 import pytest
 from msgspec.structs import replace
 
-from agenttop.cli.inputs import Inputs
 from agenttop.formats.otlp.encoding import encode_otlp_json
 from agenttop.model.span import Origin
+from agenttop.sources.backends.backend import AnyOf, Query
 from agenttop.sources.feeds.polling import Poller
 from tests.sources.jaeger_thrift import push
 from tests.sources.servers import (
@@ -21,17 +21,26 @@ from tests.sources.servers import (
     TEMPO_VERSIONS,
     ZEROS,
     Answer,
+    backend_at,
+    candidates,
     eventually,
     tempo_routes,
 )
-from tests.support import EPOCH_NS, MS, RECORDED, agent, chat, span, tool
+from tests.support import EPOCH_NS, MS, RECORDED, agent, at, chat, span, tool
 
+MINUTE = 60_000
 SINCE = ("--since", EPOCH_NS - 10**9, "--until", EPOCH_NS + 3600 * 10**9)
 
 
 @pytest.fixture
 def service():
     return f"service-{uuid.uuid4().hex}"
+
+
+@pytest.fixture
+def client(jaeger):
+    with httpx.Client(base_url=jaeger.url, trust_env=False) as opened:
+        yield opened
 
 
 @pytest.fixture
@@ -107,11 +116,11 @@ def test_an_unknown_id_exits_3(cli, jaeger):
 
 
 @pytest.mark.parametrize("api", ["classic", "v3"])
-def test_filters_find_traces_whose_different_spans_meet_them(cli, jaeger, send, service, serve, api):
+def test_filters_find_traces_whose_different_spans_meet_them(cli, jaeger, send, service, serve, client, api):
     def only_v3(request):
         if not request.path.startswith("/api/v3/"):
             return NO_ROUTE
-        response = httpx.get(jaeger.url + request.path, params=request.query, trust_env=False, verify=False)
+        response = client.get(request.path, params=request.query)
         return Answer(response.status_code, response.content)
 
     url = jaeger.url if api == "classic" else serve({"*": only_v3}).url
@@ -146,10 +155,88 @@ def test_polling_hands_over_each_span_once_and_waits_for_a_late_root(jaeger, sen
     now = (time.time_ns() - EPOCH_NS) / MS
     root = run(now - 3_600_000, 3_600_000)
     first, second = chat(now - 2000, now - 1000, root), tool("search", now - 1000, now, root)
-    poller = running(Poller(Inputs(jaeger=jaeger.url).backend(), service=service, interval_seconds=0.05))
+    poller = running(Poller(backend_at(jaeger=jaeger.url), service=service, interval_seconds=0.05))
     last = span("another run", now, now + 1, trace_id=uuid.uuid4().hex)
     for count, batch in enumerate(([first], [first, second], [root], [last]), 1):
         send(batch)
         eventually(lambda count=count: len(sink.spans) >= count)
     assert sink.names == [first.name, second.name, root.name, last.name]
     assert poller.status().problem is None
+
+
+def test_jaegers_traces_of_itself_are_no_runs_and_our_requests_add_none(jaeger, client):
+    backend, began_ns = backend_at(jaeger=jaeger.url), time.time_ns()
+
+    def own_traces():
+        hits = backend.search(Query(began_ns, time.time_ns(), "jaeger-query"), 1000).hits
+        return [hit.fetched.spans[0].name for hit in hits]
+
+    backend.services()
+    client.get("/api/operations", params={"service": "any"})
+    eventually(own_traces)
+
+    assert own_traces() == ["/api/operations"]
+    found = backend.search(Query(began_ns, time.time_ns()), 1000).hits
+    assert "jaeger-query" not in {one.origin.service for hit in found for one in hit.fetched.spans}
+
+
+@pytest.mark.parametrize("minutes_early", [0.5, 4, 300])
+def test_a_run_that_began_before_the_window_is_found(jaeger, send, service, minutes_early):
+    start = 1000 * MINUTE
+    root = run(start - minutes_early * MINUTE, (minutes_early + 11) * MINUTE, name=service)
+    ended_before = run(start - 30 * MINUTE, 20 * MINUTE, name=service)
+    send([root, ended_before])
+    window = at(start), at(start + 15 * MINUTE)
+
+    for query in (
+        Query(*window),
+        Query(*window, min_duration_ns=10 * MINUTE * MS),
+        Query(*window, attributes=(AnyOf(("gen_ai.agent.name",), service),)),
+    ):
+        found = candidates(backend_at(jaeger=jaeger.url), query)
+        assert (root.trace_id in found, ended_before.trace_id in found) == (True, False)
+
+
+def test_a_run_that_failed_after_the_window_is_found(jaeger, send):
+    root = run(2000 * MINUTE, 30 * MINUTE)
+    send([root, tool("late", 2025 * MINUTE, 2026 * MINUTE, root, {"late": "yes"})])
+    query = Query(at(1990 * MINUTE), at(2005 * MINUTE), attributes=(AnyOf(("late",), "yes"),))
+
+    assert root.trace_id in candidates(backend_at(jaeger=jaeger.url), query)
+
+
+def test_in_a_small_window_runs_are_found_that_jaeger_cannot_tell_are_slow_or_failed(jaeger, send, service):
+    start, trace_id = 3000 * MINUTE, uuid.uuid4().hex
+    steps = [
+        tool("poll", at_ms, at_ms + 10, "f" * 16, {"success": False}, trace_id=trace_id)
+        for at_ms in (start, start + 9000)
+    ]
+    send(steps)
+    window = at(start - MINUTE), at(start + MINUTE)
+
+    for query in (Query(*window, service, min_duration_ns=5000 * MS), Query(*window, service, errors=True)):
+        assert trace_id in candidates(backend_at(jaeger=jaeger.url), query)
+
+
+@pytest.mark.parametrize(
+    ("key", "recorded", "typed"),
+    [
+        ("tenant", "acme", "acme"),
+        ("tenant", 42, "42"),
+        ("canary", True, "true"),
+        ("temperature", 1.0, "1.0"),
+        ("labels", ["a", "b"], "b"),
+        ("tenant", 'a "b" \\ é+', 'a "b" \\ é+'),
+    ],
+)
+@pytest.mark.parametrize("holder", ["span", "resource"])
+def test_no_condition_that_is_sent_loses_a_run(jaeger, send, service, key, recorded, typed, holder):
+    root = run(4000 * MINUTE, 10, {key: recorded} if holder == "span" else {})
+    if holder == "resource":
+        root = replace(root, origin=Origin(service, {"service.name": service, key: recorded}))
+    send([root, tool("other span", 4000 * MINUTE, 4000 * MINUTE + 5, root, {"region": "eu"})])
+    conditions = (AnyOf((key,), typed), AnyOf(("region",), "eu"))[: 1 + (typed == "acme")]
+
+    found = candidates(backend_at(jaeger=jaeger.url), Query(at(3999 * MINUTE), at(4001 * MINUTE), service, conditions))
+
+    assert root.trace_id in found

@@ -13,6 +13,7 @@ from tests.sources.servers import (
     VALUES,
     ZEROS,
     Answer,
+    backend_at,
     recorded,
     tempo_routes,
 )
@@ -40,6 +41,11 @@ def tempo(serve, version):
 def test_a_trace_is_fetched_by_any_spelling_of_its_id(tempo, spelling, trace_id, span_count):
     [trace] = Inputs([spelling], tempo=tempo.url).load()
     assert (trace.trace_id, len(trace.spans)) == (trace_id, span_count)
+
+
+def test_a_trace_is_asked_for_unpruned(tempo):
+    backend_at(tempo=tempo.url).fetch(AGENT)
+    assert tempo.asked(f"/api/v2/traces/{AGENT}") == [{"span_pruning": "false"}]
 
 
 def test_a_tempo_without_v2_is_read_by_v1(cli, serve, version):
@@ -90,13 +96,11 @@ def test_a_search_lists_every_trace_in_start_order(cli, tempo):
     assert (asked["q"], asked["start"], asked["end"]) == ("{}", "1798199164", "1798199824")
 
 
-def test_filters_go_to_the_server_as_traceql(cli, tempo):
+def test_one_filter_goes_to_the_server_and_the_rest_are_checked_here(cli, tempo):
     filters = ("--service", "tool-server", "--errors", "--slower-than", "2s")
     listing = cli("list", "--tempo", tempo.url, *RECORDED_WINDOW, *filters, "--json").json
     assert [row["trace_id"] for row in listing["traces"]] == [AGENT]
-    assert tempo.asked("/api/search")[0]["q"] == (
-        '{ resource.service.name = "tool-server" } && { status = error } && { trace:duration > 2s }'
-    )
+    assert tempo.asked("/api/search")[0]["q"] == "{ status = error }"
 
 
 def test_a_value_cannot_end_its_string_in_traceql(cli, tempo):
@@ -141,6 +145,6 @@ def test_a_search_whose_traces_all_fail_is_a_failure(cli, serve, version):
 
 
 def test_the_check_names_the_version_and_services(tempo, version):
-    said = " ".join(Inputs(tempo=tempo.url).backend().check())
+    said = " ".join(backend_at(tempo=tempo.url).check())
     assert version in said
     assert "support-agent, tool-server" in said

@@ -1,5 +1,10 @@
+import gzip
+
 import pytest
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
+    ExportTraceServiceRequest,
+    ExportTraceServiceResponse,
+)
 
 from agenttop.config.limits import Limits
 from agenttop.config.sources import Connection
@@ -7,7 +12,7 @@ from agenttop.model.errors import SourceError
 from agenttop.sources.receiver import Receiver
 from agenttop.sources.sinks.push import push_spans
 from tests.sources.servers import UI_PAGE, Answer, recorded
-from tests.support import span
+from tests.support import span, written
 
 SPANS = [span(f"step {number}", number, number + 1) for number in range(600)]
 
@@ -51,3 +56,49 @@ def test_a_token_that_the_endpoint_repeats_is_not_printed(serve):
     url = serve({"*": Answer(200, warning.SerializeToString())}).url
     pushed = push_spans(SPANS, url, Connection(headers={"Authorization": "Bearer hunter2"}))
     assert pushed.messages == ("key *** expires soon",)
+
+
+@pytest.mark.parametrize(("status", "requests"), [(500, 1), (400, 1), (502, 2), (503, 2), (429, 2)])
+def test_only_what_otlp_allows_is_sent_again(serve, status, requests):
+    stub = serve({"*": Answer(status)})
+    with pytest.raises(SourceError):
+        push_spans(SPANS[:1], stub.url, Connection(retries=1))
+    assert len(stub.requests) == requests
+
+
+def test_a_batch_that_is_too_large_is_split_and_only_a_span_that_never_fits_is_lost(serve):
+    taken = []
+
+    def take(request):
+        if len(body := gzip.decompress(request.body)) > 3000:
+            return Answer(413)
+        taken.extend(
+            one.name for one in ExportTraceServiceRequest.FromString(body).resource_spans[0].scope_spans[0].spans
+        )
+        return Answer(200)
+
+    pushed = push_spans(
+        [*SPANS[:300], span("large", 0, 1, None, {"a": "x" * 4000}), *SPANS[300:]], serve({"*": take}).url
+    )
+
+    assert (pushed.accepted, pushed.rejected, taken) == (600, 1, [one.name for one in SPANS])
+
+
+def test_export_follows_opentelemetrys_variables(cli, serve, tmp_path, monkeypatch):
+    stub, path = serve({"*": Answer(200)}), written(tmp_path, SPANS[0])
+
+    def sent(**variables):
+        for name, value in variables.items():
+            monkeypatch.setenv(f"OTEL_EXPORTER_OTLP_{name}", value)
+        assert cli("export", path, "--endpoint", stub.url).code == 0
+        return [stub.requests[-1].headers.get(name) for name in ("authorization", "x-team", "content-encoding")]
+
+    assert sent(HEADERS="Authorization=Basic%20YQ==, x-team = a b,") == ["Basic YQ==", "a b", "gzip"]
+    assert sent(TRACES_HEADERS="x-team=c", COMPRESSION="none") == [None, "c", None]
+    assert sent(ENDPOINT="https://vendor.example") == [None, None, None]
+
+
+def test_a_malformed_header_variable_is_named_but_not_printed(cli, serve, tmp_path, monkeypatch):
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_HEADERS", "Authorization: Bearer hunter2")
+    finished = cli("export", written(tmp_path, SPANS[0]), "--endpoint", serve({}).url)
+    assert (finished.code, "OTEL_EXPORTER_OTLP_HEADERS" in finished.err, "hunter2" in finished.err) == (2, True, False)
