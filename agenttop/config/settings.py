@@ -5,6 +5,7 @@ from agenttop.config.limits import Limits
 from agenttop.config.live import AlertSettings, LiveSettings
 from agenttop.config.section import Section
 from agenttop.config.sources import SourceSettings
+from agenttop.config.store import StoreSettings
 
 
 class Settings(Section, frozen=True):
@@ -15,6 +16,7 @@ class Settings(Section, frozen=True):
     rules: tuple[SpanRule, ...] = ()
     loop: LoopSettings = LoopSettings()
     outcome: OutcomeSettings = OutcomeSettings()
+    store: StoreSettings = StoreSettings()
     limits: Limits = Limits()
     live: LiveSettings = LiveSettings()
     alerts: AlertSettings = AlertSettings()

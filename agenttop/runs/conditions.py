@@ -19,8 +19,8 @@ TEXT = "text"
 MEASURES = ("wall", "cost", "tokens")
 # Keys that mean the same in every dialect. They come before an attribute of the same name.
 NAMED_KEYS = (
-    *("agent", "service", "session", "user", "version", "workflow", "model", "tool", "outcome", "error"),
-    *(*MEASURES, TEXT),
+    *("agent", "service", "session", "user", "version", "workflow", "model", "tool", "operation"),
+    *("outcome", "error", *MEASURES, TEXT),
 )
 
 _FORMS = "write KEY=VALUE, KEY!=VALUE, KEY~TEXT, KEY>N or KEY<N, such as tenant.id=acme, error~429 or wall>5s"
@@ -110,7 +110,7 @@ class Condition(Struct, frozen=True):
             except ValueError:
                 return False
         if self.operator in (Operator.CONTAINS, Operator.LACKS):
-            return self.value.casefold() in value.casefold()
+            return self.value.lower() in value.lower()
         return value == self.value or _glob(self.value).match(value) is not None
 
     def holds_for(self, values: Iterable[str]) -> bool:

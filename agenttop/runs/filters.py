@@ -10,9 +10,11 @@ from agenttop.analysis.timing.timeline import build_timeline
 from agenttop.model import units
 from agenttop.model.errors import InputError
 from agenttop.model.span import NS_PER_MS, NS_PER_S
+from agenttop.model.text import one_line
 from agenttop.model.total import Total
-from agenttop.runs.attributes import attribute_values
-from agenttop.runs.conditions import ANY, COMPARISONS, TEXT, Condition, Operator
+from agenttop.runs.attributes import attribute_values, is_secret
+from agenttop.runs.conditions import ANY, COMPARISONS, NAMED_KEYS, TEXT, Condition, Operator
+from agenttop.runs.names import did_you_mean
 from agenttop.runs.summary import RunSummary
 from agenttop.runs.times import parse_duration, parse_moment
 from agenttop.semantics.attributes import as_text
@@ -30,7 +32,8 @@ KEY_FIELDS: dict[str, tuple[str, ...]] = {
     "user": ("user",),
     "version": ("version",),
     "workflow": ("workflow",),
-    "model": ("models",),
+    "model": ("models", "model_aliases"),
+    "operation": ("operations",),
     "tool": ("tools",),
     "outcome": ("outcome",),
     "error": ("errors",),
@@ -58,6 +61,8 @@ class Filters(Struct, frozen=True):
     # The newest so many. 0 is all. None is all of a file or a store, and a backend's default.
     limit: int | None = None
     where: tuple[Condition, ...] = ()
+    # Leaves out a run that began before the window, so that two adjoining windows share none.
+    began_in_window: bool = False
 
     @classmethod
     def parse(
@@ -118,7 +123,7 @@ class Filters(Struct, frozen=True):
         """Everything but the limit, and TraceQL, which only Tempo can judge. For `reading`, see `holds`."""
         return (
             (self.until_ns is None or run.start_ns <= self.until_ns)
-            and (self.since_ns is None or run.end_ns >= self.since_ns)
+            and (self.since_ns is None or (run.start_ns if self.began_in_window else run.end_ns) >= self.since_ns)
             and (not self.service or self.service in run.services)
             and (not self.agent or self.agent in run.agents)
             and (not self.session or self.session in run.sessions)
@@ -163,3 +168,12 @@ def values_in_spans(key: str, reading: Reading) -> Iterable[str]:
     payloads = [part for tool in reading.tool_calls for part in (tool.arguments, tool.result) if part is not None]
     messages = [message for span in reading.trace.spans for message in input_messages(span) + output_messages(span)]
     return [*map(as_text, payloads), *(message.text for message in messages)]
+
+
+def cut_off_notice(limit: int) -> str:
+    return f"the result is incomplete: more than these newest {limit:,} match; raise --limit (0 is all) or add a filter"
+
+
+def unknown_key_notice(key: str, attribute_keys: list[str]) -> str:
+    others = [name for name in (*NAMED_KEYS, *attribute_keys) if name != key and not is_secret(name)]
+    return f"no run has the key {one_line(key)!r}; {did_you_mean(key, others)}"

@@ -47,7 +47,8 @@ def summarise_briefly(reading: Reading, timeline: Timeline, costs: Costs, trajec
     failures += [call.error for call in tools if call.error is not None]
     messages = list(dict.fromkeys([*failures, *reading.errors.values()]))[:_MOST_ERRORS]
     cached = [cost.call.usage.cached for cost in costs.by_span.values() if cost.call.usage.cached is not None]
-    model_names = [call.request_model for call in models] + [call.model for call in models]
+    asked = dict.fromkeys(filter(None, [call.request_model or call.model for call in models]))
+    aliases = dict.fromkeys([call.model for call in models] + [general_name(model, Kind.LLM) for model in asked])
     kind = Kind.WORKFLOW if timeline.virtual else reading.labels[root].kind
     return RunSummary(
         trace_id=trace.trace_id,
@@ -61,7 +62,8 @@ def summarise_briefly(reading: Reading, timeline: Timeline, costs: Costs, trajec
         agents=agents_of(reading, identity),
         services=services_of(trace),
         sessions=sessions_of(reading) if identity.session else (),
-        models=tuple(filter(None, dict.fromkeys(model_names))),
+        models=tuple(asked),
+        model_aliases=tuple(alias for alias in aliases if alias and alias not in asked),
         tools=tuple(dict.fromkeys([call.name for call in tools])),
         start_ns=trace.spans[0].start_ns,
         end_ns=max(reading.ends),
@@ -80,6 +82,7 @@ def summarise_briefly(reading: Reading, timeline: Timeline, costs: Costs, trajec
         errors=tuple(map(one_line, messages)),
         model_calls=len(models),
         tool_calls=len(tools),
+        agent_work=bool(models or tools or costs.by_span or reading.of_kind(Kind.AGENT)),
         input_tokens=costs.input_tokens,
         output_tokens=costs.output_tokens,
         cached_tokens=sum(cached) if cached else None,

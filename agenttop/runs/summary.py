@@ -159,8 +159,10 @@ class RunSummary(Struct, frozen=True, gc=False, kw_only=True):
     agents: tuple[str, ...]
     services: tuple[str, ...]
     sessions: tuple[str, ...]
-    models: tuple[str, ...]
     tools: tuple[str, ...]
+    # As they were asked for, and the other names of those: in the answers, and without a release date.
+    models: tuple[str, ...]
+    model_aliases: tuple[str, ...]
 
     # From the first span to the last. The wall time leaves out background work after the request ended.
     start_ns: int
@@ -185,6 +187,8 @@ class RunSummary(Struct, frozen=True, gc=False, kw_only=True):
     errors: tuple[str, ...]
     model_calls: int
     tool_calls: int
+    # It has an agent's span, a model or tool call, or a bill. A health check's trace has none.
+    agent_work: bool
 
     input_tokens: Total
     output_tokens: Total
@@ -220,5 +224,5 @@ class RunSummary(Struct, frozen=True, gc=False, kw_only=True):
         return tuple(word for word, applies in marks.items() if applies)
 
     @property
-    def has_agent_work(self) -> bool:
-        return bool(self.model_calls or self.tool_calls or not self.usd.empty)
+    def operations(self) -> tuple[str, ...]:
+        return tuple(call.name for call in self.calls) or (self.workflow, *self.tools, *self.models)

@@ -1,0 +1,90 @@
+"""Runs in tables that can be queried: what memory and a store have in common."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TypeVar
+
+import duckdb
+
+from agenttop.config.settings import Settings
+from agenttop.model.trace import Trace
+from agenttop.runs.batch import Batch, make_batch
+from agenttop.runs.packing import unpack
+from agenttop.runs.tables import as_list, batch_queries, connect, cursor_of, find_current_copies, json_list
+
+_Result = TypeVar("_Result")
+_TRACES_A_QUERY = 2000
+
+
+class Database:
+    """Has a view `stored_TABLE` of each table, and `current_runs`. Any thread may use it, through its own cursor."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        # Why runs may be missing or wrong.
+        self.notices: list[str] = []
+        self._connection = connect()
+
+    def cursor(self) -> duckdb.DuckDBPyConnection:
+        return cursor_of(self._connection)
+
+    def attempt(self, query: Callable[[], _Result]) -> _Result:
+        """Runs a query, and turns the failures that are no fault of the query into errors for a person."""
+        try:
+            return query()
+        except duckdb.OutOfMemoryException:
+            raise MemoryError from None
+        except (duckdb.InterruptException, RuntimeError) as error:
+            if isinstance(error.__cause__, KeyboardInterrupt) or isinstance(error, duckdb.InterruptException):
+                raise KeyboardInterrupt from None
+            raise
+
+    def traces(self, trace_ids: Iterable[str]) -> Iterator[Trace]:
+        """Those that are here, in no set order and never all in memory."""
+        cursor, remaining = self.cursor(), iter(trace_ids)
+        wanted = f"SELECT copy_id FROM current_runs WHERE trace_id IN (SELECT unnest({as_list('VARCHAR', '$1')}))"
+        query = f"SELECT spans FROM stored_spans WHERE copy_id IN ({wanted})"
+
+        def fetch(some: Sequence[str]) -> list[tuple[bytes]]:
+            return self.attempt(lambda: cursor.execute(query, [json_list(some)]).fetchall())
+
+        while some := list(islice(remaining, _TRACES_A_QUERY)):
+            yield from (unpack([spans], self.settings.correct_skew) for (spans,) in fetch(some))
+
+    def trace_ids_starting(self, starts: Sequence[str], most: int) -> list[str]:
+        """Also those that do once their leading zeros are left out."""
+        query = """
+            SELECT DISTINCT trace_id FROM current_runs, unnest($1::VARCHAR[]) AS wanted(start)
+            WHERE starts_with(trace_id, start) OR starts_with(ltrim(trace_id, '0'), start) ORDER BY trace_id LIMIT $2
+        """
+        return [row[0] for row in self.attempt(lambda: self.cursor().execute(query, [starts, most]).fetchall())]
+
+    def _create_empty_tables(self, catalog: str) -> None:
+        for table, query, parameters in batch_queries(make_batch([], self.settings, keep_spans=True)):
+            self._connection.execute(f"CREATE OR REPLACE TABLE {catalog}.{table} AS {query}", parameters)
+            self._connection.execute(f"CREATE OR REPLACE VIEW stored_{table} AS FROM {catalog}.{table}")
+
+
+class MemoryDatabase(Database):
+    """`read_again` gives every trace once more. It serves in place of the spans when the batches have none."""
+
+    def __init__(
+        self, settings: Settings, batches: Iterable[Batch], read_again: Callable[[], Iterable[Trace]] | None = None
+    ) -> None:
+        super().__init__(settings)
+        self._read_again = read_again
+        self._connection.execute("ATTACH ':memory:' AS compressed (COMPRESS)")
+        self._create_empty_tables("compressed")
+        for batch in batches:
+            self.attempt(lambda: self._add(batch))  # noqa: B023
+        find_current_copies(self._connection)
+
+    def traces(self, trace_ids: Iterable[str]) -> Iterator[Trace]:
+        if self._read_again is None:
+            return super().traces(trace_ids)
+        wanted = set(trace_ids)
+        return islice((trace for trace in self._read_again() if trace.trace_id in wanted), len(wanted))
+
+    def _add(self, batch: Batch) -> None:
+        for table, query, parameters in batch_queries(batch):
+            self._connection.execute(f"INSERT INTO compressed.{table} {query}", parameters)

@@ -1,0 +1,61 @@
+"""Adds runs to a store."""
+
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from agenttop.config.settings import Settings
+from agenttop.model.assembly import assemble
+from agenttop.model.trace import Trace
+from agenttop.runs.batch import Batch, make_batch
+from agenttop.runs.filters import Filters
+from agenttop.runs.search import trace_matches
+from agenttop.runs.store.edition import analysis_edition
+from agenttop.runs.store.folder import StoreFolder
+from agenttop.runs.tables import Connection, batch_queries, connect
+from agenttop.semantics.redaction import redact
+
+# Opening one trace reads its whole row group.
+_SPAN_ROWS_A_GROUP = 2048
+
+
+def write_traces(
+    traces: Iterable[Trace], folder: StoreFolder, settings: Settings, filters: Filters | None = None
+) -> int:
+    """Writes those that match as one batch, and returns how many that is."""
+    if settings.store.redact:
+        # The summary is made from what is kept, so it gives nothing away and can be made again.
+        wanted = (trace for trace in traces if filters is None or trace_matches(trace, filters, settings))
+        batch = make_batch((_redacted(trace, settings) for trace in wanted), settings, keep_spans=True)
+    else:
+        batch = make_batch(traces, settings, keep_spans=True, filters=filters)
+    write_batch(batch, folder, settings, time.time_ns())
+    return len(batch.trace_ids)
+
+
+def write_batch(
+    batch: Batch, folder: StoreFolder, settings: Settings, stored_ns: int, absorbed: Sequence[Sequence[int]] = ()
+) -> None:
+    if batch.trace_ids:
+        with folder.new_batch(len(batch.trace_ids), stored_ns) as draft, connect(threads=1) as connection:
+            for table, query, parameters in batch_queries(batch, analysis_edition(settings), absorbed):
+                write_table(connection, table, query, parameters, draft)
+
+
+def write_table(connection: Connection, table: str, query: str, parameters: list[Any], draft: Path) -> None:
+    """Raises OSError when the disk is full."""
+    options = (
+        f"COMPRESSION uncompressed, ROW_GROUP_SIZE {_SPAN_ROWS_A_GROUP}" if table == "spans" else "COMPRESSION zstd"
+    )
+    statement = f"COPY ({query}) TO ${len(parameters) + 1} (FORMAT parquet, {options})"
+    try:
+        connection.execute(statement, [*parameters, str(draft / f"{table}.parquet")])
+    except duckdb.IOException as error:
+        raise OSError(str(error).rpartition(": ")[2].lower()) from None
+
+
+def _redacted(trace: Trace, settings: Settings) -> Trace:
+    return assemble(map(redact, trace.as_recorded()), correct_skew=settings.correct_skew)
