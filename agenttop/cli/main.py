@@ -23,7 +23,7 @@ from agenttop.model.errors import AgenttopError, InputError
 _CLOSED_PIPE = 141
 _INTERRUPTED = 128 + signal.SIGINT
 _ALLOCATIONS_PER_COLLECTION = 200_000
-_HELP_ORDER = ("demo", "trace", "report", "list", "top", "watch", "profile", "diff", "export", "doctor")
+_HELP_ORDER = ("demo", "trace", "report", "list", "top", "watch", "profile", "diff", "ingest", "export", "doctor")
 
 
 def _print_version(asked: bool) -> None:

@@ -1,12 +1,16 @@
 """Options that mean the same on every command."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+from msgspec.structs import asdict
 
 from agenttop.cli.option_groups import OptionGroup
 from agenttop.cli.output import OutputFormat, choose_format
+
+if TYPE_CHECKING:
+    from agenttop.runs.filters import Filters
 
 Targets = Annotated[
     list[str] | None,
@@ -23,6 +27,9 @@ Files = Annotated[
 Jaeger = Annotated[str | None, typer.Option("--jaeger", metavar="URL", help="Read from this Jaeger.")]
 Tempo = Annotated[str | None, typer.Option("--tempo", metavar="URL", help="Read from this Tempo.")]
 Source = Annotated[str | None, typer.Option("--source", metavar="NAME", help="Read from a source in the config file.")]
+Store = Annotated[
+    Path | None, typer.Option("--store", metavar="DIR", help="Use the history in this folder; see `agenttop ingest`.")
+]
 Config = Annotated[Path | None, typer.Option("--config", metavar="PATH", help="Use this config file.")]
 NoSkew = Annotated[bool, typer.Option("--no-skew", help="Do not correct clock skew between hosts.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -50,6 +57,15 @@ TraceQL = Annotated[str | None, typer.Option("--traceql", metavar="QUERY", help=
 Limit = Annotated[
     int | None, typer.Option("--limit", metavar="N", min=0, help="At most this many traces, the newest; 0 for all.")
 ]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--where",
+        metavar="COND",
+        help="Only runs with KEY=VALUE, KEY!=VALUE, KEY~TEXT, KEY>N or KEY<N. A key is any attribute, arg.NAME, agent, "
+        "service, session, user, version, model, tool, outcome, error, wall, cost, tokens or text. Can be repeated.",
+    ),
+]
 Baseline = Annotated[
     Path | None,
     typer.Option("--baseline", metavar="FILE", help="Estimate prefill and decode with this saved baseline's speeds."),
@@ -61,6 +77,7 @@ class SourceOptions(OptionGroup, frozen=True):
     jaeger: Jaeger = None
     tempo: Tempo = None
     source: Source = None
+    store: Store = None
     config: Config = None
     no_skew: NoSkew = False
 
@@ -77,6 +94,12 @@ class FilterOptions(OptionGroup, frozen=True):
     errors: Errors = False
     traceql: TraceQL = None
     limit: Limit = None
+    where: Where = None
+
+    def parsed(self) -> "Filters":
+        from agenttop.runs.filters import Filters
+
+        return Filters.parse(**asdict(self))
 
 
 class FormatOptions(OptionGroup, frozen=True):

@@ -6,9 +6,9 @@ from agenttop.fleet.baseline import is_baseline
 from agenttop.fleet.profile.collect import build_profile
 from agenttop.fleet.profile.result import Profile, Question
 from agenttop.fleet.profile.shelf import Shelf
-from agenttop.fleet.search import Filters
 from agenttop.model.errors import InputError, TraceNotFoundError
 from agenttop.model.text import one_line
+from agenttop.runs.filters import Filters
 from agenttop.sources.files.load import Progress
 
 

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from statistics import median
 from typing import Any, TypeAlias
 
-from agenttop.fleet.listing import Listing, TraceRow
+from agenttop.fleet.listing import Listing
 from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, moment, plural
 from agenttop.render.core.document import Block, Paragraph, Table, Title
 from agenttop.render.core.json_text import SCHEMA, encode, ms
+from agenttop.runs.summary import RunSummary
 
 # Dropped in this order when the table is too wide. An id is never shortened: a backend needs all of it.
 _OPTIONAL = ("spans", "session", "name", "cost")
@@ -53,15 +54,15 @@ def listing_blocks(listing: Listing, width: int | None = None) -> Iterator[Block
         yield Paragraph(f"Slowest: {slowest.trace_id}, {row_wall(slowest)}; the median is {typical}.", "quiet")
 
 
-def row_cost(row: TraceRow) -> str:
+def row_cost(row: RunSummary) -> str:
     return UNKNOWN if row.usd.empty else dollars(row.usd)
 
 
-def row_wall(row: TraceRow) -> str:
+def row_wall(row: RunSummary) -> str:
     return ("≥" if row.open_ended else "") + duration(row.wall_ns)
 
 
-def row_notes(row: TraceRow, slowest: bool = False) -> str:
+def row_notes(row: RunSummary, slowest: bool = False) -> str:
     errors = plural(row.error_count, "error") if row.error_count else ""
     notes = (
         "◀ slowest" if slowest else "",
@@ -86,7 +87,7 @@ def _least_width(columns: list[_Column]) -> int:
     return sum((min(width, _SHORTEST_TEXT) if align == "l" else width) + 2 for width, align in widths) - 2
 
 
-def _row_json(row: TraceRow) -> dict[str, Any]:
+def _row_json(row: RunSummary) -> dict[str, Any]:
     return {
         "trace_id": row.trace_id,
         "name": row.name,
@@ -103,4 +104,8 @@ def _row_json(row: TraceRow) -> dict[str, Any]:
         "agent": row.agent,
         "session": row.session,
         "services": row.services,
+        "service": row.service,
+        "user": row.user,
+        "version": row.version,
+        "outcome": row.outcome,
     }

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from agenttop.config.settings import Settings
+from agenttop.model.ids import normal_trace_id
 from agenttop.model.trace import Trace
 from agenttop.runs.database import Database
 from agenttop.runs.filters import Filters
@@ -19,6 +20,8 @@ _SEARCHES_KEPT = 4
 
 class BackendRepository(Repository):
     """Keeps its last few searches, and answers a narrower question from one that was complete."""
+
+    is_remote = True
 
     def __init__(self, settings: Settings, backend: Backend, words: Sequence[str] = ()) -> None:
         super().__init__(settings, backend.name, words)
@@ -36,6 +39,9 @@ class BackendRepository(Repository):
             for trace in database.traces([trace_id]):
                 return trace
         return self.backend.fetch(trace_id).as_trace(self.settings.correct_skew)
+
+    def traces_named(self, spellings: Sequence[str]) -> list[Trace]:
+        return [self.trace(normal_trace_id(spellings[-1]))]
 
     def refresh(self) -> None:
         self._searches = {}

@@ -17,8 +17,6 @@ from agenttop.runs.conditions import ANY, COMPARISONS, NAMED_KEYS, TEXT, Conditi
 from agenttop.runs.names import did_you_mean
 from agenttop.runs.summary import RunSummary
 from agenttop.runs.times import parse_duration, parse_moment
-from agenttop.semantics.attributes import as_text
-from agenttop.semantics.messages import input_messages, output_messages
 from agenttop.semantics.reading import Reading
 
 _HOUR_NS = 3600 * NS_PER_S
@@ -94,6 +92,12 @@ class Filters(Struct, frozen=True):
     def narrowed(self, *conditions: Condition) -> "Filters":
         return replace(self, where=tuple(dict.fromkeys((*self.where, *conditions))))
 
+    @property
+    def session_asked(self) -> str | None:
+        """The one session that is wanted, if there is one."""
+        named = (each.literal for each in self.where if each.key == "session" and not each.negated)
+        return self.session or next(filter(None, named), None)
+
     def words(self) -> list[str]:
         """The flags that give these filters."""
         since, until = (None if ns is None else _iso(ns) for ns in (self.since_ns, self.until_ns))
@@ -112,7 +116,7 @@ class Filters(Struct, frozen=True):
         now_ns = time.time_ns()
         end_ns = now_ns + _CLOCK_AHEAD_NS if self.until_ns is None else self.until_ns
         if self.since_ns is None:
-            return max(min(end_ns, now_ns) - (7 * 24 if self.session else 1) * _HOUR_NS, 0), end_ns
+            return max(min(end_ns, now_ns) - (7 * 24 if self.session_asked else 1) * _HOUR_NS, 0), end_ns
         if self.since_ns >= end_ns:
             raise InputError(
                 f"the window starts in the future ({units.timestamp(self.since_ns)}); times with no zone are UTC"
@@ -152,6 +156,11 @@ def reads_spans(key: str) -> bool:
     return key not in KEY_FIELDS and key not in _MEASURES
 
 
+def expects_values(key: str) -> bool:
+    """Whether it is worth a notice that no run has a value for it."""
+    return key not in (ANY, TEXT, "error", *_MEASURES)
+
+
 def values_of(key: str, run: RunSummary, reading: Reading | None = None) -> Iterable[str]:
     """A run's values for any key but a measure."""
     if key in KEY_FIELDS:
@@ -163,11 +172,11 @@ def values_of(key: str, run: RunSummary, reading: Reading | None = None) -> Iter
 
 
 def values_in_spans(key: str, reading: Reading) -> Iterable[str]:
-    if key != TEXT:
-        return [row.value for row in attribute_values(reading, build_timeline(reading), key) if row.value is not None]
-    payloads = [part for tool in reading.tool_calls for part in (tool.arguments, tool.result) if part is not None]
-    messages = [message for span in reading.trace.spans for message in input_messages(span) + output_messages(span)]
-    return [*map(as_text, payloads), *(message.text for message in messages)]
+    if key == TEXT:
+        from agenttop.semantics.transcript.recorded import texts_of
+
+        return texts_of(reading)
+    return [row.value for row in attribute_values(reading, build_timeline(reading), key) if row.value is not None]
 
 
 def cut_off_notice(limit: int) -> str:

@@ -19,12 +19,17 @@ from agenttop.runs.workers import Workers, core_count, local_workers
 from agenttop.sources.files.load import Progress, stream_traces
 from agenttop.sources.files.paths import STDIN, find_files
 
+_MOST_NAMESAKES = 10
+
 
 class Repository(ABC):
     """Building one reads nothing. Any thread may use it, and a `progress` callback that raises cancels the work.
 
     `label` names the source for a person, and `words` on a command line. Neither holds a secret.
     """
+
+    # Other filters may mean a new search, which takes a while.
+    is_remote = False
 
     def __init__(self, settings: Settings, label: str, words: Sequence[str] = ()) -> None:
         self.settings, self.label, self.words = settings, label, list(words)
@@ -41,6 +46,12 @@ class Repository(ABC):
         for trace in self.database().traces([trace_id]):
             return trace
         raise TraceNotFoundError(f"trace {one_line(trace_id)} not found in {self.label}")
+
+    def traces_named(self, spellings: Sequence[str]) -> list[Trace]:
+        """The first few whose id is one of these, or begins with one."""
+        starts = [*spellings, *(spelling.lower().replace("-", "") for spelling in spellings)]
+        database = self.database()
+        return list(database.traces(database.trace_ids_starting(starts, _MOST_NAMESAKES)))
 
     def refresh(self) -> None:
         """The next question reads the source again."""

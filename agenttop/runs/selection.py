@@ -3,8 +3,16 @@
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
-from agenttop.runs.conditions import ANY, COMPARISONS, MEASURES, TEXT, Condition, Operator
-from agenttop.runs.filters import KEY_FIELDS, Filters, cut_off_notice, reads_spans, unknown_key_notice, values_in_spans
+from agenttop.runs.conditions import COMPARISONS, MEASURES, TEXT, Condition, Operator
+from agenttop.runs.filters import (
+    KEY_FIELDS,
+    Filters,
+    cut_off_notice,
+    expects_values,
+    reads_spans,
+    unknown_key_notice,
+    values_in_spans,
+)
 from agenttop.runs.summary import RunSummary
 from agenttop.runs.tables import as_list, json_list
 from agenttop.semantics.reading import Reading
@@ -47,7 +55,7 @@ def values_query(key: str) -> tuple[str, list[Any]]:
     return f"FROM (SELECT copy_id, unnest({' || '.join(lists)}) AS value FROM stored_runs) WHERE value <> ''", []
 
 
-def select_runs(session: Querying, filters: Filters, only: str, notify: Callable[[str], object]) -> None:
+def select_runs(session: Querying, filters: Filters, only: str, notify: Callable[[str], None]) -> None:
     """Makes the table `selected`, which numbers the matching runs in start order. `only` is a further SQL test."""
     tests, parameters = _run_tests(filters)
     session.rows(
@@ -132,7 +140,7 @@ def _value_test(session: Querying, condition: Condition, values: str, parameters
 
 
 def _unknown_key(session: Querying, key: str) -> str | None:
-    if key in (ANY, TEXT, "error") or not session.rows("FROM current_runs SELECT 1 LIMIT 1"):
+    if not expects_values(key) or not session.rows("FROM current_runs SELECT 1 LIMIT 1"):
         return None
     query, parameters = ("FROM stored_attributes WHERE key = ?", [key]) if reads_spans(key) else values_query(key)
     if session.rows(f"SELECT 1 FROM ({query}) LIMIT 1", parameters):

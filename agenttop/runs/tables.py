@@ -57,7 +57,8 @@ def batch_queries(
     first = secrets.randbits(63 - _NUMBER_BITS) << _NUMBER_BITS
     for table, rows in batch.rows.items():
         lines = f"unnest({as_list('BIGINT', '$2')}) AS number, unnest(string_split($3, chr(10))) AS line"
-        columns, parameters = "$1 + number AS copy_id, unnest(from_json(line, $4))", [_structure(table)]
+        columns = "$1 + number AS copy_id, unnest(from_json(line, $4))"
+        parameters: list[Any] = [_structure(table)]
         if table == "runs":
             lines += f", unnest({as_list('BIGINT', '$5')}) AS digest, unnest({as_list('BIGINT[]', '$6')}) AS absorbed"
             columns += ", digest, coalesce(absorbed, []) AS absorbed, $7::BIGINT AS written_ns, $8::VARCHAR AS analysis"

@@ -16,7 +16,7 @@ from agenttop.sources.files.load import Paths, Progress, stream_traces
 from agenttop.sources.files.paths import find_files
 from agenttop.sources.files.pieces import Piece, cut_files, read_pieces
 
-Notify: TypeAlias = Callable[[str], object]
+Notify: TypeAlias = Callable[[str], None]
 _Result = TypeVar("_Result")
 # What to make of some whole traces. It runs in a worker, so it must be picklable.
 Job: TypeAlias = Callable[[Iterable[Trace]], _Result]

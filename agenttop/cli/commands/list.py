@@ -1,6 +1,6 @@
 import shutil
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from agenttop.cli import options
 from agenttop.cli.option_groups import with_option_groups
@@ -17,7 +17,7 @@ def command(
     sources: options.SourceOptions,
     formats: options.FormatOptions,
 ) -> None:
-    """Find traces, on a backend or in files.
+    """Find runs in files, a store or a backend.
 
     A backend gives the newest 100 of the last hour, unless told otherwise.
     A session is listed as its turns in order, with the slowest marked.
@@ -25,23 +25,22 @@ def command(
     from agenttop.cli.inputs import Inputs
     from agenttop.cli.printing import print_blocks
     from agenttop.cli.progress import progress_bar
-    from agenttop.fleet.listing import Listing, TraceRow
-    from agenttop.fleet.search import Filters
+    from agenttop.fleet.listing import Listing
     from agenttop.render.listing import listing_blocks, listing_json
 
     output = formats.chosen()
     inputs = Inputs.of(targets, sources)
-    if wanted.limit is None and inputs.is_query:
-        wanted = replace(wanted, limit=_BACKEND_LIMIT)
-    filters = Filters.parse(**asdict(wanted))
-    warnings: list[str] = []
+    filters = wanted.parsed()
+    repository = inputs.repository()
+    if filters.limit is None and repository.is_remote:
+        filters = replace(filters, limit=_BACKEND_LIMIT)
     with progress_bar("Finding traces") as progress:
-        rows = [TraceRow.of(trace, inputs.settings) for trace in inputs.stream(filters, progress, warnings.append)]
-    listing = Listing.of(rows, filters.session, warnings)
+        runs = repository.runs(filters, progress)
+    listing = Listing(list(runs.summaries()), filters.session, runs.notices)
     if output is OutputFormat.JSON:
         print(listing_json(listing))
     else:
         width = shutil.get_terminal_size().columns if has_screen() and output is OutputFormat.TEXT else None
         print_blocks(listing_blocks(listing, width), output)
-    for message in warnings if rows else [*warnings, inputs.why_nothing(filters)]:
+    for message in runs.notices if runs else [*runs.notices, repository.why_nothing(filters)]:
         notice(message)

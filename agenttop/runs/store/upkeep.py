@@ -59,6 +59,7 @@ def tidy(folder: StoreFolder, settings: Settings, notify: Notify, *, wait: bool 
 
 def rebuild(folder: StoreFolder, settings: Settings, workers: Workers, progress: Progress | None) -> int:
     """Makes each out-of-date summary again from the stored spans. Returns how many there were."""
+    folder.check()
     with folder.locked(wait=True):
         store = StoreDatabase(settings, folder)
         stale = "SELECT trace_id FROM current_runs WHERE analysis <> ? ORDER BY written_ns"

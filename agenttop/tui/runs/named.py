@@ -9,7 +9,7 @@ from agenttop.analysis.analyse import analyse, fit_speeds
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.timing.speeds import Speeds
 from agenttop.config.settings import Settings
-from agenttop.fleet.listing import TraceRow
+from agenttop.fleet.listing import row_of
 from agenttop.model.memory import collector_paused
 from agenttop.model.trace import Trace
 from agenttop.model.units import plural
@@ -46,7 +46,7 @@ def _screen_for(
     rows = []
     for done, trace in enumerate(traces):
         progress(done, len(traces))
-        rows.append(TraceRow.of(trace, settings))
+        rows.append(row_of(trace, settings))
     by_id = {trace.trace_id: trace for trace in traces}
 
     @cache

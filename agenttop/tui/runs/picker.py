@@ -6,9 +6,10 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from agenttop.analysis.result import Analysis
-from agenttop.fleet.listing import Listing, TraceRow
+from agenttop.fleet.listing import Listing
 from agenttop.model.units import plural
 from agenttop.render.listing import row_notes
+from agenttop.runs.summary import RunSummary
 from agenttop.tui.explorer.opening import open_trace
 from agenttop.tui.runs.trace_table import TraceTable
 from agenttop.tui.shell.app import BaseScreen
@@ -28,7 +29,7 @@ class PickerScreen(BaseScreen):
         Binding("y,I", "copy_id", "copy id", tooltip="Copy the trace id"),
     ]
 
-    def __init__(self, source: str, rows: list[TraceRow], analysis_of: Callable[[str], Analysis]) -> None:
+    def __init__(self, source: str, rows: list[RunSummary], analysis_of: Callable[[str], Analysis]) -> None:
         super().__init__()
         self._source, self._rows, self._analysis_of = source, rows, analysis_of
         self._texts = [_text_of(row).casefold() for row in rows]
@@ -82,5 +83,5 @@ class PickerScreen(BaseScreen):
         return [fit_line([Cell(f" {shown}", "strong"), Cell(f"  in {self._source}", "quiet")], width)]
 
 
-def _text_of(row: TraceRow) -> str:
+def _text_of(row: RunSummary) -> str:
     return "\n".join((row.trace_id, row.name, row.agent or "", row.session or "", *row.services, row_notes(row)))

@@ -7,10 +7,11 @@ from agenttop.analysis.analyse import analyse
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.timing.speeds import Speeds
 from agenttop.config.settings import Settings
-from agenttop.fleet.listing import Listing, TraceRow
+from agenttop.fleet.listing import Listing, row_of
 from agenttop.fleet.search import Filters, search_backend, why_nothing
 from agenttop.model.errors import AgenttopError
 from agenttop.model.units import plural
+from agenttop.runs.summary import RunSummary
 from agenttop.sources.backends.backend import Backend
 from agenttop.tui.explorer.opening import open_trace
 from agenttop.tui.runs.search_form import SearchForm, with_field_names
@@ -31,14 +32,14 @@ class _Search:
 
     def __init__(self, filters: Filters) -> None:
         self.filters, self.progress = filters, Progress("Searching")
-        self.rows: list[TraceRow] = []
+        self.rows: list[RunSummary] = []
         self.warnings: list[str] = []
         self.failure = ""
         self.running = True
 
     def run(self, backend: Backend, settings: Settings) -> None:
         for trace in search_backend(backend, self.filters, settings, self.warnings.append, self.progress):
-            self.rows.append(TraceRow.of(trace, settings))
+            self.rows.append(row_of(trace, settings))
         if not self.rows:
             self.warnings.append(why_nothing(backend, self.filters))
 
