@@ -12,7 +12,8 @@ from agenttop.render.core.document import bar
 
 # A colour, named by its meaning.
 Ink: TypeAlias = (
-    Literal["plain", "strong", "quiet", "faint", "heading", "accent", "good", "warning", "alarm", "money"] | Phase
+    Literal["plain", "strong", "quiet", "faint", "heading", "accent", "good", "warning", "alarm", "money", "match"]
+    | Phase
 )
 BAR_WIDTH = 20
 

@@ -148,12 +148,14 @@ class ConversationLayout:
             brief = _BRIEF_THINKING_LINES if text is entry.thinking else _BRIEF_LINES[entry.role]
             most, ink = _MOST_LINES if is_open else brief, _INKS[tone]
             whole = lead + (readable(text, room - len(lead)) if is_open and literal else text)
-            start = whole[: (most + 1) * (room + 1)]
-            lines = list(islice(wrap(start, room), most + 1))
-            for position, line in enumerate(lines[:most]):
+            start = whole[: (most + 2) * (room + 1)]
+            lines = list(islice(wrap(start, room), most + 2))
+            # One more line is no reason to fold.
+            is_cut = len(lines) > most + 1 or len(start) < len(whole)
+            for position, line in enumerate(lines[:most] if is_cut else lines):
                 named = len(lead) if position == 0 and tone == "plain" else 0
                 cells = [Cell(line[:named], "strong"), Cell(line[named:], ink)]
-                if position == most - 1 and (len(lines) > most or len(start) < len(whole)):
+                if is_cut and position == min(most, len(lines)) - 1:
                     more = f" ▸ {count(len(text))} chars"
                     cells = [*fit_line([*cells, Cell(" …", ink)], room - len(more)), Cell(more, "accent")]
                 yield cells

@@ -84,4 +84,4 @@ class MessageList(LineList):
 
 def _marked(cell: Cell, sought: re.Pattern[str]) -> Line:
     """The pattern has one group, so every second piece is a match."""
-    return [Cell(text, "warning" if odd % 2 else cell.ink) for odd, text in enumerate(sought.split(cell.text))]
+    return [Cell(text, "match" if odd % 2 else cell.ink) for odd, text in enumerate(sought.split(cell.text))]

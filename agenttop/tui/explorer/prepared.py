@@ -1,20 +1,24 @@
 """Everything slow that the explorer needs, done before it opens."""
 
+from collections.abc import Mapping
+
 from agenttop.analysis.findings.ranking import rank_findings
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.trajectory.steps import Step
+from agenttop.fleet.usual import Usual
 from agenttop.tui.explorer.chart.outline import Outline, Scope
 from agenttop.tui.explorer.chart.viewport import Viewport
-from agenttop.tui.explorer.matching import matching_spans
+from agenttop.tui.explorer.summary.unusual import unusual_first
 
 # Background work may stretch the first view by this share of the wall time. The rest is a pan away.
 _BACKGROUND_SHOWN = 0.25
-_CROWD = 300
+_MANY_SPANS = 300
 
 
 class Prepared:
-    def __init__(self, analysis: Analysis) -> None:
-        self.analysis, self.findings = analysis, rank_findings(analysis)
+    def __init__(self, analysis: Analysis, usual: Mapping[int, Usual]) -> None:
+        self.analysis, self.usual = analysis, usual
+        self.findings = unusual_first(rank_findings(analysis), analysis, usual)
         self._outlines: dict[Scope, Outline] = {}
         self._last_search: tuple[str, set[int]] = "", set()
         timeline = analysis.timeline
@@ -41,17 +45,38 @@ class Prepared:
         return search[1]
 
     @property
-    def is_crowded(self) -> bool:
+    def is_large(self) -> bool:
         """Most bars are slivers when the whole trace is in view."""
-        return len(self.analysis.trace.spans) > _CROWD
+        return len(self.analysis.trace.spans) > _MANY_SPANS
 
 
-def prepare(analysis: Analysis) -> Prepared:
+def prepare(analysis: Analysis, usual: Mapping[int, Usual] | None = None) -> Prepared:
     """Call it off the thread that draws."""
-    prepared = Prepared(analysis)
+    prepared = Prepared(analysis, usual or {})
     prepared.outline(Scope())
     for name in ("name", "phases", "likely_ns", "warnings", "contributions", "bills", "repairs"):
         getattr(analysis, name)
     analysis.dag.slack_ns(analysis.timeline.root)
     analysis.dag.saving_ns(analysis.timeline.root)
     return prepared
+
+
+def matching_spans(analysis: Analysis, query: str) -> set[int]:
+    """Those with the text in their name, error or id, in any case. If there are none, in an attribute or event."""
+    wanted, spans, errors = query.strip().casefold(), analysis.trace.spans, analysis.reading.errors
+    if not wanted:
+        return set()
+    # A few hex digits occur in too many ids by chance.
+    by_id = len(wanted) >= 6
+    named = {
+        index
+        for index, span in enumerate(spans)
+        if wanted in f"{span.name}\n{analysis.label(index)}\n{errors.get(index, '')}".casefold()
+        or (by_id and wanted in span.span_id.casefold())
+    }
+    return named or {
+        index
+        for index, span in enumerate(spans)
+        for attributes in (span.attributes, *(event.attributes for event in span.events))
+        if any(wanted in f"{key}={value}".casefold() for key, value in attributes.items())
+    }

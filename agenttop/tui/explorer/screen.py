@@ -17,7 +17,7 @@ from agenttop.tui.explorer.bindings import EXPLORER_BINDINGS
 from agenttop.tui.explorer.chart.navigator import Navigator, Target
 from agenttop.tui.explorer.chart.outline import Node, span_of
 from agenttop.tui.explorer.prepared import Prepared
-from agenttop.tui.explorer.status import status_line
+from agenttop.tui.explorer.status import dependency_lines, status_line
 from agenttop.tui.explorer.steps.screen import StepsScreen
 from agenttop.tui.explorer.summary.findings import node_of
 from agenttop.tui.explorer.summary.header import header_lines
@@ -49,9 +49,9 @@ class ExplorerScreen(BaseScreen):
     def __init__(self, prepared: Prepared, span: int | None = None) -> None:
         super().__init__()
         self.navigator, self._first_span = Navigator(prepared), span
-        self.overview, self.workspace = SummaryPanel(prepared.analysis), Workspace(self.navigator, self._sync)
+        self.overview, self.workspace = SummaryPanel(prepared), Workspace(self.navigator, self._sync)
         self._header = Lines(lambda width: header_lines(self.analysis, width, self._roomy), classes="band")
-        self._status = Lines(self._status_line)
+        self._status, self._edges = Lines(self._status_line), Lines(self._dependency_lines)
         self._prompt = Prompt(placeholder="Find a name, an error, an id, or text in any attribute")
         self._steps: StepsScreen | None = None
         self._came_from: _WayBack = None
@@ -68,7 +68,7 @@ class ExplorerScreen(BaseScreen):
         return self.app.size.height >= _ROOMY_HEIGHT
 
     def compose(self) -> ComposeResult:
-        yield from (self._header, self.overview, self.workspace, self._status, self._prompt, KeyBar())
+        yield from (self._header, self.overview, self.workspace, self._edges, self._status, self._prompt, KeyBar())
 
     def legend(self) -> Sequence[Line]:
         return symbols.legend(palette_of(self))
@@ -156,6 +156,8 @@ class ExplorerScreen(BaseScreen):
             self._focus(came_from if isinstance(came_from, LineList) else chart)
             if came_from is StepsScreen:
                 self.action_steps()
+        elif self.navigator.shows_dependencies:
+            self.action_dependencies()
         elif self.navigator.matches:
             self.on_prompt_cancelled()
         elif overview.is_drilled:
@@ -172,10 +174,24 @@ class ExplorerScreen(BaseScreen):
             return
         self.overview.drill(None)
         self.overview.findings.move_to(number - 1)
-        self._go_to(node_of(self.analysis, self.navigator.prepared.findings[number - 1]), self.overview.findings)
+        node = node_of(self.analysis, self.navigator.prepared.findings[number - 1])
+        self._go_to(self.navigator.outline.shown_by.get(node, node), self.overview.findings)
 
     def action_jump(self, target: Target, step: int) -> None:
         self._focus(self.workspace.chart, news=self.navigator.jump(target, step))
+
+    def action_dependencies(self) -> None:
+        if self.navigator.shows_dependencies:
+            self.navigator.shows_dependencies = False
+            self._focus(self.workspace.chart)
+        else:
+            self._with_dependencies(lambda: "")
+
+    def action_follow_edge(self, step: int) -> None:
+        self._with_dependencies(lambda: self.navigator.follow_edge(step))
+
+    def action_switch_branch(self, step: int) -> None:
+        self._with_dependencies(lambda: self.navigator.switch_branch(step))
 
     def action_search(self) -> None:
         self._prompt.open()
@@ -255,6 +271,18 @@ class ExplorerScreen(BaseScreen):
     def _with_report(self, use: Callable[[list[Block]], object]) -> None:
         self._tasks.run("Writing the report…", lambda: list(report(self.analysis)), use)
 
+    def _with_dependencies(self, move: Callable[[], str]) -> None:
+        """Turns the view on first. Its graph takes a while to build, and networkx to import."""
+
+        def show(_: object = None) -> None:
+            self.navigator.shows_dependencies = True
+            self._focus(self.workspace.chart, move())
+
+        if self.navigator.shows_dependencies:
+            show()
+        else:
+            self._tasks.run("Finding dependencies…", lambda: self.analysis.dag.graph, show, always_slow=True)
+
     def _show_analysis(self) -> None:
         self._header.redraw()
         self.overview.show(self.navigator.prepared)
@@ -282,6 +310,7 @@ class ExplorerScreen(BaseScreen):
         self._news = news
         self.workspace.chart.sync()
         self.workspace.detail.sync()
+        self._edges.redraw()
         self._status.redraw()
 
     def _fit_panes(self) -> None:
@@ -289,12 +318,18 @@ class ExplorerScreen(BaseScreen):
         size, detail = self.app.size, self.workspace.detail
         side_by_side = size.width >= _WIDTH_FOR_SIDE_DETAIL
         crowded_out = detail.display and not (side_by_side and self._roomy)
+        crowded_out |= self.navigator.shows_dependencies and not self._roomy
         self.overview.display = size.height >= _LEAST_HEIGHT_FOR_OVERVIEW and not (self._maximised or crowded_out)
-        self.overview.fit_to(size, spare_lines=size.height - len(self.navigator.outline.nodes) - 6)
+        self.overview.fit_to(
+            size, size.height - len(self.navigator.outline.nodes) - 6, frame_lines=6 if self._roomy else 3
+        )
         self.overview.set_class(self._roomy, "roomy")
         self.workspace.set_class(side_by_side, "wide")
         in_overview = self.focused in (self.overview.findings, self.overview.phases)
         self._status.display = not self._prompt.display and (self._roomy or not in_overview)
+
+    def _dependency_lines(self, width: int) -> list[Line]:
+        return dependency_lines(self.navigator, width) if self.navigator.shows_dependencies else []
 
     def _status_line(self, width: int) -> list[Line]:
         if self.workspace.detail.display and not (self._roomy or self._news or self.navigator.is_zoomed_in):

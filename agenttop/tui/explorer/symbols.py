@@ -8,6 +8,7 @@ from agenttop.tui.widgets.palette import Palette
 AGENT, MODEL, TOOL = Cell("◆", "accent"), Cell("●", Phase.DECODE), Cell("■", Phase.TOOL_EXECUTION)
 GAP = Cell("?", Phase.UNACCOUNTED)
 ON_PATH, OFF_PATH = Cell("┃", "accent"), Cell("┆", "faint")
+AWAITED, WAITING = Cell("◁", "warning"), Cell("▷", "good")
 FAILED, LOOP = "✗", "↻"
 HATCH, SLACK, SLACK_END, BACKGROUND = "╱", "┄", "┤", "≈"
 OFF_PATH_FADE = 0.55
@@ -57,6 +58,8 @@ def legend(palette: Palette) -> list[Line]:
         ([Cell(GROUP_ON_PATH * 7, "quiet")], "A span that groups the rows below it"),
         ([Cell(BACKGROUND * 7, "quiet")], "Background work, never critical"),
         ([Cell(FAILED, "alarm"), Cell(f" {LOOP}", "warning")], "Failed; part of a loop"),
+        ([Cell("29×")], "A series of like requests, one after another"),
+        ([AWAITED, Cell(" "), WAITING], "After d: the selection waited for it; it waits"),
         ([Cell("~ ≥ ?")], "Estimated; at least; unknown"),
     ]
     kinds = (Kind.AGENT, "agent"), (Kind.WORKFLOW, "group"), (Kind.LLM, "model"), (Kind.TOOL, "tool")

@@ -8,14 +8,16 @@ from agenttop.tui.shell.background import Result, in_background
 
 
 class BackgroundTasks:
-    """Runs it in a thread if the trace is large. Only the latest errand is answered."""
+    """Runs it in a thread if the trace is large. Only the latest task is answered."""
 
     def __init__(self, screen: BaseScreen, navigator: Navigator) -> None:
         self._screen, self._navigator = screen, navigator
         self._awaited: object = None
 
-    def run(self, notice: str, work: Callable[[], Result], done: Callable[[Result], object]) -> None:
-        if not self._navigator.prepared.is_crowded:
+    def run(
+        self, notice: str, work: Callable[[], Result], done: Callable[[Result], object], always_slow: bool = False
+    ) -> None:
+        if not (always_slow or self._navigator.prepared.is_large):
             done(work())
             return
         app = self._screen.base_app

@@ -15,6 +15,8 @@ from agenttop.tui.widgets.cells import Cell
 
 
 def node_name(outline: Outline, node: Node) -> str:
+    if node in outline.series:
+        return f"{len(outline.series[node].spans):,}× {one_line(outline.series[node].name)}"
     if node >= 0:
         return one_line(outline.analysis.label(node))
     gaps = outline.gaps_of(node)
@@ -24,7 +26,13 @@ def node_name(outline: Outline, node: Node) -> str:
 def node_time(outline: Outline, node: Node) -> str:
     if node < 0:
         return duration(sum(gap.duration_ns for gap in outline.gaps_of(node)))
-    return span_time(outline.analysis, node)
+    return duration(outline.series[node].total_ns) if node in outline.series else span_time(outline.analysis, node)
+
+
+def usual_time(prepared: Prepared, node: Node, prefix: str = "") -> Cell:
+    if (usual := prepared.usual.get(node)) is None:
+        return Cell("")
+    return Cell(prefix + duration(usual.median_ns), "warning" if usual.exceeded else "quiet")
 
 
 def span_time(analysis: Analysis, span: int) -> str:
@@ -61,6 +69,8 @@ def bar_note(prepared: Prepared, span: int) -> Cell:
         return Cell("no end recorded", "warning")
     if step is not None and step.in_loop and step.same_as is not None:
         return Cell(f"{symbols.LOOP} repeats step {step.same_as}", "warning")
+    if span in prepared.usual and prepared.usual[span].exceeded:
+        return usual_time(prepared, span, "usually ")
     if span in analysis.timeline.background:
         return Cell("background", "quiet")
     if not analysis.dag.on_path[span] and (slack := analysis.dag.slack_ns(span)):

@@ -65,7 +65,7 @@ def _coloured(name: str, page: str, band: str, selected: str, inks: dict[Ink, st
         },
     )
     bold: dict[Ink, str] = {"strong": f"bold {inks['strong']}", "heading": f"bold {inks['accent']}"}
-    return Palette(theme, inks | bold, f"on {selected}")
+    return Palette(theme, inks | bold | {"match": f"bold {page} on {inks['warning']}"}, f"on {selected}")
 
 
 # The backgrounds are near grey, so that they stay apart in the 256 colours that SSH usually leaves.
@@ -125,7 +125,13 @@ LIGHT = _coloured(
         Phase.UNACCOUNTED: "#a87300",
     },
 )
-_UNCOLOURED: dict[Ink, str] = {"strong": "bold", "heading": "bold", "alarm": "bold", "faint": "dim"}
+_UNCOLOURED: dict[Ink, str] = {
+    "strong": "bold",
+    "heading": "bold",
+    "alarm": "bold",
+    "faint": "dim",
+    "match": "underline",
+}
 _ANSI = BUILTIN_THEMES["ansi-dark"]
 _CURSOR_STYLES = ("block-cursor-text-style", "block-cursor-blurred-text-style", "input-cursor-text-style")
 # For NO_COLOR: the terminal's own foreground and background.

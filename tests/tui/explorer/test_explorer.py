@@ -8,9 +8,8 @@ from msgspec.structs import replace
 from textual.events import MouseScrollUp
 
 from agenttop.render.report.blocks import report
-from agenttop.tui.explorer.detail.conversation import read_conversation
-from agenttop.tui.explorer.matching import matching_spans
-from agenttop.tui.explorer.prepared import prepare
+from agenttop.tui.explorer.detail.messages import read_messages
+from agenttop.tui.explorer.prepared import matching_spans, prepare
 from tests.support import agent, analysed, chat, span, tool
 from tests.tui.driving import exploring
 
@@ -24,7 +23,7 @@ async def test_the_first_screen_gives_the_answer_with_no_key_pressed(size):
         assert "Loop on web_search" in terminal.text and "search_flights holds the path for 9.0 s" in terminal.text
         assert any("tool execution" in line and "14.2 s" in line and "45%" in line for line in terminal.lines)
         assert "→ " in terminal.text
-        assert len(terminal.waterfall) >= 7
+        assert len(terminal.waterfall) >= 12
 
 
 async def test_three_keys_reach_the_guilty_span_and_esc_retraces_them():
@@ -313,8 +312,8 @@ async def test_keys_work_while_a_long_conversation_is_read(monkeypatch):
         return chat(start, start + 1000, root, {"gen_ai.input.messages": json.dumps(messages)})
 
     monkeypatch.setattr(
-        "agenttop.tui.explorer.detail.pane.read_conversation",
-        lambda spans: release.wait(30) and read_conversation(spans),
+        "agenttop.tui.explorer.detail.pane.read_messages",
+        lambda *arguments: release.wait(30) and read_messages(*arguments),
     )
     root = agent("a", 0, 2000)
     async with exploring(analysed(root, long_chat(0, "early"), long_chat(1000, "late")), (160, 80), span=1) as terminal:

@@ -8,7 +8,7 @@ from agenttop.tui.explorer.chart.bars import draw_bar
 from agenttop.tui.explorer.chart.navigator import Navigator
 from agenttop.tui.explorer.chart.outline import Scope
 from agenttop.tui.explorer.detail.content import Detail
-from agenttop.tui.explorer.detail.conversation import read_conversation, spans_with_messages
+from agenttop.tui.explorer.detail.messages import read_messages
 from agenttop.tui.explorer.detail.values import BRIEF
 from agenttop.tui.explorer.prepared import prepare
 from agenttop.tui.widgets.palette import DARK
@@ -81,6 +81,6 @@ def test_every_span_and_gap_of_real_traces_has_a_row_a_bar_and_a_detail(path):
     for node in nodes:
         bar = "".join(piece.text for piece in draw_bar(navigator, node, 50, DARK).segments())
         assert cell_len(bar) == 50 and bar.strip()
-        conversation = read_conversation(spans_with_messages(analysis, node))
-        lines = Detail(navigator.prepared, 60, BRIEF).lines(navigator.outline, node, conversation)
+        messages = read_messages(analysis, node)
+        lines = Detail(navigator.prepared, 60, BRIEF).lines(navigator.outline, node, messages)
         assert any(line and line[0].text.strip() == "time" for line in lines)

@@ -7,7 +7,10 @@ from agenttop.tui.explorer.chart.outline import Node
 from agenttop.tui.explorer.chart.track import Track
 from agenttop.tui.explorer.prepared import Prepared
 from agenttop.tui.widgets.cells import Cell
-from agenttop.tui.widgets.palette import Palette
+from agenttop.tui.widgets.palette import Ink, Palette
+
+_MOST_PIECES = 200
+_ALTERNATE_FADE = 0.3
 
 
 def draw_bar(navigator: Navigator, node: Node, width: int, palette: Palette) -> Track:
@@ -21,6 +24,9 @@ def draw_bar(navigator: Navigator, node: Node, width: int, palette: Palette) -> 
         # Among the plumbing every other row is a sliver of a gap, and the guess would drown the rest.
         crowded = outline.scope.plumbing and track.first == track.last
         note = Cell("" if crowded else wording.gap_guess(outline.gaps_of(node)), "quiet")
+    elif node in outline.series:
+        _draw_series(track, navigator.prepared, outline.spans_of(node), palette)
+        note = Cell(f"{len(outline.spans_of(node)):,} in turn", "warning")
     else:
         _draw_span(track, navigator.prepared, node, palette)
         note = wording.bar_note(navigator.prepared, node)
@@ -37,6 +43,18 @@ def is_group(prepared: Prepared, span: int) -> bool:
     """Its time is that of the spans below it."""
     phase = prepared.analysis.phase_map.phase_of(span)
     return phase is Phase.UNACCOUNTED or (phase is not None and span in prepared.above_models)
+
+
+def _draw_series(track: Track, prepared: Prepared, spans: tuple[int, ...], palette: Palette) -> None:
+    """Every second member is lighter, so that they can be counted. Too many to tell apart are drawn in batches."""
+    analysis, timeline = prepared.analysis, prepared.analysis.timeline
+    batch = len(spans) // _MOST_PIECES + 1
+    for position, first in enumerate(spans[::batch]):
+        last = spans[min((position + 1) * batch, len(spans)) - 1]
+        phase, on_path = analysis.phase_map.phase_of(first) or Phase.OTHER, analysis.dag.on_path[first]
+        fade = (0 if on_path else symbols.OFF_PATH_FADE) + _ALTERNATE_FADE * (position % 2)
+        ink: Ink = "alarm" if first in analysis.reading.errors else phase
+        track.bar(timeline.starts[first], timeline.ends[last], symbols.fill(phase, on_path, palette), ink, fade)
 
 
 def _draw_span(track: Track, prepared: Prepared, span: int, palette: Palette) -> None:

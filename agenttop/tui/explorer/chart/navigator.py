@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
+from agenttop.analysis.dependencies import Dependencies
 from agenttop.tui.explorer.chart.folding import Folding
 from agenttop.tui.explorer.chart.outline import Node, Outline, Scope, following, span_of
 from agenttop.tui.explorer.prepared import Prepared
@@ -24,6 +25,11 @@ class Navigator:
         self.row = 0
         self.query = ""
         self.matches: set[int] = set()
+        # Whether the waterfall marks what the selection waited for, and what waits for it.
+        self.shows_dependencies = False
+        self._dependencies: tuple[tuple[Outline, Node], Dependencies] | None = None
+        # The spans that the last step along an edge could have gone to.
+        self._branches: list[int] = []
 
     @property
     def node(self) -> Node:
@@ -44,6 +50,33 @@ class Navigator:
         start, end = self.outline.extent(self.node)
         return (max(start, self.viewport.start) + min(end, self.viewport.end)) // 2
 
+    @property
+    def dependencies(self) -> Dependencies:
+        """Those of the selection, among the rows of the outline. The first use builds the graph, which is slow."""
+        outline, node = self.outline, self.node
+        if not self.shows_dependencies:
+            return Dependencies([], [])
+        if self._dependencies is None or self._dependencies[0] != (outline, node):
+            self._dependencies = (outline, node), outline.dependencies(node)
+        return self._dependencies[1]
+
+    def follow_edge(self, step: int) -> str:
+        """Back to what the selection waited for, or on to what waits for it. Returns what to tell the user."""
+        spans = self.dependencies.awaited if step < 0 else self.dependencies.waiting
+        if not spans:
+            return "it waited for nothing" if step < 0 else "nothing waits for it"
+        self._branches = spans
+        return self._take_branch(0)
+
+    def switch_branch(self, step: int) -> str:
+        if len(self._branches) < 2 or self.node not in self._branches:
+            return "no other branch"
+        return self._take_branch((self._branches.index(self.node) + step) % len(self._branches))
+
+    def _take_branch(self, place: int) -> str:
+        self.show(self._branches[place])
+        return f"branch {place + 1:,} of {len(self._branches):,}; }} for the next" if len(self._branches) > 1 else ""
+
     def select(self, row: int) -> None:
         self.row = row
         self.folding.reveal(row)
@@ -60,7 +93,7 @@ class Navigator:
         self.select(self.outline.rows[node])
         start, end = self.outline.extent(self.node)
         self.viewport = self.viewport.reaching(start, end)
-        if 0 < end - start < self.viewport.length * _TOO_SMALL_TO_SEE and self.prepared.is_crowded:
+        if 0 < end - start < self.viewport.length * _TOO_SMALL_TO_SEE and self.prepared.is_large:
             self.viewport = self.viewport.framing(start, end, _NEIGHBOURHOOD)
 
     def set_scope(self, scope: Scope) -> None:
@@ -81,7 +114,7 @@ class Navigator:
         selected = next(same_gaps, renumbered(span)) if node < 0 else renumbered(span)
         at_home, self.prepared = self.viewport == self.prepared.home, prepared
         self.viewport = prepared.home if at_home else prepared.home.moved(self.viewport.start, self.viewport.length)
-        self.matches = prepared.matches(self.query)
+        self.matches, self._branches = prepared.matches(self.query), []
         still_there = (kept for kept in folded if old.is_virtual(kept) or old.span_id(kept) in index_of)
         self._adopt(prepared.outline(self.outline.scope), selected, map(renumbered, still_there))
 

@@ -4,10 +4,12 @@ from bisect import bisect_left
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
+from agenttop.analysis.dependencies import Dependencies, dependencies_of
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.timing.path import Gap
 from agenttop.model.span import NS_PER_MS
 from agenttop.model.tree import top_down
+from agenttop.tui.explorer.chart.series_rows import series_rows
 
 # A span's index, or `~i` for the gap `analysis.gaps[i]`.
 Node: TypeAlias = int
@@ -32,6 +34,8 @@ class Outline:
         self.parents: list[int] = []
         # The gaps of each row that stands for several, because only plumbing lies between them.
         self._runs: dict[Node, list[Node]] = {}
+        # The series that each row stands for, by the member that it shows, and that member for each of the others.
+        self.series, self.shown_by = ({}, {}) if scope.plumbing else series_rows(analysis)
         self._walk(self._shown_children())
         self.rows = {node: row for row, node in enumerate(self.nodes)}
         self.rows.update({gap: self.rows[first] for first, run in self._runs.items() for gap in run})
@@ -50,9 +54,26 @@ class Outline:
     def gaps_of(self, node: Node) -> list[Gap]:
         return [self.analysis.gaps[~gap] for gap in self._runs.get(node, (node,))]
 
+    def spans_of(self, span: int) -> tuple[int, ...]:
+        return self.series[span].spans if span in self.series else (span,)
+
+    def dependencies(self, node: Node) -> Dependencies:
+        """A gap lies between two spans, so those are its neighbours."""
+        if node < 0:
+            gaps = self.gaps_of(node)
+            sides = ([] if span is None else [span] for span in (gaps[0].before, gaps[-1].after))
+            found = Dependencies(*sides)
+        elif node in self.analysis.timeline.untimed:
+            found = Dependencies([], [])
+        else:
+            found = dependencies_of(self.analysis.dag, self.spans_of(node), self._has_row)
+        shown = (dict.fromkeys(self.nodes[self.nearest_row(span)] for span in side) for side in found)
+        return Dependencies(*([span for span in side if span != node] for side in shown))
+
     def extent(self, node: Node) -> tuple[int, int]:
         if node >= 0:
-            return self.analysis.timeline.starts[node], self.analysis.timeline.ends[node]
+            spans = self.spans_of(node)
+            return self.analysis.timeline.starts[spans[0]], self.analysis.timeline.ends[spans[-1]]
         gaps = self.gaps_of(node)
         return gaps[0].start_ns, gaps[-1].start_ns + gaps[-1].duration_ns
 
@@ -62,7 +83,10 @@ class Outline:
     def nearest_row(self, node: Node) -> int:
         """Its own row, or that of the closest ancestor that has one."""
         while node not in self.rows:
-            node = self.analysis.gaps[~node].span if node < 0 else self.analysis.timeline.parents[node]
+            if node < 0:
+                node = self.analysis.gaps[~node].span
+            else:
+                node = self.shown_by.get(node, self.analysis.timeline.parents[node])
         return self.rows[node]
 
     @cached_property
@@ -81,17 +105,28 @@ class Outline:
     def error_rows(self) -> list[int]:
         return sorted(self.rows[span] for span in self.analysis.reading.errors if span in self.rows)
 
+    def _has_row(self, span: int) -> bool:
+        return self.shown_by.get(span, span) in self.rows
+
     def _shown_children(self) -> dict[int, list[Node]]:
         analysis, timeline, scope = self.analysis, self.analysis.timeline, self.scope
-        hidden, on_path = frozenset() if scope.plumbing else analysis.plumbing, analysis.dag.on_path
+        members = (span for series in self.series.values() for span in series.spans)
+        hidden, on_path = frozenset() if scope.plumbing else analysis.plumbing.difference(members), analysis.dag.on_path
         shown_as = list(range(len(timeline.parents)))
         starts: dict[int, list[tuple[int, bool, int]]] = {}
+        # The ordinary members of a series, and all below them. Of these, only an error gets a row.
+        in_series = {*self.series, *self.shown_by}
         for span in top_down(timeline.children)[1:]:
-            parent = shown_as[timeline.parents[span]]
-            if span in hidden or (scope.critical_only and not on_path[span]):
+            parent, is_hidden = shown_as[timeline.parents[span]], span in hidden
+            if timeline.parents[span] in in_series:
+                in_series.add(span)
+                is_hidden = is_hidden or span not in analysis.reading.errors or parent in analysis.reading.errors
+            if span in self.shown_by and (on_path[self.shown_by[span]] or not scope.critical_only):
+                shown_as[span] = self.shown_by[span]
+            elif is_hidden or (scope.critical_only and not on_path[span]):
                 shown_as[span] = parent
             else:
-                starts.setdefault(parent, []).append((timeline.starts[span], False, span))
+                starts.setdefault(parent, []).append((timeline.starts[self.spans_of(span)[0]], False, span))
         for index, gap in enumerate(analysis.gaps):
             starts.setdefault(shown_as[gap.span], []).append((gap.start_ns, True, ~index))
         children = {parent: [node for _, _, node in sorted(listed)] for parent, listed in starts.items()}

@@ -35,7 +35,8 @@ class Waterfall(Chart):
     def sync(self) -> None:
         navigator, folding = self.navigator, self.navigator.folding
         line, count = folding.line_of(navigator.row), len(folding.lines)
-        if self._drawn_for != (drawn_for := (folding, count, navigator.viewport, navigator.query)):
+        marked = navigator.node if navigator.shows_dependencies else None
+        if self._drawn_for != (drawn_for := (folding, count, navigator.viewport, navigator.query, marked)):
             self._drawn_for = drawn_for
             self._strips.clear()
             self.refresh()
@@ -73,14 +74,19 @@ class Waterfall(Chart):
         self.changed()
 
     def track_start(self, width: int) -> int:
-        return self._name_width(width) + _TIME_WIDTH + self._cost_width(width) + 2
+        return self._name_width(width) + _TIME_WIDTH + self._usual_width + self._cost_width(width) + 2
 
     def draw_header(self, y: int, width: int) -> Line:
         outline, start = self.navigator.outline, self.track_start(width)
-        title = [Cell("Critical path" if outline.scope.critical_only else "Waterfall", "heading")]
+        name = "Critical path" if outline.scope.critical_only else "Waterfall"
+        title = [Cell("Dependencies" if self.navigator.shows_dependencies else name, "heading")]
         if outline.left_out:
             title.append(Cell(f" {outline.left_out:,} hidden ({'o' if outline.scope.critical_only else 'p'})", "quiet"))
-        columns = fit("time", _TIME_WIDTH - 2, True) + fit("cost", self._cost_width(width), True)
+        columns = (
+            fit("time", _TIME_WIDTH - 2, True)
+            + fit("usually", self._usual_width, True)
+            + fit("cost", self._cost_width(width), True)
+        )
         heading = [*rule(title, self._name_width(width) + 2), Cell(columns + "  ", "quiet")]
         return [*heading, *self.axis(width - start)]
 
@@ -91,14 +97,21 @@ class Waterfall(Chart):
         on_path, bill = outline.on_path(node), outline.analysis.bills.get(node)
         fold = "▸" if row in navigator.folding.folded else "▾" if outline.has_children(row) else "─" if row else " "
         tree = [Cell(self._guides(row, name_width), "faint"), Cell(fold, "faint" if fold == "─" else "accent")]
+        usual = wording.usual_time(navigator.prepared, node)
+        time_ink: Ink = "warning" if usual.ink == "warning" else "plain" if on_path else "quiet"
         line = [
             *fit_line([*tree, *self._name_of(node, row)], name_width),
-            Cell(fit(wording.node_time(outline, node), _TIME_WIDTH, True), "plain" if on_path else "quiet"),
+            Cell(fit(wording.node_time(outline, node), _TIME_WIDTH, True), time_ink),
+            Cell(fit(usual.text, self._usual_width, True), "quiet"),
             Cell(fit(dollars(bill[1]) if bill else "", self._cost_width(width), True), "money"),
-            Cell(" "),
+            self._dependency_mark(node),
             symbols.ON_PATH if on_path else symbols.OFF_PATH,
         ]
         return segments(line, palette) + draw_bar(navigator, node, width - self.track_start(width), palette).segments()
+
+    def _dependency_mark(self, node: Node) -> Cell:
+        awaited, waiting = self.navigator.dependencies
+        return symbols.AWAITED if node in awaited else symbols.WAITING if node in waiting else Cell(" ")
 
     def _name_of(self, node: Node, row: int) -> Line:
         navigator, outline = self.navigator, self.navigator.outline
@@ -107,6 +120,9 @@ class Waterfall(Chart):
             return [symbols.GAP, Cell(f" {name}", Phase.UNACCOUNTED)]
         analysis, step = outline.analysis, navigator.prepared.step_at.get(node)
         ink: Ink = "plain" if outline.on_path(node) else "quiet"
+        if navigator.shows_dependencies and node != navigator.node:
+            mark = self._dependency_mark(node)
+            ink = "quiet" if mark.ink == "plain" else mark.ink
         line = [symbols.icon(analysis, node), Cell(" ")]
         if node in analysis.reading.errors:
             line.append(Cell(f"{symbols.FAILED} ", ink := "alarm"))
@@ -138,6 +154,10 @@ class Waterfall(Chart):
             rows = zip(outline.nodes[:_MEASURED_ROWS], outline.depths, strict=False)
             self._names_need = outline, max(2 * depth + len(wording.node_name(outline, node)) for node, depth in rows)
         return min(max(min(self._names_need[1] + 6, width * 3 // 10), 30), 56, width // 2)
+
+    @property
+    def _usual_width(self) -> int:
+        return _TIME_WIDTH if self.navigator.prepared.usual else 0
 
     def _cost_width(self, width: int) -> int:
         return _COST_WIDTH if width >= _WIDTH_WITH_COST and self.navigator.outline.analysis.bills else 0

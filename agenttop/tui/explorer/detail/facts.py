@@ -7,6 +7,7 @@ from agenttop.analysis.findings.time import place_of_gap
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.timing.path import Gap
 from agenttop.analysis.timing.phases import input_phase
+from agenttop.analysis.timing.series import Series
 from agenttop.model.text import one_line
 from agenttop.model.units import count, dollars, duration, percent, plural, timestamp
 from agenttop.model.vocabulary import Outcome, Split
@@ -28,6 +29,13 @@ def gap_facts(analysis: Analysis, gaps: list[Gap]) -> Iterator[Fact]:
     yield "to do", Cell(f"Add a span {place_of_gap(analysis, largest)}.", "good")
 
 
+def series_facts(analysis: Analysis, series: Series) -> Iterator[Fact]:
+    times = sorted(analysis.timeline.ends[span] - analysis.timeline.starts[span] for span in series.spans)
+    each = f"{duration(times[len(times) // 2])} each (median), the longest {duration(times[-1])}"
+    yield "series", Cell(f"{len(times):,} in turn, {duration(series.total_ns)} in all: {each}", "warning")
+    yield "", Cell("What follows is about one of them; p shows them all.", "quiet")
+
+
 def span_facts(prepared: Prepared, span: int) -> Iterator[Fact]:
     analysis, timeline = prepared.analysis, prepared.analysis.timeline
     if (error := analysis.reading.errors.get(span)) is not None:
@@ -36,6 +44,9 @@ def span_facts(prepared: Prepared, span: int) -> Iterator[Fact]:
     phase = analysis.phase_map.phase_of(span)
     counted = f"; {'its own time ' if span in timeline.children else ''}counts as {phase.label}" if phase else ""
     yield "time", Cell(f"{time} at {wording.offset(analysis, timeline.starts[span])}{counted}")
+    if (usual := prepared.usual.get(span)) is not None:
+        others = f"{duration(usual.median_ns)}, the median of {plural(usual.other_calls, 'call')} in other runs"
+        yield "usually", Cell(others, "warning" if usual.exceeded else "plain")
     yield from _path_facts(analysis, span)
     if span in analysis.model_call_at:
         yield from _model_facts(analysis, analysis.model_call_at[span])

@@ -11,7 +11,7 @@ from agenttop.semantics.attributes import as_text, structured
 from agenttop.tui.widgets.cells import Cell, Line, wrap
 
 
-class Allowance(NamedTuple):
+class DetailLimits(NamedTuple):
     """How much is laid out, so that no span can freeze the screen."""
 
     lines_of_text: int
@@ -23,10 +23,10 @@ class Allowance(NamedTuple):
     hint: str
 
 
-BRIEF = Allowance(
+BRIEF = DetailLimits(
     lines_of_text=12, lines_of_attribute=3, messages=12, events=20, attributes=60, lines_in_all=600, hint="v shows more"
 )
-LONG = Allowance(
+LONG = DetailLimits(
     lines_of_text=5_000,
     lines_of_attribute=5_000,
     messages=400,

@@ -11,6 +11,7 @@ from agenttop.render.core.document import bar
 from agenttop.render.report.summary import PhaseRow
 from agenttop.tui.explorer import symbols, wording
 from agenttop.tui.explorer.chart.outline import Node
+from agenttop.tui.explorer.prepared import Prepared
 from agenttop.tui.explorer.summary.figures import figure_cells, figures_heading, width_of_figures
 from agenttop.tui.widgets.cells import Cell, Line, fit_line
 from agenttop.tui.widgets.line_list import LineList
@@ -23,7 +24,9 @@ class Contribution(NamedTuple):
     node: Node
 
 
-def contributions_to(analysis: Analysis, row: PhaseRow) -> list[Contribution]:
+def contributions_to(prepared: Prepared, row: PhaseRow) -> list[Contribution]:
+    """The unusual ones first."""
+    analysis, usual = prepared.analysis, prepared.usual
     if row.phase is Phase.UNACCOUNTED:
         gaps = enumerate(analysis.gaps)
         found = [Contribution(gap.duration_ns, ~at) for at, gap in gaps if row.likely in (None, gap.likely)]
@@ -33,7 +36,7 @@ def contributions_to(analysis: Analysis, row: PhaseRow) -> list[Contribution]:
             # Its time is inside the calls that could not be split.
             spans = analysis.contributions.get(Phase.LLM_UNSPLIT)
         found = [Contribution(ns, span) for span, ns in (spans or {}).items()]
-    return sorted(found, key=lambda part: -part.critical_ns)
+    return sorted(found, key=lambda part: (not (part.node in usual and usual[part.node].exceeded), -part.critical_ns))
 
 
 class ContributorList(LineList):
@@ -41,21 +44,27 @@ class ContributorList(LineList):
     header_height = 1
     empty_text = "None of this phase's work is on the critical path."
 
-    def __init__(self, analysis: Analysis) -> None:
+    def __init__(self, prepared: Prepared) -> None:
         super().__init__()
         self.phase: PhaseRow | None = None
-        self._analysis = analysis
+        self._prepared = prepared
         self._parts: list[Contribution] = []
+        self._longest_ns = 1
+
+    @property
+    def _analysis(self) -> Analysis:
+        return self._prepared.analysis
 
     @property
     def selected(self) -> Node | None:
         return self._parts[self.cursor].node if self._parts else None
 
-    def show(self, analysis: Analysis, phase: PhaseRow | None) -> None:
+    def show(self, prepared: Prepared, phase: PhaseRow | None) -> None:
         same = phase is self.phase
         before = self._start_of(self._parts[self.cursor].node) if same and self._parts else None
-        self._analysis, self.phase = analysis, phase
-        self._parts = contributions_to(analysis, phase) if phase else []
+        self._prepared, self.phase = prepared, phase
+        self._parts = contributions_to(prepared, phase) if phase else []
+        self._longest_ns = max((part.critical_ns for part in self._parts), default=0) or 1
         kept = (index for index, part in enumerate(self._parts) if self._start_of(part.node) == before)
         self.set_count(len(self._parts), 0 if before is None else next(kept, self.cursor))
 
@@ -76,6 +85,7 @@ class ContributorList(LineList):
         else:
             failed = Cell(f" {symbols.FAILED}" if node in analysis.reading.errors else "", "alarm")
             name = [symbols.icon(analysis, node), failed, Cell(f" {analysis.label(node)}")]
+            name.append(wording.usual_time(self._prepared, node, "  usually "))
             if (saving := analysis.dag.saving_ns(node)) < critical_ns:
                 name.append(Cell(f"  saves {duration(saving)}", "quiet"))
         figures = (
@@ -83,7 +93,7 @@ class ContributorList(LineList):
             Cell(duration(critical_ns)),
             Cell(percent(critical_ns / (analysis.wall_ns or 1)), "quiet"),
         )
-        share = critical_ns / (self._parts[0].critical_ns or 1)
+        share = critical_ns / self._longest_ns
         return [
             *fit_line(name, room - bar_width - 1),
             Cell(" " + bar(share, bar_width)[:bar_width], self.phase.phase if self.phase else "plain"),

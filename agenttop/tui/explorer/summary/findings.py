@@ -42,7 +42,9 @@ class FindingList(LineList):
         return 1 + max(sum(len(part) for finding in self.findings for part in _parts(finding, width - 1)), 1)
 
     def draw_header(self, y: int, width: int) -> Line:
-        return rule([Cell("What to fix first", "heading")], width, [Cell("saves up to", "quiet")])
+        below = len(self.findings) - 1 - lines[-1][0] if (lines := self._arrangement()) else 0
+        title = [Cell("What to fix first", "heading"), Cell(f" {below} more ↓" if below else "", "quiet")]
+        return rule(title, width, [Cell("saves up to", "quiet")])
 
     def render_line(self, y: int) -> Strip:
         if y < self.header_height or not self.findings:
@@ -66,6 +68,8 @@ class FindingList(LineList):
     def _arrange(self, width: int, height: int) -> list[tuple[int, Line]]:
         parts = [_parts(finding, width) for finding in self.findings]
         granted, spare = [[1, 0, 0] for _ in parts], height - len(parts)
+        # The selected one keeps its lever, even if the last findings then need scrolling to.
+        spare = max(spare, min(len(parts[self.cursor][_TITLE]), height - 1))
         others = [index for index in range(len(parts)) if index != self.cursor]
         selected = [self.cursor]
         claims = (selected, _TITLE), (selected, _LEVER), (others, _TITLE), (selected, _EVIDENCE)
@@ -79,7 +83,8 @@ class FindingList(LineList):
             for index, finding in enumerate(self.findings)
             for line in _lines(index + 1, finding, parts[index], granted[index], width)
         ]
-        return lines[max(self.cursor - height + 1, 0) :]
+        end = max(position for position, (index, _) in enumerate(lines, 1) if index == self.cursor)
+        return lines[max(end - height, 0) :][:height]
 
 
 def node_of(analysis: Analysis, finding: Finding) -> Node:

@@ -9,6 +9,7 @@ from agenttop.tui.explorer.summary.figures import Figures, figure_cells, figures
 from agenttop.tui.widgets.cells import Cell, Line, fit
 from agenttop.tui.widgets.line_list import LineList
 
+_NEGLIGIBLE_SHARE = 0.01
 _LABEL_WIDTH = 23
 _FIGURES = (("time", 9), ("share", 6), ("tokens", 8), ("cost", 10))
 
@@ -21,9 +22,29 @@ class PhaseList(LineList):
 
     def __init__(self) -> None:
         super().__init__()
+        # Those that are listed, and all.
         self.phases: list[PhaseRow] = []
+        self._all: list[PhaseRow] = []
+
+    @property
+    def lines_wanted(self) -> int:
+        return 1 + max(len(self._all), 1)
+
+    @property
+    def lines_needed(self) -> int:
+        return 1 + max(sum(row.likely is None and row.fraction >= _NEGLIGIBLE_SHARE for row in self._all), 1)
 
     def show(self, phases: list[PhaseRow]) -> None:
+        self._all = phases
+        self._list(phases)
+
+    def fit_to(self, lines: int) -> None:
+        """With too few lines, sub-rows are dropped. The shortest phases come last, and can be scrolled to."""
+        phases = self._all if lines >= self.lines_wanted else [row for row in self._all if row.likely is None]
+        if phases != self.phases:
+            self._list(phases)
+
+    def _list(self, phases: list[PhaseRow]) -> None:
         labels = [row.label for row in phases]
         selected = self.phases[self.cursor].label if self.phases else None
         self.phases = phases
