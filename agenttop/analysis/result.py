@@ -76,6 +76,11 @@ class Analysis:
         return any(self.reading.parents[span] == NO_PARENT for span in self.trace.unfinished)
 
     @cached_property
+    def root_error(self) -> str | None:
+        roots = (top for top in self.reading.children[NO_PARENT] if self.trace.spans[top].parent_id is None)
+        return next(filter(None, map(self.reading.errors.get, roots)), None)
+
+    @cached_property
     def name(self) -> str:
         if not self.timeline.virtual:
             return self.span_name(self.timeline.root)

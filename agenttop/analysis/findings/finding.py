@@ -1,13 +1,15 @@
 from msgspec import Struct
 
 from agenttop.analysis.timing.path import Gap
+from agenttop.model.total import Total
+from agenttop.model.units import dollars, duration
 from agenttop.model.vocabulary import Phase
 
 
 class Finding(Struct, frozen=True):
     """Savings are ceilings: what would be gained if the thing took no time. Those of two findings can overlap."""
 
-    # A phase's name, or loop, failures, serial_tools, uncached_context or off_path_cost.
+    # A phase's name, or loop, failures, series, hang, cut_off, serial_tools, uncached_context or off_path_cost.
     kind: str
     # The claim, in one sentence with no full stop. It holds text from the trace.
     title: str
@@ -24,3 +26,11 @@ class Finding(Struct, frozen=True):
     critical_ns: int = 0
     # The largest of the gaps that it sums up.
     gap: Gap | None = None
+    # Something went wrong. Any other finding is an ordinary cost of doing the work.
+    defect: bool = False
+    # It comes before ordinary costs, however little time or money it took.
+    urgent: bool = False
+
+
+def time_and_money(time_ns: int, usd: Total) -> str:
+    return duration(time_ns) + (f" and {dollars(usd)}" if usd.known else "")

@@ -7,7 +7,7 @@ LEVERS = {
     Phase.PREFILL: "Shorten the prompt, and keep its start unchanged so that it is cached.",
     Phase.RE_PREFILL: "Trim tool results, cache the prompt, or take fewer turns.",
     Phase.LLM_UNSPLIT: "Make fewer or shorter calls, or use a faster model. Record the first token's time to see more.",
-    Phase.TOOL_EXECUTION: "Speed it up, cache its results, or give it a deadline.",
+    Phase.TOOL_EXECUTION: "Speed it up, or give it a deadline.",
     Phase.RETRIEVAL: "Fetch fewer candidates, cache embeddings, or start retrieval earlier.",
     Phase.INPUT_ASSEMBLY: "Precompute or cache the parts of the prompt that do not change.",
     Phase.TOOL_DISPATCH: "Trim the validation and routing between the model's answer and the tool.",

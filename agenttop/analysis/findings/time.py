@@ -1,14 +1,21 @@
 """Findings about what holds the critical path."""
 
+import re
 from collections.abc import Iterator
 from heapq import nlargest
 
+from msgspec.structs import replace
+
+from agenttop.analysis.findings.failures import retried_calls
 from agenttop.analysis.findings.finding import Finding
+from agenttop.analysis.findings.hangs import HANG_LEVER, hung_spans
 from agenttop.analysis.findings.levers import LEVERS
 from agenttop.analysis.findings.model_time import describe_model_time
 from agenttop.analysis.findings.parallel_tools import ParallelTools
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.timing.path import Gap
+from agenttop.analysis.trajectory.hints import names_lookup
+from agenttop.model.span import NS_PER_S
 from agenttop.model.text import one_line
 from agenttop.model.units import duration, percent, plural
 from agenttop.model.vocabulary import MODEL_PHASES, Phase
@@ -16,40 +23,48 @@ from agenttop.model.vocabulary import MODEL_PHASES, Phase
 # A saving this close to the time on the path is not worth telling apart.
 _NEARLY_ALL = 0.95
 _HARDLY_ANY = 0.1
+# A gap this long, if it is most of the run, is a hang.
+_SILENCE_NS = 30 * NS_PER_S
+_APPROVAL = re.compile("approv|permission|human|user|confirm", re.IGNORECASE)
 
 
-def time_findings(analysis: Analysis, most: int) -> Iterator[Finding]:
-    """Re-timing is linear in the trace, so only the groups that hold the path longest are tried."""
+def time_findings(analysis: Analysis, most: int, told: set[int]) -> Iterator[Finding]:
+    """Another finding explains the spans in `told`. Re-timing is slow, so only the longest groups are tried."""
+    retried = {call.span for call in retried_calls(analysis)}
     groups: dict[tuple[Phase, str], dict[int, int]] = {}
     for phase, spans in analysis.contributions.items():
         if phase in MODEL_PHASES:
             groups[phase, ""] = spans
         elif phase is not Phase.UNACCOUNTED:
             for span, critical in spans.items():
-                groups.setdefault((phase, analysis.label(span)), {})[span] = critical
-    looped = {span for loop in analysis.trajectory.loops for span in loop.wasted_spans}
+                if span not in told and not (phase is Phase.WAITING and span in retried):
+                    groups.setdefault((phase, analysis.label(span)), {})[span] = critical
+    looped = {span for loop in analysis.trajectory.loops if not loop.harmless for span in loop.wasted_spans}
+    hung = hung_spans(analysis)
     sizes = (
         (sum(spans.values()), key)
         for key, spans in groups.items()
-        if not _told_as_waste(analysis, key[0], spans, looped)
+        if not _told_as_waste(analysis, key[0], spans, looped, hung)
     )
     longest, parallel_tools = nlargest(most, sizes), ParallelTools(analysis)
     for critical, (phase, name) in longest:
         saving = _saving(analysis, phase, name, groups[phase, name])
         gains_little = phase is Phase.TOOL_EXECUTION and saving < critical * _HARDLY_ANY
         together = parallel_tools.finding_with(name) if gains_little else None
-        yield together or _holds_path(analysis, phase, name, groups[phase, name], saving)
+        finding = together or _holds_path(analysis, phase, name, groups[phase, name], saving)
+        yield _as_hang(analysis, finding) if finding.span in hung else finding
     for likely, critical in analysis.likely_ns.items():
         # Backoff is told with the failures that caused it.
         if likely is not Phase.WAITING and (len(longest) < most or critical > longest[-1][0]):
             yield _unaccounted(analysis, [gap for gap in analysis.gaps if gap.likely is likely], critical)
 
 
-def _told_as_waste(analysis: Analysis, phase: Phase, spans: dict[int, int], looped: set[int]) -> bool:
-    """A tool that is slow because it is called in a loop, or model calls that all failed, have a finding already."""
-    if phase is Phase.LLM_UNSPLIT:
-        return spans.keys() <= analysis.reading.errors.keys()
-    return phase is Phase.TOOL_EXECUTION and 2 * len(looped.intersection(spans)) > len(spans)
+def _told_as_waste(analysis: Analysis, phase: Phase, spans: dict[int, int], looped: set[int], hung: set[int]) -> bool:
+    """A tool that is slow because it is called in a loop, or calls that all failed, have a finding already."""
+    if phase is Phase.TOOL_EXECUTION and 2 * len(looped.intersection(spans)) > len(spans):
+        return True
+    calls = (analysis.model_call_at.get(span) or analysis.tool_call_at.get(span) for span in spans)
+    return all(call is not None and call.error is not None and call.span not in hung for call in calls)
 
 
 def _holds_path(analysis: Analysis, phase: Phase, name: str, spans: dict[int, int], saving: int) -> Finding:
@@ -59,7 +74,7 @@ def _holds_path(analysis: Analysis, phase: Phase, name: str, spans: dict[int, in
         subject, evidence, lever = describe_model_time(analysis, phase, worst)
     else:
         subject = f"Waiting in {one_line(name, 60)}" if phase is Phase.WAITING else one_line(name, 60)
-        evidence, lever = _calls_evidence(analysis, phase, spans, worst), LEVERS[phase]
+        evidence, lever = _calls_evidence(analysis, phase, spans, worst), _lever(phase, name)
     title = f"{subject} holds the path for {'~' * total.estimated}{duration(critical)}"
     if saving < critical * _NEARLY_ALL:
         rival = _rival(analysis, worst)
@@ -67,6 +82,23 @@ def _holds_path(analysis: Analysis, phase: Phase, name: str, spans: dict[int, in
         lever += f" To gain more, speed up {rival} too."
     usd = total.usd.exact if phase in MODEL_PHASES else None
     return Finding(phase.value, title, evidence, lever, saving, worst, phase, usd, total.estimated, critical)
+
+
+def _lever(phase: Phase, name: str) -> str:
+    """Only what merely reads can be cached."""
+    if phase is Phase.TOOL_EXECUTION and names_lookup(name):
+        return "Speed it up, cache its results, or give it a deadline."
+    if phase is Phase.WAITING and _APPROVAL.search(name):
+        return "It waits for a person: approve safe calls by rule, or ask sooner."
+    return LEVERS[phase]
+
+
+def _as_hang(analysis: Analysis, finding: Finding) -> Finding:
+    unfinished = finding.span in analysis.trace.unfinished
+    how = (
+        "It has no end: it hung, or is still running." if unfinished else "It was still running when its parent failed."
+    )
+    return replace(finding, evidence=f"{how} {finding.evidence}", lever=HANG_LEVER, defect=True)
 
 
 def _saving(analysis: Analysis, phase: Phase, name: str, spans: dict[int, int]) -> int:
@@ -84,9 +116,8 @@ def _calls_evidence(analysis: Analysis, phase: Phase, spans: dict[int, int], wor
         evidence += f"; the longest took {duration(spans[worst])}"
     if failed := [span for span in spans if span in analysis.reading.errors]:
         evidence += f"; {len(failed):,} failed ({one_line(analysis.reading.errors[failed[0]], 80)})"
-    elif (call := analysis.model_call_at.get(worst)) and phase is Phase.WAITING:
-        retried = f"backoff after {plural(len(call.failed_attempts), 'failed request')}"
-        evidence += f": {retried if call.failed_attempts else 'the queue of the model server'}"
+    elif worst in analysis.model_call_at and phase is Phase.WAITING:
+        evidence += ": the queue of the model server"
     elif inner := _main_part(analysis, worst, spans[worst]):
         evidence += f"; mostly in {inner}"
     return evidence + "."
@@ -131,6 +162,7 @@ def _unaccounted(analysis: Analysis, gaps: list[Gap], critical: int) -> Finding:
         Phase.UNACCOUNTED,
         critical_ns=critical,
         gap=worst,
+        defect=worst.duration_ns >= max(_SILENCE_NS, analysis.wall_ns / 2),
     )
 
 

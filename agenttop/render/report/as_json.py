@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from agenttop.analysis.findings.finding import Finding
-from agenttop.analysis.findings.ranking import rank_findings
+from agenttop.analysis.findings.ranking import looks_healthy, rank_findings
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.trajectory.follow import Trajectory
 from agenttop.model.vocabulary import Phase
@@ -38,6 +38,7 @@ def trace_json(analysis: Analysis) -> dict[str, Any]:
 
 def _summary(analysis: Analysis) -> dict[str, Any]:
     costs, origin = analysis.costs, analysis.start_ns
+    findings, whose = rank_findings(analysis), analysis.identity
     return {
         "trace_id": analysis.trace.trace_id,
         "name": analysis.name,
@@ -45,14 +46,19 @@ def _summary(analysis: Analysis) -> dict[str, Any]:
         "wall_ms": ms(analysis.wall_ns),
         "span_count": len(analysis.trace.spans),
         "complete": analysis.trace.complete,
-        "session": analysis.session,
+        "agent": whose.agent,
+        "service": whose.service,
+        "version": whose.version,
+        "user": whose.user,
+        "session": whose.session,
         "cost_usd": costs.usd.figure,
         "cost_complete": costs.usd.exact is not None,
         "input_tokens": costs.input_tokens.figure,
         "output_tokens": costs.output_tokens.figure,
         "warnings": analysis.warnings,
         "assumptions": analysis.assumptions,
-        "findings": [_finding(analysis, finding) for finding in rank_findings(analysis)],
+        "healthy": looks_healthy(analysis, findings),
+        "findings": [_finding(analysis, finding) for finding in findings],
         "phases": {phase.value: _phase(analysis, phase) for phase in Phase},
         "agents": [
             {
@@ -84,6 +90,7 @@ def _phase(analysis: Analysis, phase: Phase) -> dict[str, Any]:
 def _finding(analysis: Analysis, finding: Finding) -> dict[str, Any]:
     return {
         "kind": finding.kind,
+        "class": "defect" if finding.defect else "ordinary",
         "title": finding.title,
         "evidence": finding.evidence,
         "lever": finding.lever,
@@ -119,11 +126,15 @@ def _trajectory(analysis: Analysis, trajectory: Trajectory) -> dict[str, Any]:
                 "tools": loop.tools,
                 "calls": len(loop.calls),
                 "span_ids": [analysis.span_id(call.span) for call in loop.calls],
+                "pattern": loop.pattern,
+                "period": loop.period,
+                "first_step": loop.first_step,
                 "evidence": loop.evidence,
                 "wasted_ms": ms(loop.wasted_ns),
                 "wasted_usd": loop.wasted_usd.value,
                 "ongoing": loop.ongoing,
                 "harmless": loop.harmless,
+                "was_stuck": loop.halted,
             }
             for loop in trajectory.loops
         ],

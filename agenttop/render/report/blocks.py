@@ -7,7 +7,6 @@ from agenttop.analysis.findings.finding import Finding
 from agenttop.analysis.findings.ranking import rank_findings
 from agenttop.analysis.result import Analysis
 from agenttop.model.text import one_line
-from agenttop.model.trace import NO_PARENT
 from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, percent, plural, timestamp
 from agenttop.model.vocabulary import Split
 from agenttop.render.core.document import Block, Heading, Item, Items, Paragraph, Table, Title, bar, bullets, left_out
@@ -40,6 +39,8 @@ def _headline(analysis: Analysis) -> Iterator[Block]:
     incomplete = "" if trace.complete else ", incomplete"
     spans = plural(len(trace.spans), "span")
     yield Paragraph(f"Trace {trace.trace_id} · {timestamp(analysis.start_ns)} · {spans}{incomplete}", "quiet")
+    if whose := summary.identity_text(analysis):
+        yield Paragraph(whose, "quiet")
     yield Paragraph(f"{summary.calls_text(analysis)} · {summary.tokens_text(analysis)}")
     if trajectory.steps:
         per_step = useful_step_text(analysis) if trajectory.wasted_ns else ""
@@ -47,18 +48,17 @@ def _headline(analysis: Analysis) -> Iterator[Block]:
             " · ".join(filter(None, (summary.trajectory_text(trajectory), per_step))),
             "alarm" if trajectory.looping else "plain",
         )
-    roots = (top for top in analysis.reading.children[NO_PARENT] if trace.spans[top].parent_id is None)
-    if error := next(filter(None, map(analysis.reading.errors.get, roots)), None):
-        yield Paragraph(f"The run failed: {one_line(error)}", "alarm")
+    if analysis.root_error:
+        yield Paragraph(f"The run failed: {one_line(analysis.root_error)}", "alarm")
 
 
 def _findings(analysis: Analysis) -> Iterator[Block]:
     if findings := rank_findings(analysis):
-        yield Heading("What to fix first")
+        yield Heading(summary.findings_heading(analysis, findings))
         items = [
             Item(
                 f"{finding.title}.",
-                (finding.evidence, f"→ {finding.lever} {_worth(finding)}"),
+                (finding.evidence, f"→ {finding.lever} {_worth(finding)}".rstrip()),
             )
             for finding in findings
         ]
@@ -68,7 +68,7 @@ def _findings(analysis: Analysis) -> Iterator[Block]:
 def _worth(finding: Finding) -> str:
     if finding.saving_ns or finding.usd:
         return f"Saves up to {summary.saving_text(finding)}."
-    return "Alone it saves no wall time, since other work runs beside it."
+    return "" if finding.defect else "Alone it saves no wall time, since other work runs beside it."
 
 
 def _phases(analysis: Analysis) -> Iterator[Block]:

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from agenttop.analysis.findings.finding import Finding
+from agenttop.analysis.findings.ranking import looks_healthy
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.rollups import PhaseTotal
 from agenttop.analysis.trajectory.follow import Trajectory
-from agenttop.model.units import UNKNOWN, count, dollars, duration, percent, plural
+from agenttop.model.text import one_line
+from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, percent, plural
 from agenttop.model.vocabulary import Phase
 from agenttop.render.core.document import Block, Heading, Item, Items, Paragraph, bullets
 
@@ -73,8 +75,30 @@ def calls_text(analysis: Analysis) -> str:
     return ", ".join(parts)
 
 
+def identity_text(analysis: Analysis) -> str:
+    """Whose run it is. Empty when nothing says."""
+    whose = analysis.identity
+    service = None if whose.service == whose.agent else whose.service
+    parts = ("agent", whose.agent), ("service", service), ("version", whose.version)
+    named = (
+        f"{noun} {one_line(name, 60)}"
+        for noun, name in (*parts, ("user", whose.user), ("session", whose.session))
+        if name
+    )
+    text = " · ".join(named)
+    return text[:1].upper() + text[1:]
+
+
+def findings_heading(analysis: Analysis, findings: list[Finding]) -> str:
+    if not looks_healthy(analysis, findings):
+        return "What to fix first"
+    return f"Nothing looks wrong{'' if analysis.trace.complete else ' so far'}. What took the time"
+
+
 def saving_text(finding: Finding) -> str:
     """What a finding is worth: its time, or its money where it costs no time."""
+    if finding.defect and not (finding.saving_ns or finding.usd):
+        return NOTHING
     worth = dollars(finding.usd) if finding.usd and not finding.saving_ns else duration(finding.saving_ns)
     return ("~" if finding.estimated else "") + worth
 
