@@ -57,6 +57,7 @@ def _failed_calls(analysis: Analysis) -> Finding | None:
     title = f"{plural(len(failed), 'failed call')} cost {time_and_money(saving, usd)}"
     title += ", with the model calls that asked for them" if askers - {None} else ""
     title += f", including ~{duration(waited)} of backoff" if backoff else ""
+    title = title if saving or usd.known else f"{plural(len(failed), 'call')} failed, without holding the run up"
     names = Counter(call.name if isinstance(call, ToolCall) else call.model or "the model" for call in failed)
     error = Counter(call.error or "" for call in failed).most_common(1)[0][0]
     evidence = f"{_listed(names)}. {'Commonest error' if failed[1:] else 'Error'}: {one_line(error, 100)}"
@@ -99,11 +100,12 @@ def _failed_attempts(analysis: Analysis) -> Finding | None:
         f"{'At least ' * estimated}{plural(causes.total(), 'failed attempt')} inside {plural(len(calls), 'model call')}"
     )
     title += f" cost {'~' * estimated}{duration(lost)}, with backoff" if lost else ", which took an unknown time"
-    models = _listed(Counter(call.model or "the model" for call in calls))
+    models = one_line(", ".join(dict.fromkeys(call.model or "the model" for call in calls)), 60)
+    reasons = _listed(Counter({_CAUSES[cause]: times for cause, times in causes.items()}))
     return Finding(
         "failures",
         title,
-        f"The client retried {models} by itself: {_listed(Counter({_CAUSES[cause]: n for cause, n in causes.items()}))}.",
+        f"The client retried by itself, in calls to {models}: {reasons}.",
         _MODEL_LEVERS[causes.most_common(1)[0][0]],
         analysis.retiming().scale_phase(Phase.WAITING, 0, [call.span for call in calls]).saving_ns(),
         max(calls, key=lambda call: call.backoff_ns).span,

@@ -50,7 +50,10 @@ class WorkInTurn:
             lever = "Most of them failed: fix the cause that their errors name, and cap the retries."
         elif worst.identical:
             lever = "They all ask for the same thing: reuse the answer or, if this is a poll, wait to be told."
-        title = f"{one_line(sender, 60)} sends {requests:,} like requests in turn, which take {duration(critical)}"
+        sent = f"{requests:,} like requests in turn"
+        if not group[1:] and worst.parent_requests > requests:
+            sent = f"{worst.parent_requests:,} requests, {requests:,} of them alike and in turn"
+        title = f"{one_line(sender, 60)} sends {sent}, which take {duration(critical)}"
         phase = analysis.phase_map.phase_of(worst.spans[0])
         return Finding(
             "series", title, evidence, lever, saving, worst.spans[0], phase, critical_ns=critical, defect=True
@@ -120,7 +123,8 @@ class WorkInTurn:
         names = one_line(", ".join(dict.fromkeys(tool.name for tool in worst)), 80)
         return Finding(
             "serial_tools",
-            f"{sum(map(len, batches)):,} tool calls ran one after another; in parallel they would save {duration(saving)}",
+            f"{sum(map(len, batches)):,} tool calls ran one after another; "
+            f"in parallel they would save {duration(saving)}",
             f"{names}: {len(worst):,} calls with no model call in between.",
             "Run them concurrently, if they do not depend on each other.",
             saving,

@@ -39,11 +39,13 @@ def rank_findings(analysis: Analysis) -> list[Finding]:
     return sorted(chosen, key=lambda finding: _rank(analysis, finding))
 
 
-def looks_healthy(analysis: Analysis, findings: list[Finding]) -> bool:
-    """No defect was found, nothing failed, and the run does not say that it went badly."""
+def looks_healthy(analysis: Analysis, findings: list[Finding]) -> bool | None:
+    """No defect was found and the run did not fail. None when that is so, but a loop could not have been seen."""
     failed = analysis.root_error is not None or analysis.trajectory.successful is False
     failed = failed or (not analysis.has_calls and bool(analysis.reading.errors))
-    return not failed and not any(finding.defect for finding in findings)
+    if failed or any(finding.defect for finding in findings):
+        return False
+    return None if analysis.trajectory.looping is None else True
 
 
 def _rank(analysis: Analysis, finding: Finding) -> tuple[int, float]:

@@ -30,6 +30,8 @@ class Series(Struct, frozen=True):
     total_ns: int
     # They all asked for the very same URL, as polls and retries do.
     identical: bool
+    # All the requests of its parent, its own too.
+    parent_requests: int
 
 
 def find_series(reading: Reading, timeline: Timeline) -> list[Series]:
@@ -67,8 +69,9 @@ def _among(reading: Reading, timeline: Timeline, parent: int, siblings: list[int
             runs.append((name, run := []))
             open_runs[name] = run
         run.append(span)
+    requests = sum(len(run) for _, run in runs)
     return [
-        Series(parent, tuple(run), name, sum(ends[span] - starts[span] for span in run), _identical(reading, run))
+        Series(parent, tuple(run), name, sum(ends[s] - starts[s] for s in run), _identical(reading, run), requests)
         for name, run in runs
         if len(run) >= SHORTEST_SERIES
     ]

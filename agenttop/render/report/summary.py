@@ -90,9 +90,11 @@ def identity_text(analysis: Analysis) -> str:
 
 
 def findings_heading(analysis: Analysis, findings: list[Finding]) -> str:
-    if not looks_healthy(analysis, findings):
+    healthy = looks_healthy(analysis, findings)
+    if healthy is False:
         return "What to fix first"
-    return f"Nothing looks wrong{'' if analysis.trace.complete else ' so far'}. What took the time"
+    limit = "" if healthy and analysis.trace.complete else " in what was recorded"
+    return f"Nothing looks wrong{limit}. Where the time went"
 
 
 def saving_text(finding: Finding) -> str:
