@@ -43,17 +43,14 @@ class WorkInTurn:
             self.told.update(series.spans, [self._sender(series)] * mostly)
         worst, critical = max(group, key=self._path_ns), sum(map(self._path_ns, group))
         requests, total = sum(len(series.spans) for series in group), sum(series.total_ns for series in group)
-        evidence = f"{one_line(name, 80)} ×{requests:,}{f' in {len(group):,} series' if group[1:] else ''}, "
+        evidence = f"{one_line(name, 80)}{f', in {len(group):,} series' if group[1:] else ''}, "
         evidence += f"{duration(total // requests)} each; {percent(critical / analysis.wall_ns)} of the wall time."
         lever = "Fetch them in one request, or send them concurrently."
         if 2 * sum(span in analysis.reading.errors for span in worst.spans) > len(worst.spans):
             lever = "Most of them failed: fix the cause that their errors name, and cap the retries."
         elif worst.identical:
             lever = "They all ask for the same thing: reuse the answer or, if this is a poll, wait to be told."
-        sent = f"{requests:,} like requests in turn"
-        if not group[1:] and worst.parent_requests > requests:
-            sent = f"{worst.parent_requests:,} requests, {requests:,} of them alike and in turn"
-        title = f"{one_line(sender, 60)} sends {sent}, which take {duration(critical)}"
+        title = f"{one_line(sender, 60)} sends {requests:,} requests in turn, which take {duration(critical)}"
         phase = analysis.phase_map.phase_of(worst.spans[0])
         return Finding(
             "series", title, evidence, lever, saving, worst.spans[0], phase, critical_ns=critical, defect=True

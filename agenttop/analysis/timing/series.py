@@ -1,16 +1,20 @@
 """Many like requests that ran one after another, such as a query for each row of a list."""
 
 import re
+from collections.abc import Iterator
 
 from msgspec import Struct
 
 from agenttop.analysis.timing.timeline import Timeline
 from agenttop.model.span import Span, SpanKind
 from agenttop.model.text import one_line
+from agenttop.model.units import plural
 from agenttop.model.vocabulary import Kind
 from agenttop.semantics.reading import ROUNDING_NS, Reading
 
 SHORTEST_SERIES = 5
+# When this share of the requests are alike, the few others belong to the series too.
+_NEARLY_ALL = 0.85
 
 _REQUEST_KINDS = (Kind.RETRIEVAL, Kind.EMBEDDING, Kind.RERANK)
 _REQUEST_KEYS = frozenset({"http.request.method", "http.method", "db.system", "db.system.name", "rpc.system"})
@@ -25,13 +29,11 @@ class Series(Struct, frozen=True):
     parent: int
     # In start order.
     spans: tuple[int, ...]
-    # What they share, with ids masked: "GET /orders/{id}".
+    # What they share, with ids masked: "GET /orders/{id}", or "GET /orders/{id} and 1 other".
     name: str
     total_ns: int
     # They all asked for the very same URL, as polls and retries do.
     identical: bool
-    # All the requests of its parent, its own too.
-    parent_requests: int
 
 
 def find_series(reading: Reading, timeline: Timeline) -> list[Series]:
@@ -56,25 +58,29 @@ def find_series(reading: Reading, timeline: Timeline) -> list[Series]:
     return found
 
 
-def _among(reading: Reading, timeline: Timeline, parent: int, siblings: list[int], work: set[int]) -> list[Series]:
+def _among(reading: Reading, timeline: Timeline, parent: int, siblings: list[int], work: set[int]) -> Iterator[Series]:
     starts, ends, spans = timeline.starts, timeline.ends, reading.trace.spans
-    runs: list[tuple[str, list[int]]] = []
+    runs: list[list[int]] = []
     open_runs: dict[str, list[int]] = {}
     for span in sorted(siblings, key=starts.__getitem__):
         if span in work:
             open_runs.clear()
             continue
-        run = open_runs.get(name := _name(spans[span]))
+        run = open_runs.get(name := _ID.sub("", spans[span].name))
         if run is None or starts[span] + min(ROUNDING_NS, (ends[span] - starts[span]) // 2) < ends[run[-1]]:
-            runs.append((name, run := []))
+            runs.append(run := [])
             open_runs[name] = run
         run.append(span)
-    requests = sum(len(run) for _, run in runs)
-    return [
-        Series(parent, tuple(run), name, sum(ends[s] - starts[s] for s in run), _identical(reading, run), requests)
-        for name, run in runs
-        if len(run) >= SHORTEST_SERIES
-    ]
+    for run in (run for run in runs if len(run) >= SHORTEST_SERIES):
+        by_name: dict[str, list[int]] = {}
+        for span in run:
+            by_name.setdefault(_name(spans[span]), []).append(span)
+        for name, alike in by_name.items():
+            if len(alike) >= SHORTEST_SERIES:
+                members = run if len(alike) >= len(run) * _NEARLY_ALL else alike
+                name += f" and {plural(len(members) - len(alike), 'other')}" * (len(members) > len(alike))
+                total = sum(ends[span] - starts[span] for span in members)
+                yield Series(parent, tuple(members), name, total, _identical(reading, members))
 
 
 def _is_request(span: Span) -> bool:

@@ -54,7 +54,14 @@ class Quote(Struct, frozen=True):
     indent: int = 0
 
 
-Block: TypeAlias = Title | Heading | Paragraph | Items | Table | Quote
+class Link(Struct, frozen=True):
+    """Only for an address that the user configured. One from a trace stays text."""
+
+    text: str
+    url: str
+
+
+Block: TypeAlias = Title | Heading | Paragraph | Items | Table | Quote | Link
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 

@@ -94,7 +94,7 @@ def findings_heading(analysis: Analysis, findings: list[Finding]) -> str:
     if healthy is False:
         return "What to fix first"
     limit = "" if healthy and analysis.trace.complete else " in what was recorded"
-    return f"Nothing looks wrong{limit}. Where the time went"
+    return f"Nothing looks wrong{limit}. What took the most time"
 
 
 def saving_text(finding: Finding) -> str:
