@@ -2,7 +2,10 @@ from pathlib import Path
 
 import pytest
 
+from agenttop.config.analysis import Price
 from agenttop.config.load import load_settings
+from agenttop.config.mistakes import describe_mistake
+from agenttop.config.section import NonNegative
 from agenttop.config.settings import Settings
 from agenttop.config.sources import Address
 from agenttop.model.errors import InputError
@@ -91,6 +94,25 @@ def test_a_mistake_is_reported_with_file_and_key(file, text, message):
         load_settings(file)
     assert str(error.value).startswith(f"{file}: ")
     assert message in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("value", "expected", "message"),
+    [
+        (1, str, "expected text in quotes, got a whole number"),
+        ("a", int, "expected a whole number, got text in quotes"),
+        (True, float, "expected a number, got true or false"),
+        (1.5, bool, "expected true or false, got a number"),
+        ([], dict[str, str], "expected a table, got a list"),
+        (1, str | None, "expected text in quotes, got a whole number"),
+        ([], str | int | None, "expected text in quotes, got a list"),
+        (-1, NonNegative, "expected a number >= 0.0"),
+        ({"output": 1}, Price, "needs the key `input`"),
+    ],
+)
+def test_msgspec_still_words_its_errors_as_they_are_translated(value, expected, message):
+    """msgspec gives the cause of an error only as text, so an upgrade that rewords it must fail here."""
+    assert describe_mistake(value, expected) == message
 
 
 @pytest.mark.parametrize(

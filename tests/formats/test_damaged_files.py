@@ -4,6 +4,9 @@ import math
 
 import pytest
 
+from agenttop.config.limits import Limits
+from agenttop.formats.decoder import Decoder
+from agenttop.formats.framing.json_ends import is_cut_off
 from tests.formats import samples
 from tests.formats.samples import FILES, TEXTS, TRUTH, facts, otlp, otlp_span, read, rows
 
@@ -112,8 +115,18 @@ def test_a_console_span_may_start_on_an_unfinished_line():
     assert (facts(decoded.spans), decoded.skipped) == (TRUTH, 2)
 
 
-@pytest.mark.parametrize("name", ["python console", "node console"])
-def test_console_output_is_read_from_docker_compose_logs(name):
-    labelled = [f"agent-1  | {line}\n" for line in samples.TEXTS[name].splitlines()]
-    labelled.insert(3, "db-1     | ready\n")
-    assert facts(read("".join(labelled).encode()).spans) == TRUTH
+@pytest.mark.parametrize("separator", ["", " ", "\n"])
+@pytest.mark.parametrize("indent", [None, 0, 2])
+@pytest.mark.parametrize("size", [10, 9000, 1_100_000])
+def test_records_of_any_size_and_layout_are_told_apart(separator, indent, size):
+    padding = {"padding": ['é}{\\"', -1.5e-9, True] * (size // 25 + 1)}
+    first, second = (json.dumps([row | padding], indent=indent) for row in rows(samples.zipkin))
+    data, decoder = (first + separator + second).encode(), Decoder(Limits())
+    spans = [span for start in range(0, len(data), 70_001) for span in decoder.feed(data[start : start + 70_001])]
+    assert (facts(spans + decoder.finish()), decoder.problems) == (TRUTH, ())
+
+
+def test_a_value_is_known_to_be_cut_off_wherever_it_stops():
+    whole = json.dumps({"a": [1.5e-7, -12, True, False, None, 'é😀\\"\n'], "b": {}}, indent=1).encode()
+    assert [size for size in range(1, len(whole) + 1) if not is_cut_off(whole[:size])] == [len(whole)]
+    assert not is_cut_off(b'{"a": 1 "b": 2')

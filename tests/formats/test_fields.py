@@ -8,6 +8,7 @@ from agenttop.model.errors import InputError
 from agenttop.model.span import Event, Link, SpanKind, Status
 from tests.formats import samples
 from tests.formats.samples import CHILD, ROOT, T0, TRACE, TRUTH, S, iso, jaeger, only_span, read
+from tests.support import reports_of
 
 OTHER_TRACE = "1" * 32
 ROW = {"trace_id": TRACE, "span_id": ROOT, "name": "step", "start_time": iso(T0), "end_time": iso(T0 + S)}
@@ -211,3 +212,26 @@ def test_a_unit_borrowed_from_the_start_is_reported(start, unit):
 def test_a_saved_error_shows_its_own_message(body):
     with pytest.raises(InputError, match=r"error from a server.*trace not found"):
         read(body)
+
+
+@pytest.mark.parametrize(
+    "respell", [str.upper, str.title, lambda name: name.replace(".", "_"), lambda name: name.title().replace(".", " ")]
+)
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"gen_ai.operation.name": "chat", "gen_ai.request.model": "gpt-4o", "gen_ai.usage.input_tokens": 1000},
+        {"ai.operationId": "ai.streamText.doStream", "ai.model.id": "gpt-4o", "ai.usage.inputTokens": 1000},
+        {"run_type": "llm", "model": "gpt-4o", "prompt_tokens": 1000},
+    ],
+)
+def test_the_case_and_dots_of_a_header_do_not_lose_the_cost(tmp_path, respell, columns):
+    row = {"trace_id": "a" * 32, "span_id": "b" * 16, "start_ms": 1_790_000_000_000, "duration_ms": 5} | columns
+    path = tmp_path / "spans.csv"
+    path.write_text(f"{','.join(map(respell, row))}\n{','.join(map(str, row.values()))}\n")
+    assert reports_of(path)[0]["cost_usd"] == pytest.approx(0.0025)
+
+
+def test_a_column_of_the_users_own_keeps_its_spelling():
+    table = b"span_id,start_ms,Gen_AI.Request.Temperature,App.Tenant\nab,1790000000000,1,acme\n"
+    assert read(table).spans[0].attributes == {"gen_ai.request.temperature": 1, "App.Tenant": "acme"}

@@ -3,25 +3,22 @@
 import re
 from json import JSONDecodeError
 
-import msgspec
-
 from agenttop.formats.decoding import Damage, Decoding
 from agenttop.formats.documents import read_document
 from agenttop.formats.framing import node_console
+from agenttop.formats.framing.json_ends import end_of_value, is_cut_off, likely_end
 from agenttop.formats.framing.json_text import close_cut_off, parse_json
+from agenttop.formats.framing.log_prefixes import PrefixedLines
 from agenttop.formats.otlp import json_reader as otlp_json
 
 # What may stand between records: white space, an array's punctuation, RFC 7464's separator, a byte-order mark.
 _BETWEEN = re.compile(rb"(?:[\s,\]\x1e\0]++|\xef\xbb\xbf)*+")
 _NODE_OBJECT = re.compile(rb"\{\s++\w++: ")
 _OPENING = re.compile(rb'\{(?:\r?\n|\s*+(?:["}]|\Z))|\[\s*+(?:[\[\]{"]|\Z)')
-_CONTAINER_OPENING = re.compile(rb"([\w.-]++ ++\| )\{")
-_RUNS_ON = re.compile(rb"[\[{,]\s*\Z")
-_INDENT = re.compile(rb"\n[ \t]{0,80}")
+_FIRST_MEMBER = re.compile(rb'\n(?:[ \t]*+"[^"\n]*+":|[ \t]++\w++: )')
+_OTLP_OPENINGS = (b'{"resourceSpans":', b'{"resourceLogs":')
 _ARRAY_OF_RECORDS = re.compile(rb"\[\s*+\{")
 _UNINDENTED_TEXT = re.compile(rb"\n[^\s\]}][^\n]*")
-_TRAILING_TEXT = re.compile(r"trailing characters \(byte (\d+)\)")
-_check_syntax = msgspec.json.Decoder(msgspec.Raw).decode
 
 
 class JsonRecords:
@@ -30,6 +27,7 @@ class JsonRecords:
         self._line = 1
         self._line_end = -1
         self._opened_array_on = 0
+        self._prefixed = PrefixedLines()
 
     def consume(self, data: bytearray, final: bool) -> int:
         """Reads the complete records, and returns how many bytes they took."""
@@ -39,6 +37,7 @@ class JsonRecords:
             self._line += data.count(b"\n", position, start)
             self._decoding.place = f"line {self._line:,}"
             if start == len(data) or (end := self._read_one(data, start, final)) is None:
+                self._read_prefixed(final)
                 return start
             if end > self._line_end:
                 self._line += data.count(b"\n", self._line_end, end)
@@ -58,7 +57,7 @@ class JsonRecords:
             if whole_line and otlp_json.read_well_formed(view[start:line_end], self._decoding):
                 return line_end
             try:
-                end = start + _measure(view[start:])
+                end = end_of_value(data, start, line_end, final)
             except EOFError:
                 if not final:
                     return None
@@ -70,11 +69,10 @@ class JsonRecords:
 
     def _read_irregular(self, data: bytearray, start: int, line_end: int, final: bool) -> int | None:
         """A record that is not strict JSON: it may hold NaN, have a log line in its midst, or be cut off."""
-        end = line_end
-        if _RUNS_ON.search(data, max(start, line_end - 80), line_end) and not data.startswith(b"\n{", line_end):
-            if (last_line := _find_last_line(data, line_end)) is None and not final:
+        if (end := likely_end(data, start, line_end)) is None:
+            if not final:
                 return None
-            end = _end_of(last_line, len(data))
+            end = len(data)
         record = bytes(data[start:end]).rstrip(b", \t\r\n")
         fault = self._read_record(record)
         if not fault or (end > line_end and not self._read_record(_from_console(record))):
@@ -83,36 +81,48 @@ class JsonRecords:
             # Its items are read one by one from here, so the damage costs only one of them.
             self._opened_array_on = self._line
             return start + 1
-        if final and _end_of(_BETWEEN.match(data, end), end) == len(data) and _is_cut_off(record):
+        if final and _end_of(_BETWEEN.match(data, end), end) == len(data) and is_cut_off(record):
             if not self._decoding.recognised and (whole_part := close_cut_off(record)):
                 self._read_record(whole_part)
             self._decoding.skip(Damage.CUT_OFF)
             return end
         # A Collector that restarts in mid-line appends its next record to the half that it left.
-        if end == line_end and (restart := record.rfind(b'{"resourceSpans":')) > 0:
+        if end == line_end and (restart := max(map(record.rfind, _OTLP_OPENINGS))) > 0:
             self._read_record(record[restart:])
         return self._done(fault, end)
 
     def _read_text(self, data: bytearray, start: int, end: int, final: bool) -> int | None:
-        """A log line, which may end in a record or in the brace that opens one."""
+        """A log line. It may hold a line of a record, end in a whole record, or end in the brace that opens one."""
         line = bytes(data[start:end]).rstrip()
-        if labelled := _CONTAINER_OPENING.fullmatch(line):
-            return self._read_labelled(data, end, labelled[1], final)
+        continued = self._prefixed.add(line)
+        self._read_prefixed(final=False)
+        if continued:
+            self._decoding.check_record_size(continued.size)
+            return end
         opening = line.find(b'{"')
-        if opening >= 0 and b"span" in line.lower() and not self._read_record(line[opening:]):
+        is_telemetry = b"span" in line.lower() or b"resourceLogs" in line
+        if opening >= 0 and is_telemetry and not self._read_record(line[opening:]):
+            return end
+        opens = len(line) > 1 and line.endswith(b"{") and not line.startswith(b'"')
+        if opens and not final and data.find(b"\n", end + 1) < 0:
+            return None
+        if opens and not _FIRST_MEMBER.match(data, end) and self._prefixed.open(line, self._line):
             return end
         self._decoding.skip(Damage.TEXT, repr(line[:40].decode(errors="replace")))
         # An agent that prints tokens as they come leaves its line unfinished when the exporter starts to write.
-        return start + len(line) - 1 if len(line) > 1 and line.endswith(b"{") and not line.startswith(b'"') else end
+        return start + len(line) - 1 if opens else end
 
-    def _read_labelled(self, data: bytearray, first_line_end: int, label: bytes, final: bool) -> int | None:
-        """A console exporter's record with a container's name before each line."""
-        closing = data.find(b"\n" + label + b"}", first_line_end)
-        if closing < 0:
-            return self._done("it never ends", len(data)) if final else None
-        end = closing + len(label) + 2
-        record = b"{" + bytes(data[first_line_end:end]).replace(b"\n" + label, b"\n")
-        return self._done(self._read_record(_from_console(record)), end)
+    def _read_prefixed(self, final: bool) -> None:
+        line, place = self._line, self._decoding.place
+        for record in self._prefixed.take_ended(final):
+            self._line, self._decoding.place = record.first_line, f"line {record.first_line:,}"
+            if record.is_whole:
+                self._done(self._read_record(_from_console(b"\n".join(record.lines))), 0)
+            elif len(record.lines) == 1:
+                self._decoding.skip(Damage.TEXT)
+            else:
+                self._decoding.skip(Damage.RECORD, "it never ends")
+        self._line, self._decoding.place = line, place
 
     def _read_record(self, record: bytes | memoryview) -> str | None:
         """None once it is read; otherwise, why it is not JSON."""
@@ -144,30 +154,3 @@ def _from_console(record: bytes) -> bytes:
 
 def _end_of(match: re.Match[bytes] | None, otherwise: int) -> int:
     return match.end() if match else otherwise
-
-
-def _find_last_line(data: bytearray, first_line_end: int) -> re.Match[bytes] | None:
-    """An indented record stops after a bracket to the left of its second line, or before the next record."""
-    indent = _end_of(_INDENT.match(data, first_line_end), first_line_end) - first_line_end - 1
-    return re.compile(rb"\n[ \t]{0,%d}(?:[\]}]|(?=[\[{]\s))" % max(indent - 1, 0)).search(data, first_line_end)
-
-
-def _measure(data: bytes | memoryview) -> int:
-    """The length of the JSON value that `data` starts with, found without building it. EOFError if it is cut off."""
-    try:
-        _check_syntax(data)
-    except msgspec.DecodeError as error:
-        if trailing := _TRAILING_TEXT.search(str(error)):
-            return int(trailing[1]) - 1
-        raise (EOFError if "truncated" in str(error) else ValueError)(error) from None
-    return len(data)
-
-
-def _is_cut_off(record: bytes) -> bool:
-    try:
-        _measure(record)
-    except EOFError:
-        return True
-    except (ValueError, RecursionError):
-        pass
-    return False

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from agenttop.formats.times import NS_PER_US
+from agenttop.formats.vendors.attribute_names import CONVENTIONAL_NAMES, CONVENTIONAL_NAMESPACES
 from agenttop.model.span import NS_PER_MS, NS_PER_S
 
 
@@ -124,6 +125,18 @@ def squashed(key: str) -> str:
     return re.sub(r"[\W_]", "", key).lower()
 
 
+_BY_SQUASHED_NAME = {squashed(name): name for name in CONVENTIONAL_NAMES}
+
+
+def _attribute_name(column: str) -> str:
+    """Undoes what a spreadsheet or database did to a header's case and dots, since keys are compared exactly."""
+    if name := _BY_SQUASHED_NAME.get(squashed(column)):
+        return name
+    namespace, dot, _ = column.partition(".")
+    was_changed = namespace.lower() == "gen_ai" or namespace != namespace.lower()
+    return column.lower() if dot and was_changed and namespace.lower() in CONVENTIONAL_NAMESPACES else column
+
+
 def _ungrouped(record: dict[str, Any]) -> dict[str, Any]:
     groups = [key for key, value in record.items() if type(value) is dict and _is_group(key)]
     if not groups:
@@ -151,9 +164,9 @@ def layout_of(keys: tuple[str, ...]) -> Layout:
         elif name in _IGNORED or not name or key.startswith("_"):
             continue
         elif match := _RESOURCE_COLUMN.fullmatch(key):
-            layout.resource[key] = match[1]
+            layout.resource[key] = _attribute_name(match[1])
         else:
-            layout.attributes[key] = match[1] if (match := _ATTRIBUTE_COLUMN.fullmatch(key)) else key
+            layout.attributes[key] = _attribute_name(match[1] if (match := _ATTRIBUTE_COLUMN.fullmatch(key)) else key)
     for candidates in layout.fields.values():
         candidates.sort(key=lambda key: _MEANINGS[squashed(key)][1])
     return layout
