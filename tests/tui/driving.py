@@ -66,8 +66,10 @@ class Terminal:
 
 
 @asynccontextmanager
-async def running(first_screen, size=(80, 24)):
-    async with BaseApp(first_screen).run_test(size=size) as pilot:
+async def running(first_screen, size=(80, 24), context=None):
+    app = BaseApp(first_screen)
+    app.context = context
+    async with app.run_test(size=size) as pilot:
         await pilot.pause()
         yield Terminal(pilot)
 

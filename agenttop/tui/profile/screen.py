@@ -115,7 +115,7 @@ class ProfileScreen(TabbedScreen):
         def asked(question: Question | None) -> None:
             if question is not None:
                 work = partial(questions.answer, self._profile, question, self._shelf, self._settings)
-                loading = LoadingScreen("Going through the traces again", work, answer_screen, replaces_opener=True)
+                loading = LoadingScreen("Going through the traces again", work, answer_screen)
                 self.app.push_screen(loading)
 
         self.app.push_screen(QuestionPrompt(hint, offered, partial(parse, self._profile)), asked)

@@ -45,7 +45,7 @@ class _Search:
 
     def stop(self) -> None:
         if self.running:
-            self.running, self.progress.abandoned = False, True
+            self.running, self.progress.cancelled = False, True
             self.warnings.append("stopped, so the result is incomplete")
 
 

@@ -3,22 +3,25 @@
 import asyncio
 import os
 import signal
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from typing import Any, cast
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, cast
 
-from textual.app import App, SystemCommand
+from textual.app import App
 from textual.binding import Binding
 from textual.screen import Screen
 
 from agenttop.model.errors import AgenttopError
 from agenttop.model.text import one_line, printable
 from agenttop.model.units import size
+from agenttop.tui.shell.commands import command_dialog
 from agenttop.tui.shell.help import HelpScreen
-from agenttop.tui.shell.keys import shortcuts
+from agenttop.tui.shell.keys import Shortcut, shortcuts
 from agenttop.tui.shell.terminal import keyboard_and_screen
 from agenttop.tui.widgets.cells import Line
 from agenttop.tui.widgets.palette import DARK, LIGHT, PALETTES, PLAIN
+
+if TYPE_CHECKING:
+    from agenttop.tui.shell.context import Context
 
 # Terminals drop a longer OSC 52 sequence without a word.
 _MOST_COPIED_BYTES = 74_000
@@ -36,6 +39,14 @@ class BaseScreen(Screen[None], inherit_bindings=False):
     def base_app(self) -> "BaseApp":
         return cast(BaseApp, self.app)
 
+    @property
+    def context(self) -> "Context":
+        return self.base_app.context
+
+    def command_words(self) -> list[str]:
+        """The command that opens this screen, to which the app adds the source. Empty leaves it to the screen below."""
+        return []
+
     def legend(self) -> Sequence[Line]:
         """What this screen's symbols mean, for the help."""
         return ()
@@ -44,7 +55,7 @@ class BaseScreen(Screen[None], inherit_bindings=False):
 class BaseApp(App[None], inherit_bindings=False):
     TITLE = "agenttop"
     ALLOW_SELECT = False
-    COMMAND_PALETTE_BINDING = "ctrl+p"
+    ENABLE_COMMAND_PALETTE = False
     CSS = """
     Input, Input:focus { border: none; height: 1; padding: 0 1; background: $panel; background-tint: 0%; }
     Input:ansi { text-style: underline; }
@@ -52,13 +63,15 @@ class BaseApp(App[None], inherit_bindings=False):
     """
     BINDINGS = [
         Binding("question_mark", "help", "help", tooltip="Keys and legend"),
-        Binding("colon,ctrl+p", "command_palette", "commands", tooltip="Find a command by name", show=False),
+        Binding("colon,ctrl+p", "commands", "commands", tooltip="Find a view or a command by name", show=False),
         Binding("T", "switch_theme", "theme", tooltip="Dark or light theme", show=False),
         Binding("q", "quit", "quit", tooltip="Quit"),
         Binding("ctrl+c,ctrl+q", "quit", show=False, priority=True),
     ]
 
-    def __init__(self, first_screen: Callable[[], Screen[Any]]) -> None:
+    context: "Context"
+
+    def __init__(self, first_screen: Callable[[], Screen[Any]] | None = None) -> None:
         super().__init__(ansi_color=True if os.environ.get("NO_COLOR") else None)
         self._first_screen = first_screen
         self._failure: AgenttopError | None = None
@@ -81,7 +94,8 @@ class BaseApp(App[None], inherit_bindings=False):
         if not self.is_headless and os.name == "posix":
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 128 + number)
-        self.push_screen(self._first_screen())
+        if self._first_screen is not None:
+            self.push_screen(self._first_screen())
 
     @property
     def can_go_back(self) -> bool:
@@ -129,11 +143,17 @@ class BaseApp(App[None], inherit_bindings=False):
     def action_switch_theme(self) -> None:
         self.theme = (LIGHT if self.current_theme.dark else DARK).theme.name
 
-    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        for shortcut in shortcuts(screen):
-            if shortcut.enabled and not shortcut.binding.system and shortcut.binding.action != "command_palette":
-                run = partial(self.run_action, shortcut.binding.action, shortcut.node)
-                yield SystemCommand(shortcut.binding.tooltip, f"key: {shortcut.label}", run)
+    def action_commands(self) -> None:
+        def run(shortcut: Shortcut | None) -> None:
+            if shortcut is not None:
+                self.call_later(self.run_action, shortcut.binding.action, shortcut.node)
+
+        if isinstance(screen := self.screen, BaseScreen):
+            self.push_screen(command_dialog([*self.more_commands(), *shortcuts(screen)]), run)
+
+    def more_commands(self) -> list[Shortcut]:
+        """Those that `:` offers even where a screen has taken their key."""
+        return []
 
 
 def _prefers_light() -> bool:

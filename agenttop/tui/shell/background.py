@@ -11,7 +11,7 @@ from agenttop.model.errors import AgenttopError, InputError
 Result = TypeVar("Result")
 
 
-class Abandoned(Exception):
+class Cancelled(Exception):
     """Raised inside background work, to end it when nobody waits for it any more."""
 
 
@@ -29,7 +29,7 @@ def in_background(
     def run() -> None:
         try:
             owner.call_later(done, work())
-        except Abandoned:
+        except Cancelled:
             pass
         except AgenttopError as error:
             owner.call_later(failed, error)

@@ -11,36 +11,45 @@ from textual.screen import Screen
 from agenttop.model.errors import AgenttopError
 from agenttop.model.units import percent
 from agenttop.tui.shell.app import BaseScreen
-from agenttop.tui.shell.background import Abandoned, in_background
+from agenttop.tui.shell.background import Cancelled, in_background
 from agenttop.tui.widgets.cells import Cell, Line, fit, spread
 from agenttop.tui.widgets.key_bar import KeyBar
 from agenttop.tui.widgets.lines import Lines
 
-_FRAME_SECONDS = 0.1
+FRAME_SECONDS = 0.1
 
 
 class Progress:
     """Written by the thread that works and read by the one that draws. Call it with what is done, and the total."""
 
     def __init__(self, stage: str) -> None:
-        self.label, self.abandoned = stage, False
+        self.label, self.cancelled = stage, False
         self.share: float | None = None
+        self._began = monotonic()
+
+    @property
+    def seconds(self) -> float:
+        return monotonic() - self._began
 
     def __call__(self, done: float, total: float | None) -> None:
-        if self.abandoned:
-            raise Abandoned
+        if self.cancelled:
+            raise Cancelled
         self.share = min(done / total, 1) if total else None
 
     def stage(self, label: str) -> None:
         self(0, None)
         self.label = label
 
+    def lines(self, width: int) -> list[Line]:
+        figures = ("" if self.share is None else f"  {percent(self.share)}") + f"  {int(self.seconds)} s"
+        return [self.bar(width), spread([Cell(self.label)], [Cell(figures, "quiet")], width)]
+
     def bar(self, width: int) -> Line:
         """With no known total, a short piece runs to and fro."""
         start, length = 0, round((self.share or 0) * width)
         if self.share is None:
             length = width // 6
-            start = abs(int(monotonic() / _FRAME_SECONDS) * 2 % (2 * (width - length) or 1) - (width - length))
+            start = abs(int(monotonic() / FRAME_SECONDS) * 2 % (2 * (width - length) or 1) - (width - length))
         return [Cell("─" * start, "faint"), Cell("━" * length, "accent"), Cell("─" * (width - start - length), "faint")]
 
 
@@ -48,7 +57,6 @@ class LoadingScreen(BaseScreen):
     """Runs `work` in a thread, then gives way to the screen that `then` makes of its result.
 
     If the work fails and there is no screen to go back to, the app ends with that error.
-    With `replaces_opener`, the new screen also takes the place of the one that this was pushed over.
     """
 
     DEFAULT_CSS = """
@@ -57,17 +65,9 @@ class LoadingScreen(BaseScreen):
     """
     BINDINGS = [Binding("escape", "app.back", "cancel", tooltip="Stop loading")]
 
-    def __init__(
-        self,
-        label: str,
-        work: Callable[[Progress], Any],
-        then: Callable[[Any], Screen[Any]],
-        replaces_opener: bool = False,
-    ) -> None:
+    def __init__(self, label: str, work: Callable[[Progress], Any], then: Callable[[Any], Screen[Any]]) -> None:
         super().__init__()
         self._progress, self._work, self._then = Progress(label), work, then
-        self._replaces_opener = replaces_opener
-        self._began = monotonic()
         self._finish: Callable[[], object] | None = None
 
     def compose(self) -> ComposeResult:
@@ -75,25 +75,20 @@ class LoadingScreen(BaseScreen):
         yield KeyBar()
 
     def on_mount(self) -> None:
-        self.set_interval(_FRAME_SECONDS, self._tick)
+        self.set_interval(FRAME_SECONDS, self._tick)
         # After the first frame, which would otherwise compete with the work for the interpreter.
         self.call_after_refresh(in_background, self, lambda: self._work(self._progress), self._done, self._failed)
 
     def on_unmount(self) -> None:
-        self._progress.abandoned = True
+        self._progress.cancelled = True
 
     def _done(self, result: object) -> None:
-        self._finish = lambda: self._give_way(self._then(result))
+        self._finish = lambda: self.app.switch_screen(self._then(result))
         self._tick()
 
     def _failed(self, error: AgenttopError) -> None:
         self._finish = lambda: self.base_app.back_with_error(error)
         self._tick()
-
-    def _give_way(self, screen: Screen[Any]) -> None:
-        if self._replaces_opener:
-            self.app.pop_screen()
-        self.app.switch_screen(screen)
 
     def _tick(self) -> None:
         # An overlay may be open above this screen, and must not be the one that is replaced.
@@ -103,11 +98,4 @@ class LoadingScreen(BaseScreen):
         self.query_one("#progress", Lines).redraw()
 
     def _lines(self, width: int) -> list[Line]:
-        progress, seconds = self._progress, int(monotonic() - self._began)
-        figures = ("" if progress.share is None else f"  {percent(progress.share)}") + f"  {seconds} s"
-        return [
-            [Cell(fit("agenttop", width), "heading")],
-            [],
-            progress.bar(width),
-            spread([Cell(progress.label)], [Cell(figures, "quiet")], width),
-        ]
+        return [[Cell(fit("agenttop", width), "heading")], [], *self._progress.lines(width)]

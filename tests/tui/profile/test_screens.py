@@ -70,7 +70,6 @@ async def test_a_what_if_is_answered_without_the_source(tmp_path):
         path.unlink()
         await terminal.press("3 w enter")
         await terminal.shows("web_search × 0.5")
-        assert not terminal.app.can_go_back
 
 
 async def test_a_bad_question_keeps_the_profile_and_says_why(tmp_path):
