@@ -40,7 +40,8 @@ def load_settings(path: Path | None = None) -> Settings:
 
         raise InputError(f"{file}: {describe_mistake(document)}") from None
     sources = {name: _with_paths_from(file.parent, source) for name, source in settings.sources.items()}
-    return replace(settings, sources=sources)
+    store = replace(settings.store, path=settings.store.path and _beside(file.parent, settings.store.path))
+    return replace(settings, sources=sources, store=store)
 
 
 def _chosen(path: Path | None) -> Path | None:
@@ -50,4 +51,9 @@ def _chosen(path: Path | None) -> Path | None:
 
 def _with_paths_from(folder: Path, source: SourceSettings) -> SourceSettings:
     paths = {key: getattr(source, key) for key in ("ca_file", "cert_file", "key_file")}
-    return replace(source, **{key: str(folder / os.path.expanduser(path)) for key, path in paths.items() if path})
+    return replace(source, **{key: _beside(folder, path) for key, path in paths.items() if path})
+
+
+def _beside(folder: Path, path: str) -> str:
+    """A relative path in the config file counts from that file's folder."""
+    return str(folder / os.path.expanduser(path))

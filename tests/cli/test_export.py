@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from agenttop.config.limits import Limits
 from agenttop.formats.decoder import decode
 from agenttop.sources.receiver import Receiver
-from tests.support import CASES, PUBLIC, RECORDED, agent, hostile_trace, needs_public, tool, written
+from tests.support import CASES, PUBLIC, RECORDED, agent, chat, hostile_trace, needs_public, tool, written
 
 GAPS = CASES / "missing-three.otlp.json"
 PARALLEL = CASES / "six-parallel-tools.otlp.json"
@@ -180,3 +180,27 @@ def test_a_span_with_no_end_is_exported_with_no_duration(cli, tmp_path):
     rows = csv.DictReader(io.StringIO(cli("export", path, "--format", "csv").out))
     assert [row["duration_ms"] for row in rows] == ["900.0", ""]
     assert r"hung\nno end" in cli("export", path, "--format", "dot").out
+
+
+def test_filters_pick_the_runs_from_a_file_or_a_store(cli, tmp_path):
+    runs = [agent("a", 0, 10, None, {"tenant": name}, trace_id=digit * 32) for digit, name in ("1x", "2y")]
+    path, store = written(tmp_path, *runs), tmp_path / "store"
+    assert cli("ingest", path, "--store", store).code == 0
+
+    def exported(*arguments):
+        rows = csv.DictReader(io.StringIO(cli("export", *arguments, "--format", "csv").out))
+        return [row["trace_id"][0] for row in rows]
+
+    assert exported(path, "--where", "tenant=y") == exported("--store", store, "--where", "tenant=y") == ["2"]
+    assert exported("--store", store) == ["1", "2"]
+    assert cli("export", path, "--where", "tenant=z").code == 3
+
+
+def test_a_cost_that_is_a_lower_bound_is_marked(cli, tmp_path):
+    path = written(tmp_path, chat(0, 10, model="gpt-realtime"))
+
+    [row] = csv.DictReader(io.StringIO(cli("export", path, "--format", "csv").out))
+    [exported] = cli("export", path).json["resourceSpans"][0]["scopeSpans"][0]["spans"]
+
+    assert row["unpriced"] == "audio"
+    assert {"key": "agenttop.cost_complete", "value": {"boolValue": False}} in exported["attributes"]

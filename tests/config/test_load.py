@@ -160,3 +160,10 @@ def test_a_password_that_breaks_its_url_is_refused_unprinted(password):
 @pytest.mark.parametrize("address", ["https://proxy.example/a@b", "https://proxy/@team/tempo", "http://proxy:81/a@b"])
 def test_a_path_may_hold_an_at_sign_beside_a_password(address):
     assert str(Address.parse(address.replace("//", "//me:secret@"))) == address
+
+
+@pytest.mark.parametrize(("written", "meant"), [("runs", "{folder}/runs"), ("~/runs", "/home/me/runs"), ("/a", "/a")])
+def test_the_stores_path_counts_from_the_config_file(file, monkeypatch, written, meant):
+    monkeypatch.setenv("HOME", "/home/me")
+    file.write_text(f"store.path = '{written}'")
+    assert load_settings(file).store.path == meant.format(folder=file.parent)

@@ -5,6 +5,10 @@ import json
 import pytest
 
 from agenttop.model.span import Origin
+from agenttop.semantics.attributes import keys_of
+from agenttop.semantics.calls.billing import Billing
+from agenttop.semantics.calls.records import Usage
+from agenttop.semantics.calls.usage import read_usage, settled_usage
 from tests.support import chat, reported
 
 ANTHROPIC = {
@@ -134,3 +138,17 @@ def test_values_of_the_wrong_type_are_ignored(junk):
     keys = ("ai.response.providerMetadata", "hidden_params", "gen_ai.usage.input_token_details", "server.address")
 
     assert counts({"output.value": answer} | dict.fromkeys(keys, junk), (2000, 100))[:2] == (2000, 100)
+
+
+def test_settled_usage_is_read_back_the_same_whatever_the_emitter():
+    billing = Billing(host="openrouter.ai", served_tier="flex", billed_usd=0.5, replayed=False, cache_write_1h=100)
+    usage = Usage(2000, 100, 600, 400, 50, billing)
+    origin = Origin(scope="opentelemetry.instrumentation.bedrock")
+    call = chat(0, 10, None, PARTS | {"gen_ai.usage.total_tokens": 9999} | settled_usage(usage), origin=origin)
+
+    assert read_usage(call, keys_of(call.attributes)) == usage
+
+
+@pytest.mark.parametrize(("scope", "cached"), [("pydantic-ai", 0), ("opentelemetry.instrumentation.openai_v2", None)])
+def test_a_missing_cache_count_is_zero_only_from_an_emitter_that_omits_zeros(scope, cached):
+    assert counts({}, (2000, 100), scope)[2] == cached

@@ -38,7 +38,7 @@ def token_charge(usage: Usage, prices: UnitPrices) -> Charge:
     input_usd = output_usd = None
     if usage.input is not None:
         read, written = (usage.cached or 0) + (usage.billing.unexplained_input or 0), usage.cache_write or 0
-        fresh = usage.input - read - written
+        fresh = max(usage.input - read - written, 0)
         input_usd = (fresh * prices.input + read * prices.cache_read + written * prices.cache_write) * _PER_MILLION
         input_usd += (prices.requests or 0) * _PER_THOUSAND
     if usage.output is not None:

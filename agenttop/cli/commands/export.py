@@ -38,10 +38,12 @@ def command(
         bool, typer.Option("--redact", help="Drop prompts, arguments, results and error messages.")
     ] = False,
     sources: options.SourceOptions,
+    filters: options.FilterOptions,
     baseline: options.Baseline = None,
 ) -> None:
     """Write traces with their analysis, for dashboards, profilers and spreadsheets."""
-    from agenttop.cli.analyses import load_analyses
+    from agenttop.analysis.analyse import analyse_all
+    from agenttop.cli.analyses import lent_speeds
     from agenttop.cli.inputs import Inputs
     from agenttop.render.export.otlp import annotated_spans
     from agenttop.render.export.writers import WRITERS
@@ -51,7 +53,9 @@ def command(
     inputs = Inputs.of(targets, sources)
     if output and output.exists() and any(Path(path).exists() and output.samefile(path) for path in inputs.paths):
         raise InputError(f"{output}: is also the input, and would be overwritten; name another --output")
-    analyses = load_analyses(inputs, baseline)
+    speeds = lent_speeds(baseline)
+    traces = inputs.load(filters=None if filters == options.FilterOptions() else filters.parsed())
+    analyses = analyse_all(traces, inputs.settings, speeds)
     if endpoint:
         _send(annotated_spans(analyses, redact), endpoint, header_env or [])
     else:

@@ -29,7 +29,7 @@ def end_of_value(data: bytes | bytearray, start: int, line_end: int, final: bool
     while True:
         if size > _LARGE and not guessed:
             guessed = True
-            end = likely_end(data, start, line_end) if line_end < len(data) else None
+            end = _guess_large_end(data, start, line_end)
             if end is None and not final:
                 raise EOFError
             if end is not None and _is_value(data, start, end):
@@ -61,12 +61,24 @@ def likely_end(data: bytes | bytearray, start: int, line_end: int) -> int | None
 
     One that is indented stops after a bracket to the left of its second line, or before the next record.
     """
-    if not _RUNS_ON.search(data, max(start, line_end - 80), line_end) or data.startswith(b"\n{", line_end):
+    if not _runs_on(data, start, line_end):
         return line_end
     second_line = _INDENT.match(data, line_end)
     indent = len(second_line[0]) - 1 if second_line else 0
     last_line = re.compile(rb"\n[ \t]{0,%d}(?:[\]}]|(?=[\[{]\s))" % max(indent - 1, 0)).search(data, line_end)
     return last_line.end() if last_line else None
+
+
+def _guess_large_end(data: bytes | bytearray, start: int, line_end: int) -> int | None:
+    """A quicker guess than `likely_end`: the first closing bracket that begins a line."""
+    if not _runs_on(data, start, line_end):
+        return line_end if line_end < len(data) else None
+    last_line = data.find(b"\n}" if data[start] == ord("{") else b"\n]", line_end)
+    return last_line + 2 if last_line >= 0 else None
+
+
+def _runs_on(data: bytes | bytearray, start: int, line_end: int) -> bool:
+    return bool(_RUNS_ON.search(data, max(start, line_end - 80), line_end)) and not data.startswith(b"\n{", line_end)
 
 
 def _is_value(data: bytes | bytearray, start: int, end: int) -> bool:

@@ -46,6 +46,7 @@ def _annotated(analysis: Analysis, facts: SpanFacts, redacted: bool) -> Span:
         "agenttop.kind": analysis.kind(index).value,
         "agenttop.phase": facts.phase.value,
         "agenttop.cost_usd": cost and cost.usd,
+        "agenttop.cost_complete": False if cost and (cost.usd is None or cost.unpriced) else None,
         "agenttop.in_loop": facts.in_loop or None,
         _REDACTED: redacted or None,
     }

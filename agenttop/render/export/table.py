@@ -15,7 +15,7 @@ _TIME_COLUMNS = ("start_ms", "duration_ms", "critical_ms", "slack_ms", "saving_m
 _STEP_COLUMNS = ("agent", "tool", "outcome", "in_loop")
 _MODEL_COLUMNS = ("model", "split", "prefill_ms", "decode_ms")
 _BILL_COLUMNS = ("input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens", "cost_usd")
-_COLUMNS = (*_SPAN_COLUMNS, *_TIME_COLUMNS, *_STEP_COLUMNS, *_MODEL_COLUMNS, *_BILL_COLUMNS, "error")
+_COLUMNS = (*_SPAN_COLUMNS, *_TIME_COLUMNS, *_STEP_COLUMNS, *_MODEL_COLUMNS, *_BILL_COLUMNS, "error", "unpriced")
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 _LONGEST_CELL = 2000
 
@@ -58,4 +58,5 @@ def _row(analysis: Analysis, facts: SpanFacts, redacted: bool) -> Sequence[objec
         *(billed and billed.model, *split),
         *(usage.input, usage.output, usage.cached, usage.reasoning, cost and cost.usd),
         "failed" if redacted and error is not None else error,
+        " ".join(cost.unpriced) if cost else None,
     )

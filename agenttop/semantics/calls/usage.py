@@ -1,6 +1,6 @@
 """A call's usage, brought to one meaning: input includes the cache, and output includes reasoning."""
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from agenttop.model.span import Span
 from agenttop.semantics.attributes import dig, first_text, first_value, structured
@@ -12,18 +12,21 @@ from agenttop.semantics.dialects import usage_fields as names
 from agenttop.semantics.dialects.keys import Keys
 
 NO_USAGE = Usage()
+_PLAIN_FIELDS = frozenset({"input", "output"})
 
 
 def read_usage(span: Span, keys: Keys) -> Usage:
     own, *others = find_counts(span.attributes, keys)
-    if not others and own.keys() <= {"input", "output"}:
+    if own.get("output") and span.origin.scope.startswith(names.SCOPES_THAT_OMIT_ZERO):
+        own.setdefault("cached", 0)
+    if not others and own.keys() <= _PLAIN_FIELDS:
         # No call has no tokens at all: zeros stand for "not reported".
         return Usage(own.get("input"), own.get("output")) if any(own.values()) else NO_USAGE
     attributes = span.attributes
     emitter = f"{span.origin.scope} {first_text(attributes, keys.provider)} {first_text(attributes, keys.model)}"
     emitter = emitter.lower()
-    own["cache_apart"] = _leaves_out_cache(span, keys, emitter)
-    own["reasoning_apart"] = "reasoning" in own and bool(names.EMITTERS_WITHOUT_REASONING.search(emitter))
+    own.setdefault("cache_apart", _leaves_out_cache(span, keys, emitter))
+    own.setdefault("reasoning_apart", "reasoning" in own and bool(names.EMITTERS_WITHOUT_REASONING.search(emitter)))
     counts = _merged([own, *others]) if others else own
     tokens_in, tokens_out = _whole_counts(counts)
     if tokens_in or tokens_out:
@@ -36,6 +39,12 @@ def read_usage(span: Span, keys: Keys) -> Usage:
     return Usage(
         tokens_in, tokens_out, counts.get("cached"), counts.get("cache_write"), counts.get("reasoning"), billing
     )
+
+
+def settled_usage(usage: Usage) -> dict[str, str | float]:
+    """Attributes that `read_usage` reads as this usage, whatever else the span has or has lost."""
+    fields = _as_counts(usage) | asdict(usage.billing)
+    return {names.SETTLED_PREFIX + field: value for field, value in fields.items() if value is not None}
 
 
 def model_in_response(span: Span, keys: Keys) -> str | None:

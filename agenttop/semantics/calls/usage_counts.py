@@ -33,14 +33,16 @@ _IN_COSTS, _IN_SETTINGS = _field_by_name(names.IN_COSTS), _field_by_name(names.I
 def find_counts(attributes: Attributes, keys: Keys) -> list[Counts]:
     """The attributes' own account comes first, and the request's settings last."""
     own: Counts = {}
+    scalars, objects, settled = _telling_keys(tuple(attributes))
+    for key, field in scalars:
+        _note(own, field, attributes[key])
+    if settled:
+        return [own | {"cache_apart": False, "reasoning_apart": False}]
     if keys.input_tokens and (tokens_in := first_count(attributes, keys.input_tokens)) is not None:
         own["input"] = tokens_in
     if keys.output_tokens and (tokens_out := first_count(attributes, keys.output_tokens)) is not None:
         own["output"] = tokens_out
     accounts = [own]
-    scalars, objects = _telling_keys(tuple(attributes))
-    for key, field in scalars:
-        _note(own, field, attributes[key])
     for key in keys.usage_object:
         accounts.append(_in_usage(structured(attributes[key]), inclusive=key in names.INCLUSIVE_OBJECT_KEYS))
     if keys.raw_response:
@@ -54,12 +56,14 @@ def find_counts(attributes: Attributes, keys: Keys) -> list[Counts]:
 
 
 @lru_cache(maxsize=512)
-def _telling_keys(keys: tuple[str, ...]) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
-    """The keys that hold one value and those that hold an object, each with its field."""
+def _telling_keys(keys: tuple[str, ...]) -> tuple[list[tuple[str, str]], list[tuple[str, str]], bool]:
+    """The keys that hold one value and those that hold an object, with their fields, and whether they are settled."""
+    if settled := [key for key in keys if key.startswith(names.SETTLED_PREFIX)]:
+        return [(key, key.removeprefix(names.SETTLED_PREFIX)) for key in settled], [], True
     found = [(key, field) for key in keys if (field := _field_of_key(key)) not in (None, "input", "output")]
     scalars = [(key, field) for key, field in found if field and field not in _OBJECT_FIELDS]
     objects = [(key, field) for key, field in found if field and field in _OBJECT_FIELDS]
-    return scalars, sorted(objects, key=lambda pair: pair[1] == "settings")
+    return scalars, sorted(objects, key=lambda pair: pair[1] == "settings"), False
 
 
 def _field_of_key(key: str) -> str | None:

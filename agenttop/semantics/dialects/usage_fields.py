@@ -116,6 +116,8 @@ IN_ATTRIBUTES = {
     "settings": "llm.invocation_parameters langfuse.observation.model.parameters hidden_params",
     "usage_details": "gen_ai.usage.input_token_details gen_ai.usage.output_token_details",
 }
+# Before the name of a field. agenttop writes these where it drops the content that a call's usage was read from.
+SETTLED_PREFIX = "agenttop.usage."
 IN_COSTS = {"reported_usd": "total total_cost"}
 # The settings of a request, and what LiteLLM notes about one.
 IN_SETTINGS = {
@@ -172,6 +174,8 @@ EMITTERS_WITHOUT_CACHE = re.compile(
     r"^opentelemetry\.instrumentation\.(genai\.)?(bedrock|botocore)|^@traceloop/instrumentation-bedrock"
     r"|openlit.*(claude|bedrock)"
 )
+# The scopes of emitters that record every cache read, and leave the count out when it is 0.
+SCOPES_THAT_OMIT_ZERO = ("pydantic-ai", "opentelemetry.instrumentation.genai.")
 EMITTERS_WITHOUT_REASONING = re.compile(r"openlit.*gemini")
 # Up to version 5, the AI SDK passes these providers' counts on. Later versions write the second key.
 AI_SDK_INPUT_KEYS = frozenset({"ai.usage.inputTokens", "ai.usage.promptTokens"})
