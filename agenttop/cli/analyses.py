@@ -21,8 +21,20 @@ def lent_speeds(baseline: Path | None) -> Speeds:
     return load_speeds(baseline)
 
 
-def load_analyses(inputs: Inputs, baseline: Path | None) -> Iterator[Analysis]:
-    speeds, traces = lent_speeds(baseline), inputs.load()
+def load_analyses(
+    inputs: Inputs, baseline: Path | None, where: list[str] | None = None, *, join: bool = False
+) -> Iterator[Analysis]:
+    speeds, filters = lent_speeds(baseline), None
+    if where:
+        from agenttop.runs.filters import Filters
+
+        filters = Filters.parse(where=where)
+    if join:
+        from agenttop.cli.joining import load_joined
+
+        traces = load_joined(inputs, filters)
+    else:
+        traces = inputs.load(filters=filters)
     analyses = analyse_all(traces, inputs.settings, speeds)
     is_large = sum(len(trace.spans) for trace in traces) > _SLOW_TO_FREE_SPANS
     return _never_freed(analyses, traces) if is_large else analyses

@@ -54,6 +54,19 @@ def assemble(spans: Iterable[Span], *, correct_skew: bool = True, warnings: Sequ
     )
 
 
+def rearranged(trace: Trace) -> Trace:
+    """The trace with its spans back in order, after some were added at its end."""
+    forest = Forest(list(trace.spans), [], list(trace.parents), dict(trace.recorded), set(trace.unfinished))
+    _restore_order(forest)
+    return replace(
+        trace,
+        spans=forest.spans,
+        parents=forest.parents,
+        recorded=forest.recorded,
+        unfinished=frozenset(forest.unfinished),
+    )
+
+
 def _order(span: Span) -> tuple[int, int, str]:
     return span.start_ns, -span.end_ns, span.span_id
 

@@ -15,6 +15,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from agenttop.model.logs import (
+    PROMPT_LOG,
     RESPONSE_ID_KEYS,
     TOOL_CALL_ID_KEYS,
     LogRecord,
@@ -26,6 +27,8 @@ from agenttop.model.span import NS_PER_MS, Event, Span
 
 # A record may be written this long after its span closed.
 _LATE_NS = 50 * NS_PER_MS
+# A prompt is logged this long, at most, before the first span of its turn begins.
+_PROMPT_LEAD_NS = 2000 * NS_PER_MS
 # Of the spans that share an id or a conversation, this many are weighed. It keeps long conversations linear.
 _MOST_CANDIDATES = 32
 _RECENT_SPANS = 4096
@@ -168,10 +171,11 @@ def _choose(entries: list[_Entry], log: LogRecord, is_named: bool) -> _Entry | N
     if is_named:
         return entries[-1]
     first = bisect_left(entries, log.time_ns - _LATE_NS, key=_END)
+    latest_start = log.time_ns + (_PROMPT_LEAD_NS if log.name.endswith(PROMPT_LOG) else NS_PER_MS)
     fitting = [
         entry
         for entry in entries[first : first + _MOST_CANDIDATES]
-        if entry.span.start_ns <= log.time_ns + NS_PER_MS and _same_source(entry.span, log)
+        if entry.span.start_ns <= latest_start and _same_source(entry.span, log)
     ]
     return min(fitting, key=lambda entry: _misfit(entry.span, log), default=None)
 
@@ -185,6 +189,8 @@ def _same_source(span: Span, log: LogRecord) -> bool:
 
 def _misfit(span: Span, log: LogRecord) -> int:
     """A record that says how long its work took also tells when the right span began."""
+    if log.name.endswith(PROMPT_LOG):
+        return abs(span.start_ns - log.time_ns)
     took_ns = logged_duration_ns(log.attributes)
     began_ns = span.start_ns if took_ns is None else log.time_ns - took_ns
     return abs(span.end_ns - log.time_ns) + max(span.start_ns - began_ns, 0)

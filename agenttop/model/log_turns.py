@@ -4,12 +4,18 @@ from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
 from agenttop.model.ids import SPAN_DIGITS, TRACE_DIGITS, derived_id
-from agenttop.model.logs import CONVERSATION_KEYS, UNNAMED_LOG, LogRecord, conversations_of, logged_duration_ns
+from agenttop.model.logs import (
+    CONVERSATION_KEYS,
+    PROMPT_LOG,
+    UNNAMED_LOG,
+    LogRecord,
+    conversations_of,
+    logged_duration_ns,
+)
 from agenttop.model.span import Event, Span
 
 # The attribute that marks a span as made from log records.
 FROM_LOGS = "agenttop.from_logs"
-_PROMPT_NAME = "user_prompt"
 _CALL_KEYS = ("model", "gen_ai.request.model", "tool_name", "function_name")
 
 
@@ -34,7 +40,7 @@ def turns_without_spans(unjoined: Iterable[LogRecord], spans: Sequence[Span]) ->
 def _turns(logs: list[LogRecord]) -> list[list[LogRecord]]:
     turns: list[list[LogRecord]] = [[]]
     for log in sorted(logs, key=attrgetter("time_ns")):
-        if log.name.endswith(_PROMPT_NAME):
+        if log.name.endswith(PROMPT_LOG):
             turns.append([])
         turns[-1].append(log)
     return turns

@@ -8,12 +8,21 @@ from msgspec import Struct
 from agenttop.model.span import NS_PER_MS, Attributes, Origin
 
 UNNAMED_LOG = "log"
+# The name of a record that holds a user's prompt ends with this.
+PROMPT_LOG = "user_prompt"
 # Where a record's body is kept, unless it is a map, whose fields become attributes.
 BODY_KEY = "log.body"
 _NAME_KEY = "event.name"
 _MILLISECONDS = re.compile(r"\d{1,9}(\.\d{1,20})?", re.ASCII)
 
-TOOL_CALL_ID_KEYS = ("gen_ai.tool.call.id", "gen_ai.tool.call_id", "tool_use_id", "tool_call_id", "call_id")
+TOOL_CALL_ID_KEYS = (
+    "gen_ai.tool.call.id",
+    "gen_ai.tool.call_id",
+    "tool.call_id",
+    "tool_use_id",
+    "tool_call_id",
+    "call_id",
+)
 RESPONSE_ID_KEYS = ("gen_ai.response.id", "response_id", "request_id")
 CONVERSATION_KEYS = ("gen_ai.conversation.id", "conversation.id", "session.id", "session_id")
 

@@ -25,6 +25,10 @@ class Trace(Struct, frozen=True):
     recorded: Mapping[int, Span] = {}
     # Spans with no usable end time. They are given the shortest plausible one, which is no measurement.
     unfinished: frozenset[int] = frozenset()
+    # When several traces are read as one, the ids of them all. Each span keeps the id of its own.
+    joined_ids: tuple[str, ...] = ()
+    # The backend's page for it, when it was fetched from one.
+    url: str | None = None
 
     def as_recorded(self) -> list[Span]:
         """The spans as their source gave them, in the same order."""

@@ -78,9 +78,8 @@ def first_count(attributes: Attributes, keys: Names) -> int | None:
 
 def event_value(span: Span, places: tuple[tuple[str, str], ...]) -> Any:
     """`places` are (event name, attribute) pairs."""
-    return next(
-        (event.attributes.get(key) for event in span.events for name, key in places if event.name == name), None
-    )
+    found = (event.attributes.get(key) for event in span.events for name, key in places if event.name == name)
+    return next((value for value in found if value is not None), None)
 
 
 def number(value: Any) -> float | None:

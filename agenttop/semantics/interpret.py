@@ -7,21 +7,28 @@ from agenttop.model.trace import Trace
 from agenttop.semantics.attributes import keys_of
 from agenttop.semantics.calls.agent_spans import name_agents, recognise_agents
 from agenttop.semantics.calls.agents import find_agents
+from agenttop.semantics.calls.attempts import estimate_resends
+from agenttop.semantics.calls.endings import find_early_endings
 from agenttop.semantics.calls.failures import error_of
 from agenttop.semantics.calls.first_token import read_first_tokens, settle_first_tokens
 from agenttop.semantics.calls.model_calls import find_model_calls, recognise_by_tokens
 from agenttop.semantics.calls.requests import connect_steps
 from agenttop.semantics.calls.tool_calls import find_tool_calls
 from agenttop.semantics.calls.usage_totals import find_usage_totals
+from agenttop.semantics.events.facts import with_event_facts
 from agenttop.semantics.labels import label_span
 from agenttop.semantics.reading import Reading
+from agenttop.semantics.repairs.beside import nest_calls_beside_agents
 from agenttop.semantics.repairs.closed_early import extend_early_closed_streams
 from agenttop.semantics.repairs.delegated import nest_delegated_agents
+from agenttop.semantics.repairs.gateway_retries import nest_failed_attempts
 from agenttop.semantics.repairs.held_open import end_held_open_calls
 from agenttop.semantics.repairs.left_open import end_left_open_groups
+from agenttop.semantics.repairs.mirrors import nest_mirrors_of_tools, nest_requests_beside_calls
 from agenttop.semantics.repairs.never_ended import extend_calls_with_no_end
 from agenttop.semantics.repairs.ran_on import extend_runs_that_ran_on
 from agenttop.semantics.repairs.synthetic import set_aside_synthetic_spans
+from agenttop.semantics.repairs.twin_tools import nest_twin_tools
 from agenttop.semantics.repairs.twins import merge_twins
 
 _PASSES = (
@@ -29,16 +36,23 @@ _PASSES = (
     recognise_by_tokens,
     recognise_agents,
     find_model_calls,
+    nest_failed_attempts,
     merge_twins,
+    nest_requests_beside_calls,
+    nest_calls_beside_agents,
     find_usage_totals,
     extend_runs_that_ran_on,
     nest_delegated_agents,
     extend_calls_with_no_end,
+    nest_twin_tools,
     find_tool_calls,
+    nest_mirrors_of_tools,
     read_first_tokens,
     extend_early_closed_streams,
     end_held_open_calls,
     settle_first_tokens,
+    estimate_resends,
+    find_early_endings,
     end_left_open_groups,
     name_agents,
     find_agents,
@@ -47,7 +61,18 @@ _PASSES = (
 
 
 def interpret(trace: Trace, rules: Sequence[SpanRule] = ()) -> Reading:
-    keys, labels, starts, ends, errors = [], [], [], [], {}
+    """`Reading.trace` is `trace`, with any attributes and spans that its events add."""
+    reading, with_events = _label(trace, rules)
+    if with_events and (completed := with_event_facts(reading, with_events)):
+        reading, _ = _label(completed, rules)
+    for run_pass in _PASSES:
+        run_pass(reading)
+    return reading
+
+
+def _label(trace: Trace, rules: Sequence[SpanRule]) -> tuple[Reading, list[int]]:
+    """What each span says on its own, and the spans that have events."""
+    keys, labels, starts, ends, errors, with_events = [], [], [], [], {}, []
     # One pass, since fetching a span from memory takes longer than judging it.
     for index, span in enumerate(trace.spans):
         keys.append(present := keys_of(span.attributes))
@@ -57,7 +82,6 @@ def interpret(trace: Trace, rules: Sequence[SpanRule] = ()) -> Reading:
         ends.append(span.end_ns + 0)
         if (error := error_of(span, present)) is not None:
             errors[index] = error
-    reading = Reading(trace, keys, labels, list(trace.parents), starts, ends, errors)
-    for run_pass in _PASSES:
-        run_pass(reading)
-    return reading
+        if span.events:
+            with_events.append(index)
+    return Reading(trace, keys, labels, list(trace.parents), starts, ends, errors), with_events

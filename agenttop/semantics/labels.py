@@ -10,7 +10,7 @@ from agenttop.config.analysis import SpanRule
 from agenttop.model.span import Span
 from agenttop.model.vocabulary import Kind, Phase
 from agenttop.semantics.dialects import kinds
-from agenttop.semantics.dialects.keys import TOOL_RESULT_EVENT, Keys
+from agenttop.semantics.dialects.keys import Keys
 from agenttop.semantics.dialects.kinds import Label, Trait
 
 _PHASES = {phase.value: phase for phase in Phase}
@@ -25,7 +25,7 @@ def label_span(span: Span, keys: Keys, rules: Sequence[SpanRule]) -> Label:
         if type(value) is str and (label := _declared(key, value, name)):
             break
     else:
-        label = _with_name(None, name) or _from_fields(span, keys)
+        label = _with_name(None, name) or _from_fields(keys)
     if kinds.PHASE_KEY in attributes:
         phase = str(attributes[kinds.PHASE_KEY]).lower().replace("-", "_").replace(" ", "_")
         label = replace(label, phase=_PHASES.get(phase))
@@ -58,14 +58,14 @@ def _with_name(declared: Label | None, name: str) -> Label | None:
     return found
 
 
-def _from_fields(span: Span, keys: Keys) -> Label:
+def _from_fields(keys: Keys) -> Label:
+    if keys.hook:
+        return kinds.HOOK
     if keys.server_latency:
         return kinds.LLM
     if keys.input_tokens or keys.output_tokens or keys.usage_object:
         return kinds.OTHER  # It may be a model call: that depends on what lies below it.
     if keys.tool_name and (keys.tool_call_id or keys.tool_name[0].endswith("tool.name")):
-        return kinds.TOOL
-    if span.events and sum(event.attributes.get("event.name") == TOOL_RESULT_EVENT for event in span.events) == 1:
         return kinds.TOOL
     return kinds.OTHER
 

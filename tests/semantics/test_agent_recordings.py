@@ -6,7 +6,13 @@ from functools import cache
 
 import pytest
 
-from tests.support import DATA, reports_of
+from agenttop.analysis.analyse import analyse_all
+from agenttop.config.settings import Settings
+from agenttop.render.core.json_text import encode
+from agenttop.render.report.as_json import trace_json
+from agenttop.semantics.related import join_related
+from agenttop.sources.files.load import load_traces
+from tests.support import DATA
 
 AGENTS = DATA / "agents"
 RECORDINGS = [f"{path.parent.name}/{path.name.split('.')[0]}" for path in sorted(AGENTS.glob("*/*.otlp.jsonl.gz"))]
@@ -16,7 +22,7 @@ BROKEN_STREAMS = ("cancelled", "midstream")
 
 
 def having(*scenarios):
-    return [name for name in RECORDINGS if name.endswith(scenarios)]
+    return [name for name in RECORDINGS if name.split("/")[1] in scenarios]
 
 
 @cache
@@ -27,7 +33,8 @@ def truth_of(name):
 
 @cache
 def reports(name):
-    return reports_of(AGENTS / f"{name}.otlp.jsonl.gz")
+    traces = join_related(load_traces([AGENTS / f"{name}.otlp.jsonl.gz"], Settings()).traces)
+    return [json.loads(encode(trace_json(analysis))) for analysis in analyse_all(traces, Settings())]
 
 
 def calls(name, kind):

@@ -46,8 +46,8 @@ def build_timeline(reading: Reading) -> Timeline:
     detached = _lift_late_spans(parents, starts, ends, repairs)
     if held_open := set(reading.repairs.get(Repair.HELD_OPEN, ())):  # That note already explains their tools.
         held_open.update(inner for call in reading.model_calls if call.span in held_open for inner in call.inner_spans)
-        lifted = repairs.get(Repair.OUTLIVES_PARENT, [])
-        lifted[:] = [span for span in lifted if reading.parents[span] not in held_open]
+        lifted, call_above = repairs.get(Repair.OUTLIVES_PARENT, []), reading.nearest_above(Kind.LLM)
+        lifted[:] = [span for span in lifted if call_above[span] not in held_open]
     children = reading.children if parents == reading.parents else children_of(parents)
     background: set[int] = set()
     for span in top_down(children) if detached else ():

@@ -1,5 +1,13 @@
+from typing import Annotated
+
+import typer
+
 from agenttop.cli import options
 from agenttop.cli.option_groups import with_option_groups
+
+_Join = Annotated[
+    bool, typer.Option("--join", help="Read traces as one when they share a session or a call, or link to each other.")
+]
 
 
 @with_option_groups
@@ -7,6 +15,8 @@ def command(
     *,
     targets: options.Targets = None,
     sources: options.SourceOptions,
+    where: options.Where = None,
+    join: _Join = False,
     baseline: options.Baseline = None,
     formats: options.FormatOptions,
 ) -> None:
@@ -22,4 +32,4 @@ def command(
     output = formats.chosen()
     inputs = Inputs.of(targets, sources)
     with collector_paused():
-        print_reports(load_analyses(inputs, baseline), output)
+        print_reports(load_analyses(inputs, baseline, where, join=join), output)

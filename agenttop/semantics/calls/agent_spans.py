@@ -1,6 +1,7 @@
 """Which spans stand for an agent's run, and under what name."""
 
 from collections import Counter
+from itertools import pairwise
 
 from agenttop.model.vocabulary import Kind
 from agenttop.semantics.attributes import filled_name, first_text
@@ -8,7 +9,7 @@ from agenttop.semantics.calls.requests import requests_of
 from agenttop.semantics.dialects import kinds, phrases
 from agenttop.semantics.dialects.keys import AGENT_IN_STEP
 from agenttop.semantics.identity import agent_named_by
-from agenttop.semantics.reading import Reading
+from agenttop.semantics.reading import ROUNDING_NS, Reading
 
 _STEPS_THAT_MAY_NAME = 4
 
@@ -36,7 +37,7 @@ def name_agents(reading: Reading) -> None:
         return
     above = reading.nearest_above(Kind.AGENT, Kind.TOOL)
     calls_below = Counter(above[call.span] for call in reading.model_calls)
-    turns = _turns(reading, above, calls_below)
+    turns = _turns(reading, above, calls_below) | _step_wrappers(reading, above)
     for index in spans:
         if index in names:
             fills_parent = reading.trace.spans[index].duration_ns * 2 > reading.trace.spans[above[index]].duration_ns
@@ -63,6 +64,25 @@ def _name_in_steps(reading: Reading, index: int) -> str | None:
         if received and (found := AGENT_IN_STEP.search(received)):
             return found[1]
     return None
+
+
+def _step_wrappers(reading: Reading, above: list[int]) -> set[int]:
+    """An app that runs the loop itself may wrap each step in an agent span: one answer, and the tools it asked for."""
+    series: dict[tuple[int, str], list[int]] = {}
+    for index, name in reading.agent_names.items():
+        series.setdefault((above[index], name), []).append(index)
+    if len(series) == len(reading.agent_names):
+        return set()
+    answers = Counter(above[call.span] for call in reading.model_calls if call.error is None)
+    # The span ends with a tool's result that no model has seen, or with no answer at all.
+    unfinished = {above[tool] for tool in reading.of_kind(Kind.TOOL)} | (set(reading.agent_names) - answers.keys())
+    wrappers: set[int] = set()
+    for spans in series.values():
+        if all(answers[span] <= 1 for span in spans):
+            steps = [(one, following) for one, following in pairwise(spans) if one in unfinished]
+            if steps and all(reading.ends[one] <= reading.starts[following] + ROUNDING_NS for one, following in steps):
+                wrappers.update(spans)
+    return wrappers
 
 
 def _turns(reading: Reading, above: list[int], calls_below: Counter[int]) -> set[int]:

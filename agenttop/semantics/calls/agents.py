@@ -5,14 +5,13 @@ from typing import TypeAlias
 from agenttop.model.vocabulary import Kind
 from agenttop.semantics.calls.records import Agent, ModelCall, ToolCall
 from agenttop.semantics.calls.requests import requests_of
+from agenttop.semantics.identity import UNNAMED as UNNAMED
 from agenttop.semantics.identity import agent_named_by
 from agenttop.semantics.reading import ROUNDING_NS, Reading
 
 Step: TypeAlias = ModelCall | ToolCall
 # What a step hangs under: an agent's span, a tool's span, the id of a missing ancestor, or None for the trace's top.
 Anchor: TypeAlias = int | str | None
-
-UNNAMED = "(unnamed)"
 
 
 def find_agents(reading: Reading) -> None:

@@ -4,7 +4,7 @@ from agenttop.model.span import NS_PER_MS, Event, Span, Status
 from agenttop.semantics.attributes import dig, first_count, first_text, structured
 from agenttop.semantics.calls.records import Failure
 from agenttop.semantics.dialects import phrases
-from agenttop.semantics.dialects.keys import FAILURE_FLAGS, TOOL_RESULT_EVENT, Keys
+from agenttop.semantics.dialects.keys import FAILURE_FLAGS, Keys
 
 LONGEST_ERROR = 2000
 _LAST_MOMENT_NS = 2 * NS_PER_MS
@@ -14,6 +14,7 @@ _FAILED = Status.ERROR
 
 
 def error_of(span: Span, keys: Keys) -> str | None:
+    """None also for an exception that only pauses the run or hands it on."""
     if not (span.status is _FAILED or keys.failure_flag or keys.failure_text or span.events):
         return None
     if not _failed(span, keys):
@@ -29,6 +30,8 @@ def error_of(span: Span, keys: Keys) -> str | None:
     if not (kind or message) and (status := first_count(attributes, keys.http_status)):
         return f"HTTP {status}"
     kind, message = phrases.CLASS_REPR.sub(r"\1", kind), _readable(message[:LONGEST_ERROR])
+    if phrases.CONTROL_FLOW.match(kind) or phrases.CONTROL_FLOW.match(message):
+        return None
     if kind.startswith("{"):
         kind = _readable(kind) if not message else ""
     says_nothing = kind in message or kind.lower() in _BARE_KINDS
@@ -50,24 +53,22 @@ def _failed(span: Span, keys: Keys) -> bool:
         return True
     if (first_text(attributes, keys.failure_text) or "false").lower() not in _NO_ERROR:
         return True
-    for event in span.events:
-        facts = event.attributes
-        if facts.get("event.name") == TOOL_RESULT_EVENT and str(facts.get("success")).lower() == "false":
-            return True
-        if event.name == "exception" and _ended_by(span, keys, event):
-            return True
-    return False
+    return any(event.name == "exception" and _ended_by(span, keys, event) for event in span.events)
 
 
 def _ended_by(span: Span, keys: Keys, exception: Event) -> bool:
     """An exception that was handled is no failure. After one that was not, the span does no more and has no result."""
     if span.status is not Status.OK and str(exception.attributes.get("exception.escaped")).lower() == "true":
         return True
-    remaining = span.end_ns - exception.time_ns
-    if remaining < -_LAST_MOMENT_NS:
+    if exception.time_ns > span.end_ns + _LAST_MOMENT_NS:
         return True  # LangSmith adds it at export, and may leave the status at OK.
-    last_act = remaining <= min(_LAST_MOMENT_NS, span.duration_ns // 20)
-    return last_act and span.status is not Status.OK and bool(keys.tool_name) and not keys.tool_result
+    return (
+        is_last_act(span, exception) and span.status is not Status.OK and bool(keys.tool_name) and not keys.tool_result
+    )
+
+
+def is_last_act(span: Span, event: Event) -> bool:
+    return span.end_ns - event.time_ns <= min(_LAST_MOMENT_NS, span.duration_ns // 20)
 
 
 def classify_failure(error: str, http_status: int | None = None) -> Failure:

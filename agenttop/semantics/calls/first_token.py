@@ -2,11 +2,11 @@
 
 from datetime import UTC, datetime
 
-from agenttop.model.span import NS_PER_MS, NS_PER_S, Span
+from agenttop.model.span import NS_PER_MS, NS_PER_S, Span, SpanKind
 from agenttop.model.tree import subtree
 from agenttop.model.vocabulary import Kind, Split
-from agenttop.semantics.attributes import first_count, first_number, first_text, first_value, number
-from agenttop.semantics.calls.failures import classify_failure
+from agenttop.semantics.attributes import first_number, first_text, first_value, number
+from agenttop.semantics.calls.attempts import is_request, read_attempts, request_failure
 from agenttop.semantics.calls.records import Failure, ModelCall
 from agenttop.semantics.dialects.keys import (
     FIRST_DECODE_SPANS,
@@ -78,27 +78,18 @@ def _from_server_stages(span: Span, keys: Keys) -> int | None:
 
 def settle_first_tokens(reading: Reading) -> None:
     """Checks each claim against the call's repaired end and the spans below it, and finds the waits."""
+    spans = reading.trace.spans
     for call in reading.model_calls:
         if call.first_token_ns is not None and (call.first_token_ns > call.end_ns or _streamed(reading, call) is False):
             call.first_token_ns, call.split = None, Split.NONE
-        if call.span in reading.children or reading.keys[call.span].queue_seconds:
+        if call.span in reading.children or reading.keys[call.span].queue_seconds or spans[call.span].events:
             parts = _parts(reading, call)
             _read_queue(reading, call, parts)
-            _read_requests(reading, call, [part for part in parts if _is_request(reading, part)])
-            decoding = [reading.starts[part] for part in parts if reading.trace.spans[part].name in FIRST_DECODE_SPANS]
+            read_attempts(reading, call, parts)
+            _read_requests(reading, call, [part for part in parts if is_request(reading, part)])
+            decoding = [reading.starts[part] for part in parts if spans[part].name in FIRST_DECODE_SPANS]
             if call.split is not Split.MEASURED and decoding and call.start_ns < decoding[0] < call.end_ns:
                 call.first_token_ns, call.split = decoding[0], Split.MEASURED
-        if call.inner_spans or reading.keys[call.span].resend_count:
-            _note_hidden_attempts(reading, call)
-
-
-def _note_hidden_attempts(reading: Reading, call: ModelCall) -> None:
-    """A client that retries by itself may count its attempts and not time them."""
-    resent = (first_count(reading.trace.spans[span].attributes, reading.keys[span].resend_count) for span in call.spans)
-    if not call.failed_attempts and any(resent):
-        reading.note(Repair.RESENT, call.span)
-        if call.split is Split.MEASURED:
-            call.split = Split.ESTIMATED
 
 
 def _parts(reading: Reading, call: ModelCall) -> list[int]:
@@ -107,11 +98,6 @@ def _parts(reading: Reading, call: ModelCall) -> list[int]:
     for part in parts:
         parts += (child for child in reading.children.get(part, ()) if reading.labels[child].kind not in _STEPS)
     return sorted(parts)
-
-
-def _is_request(reading: Reading, part: int) -> bool:
-    method = first_text(reading.trace.spans[part].attributes, reading.keys[part].http_method)
-    return method == "POST" and reading.labels[part].kind is Kind.OTHER
 
 
 def _streamed(reading: Reading, call: ModelCall) -> bool | None:
@@ -127,34 +113,22 @@ def _read_queue(reading: Reading, call: ModelCall, parts: list[int]) -> None:
             queued = [(reading.starts[part], reading.starts[part] + round(seconds * NS_PER_S))]
     if queued:
         call.queue_ns = sum(end - start for start, end in queued)
-        _add_waits(call, queued)
+        call.add_waits(queued)
 
 
 def _read_requests(reading: Reading, call: ModelCall, requests: list[int]) -> None:
-    # A proxy's server span and its own request lie inside the client's: only the outermost are attempts.
-    attempts: list[int] = []
-    inside: set[int] = set()
+    """The client's last request tells when the answer began, or why there was none. A proxy's own lie inside it."""
+    last, inside = None, set[int]()
     for request in requests:
-        if request not in inside:
-            attempts.append(request)
+        if request not in inside and reading.trace.spans[request].kind is not SpanKind.SERVER:
+            last = request
             inside.update(subtree(reading.children, request))
-    if not attempts:
+    if last is None:
         return
-    *earlier, last = attempts
-    call.failed_attempts = tuple(filter(None, (_failure(reading, attempt) for attempt in earlier)))
-    if call.failed_attempts:
-        call.backoff_ns = reading.starts[last] - reading.starts[earlier[0]]
-        _add_waits(call, [(reading.starts[earlier[0]], reading.starts[last])])
     if call.error is None:
         _check_against_headers(reading, call, reading.starts[last], reading.ends[last])
     elif call.failure is Failure.OTHER:
-        call.failure = _failure(reading, last) or call.failure
-
-
-def _failure(reading: Reading, request: int) -> Failure | None:
-    status = first_count(reading.trace.spans[request].attributes, reading.keys[request].http_status)
-    failed = request in reading.errors or (status or 0) >= 400
-    return classify_failure(reading.errors.get(request, ""), status) if failed else None
+        call.failure = request_failure(reading, last) or call.failure
 
 
 def _check_against_headers(reading: Reading, call: ModelCall, sent_ns: int, answered_ns: int) -> None:
@@ -170,14 +144,3 @@ def _check_against_headers(reading: Reading, call: ModelCall, sent_ns: int, answ
             return
         reading.note(Repair.FIRST_TOKEN, call.span)
     call.first_token_ns, call.split = answered_ns, Split.ESTIMATED
-
-
-def _add_waits(call: ModelCall, waits: list[tuple[int, int]]) -> None:
-    """Keeps the waits in order, apart, and inside the call."""
-    kept, reached = [], call.start_ns
-    for start, end in sorted((*call.waits, *waits)):
-        start, end = max(start, reached), min(end, call.end_ns)
-        if start < end:
-            kept.append((start, end))
-            reached = end
-    call.waits = tuple(kept)

@@ -35,6 +35,15 @@ _RESULT_ENVELOPES = {
     "value": {"type"},
 }
 _DEEPEST_ENVELOPE = 8
+_NOTES_ON_COMMAND = ("description", "justification", "explanation")
+_EXIT_CODES = ("exit_code", "exitCode", "exit", "returncode", "return_code", "exit_status")
+_VERDICTS = frozenset({"isError", "is_error", "ok", "success", "status", "error", "errors", "metadata", *_EXIT_CODES})
+# The fields that may stand beside an error, when the error is the whole answer.
+_ABOUT_ERROR = frozenset(
+    {"error", "errors", "message", "code", "status", "type", "detail", "details", "reason", "hint", "retryable"}
+    | {"error_code", "error_type", "errorType", "status_code", "statusCode", "traceback", "stack", "retry_after"}
+    | {"jsonrpc", "tool", "tool_name", "suggestion", "validationErrors"}
+)
 # Where SDKs and backends commonly cut a value, in bytes or characters.
 _CUT_LENGTHS = frozenset(
     {128, 255, 256, 512, 1000, 1024, 2000, 2048, 4000, 4095, 4096, 8192, 10000, 16384, 32768, 65536}
@@ -67,7 +76,7 @@ def _unwrap(recorded: Any, envelopes: dict[str, set[str]], is_result: bool) -> P
     if type(value) is str:
         if is_result and "tool_call_id=" in value and (message := phrases.TOOL_MESSAGE_REPR.match(value)):
             return Payload(message["content"], message["content"], failed="status='error'" in value[message.end() :])
-        return None if _is_redacted(value) else Payload(value, value, value is recorded and _was_cut(value))
+        return _payload(value, is_result, cut=value is recorded and _was_cut(value))
     for _ in range(_DEEPEST_ENVELOPE):
         if type(value) is list and is_result and len(value) == 1 and type(value[0]) is dict:
             value = value[0]
@@ -77,14 +86,32 @@ def _unwrap(recorded: Any, envelopes: dict[str, set[str]], is_result: bool) -> P
             value = {name: field for name, field in value.items() if name not in _BOOKKEEPING}
         if is_result and not _REQUEST_IDS.isdisjoint(value):
             value = {name: field for name, field in value.items() if name not in _STAMPS} or value
-        failed = failed or (is_result and _says_failed(value))
+        failed = failed or (is_result and says_failed(value))
         if (name := _payload_field(value, envelopes)) is None:
             break
         value = structured(value[name])
-    return None if type(value) is str and _is_redacted(value) else Payload(value, as_text(value), False, failed)
+    return _payload(value, is_result, failed=failed)
 
 
-def _is_redacted(text: str) -> bool:
+def _payload(value: Any, is_result: bool, *, cut: bool = False, failed: bool = False) -> Payload | None:
+    if type(value) is not str:
+        return Payload(value, as_text(_without_asides(value, is_result) if type(value) is dict else value), cut, failed)
+    if is_redacted(value):
+        return None
+    stamped = is_result and ": " in value and any(word in value for word in phrases.SHELL_STAMP_WORDS)
+    return Payload(value, phrases.SHELL_STAMPS.sub("", value) if stamped else value, cut, failed)
+
+
+def _without_asides(value: dict[str, Any], is_result: bool) -> dict[str, Any]:
+    """A model words its note on a command anew each time, and a shell tool says how long the command took."""
+    if not is_result and ("command" in value or "cmd" in value):
+        return {name: field for name, field in value.items() if name not in _NOTES_ON_COMMAND}
+    if is_result and type(details := value.get("metadata")) is dict and _exit_code(details) is not None:
+        return value | {"metadata": _exit_code(details), "title": None}
+    return value
+
+
+def is_redacted(text: str) -> bool:
     return len(text) < 60 and phrases.REDACTED.fullmatch(text) is not None
 
 
@@ -108,13 +135,27 @@ def _is_envelope(value: dict[str, Any], name: str) -> bool:
     return True
 
 
-def _says_failed(value: dict[str, Any]) -> bool:
-    return (
-        value.get("isError") is True
-        or value.get("is_error") is True
-        or (value.get("status") == "error" and len(value) <= len(_RESULT_ENVELOPES["content"]))
-        or (len(value) == 1 and bool(value.get("error")))
-    )
+def says_failed(value: dict[str, Any]) -> bool:
+    """A record that has an error among its other fields, such as a job that failed, was fetched with success."""
+    if _VERDICTS.isdisjoint(value):
+        return False
+    if value.get("isError") is True or value.get("is_error") is True:
+        return True
+    if value.get("ok") is False or value.get("success") is False:
+        return True
+    if value.get("status") == "error" and len(value) <= len(_RESULT_ENVELOPES["content"]):
+        return True
+    details = value.get("metadata")
+    if _exit_code(value) or (type(details) is dict and _exit_code(details)):
+        return True
+    error = value.get("error") or value.get("errors")
+    if not error or type(error) is float or value.get("status") in ("ok", "success"):
+        return False
+    return all(name in _ABOUT_ERROR or not field for name, field in value.items())
+
+
+def _exit_code(value: dict[str, Any]) -> int | None:
+    return next((value[name] for name in _EXIT_CODES if type(value.get(name)) is int), None)
 
 
 def _was_cut(text: str) -> bool:

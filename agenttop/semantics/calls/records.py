@@ -75,7 +75,7 @@ class ModelCall(Struct, gc=False):
     # Stretches in which the model was not working on it: the server's queue, failed attempts and their backoff.
     waits: tuple[tuple[int, int], ...] = ()
     queue_ns: int | None = None
-    # HTTP requests that failed and were retried inside this call, and the time until its last attempt began.
+    # Attempts that failed and were retried inside this call, and the time until its last attempt began.
     failed_attempts: tuple[Failure, ...] = ()
     backoff_ns: int = 0
     agent: int = 0
@@ -97,6 +97,16 @@ class ModelCall(Struct, gc=False):
         if not self.waits:
             return end_ns - start_ns
         return end_ns - start_ns - sum(max(0, min(end, end_ns) - max(start, start_ns)) for start, end in self.waits)
+
+    def add_waits(self, waits: list[tuple[int, int]]) -> None:
+        """Keeps the waits in order, apart, and inside the call."""
+        kept, reached = [], self.start_ns
+        for start, end in sorted((*self.waits, *waits)):
+            start, end = max(start, reached), min(end, self.end_ns)
+            if start < end:
+                kept.append((start, end))
+                reached = end
+        self.waits = tuple(kept)
 
     @property
     def prefill_ns(self) -> int | None:

@@ -3,13 +3,16 @@
 from heapq import heappop, heappush
 from itertools import takewhile
 
+from msgspec.structs import replace
+
 from agenttop.model.span import NS_PER_MS
 from agenttop.model.vocabulary import Outcome
 from agenttop.semantics.attributes import first_value
+from agenttop.semantics.calls.call_ids import normal_call_id
 from agenttop.semantics.calls.failures import LONGEST_ERROR
 from agenttop.semantics.calls.payloads import unwrap_arguments
 from agenttop.semantics.calls.records import Agent, ModelCall, ToolCall
-from agenttop.semantics.calls.tool_outcomes import blames_arguments
+from agenttop.semantics.calls.tool_outcomes import blames_arguments, error_in_result
 from agenttop.semantics.dialects import phrases
 from agenttop.semantics.messages import Message, input_messages, output_messages
 from agenttop.semantics.reading import Reading
@@ -25,11 +28,18 @@ def requests_of(reading: Reading, call: ModelCall) -> list[Message]:
         keys, recorded = reading.keys[span], reading.trace.spans[span]
         if keys.flat_output or keys.output_messages or keys.output_parts or keys.conversation or recorded.events:
             requests = [
-                message for message in output_messages(recorded) if message.kind == "tool_call" and message.tool
+                _with_normal_id(message)
+                for message in output_messages(recorded)
+                if message.kind == "tool_call" and message.tool
             ]
             if requests:
                 return list(dict.fromkeys(requests)) if requests[0].call_id else requests
     return []
+
+
+def _with_normal_id(message: Message) -> Message:
+    call_id = normal_call_id(message.call_id)
+    return message if call_id is message.call_id else replace(message, call_id=call_id)
 
 
 def connect_steps(reading: Reading) -> None:
@@ -70,11 +80,13 @@ def _find_unspanned_tools(reading: Reading, agent: Agent, spanned_ids: set[str |
                 if named.name != request.tool and phrases.TOOL_CLASS_NAME.fullmatch(named.name):
                     named.name = request.tool or named.name
                 if named.arguments is None or named.result is None:
-                    lacking.append((named, request))
+                    lacking.append((named, replace(request, call_id=request.call_id or named.call_id)))
             elif request.call_id and request.call_id in by_id and by_id[request.call_id].start_ns >= call.start_ns:
                 by_id[request.call_id].asked_by = call.span
             elif request.failed or not request.call_id or request.call_id not in spanned_ids:
                 unmatched.append(request)
+        if following and tools_after[position] and not unmatched:
+            lacking += _requests_in_prompt(reading, following, tools_after[position])
         if lacking:
             _borrow_content(reading, following, lacking)
         # A span that no request claimed is one of these calls under another name.
@@ -94,6 +106,16 @@ def _answers(tool: ToolCall, request: Message) -> bool:
     return received is not None and sent is not None and received.text == sent.text
 
 
+def _requests_in_prompt(
+    reading: Reading, following: ModelCall, tools: list[ToolCall]
+) -> list[tuple[ToolCall, Message]]:
+    """Where answers are not recorded, the next prompt still repeats the requests."""
+    lacking = {tool.call_id: tool for tool in tools if tool.call_id and tool.arguments is None}
+    prompt = _prompt(reading, following) if lacking else []
+    requests = {message.call_id: message for message in prompt if message.kind == "tool_call"}
+    return [(tool, requests[call_id]) for call_id, tool in lacking.items() if call_id in requests]
+
+
 def _borrow_content(reading: Reading, following: ModelCall | None, lacking: list[tuple[ToolCall, Message]]) -> None:
     """What a tool's span left out, from the messages. Arguments alone would make polling look like a loop."""
     unanswered = [(tool, request) for tool, request in lacking if tool.result is None]
@@ -101,6 +123,9 @@ def _borrow_content(reading: Reading, following: ModelCall | None, lacking: list
         results = _results(reading, following, [request for _, request in unanswered])
         for (tool, _), result in zip(unanswered, results, strict=True):
             tool.result = result.text if result and result.text else None
+            if tool.error is None and tool.span is not None and result and (error := _error_in(result)):
+                _fail(tool, error)
+                reading.errors[tool.span] = error
     for tool, request in lacking:
         if tool.arguments is None and request.text and tool.result is not None:
             tool.arguments = request.text
@@ -131,15 +156,27 @@ def _from_messages(
         tool = ToolCall(None, at, at, request.tool or "", request.call_id, request.text or None, result)
         tool.agent, tool.asked_by = call.agent, call.span
         told = (result or "invalid arguments")[:LONGEST_ERROR]
-        if request.failed or (answer and answer.failed) or phrases.FAILURE_RESPONSE.match(told):
-            invalid = request.failed or blames_arguments(told)
-            tool.error, tool.outcome = told, Outcome.INVALID_ARGS if invalid else Outcome.ERROR
+        if request.failed:
+            tool.error, tool.outcome = told, Outcome.INVALID_ARGS
+        elif answer and (error := _error_in(answer) or (phrases.FAILURE_RESPONSE.match(told) and told)):
+            _fail(tool, error)
         found.append(tool)
     return found
 
 
+def _error_in(result: Message) -> str | None:
+    if result.failed and not phrases.CONTROL_FLOW.match(result.text[:LONGEST_ERROR]):
+        return result.text[:LONGEST_ERROR] or "failed"
+    return error_in_result(result.text)
+
+
+def _fail(tool: ToolCall, error: str) -> None:
+    tool.error, tool.outcome = error, Outcome.INVALID_ARGS if blames_arguments(error) else Outcome.ERROR
+
+
 def _prompt(reading: Reading, call: ModelCall | None) -> list[Message]:
-    return next(filter(None, (input_messages(reading.trace.spans[span]) for span in call.spans)), []) if call else []
+    prompts = (input_messages(reading.trace.spans[span]) for span in (call.spans if call else ()))
+    return [_with_normal_id(message) for message in next(filter(None, prompts), [])]
 
 
 def _mark_calls_after_tools(reading: Reading, agent: Agent) -> None:

@@ -2,15 +2,20 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from agenttop.model.span import Span
-from agenttop.model.vocabulary import Kind, Outcome
-from agenttop.semantics.attributes import event_value, filled_name, first_text, first_value, structured
+from agenttop.model.vocabulary import Kind, Outcome, Phase
+from agenttop.semantics.attributes import dig, event_value, filled_name, first_text, first_value, structured
+from agenttop.semantics.calls.call_ids import normal_call_id
+from agenttop.semantics.calls.failures import LONGEST_ERROR
 from agenttop.semantics.calls.payloads import unwrap_arguments
 from agenttop.semantics.calls.records import MOST_INNER_SPANS, ToolCall
-from agenttop.semantics.calls.tool_outcomes import Schemas, error_in_result, explain_failure
+from agenttop.semantics.calls.tool_outcomes import Schemas, error_around, error_in_result, explain_failure
 from agenttop.semantics.dialects import phrases
 from agenttop.semantics.dialects.keys import ARGUMENT_EVENTS, RESULT_EVENTS, TOOL_CALL_IN_STEP, Keys
-from agenttop.semantics.dialects.kinds import Trait
+from agenttop.semantics.dialects.kinds import ASKING_TOOLS, Trait
+from agenttop.semantics.messages import input_messages, output_messages
 from agenttop.semantics.reading import Reading, Repair
 
 
@@ -23,6 +28,7 @@ def find_tool_calls(reading: Reading) -> None:
         if call.error is not None:
             reading.errors[span] = call.error
     reading.tool_calls = list(calls.values())
+    _mark_questions(reading)
 
 
 def _read_tool(reading: Reading, index: int, schemas: Schemas) -> ToolCall:
@@ -32,8 +38,8 @@ def _read_tool(reading: Reading, index: int, schemas: Schemas) -> ToolCall:
         index,
         reading.starts[index],
         reading.ends[index],
-        first_text(attributes, keys.tool_name) or _name_without_attribute(span),
-        first_text(attributes, keys.tool_call_id) if keys.tool_call_id else None,
+        tool_name(span, keys),
+        normal_call_id(first_text(attributes, keys.tool_call_id)) if keys.tool_call_id else None,
         first_value(attributes, keys.tool_arguments),
         first_value(attributes, keys.tool_result),
     )
@@ -43,15 +49,31 @@ def _read_tool(reading: Reading, index: int, schemas: Schemas) -> ToolCall:
         call.mcp_server = first_text(attributes, keys.mcp_server)
     elif call.name.startswith("mcp__"):
         call.mcp_server = call.name.split("__")[1]
-    call.error = reading.errors.get(index) or error_in_result(call.result)
+    call.error = reading.errors.get(index) or call.error or error_in_result(call.result)
+    if call.error is None and (keys.exit_code or keys.decision or span.events or index in reading.children):
+        call.error = error_around(reading, index)
     if call.error is not None:
         explain_failure(call, span, schemas.of(index, call.name))
     return call
 
 
-def _name_without_attribute(span: Span) -> str:
-    in_event = next((event.attributes["tool_name"] for event in span.events if "tool_name" in event.attributes), None)
-    return str(in_event or phrases.TOOL_NAME_AFFIX.sub("", filled_name(span)))
+def tool_name(span: Span, keys: Keys) -> str:
+    return first_text(span.attributes, keys.tool_name) or phrases.TOOL_NAME_AFFIX.sub("", filled_name(span))
+
+
+def names_agree(outer: str, inner: str) -> bool:
+    """A client may put its name for the server before the tool's own name."""
+    return outer.replace("-", "_").endswith(inner.replace("-", "_")) or inner == "tools/call"
+
+
+def _mark_questions(reading: Reading) -> None:
+    asking = {
+        name for name in {call.name for call in reading.tool_calls} if name.lower().replace("_", "") in ASKING_TOOLS
+    }
+    for call in reading.tool_calls if asking else ():
+        if call.name in asking and call.span is not None:
+            for span in (call.span, *call.inner_spans):
+                reading.labels[span] = replace(reading.labels[span], phase=reading.labels[span].phase or Phase.WAITING)
 
 
 def _find_content(call: ToolCall, span: Span, keys: Keys) -> None:
@@ -67,6 +89,27 @@ def _find_content(call: ToolCall, span: Span, keys: Keys) -> None:
             call.arguments = parameters
     if call.result is None:
         call.result = event_value(span, RESULT_EVENTS)
+    if keys.input_messages or keys.output_messages:
+        _find_content_in_messages(call, span)
+    # Edits of one file differ in what they write, so its path stands for the arguments only beside a result.
+    if call.arguments is None and (main := keys.tool_command or (call.result is not None and keys.tool_file)):
+        call.arguments = {"command" if keys.tool_command else "file_path": first_value(span.attributes, main)}
+
+
+def _find_content_in_messages(call: ToolCall, span: Span) -> None:
+    """Strands and Gemini CLI put a tool's arguments and result where a model's messages go."""
+    if call.arguments is None:
+        call.arguments = next((one.text for one in input_messages(span) if one.kind == "tool_call" and one.text), None)
+    if call.result is not None:
+        return
+    report = structured(span.attributes.get("gen_ai.output.messages"))
+    if isinstance(report, dict) and isinstance(response := report.get("response"), dict):
+        call.result = dig(response, "responseParts.functionResponse.response") or response.get("resultDisplay")
+        if report.get("status") in ("error", "cancelled"):
+            told = (response.get("errorType"), response.get("resultDisplay"))
+            call.error = ": ".join(part for part in told if type(part) is str)[:LONGEST_ERROR] or report["status"]
+    elif answer := next((one for one in output_messages(span) if one.kind == "tool_result"), None):
+        call.result, call.error = answer.text, answer.text[:LONGEST_ERROR] or "failed" if answer.failed else None
 
 
 def _is_schema(parameters: dict[str, Any]) -> bool:
@@ -101,7 +144,7 @@ def _same_call(reading: Reading, outer: ToolCall, inner: ToolCall, span: int) ->
     if inner.call_id and outer.call_id:
         return inner.call_id == outer.call_id
     if reading.keys[span].mcp:
-        return outer.name.replace("-", "_").endswith(inner.name.replace("-", "_")) or inner.name == "tools/call"
+        return names_agree(outer.name, inner.name)
     if outer.name.partition(".")[0] != inner.name.partition(".")[0] or not (
         outer.name == inner.name or outer.name.partition(".")[0].endswith("Tool")
     ):
@@ -116,7 +159,7 @@ def _absorb(outer: ToolCall, inner: ToolCall, span: int, outer_error: str | None
     outer.mcp_server = outer.mcp_server or inner.mcp_server
     outer.arguments = inner.arguments if outer.arguments is None else outer.arguments
     outer.result = inner.result if outer.result is None else outer.result
-    if outer_error is None and (outer.error is None or error_in_result(outer.result) is None):
+    if outer.error is None or (outer_error is None and outer.inner_spans[1:] and not error_in_result(outer.result)):
         outer.error, outer.outcome = inner.error, inner.outcome
     elif inner.outcome is Outcome.INVALID_ARGS:
         outer.outcome = inner.outcome

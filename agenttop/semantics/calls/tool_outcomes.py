@@ -5,11 +5,12 @@ from typing import Any
 
 from agenttop.model.span import Span
 from agenttop.model.vocabulary import Kind, Outcome
-from agenttop.semantics.attributes import first_value, structured
-from agenttop.semantics.calls.failures import LONGEST_ERROR
+from agenttop.semantics.attributes import first_text, first_value, structured
+from agenttop.semantics.calls.failures import LONGEST_ERROR, is_last_act
 from agenttop.semantics.calls.payloads import unwrap_arguments, unwrap_result
 from agenttop.semantics.calls.records import ToolCall
 from agenttop.semantics.dialects import phrases
+from agenttop.semantics.dialects.events import REFUSAL
 from agenttop.semantics.dialects.keys import INVALID_ARGUMENT_FLAGS
 from agenttop.semantics.reading import Reading
 
@@ -21,6 +22,9 @@ _JSON_TYPES: dict[str, tuple[type, ...]] = {
     "array": (list,),
     "object": (dict,),
 }
+# What a framework or a shell says of a call, before its output or after it, is no longer than this.
+_LONGEST_NOTE = 200
+_MOST_WRAPPERS = 8
 _SCHEMA_FIELDS = ("parameters", "input_schema", "inputSchema")
 
 
@@ -58,11 +62,55 @@ def blames_arguments(error: str) -> bool:
 
 def error_in_result(recorded: Any) -> str | None:
     """A failure that the framework caught and handed to the model, leaving the span's status unset."""
-    if recorded is None or (type(recorded) is str and "rror" not in recorded):
+    if recorded is None or (type(recorded) is str and not _may_tell_of_failure(recorded)):
         return None
-    result = unwrap_result(recorded)
-    failed = result is not None and (result.failed or result.text.startswith(phrases.FRAMEWORK_FAILURES))
-    return (result.text[:LONGEST_ERROR] or "failed") if result and failed else None
+    if (result := unwrap_result(recorded)) is None or phrases.CONTROL_FLOW.match(result.text[:_LONGEST_NOTE]):
+        return None
+    if type(result.value) is str and (code := _stated_exit_code(result.value)):
+        return exited_with(code)
+    failed = result.failed or phrases.FAILURE_OPENING.match(result.text[:_LONGEST_NOTE])
+    return (result.text[:LONGEST_ERROR] or "failed") if failed else None
+
+
+def _may_tell_of_failure(text: str) -> bool:
+    for word in phrases.FAILURE_WORDS:
+        if word in text:
+            return True
+    return "alse" in text and phrases.NOT_OK.search(text) is not None
+
+
+def _stated_exit_code(text: str) -> int | None:
+    """The tool's own line comes first, if it has one there: the command's output may end with anything."""
+    found = phrases.EXIT_CODE_BEFORE.match(text) or phrases.EXIT_CODE_AFTER.search(
+        text, max(len(text) - _LONGEST_NOTE, 0)
+    )
+    return int(found[1]) if found else None
+
+
+def exited_with(code: object) -> str:
+    return f"exit code {code}"
+
+
+def error_around(reading: Reading, index: int) -> str | None:
+    """A failure that the tool's span does not admit: an exit code, a refusal, or an exception that ended its agent."""
+    span, keys = reading.trace.spans[index], reading.keys[index]
+    if (code := first_text(span.attributes, keys.exit_code)) not in (None, "0"):
+        return exited_with(code)
+    for part in (index, *reading.children.get(index, ())):
+        decision = first_text(reading.trace.spans[part].attributes, reading.keys[part].decision)
+        if decision and REFUSAL.match(decision) and (part == index or reading.labels[part].kind is Kind.WAIT):
+            return "denied"
+    raised = [event for event in span.events if event.name == "exception" and is_last_act(span, event)]
+    return _failure_above(reading, index, str(raised[-1].attributes.get("exception.message") or "")) if raised else None
+
+
+def _failure_above(reading: Reading, span: int, message: str) -> str | None:
+    for _ in range(_MOST_WRAPPERS if message else 0):
+        if (span := reading.parents[span]) < 0:
+            break
+        if message[:_LONGEST_NOTE] in reading.errors.get(span, ""):
+            return reading.errors[span]
+    return None
 
 
 def explain_failure(call: ToolCall, span: Span, schema: Any) -> None:

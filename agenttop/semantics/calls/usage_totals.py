@@ -19,10 +19,14 @@ def find_usage_totals(reading: Reading) -> None:
     if not reporting:
         return
     explained = reading.ancestors_of([call.span for call in reading.model_calls if call.usage.known])
+    answers = {call.response_id for call in reading.model_calls if call.usage.known and call.response_id}
     totals: dict[int, ModelCall] = {}
     for span in reversed(reading.order):
         if span in reporting and span not in explained and (total := read_call(reading, span)).usage.known:
-            totals[span] = total
+            if total.response_id in answers:
+                explained.add(span)  # Its calls are in another branch.
+            else:
+                totals[span] = total
         if span in totals or span in explained:
             explained.add(reading.parents[span])
     _cover_calls(reading, totals)

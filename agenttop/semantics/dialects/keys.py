@@ -22,10 +22,13 @@ FIRST_TOKEN_UNITS: dict[str, float | None] = {
     "ai.stream.msToFirstChunk": 1e-3,
     "time_to_first_token_ms": 1e-3,
     "ttft_ms": 1e-3,
+    "lk.response.ttft": 1,
     "gen_ai.latency.time_to_first_token": 1,
     "gen_ai.response.time_to_first_token": None,
     "gen_ai.server.time_to_first_token": None,
 }
+# Claude Code counts this one from the start of the last attempt.
+FROM_LAST_ATTEMPT = "ttft_ms"
 MILLISECOND_EMITTERS = ("strands", "langwatch")
 SECOND_EMITTERS = ("openlit",)
 FIRST_TOKEN_EVENTS = frozenset(
@@ -55,6 +58,9 @@ FAILURE_FLAGS: dict[str, tuple[str, ...]] = {
     "gen_ai.task.status": ("failure",),
     "gen_ai.tool.execution.success": ("false",),
     "success": ("false",),
+    "lk.function_tool.is_error": ("true",),
+    "tool.success": ("false",),
+    "tool.status": ("error", "failed", "failure", "denied"),
     "logfire.level_num": tuple(str(level) for level in range(17, 25)),
 }
 INVALID_ARGUMENT_FLAGS = {
@@ -70,19 +76,23 @@ INPUT_EVENT_ROLES = {f"gen_ai.{role}.message": role for role in ("system", "user
 OUTPUT_EVENT = "gen_ai.choice"
 # (event name, attribute) pairs that hold a tool's arguments and result.
 ARGUMENT_EVENTS = (("gen_ai.tool.message", "content"), ("data.input", "input"))
-RESULT_EVENTS = (("gen_ai.choice", "message"), ("data.output", "response"))
-TOOL_RESULT_EVENT = "codex.tool_result"
+RESULT_EVENTS = (
+    *(("gen_ai.choice", "message"), ("data.output", "response")),
+    *(("tool.output", "output"), ("tool.output", "content"), ("tool.output", "diff")),
+)
 # LlamaIndex's own tracing keeps a call's model and prompt in this event.
 START_EVENT, START_EVENT_MODEL, START_EVENT_PROMPT = "LLMChatStartEvent", "model_dict.model_name", "messages"
 
 # Frameworks put their own prefix before these endings. Such keys rank after the listed ones.
 SUFFIXES: dict[str, Names] = {
-    "tool_name": (".tool.name",),
-    "tool_arguments": (".tool.input", ".tool.arguments", ".tool.args"),
-    "tool_result": (".tool.output", ".tool.result"),
+    "tool_name": (".tool.name", "function_tool.name"),
+    "tool_call_id": (".tool.call_id", "function_tool.id"),
+    "decision": (".permission.result", ".permission.decision", ".approval.decision"),
+    "tool_arguments": (".tool.input", ".tool.arguments", ".tool.args", "function_tool.arguments"),
+    "tool_result": (".tool.output", ".tool.result", "function_tool.output"),
     "failure_text": (".tool.error",),
-    "input_messages": (".llm.input", ".agent.input"),
-    "output_messages": (".llm.output", ".agent.output"),
+    "input_messages": (".llm.input", ".agent.input", ".agent_run.input"),
+    "output_messages": (".llm.output", ".agent.output", ".agent_run.output"),
     "raw_response": (".llm.output",),
 }
 
@@ -110,18 +120,20 @@ class Keys(Struct, frozen=True):
     response_id: Names = _keys("~response.id ai.response.id")
     streamed: Names = _keys("~request.stream llm.is_streaming ~is_streaming ~request.is_stream")
     finish_reason: Names = _keys(
-        "~response.finish_reasons ai.response.finishReason llm.finish_reason ~completion.0.finish_reason stop_reason"
+        "~response.finish_reasons ai.response.finishReason llm.finish_reason ~completion.0.finish_reason stop_reason "
+        "anthropic.message.stop_reason finish_reason ~response.finish_reason ~response.stop_reason "
+        "llm.response.finish_reason"
     )
 
     input_tokens: Names = _keys(
         "~usage.input_tokens ~usage.prompt_tokens llm.token_count.prompt ai.usage.inputTokens ai.usage.promptTokens "
         "ai.usage.tokens llm.usage.prompt_tokens input_tokens ~aggregated_usage.input_tokens "
-        "codex.turn.token_usage.input_tokens"
+        "codex.turn.token_usage.input_tokens input_token_count"
     )
     output_tokens: Names = _keys(
         "~usage.output_tokens ~usage.completion_tokens llm.token_count.completion ai.usage.outputTokens "
         "ai.usage.completionTokens llm.usage.completion_tokens output_tokens ~aggregated_usage.output_tokens "
-        "codex.turn.token_usage.output_tokens"
+        "codex.turn.token_usage.output_tokens output_token_count"
     )
     total_tokens: Names = _keys("~usage.total_tokens llm.token_count.total llm.usage.total_tokens ai.usage.totalTokens")
     cached_tokens: Names = _keys(
@@ -153,11 +165,12 @@ class Keys(Struct, frozen=True):
     cost_object: Names = _keys("langfuse.observation.cost_details mlflow.llm.cost")
 
     first_token: Names = tuple(FIRST_TOKEN_UNITS)
-    first_token_instant: Names = _keys("langfuse.observation.completion_start_time")
+    first_token_instant: Names = _keys("langfuse.observation.completion_start_time mastra.completion_start_time")
     queue_seconds: Names = _keys("~latency.time_in_queue")
     prefill_seconds: Names = _keys("~latency.time_in_model_prefill")
     http_method: Names = _keys("http.request.method http.method")
     http_status: Names = _keys("http.response.status_code http.status_code")
+    http_path: Names = _keys("url.path http.route http.target url.full http.url")
     resend_count: Names = _keys("http.request.resend_count http.resend_count")
 
     system_prompt: Names = _keys("~system_instructions")
@@ -180,19 +193,25 @@ class Keys(Struct, frozen=True):
         "~tool.name tool.name ai.toolCall.name tool_name mcp.tool.name traceloop.entity.name nat.subspan.name"
     )
     tool_call_id: Names = _keys(
-        "~tool.call.id ai.toolCall.id tool.id tool_call.id tool_use_id call_id "
+        "~tool.call.id ai.toolCall.id tool.id tool_call.id tool_use_id call_id ~tool.call_id tool.call_id "
         "traceloop.association.properties.lc_tool_call_id langfuse.observation.metadata.tool_call_id"
     )
     tool_arguments: Names = _keys(
         "~tool.call.arguments ai.toolCall.args ai.toolCall.input tool_arguments gcp.vertex.agent.tool_call_args "
         "~tool.args ~tool.input input.value traceloop.entity.input langfuse.observation.input mlflow.spanInputs "
-        "~prompt input"
+        "~prompt input tool_input"
     )
     tool_result: Names = _keys(
         "~tool.call.result ai.toolCall.result ai.toolCall.output tool_response gcp.vertex.agent.tool_response "
         "~tool.output output.value traceloop.entity.output langfuse.observation.output mlflow.spanOutputs "
         "~completion output"
     )
+    # Claude Code's spans hold only the main argument: a whole command, or the file that a tool read or changed.
+    tool_command: Names = _keys("full_command")
+    tool_file: Names = _keys("file_path")
+    exit_code: Names = _keys("process.exit.code exit_code tool.exit_code")
+    decision: Names = _keys("decision")
+    hook: Names = _keys("hook_event hook_name hook.event hook.name")
     tool_schema: Names = _keys("tool.parameters ~tool.json_schema tool.json_schema")
     step_summary: Names = _keys("llamaindex.step.input_summary")
     mcp: Names = _keys("mcp.method.name mcp.session.id mcp.server.name")

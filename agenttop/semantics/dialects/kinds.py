@@ -14,6 +14,8 @@ class Trait(Enum):
     SYNTHETIC = auto()
     # The running part of the tool call above it.
     TOOL_BODY = auto()
+    # A stage of the model call that runs at the same time, wherever it hangs.
+    CALL_PART = auto()
 
 
 class Label(Struct, frozen=True, gc=False):
@@ -28,6 +30,9 @@ PROMPT, WAIT, OTHER = Label(Kind.PROMPT), Label(Kind.WAIT), Label(Kind.OTHER)
 PLAN = Label(Kind.WORKFLOW, trait=Trait.PLAN)
 SYNTHETIC = Label(Kind.OTHER, trait=Trait.SYNTHETIC)
 TOOL_BODY = Label(Kind.TOOL, trait=Trait.TOOL_BODY)
+CALL_PART = Label(Kind.OTHER, trait=Trait.CALL_PART)
+# A user's script that runs around a tool call. Its time is its own, and so are its errors.
+HOOK = Label(Kind.OTHER, Phase.OTHER)
 
 
 def _table(*rows: tuple[Label, str]) -> dict[str, Label]:
@@ -47,14 +52,16 @@ _TYPES = _table(
     (OTHER, "guardrail evaluator parser memory"),
 )
 _OPERATIONS = _table(
-    (LLM, "chat text_completion generate_content completion responses call_llm"),
+    (LLM, "chat text_completion generate_content completion responses call_llm llm_call acompletion aresponses"),
     (EMBEDDING, "embeddings embedding embed"),
     (RETRIEVAL, "retrieval retrieve vectordb vector_db_retrieve"),
     (RERANK, "rerank"),
-    (TOOL, "execute_tool mcp_tool_call"),
-    (AGENT, "invoke_agent"),
+    (TOOL, "execute_tool mcp_tool_call tool_call"),
+    (AGENT, "invoke_agent agent_call user_prompt system_prompt"),
     (WORKFLOW, "invoke_workflow create_agent execute_task agent_step execute_event_loop_cycle invoke_graph"),
+    (WORKFLOW, "schedule_tool_calls model_generation model_step"),
     (PLAN, "plan"),
+    (HOOK, "execute_hook"),
 )
 _VERCEL = _table(
     (LLM, "ai.generatetext.dogenerate ai.streamtext.dostream ai.generateobject.dogenerate ai.streamobject.dostream"),
@@ -63,12 +70,14 @@ _VERCEL = _table(
     (TOOL, "ai.toolcall"),
     (AGENT, "ai.generatetext ai.streamtext ai.generateobject ai.streamobject"),
 )
+# Claude Code's span types, which Qwen Code uses too.
 _CLAUDE_CODE = _table(
     (LLM, "llm_request"),
     (TOOL, "tool"),
     (TOOL_BODY, "tool.execution"),
     (WAIT, "tool.blocked_on_user"),
-    (AGENT, "interaction"),
+    (AGENT, "interaction subagent"),
+    (HOOK, "hook"),
 )
 
 # The first key with a listed value decides. A library's own key precedes the standard one, which some fill in wrongly.
@@ -80,11 +89,14 @@ BY_ATTRIBUTE: dict[str, dict[str, Label]] = {
     "mlflow.spanType": _TYPES,
     "nat.span.kind": _TYPES,
     "ai.operationId": _VERCEL,
+    "mastra.span.type": _table((LLM, "model_inference"), (CALL_PART, "model_chunk")),
     "gen_ai.operation.name": _OPERATIONS,
     "llm.request.type": _OPERATIONS,
     "traceloop.span.kind": _TYPES,
     "mcp.method.name": {"tools/call": TOOL},
     "span.type": _CLAUDE_CODE | _table((LLM, "inference"), (TOOL, "agentic.tool.invocation")),
+    # LiteLLM's own stages.
+    "service": _table((CALL_PART, "router self")),
     "db.system": _table((RETRIEVAL, "chroma chromadb pinecone qdrant weaviate milvus lancedb marqo")),
 }
 # NeMo Agent Toolkit lets a team choose the prefix of its kind key.
@@ -98,7 +110,7 @@ MISLABELLED_SUFFIXES = {"._prepare_chat_with_tools": PROMPT, "FunctionTool.task"
 BY_NAME: tuple[tuple[re.Pattern[str], Label], ...] = tuple(
     (re.compile(pattern, re.DOTALL), label)
     for pattern, label in (
-        *((re.escape(f"claude_code.{name}"), label) for name, label in _CLAUDE_CODE.items()),
+        *((rf"[\w-]+[_-](code|cli)\.{re.escape(name)}", label) for name, label in _CLAUDE_CODE.items()),
         *((f"(?i){re.escape(name)}", label) for name, label in _VERCEL.items()),
         (r"litellm_request|raw_gen_ai_request|call_llm|llm_request|run_sampling_request", LLM),
         (r"(generate_content|text_completion)( .*)?", LLM),
@@ -107,6 +119,11 @@ BY_NAME: tuple[tuple[re.Pattern[str], Label], ...] = tuple(
         (r"invocation( .*)?|running \d* ?tools?|Received Proxy Server Request", WORKFLOW),
         (r"workflow\..*|(executor|edge_group)\.process.*", WORKFLOW),
         (r"(prefill|decode)_waiting", WAIT),
+        # A person is asked.
+        (r"(?i)([\w-]+[. ])*(permission([._](ask|request|wait|prompt))?|blocked_on_user|elicitation/create)", WAIT),
+        (r"(?i)([\w-]+[. ])*(a?wait(ing)?|request)[_ .](for[_ ])?(\w+[_ ])?(approval|permissions?|confirmation)", WAIT),
+        (r"(?i)([\w-]+[. ])*((human|user|tool)[_ .](approval|confirmation)|approval([_ .](wait|request))?)", WAIT),
+        (r"execute_hook( .*)?", HOOK),
         # Logfire leaves the placeholders in its span names.
         (r"(Responses API|Chat [Cc]ompletion|Completion|Message) with \{.*", LLM),
         (r"Embedding Creation with \{.*", EMBEDDING),
@@ -128,6 +145,11 @@ AGENT_RUN_NAME = re.compile(r"[A-Z]\w*Agent\.(run|workflow)")
 PROMPT_TEMPLATE_NAME = re.compile(r"(execute_task )?\w*PromptTemplate(\.task)?")
 PLANNING_NAME = re.compile(
     r"(?i)(\w+_(task|tool|agent) )?((re)?plan(ner|ning|_step)?|(make|update)_plan|write_todos|todowrite)(\.task)?"
+)
+
+# Tools that only wait for a person's answer. In lower case, and without underscores.
+ASKING_TOOLS = frozenset(
+    {"askuser", "askuserquestion", "askhuman", "human", "humaninput", "requestuserinput", "requestapproval"}
 )
 
 # LangGraph's name for the node that calls the model.

@@ -9,7 +9,7 @@ INVALID_ARGUMENTS = re.compile(
     r"|(missing|unexpected) (\d+ )?(required |keyword |positional )+(arg|param|propert|field)"
     r"|mandatory input parameters|did not match expected schema|(parse|parsing) (tool |function )?arguments"
     r"|error invoking tool .* with kwargs|argument parsing failed|is expected to be parsed to"
-    r"|has type '\w+' but should be"
+    r"|has type '\w+' but should be|must have required property"
 )
 RATE_LIMIT = re.compile(r"\b429\b|rate.?limit|too many requests|resource.?exhausted|throttl", re.IGNORECASE)
 TIMEOUT = re.compile(r"\b(408|504)\b|timed?.?out|deadline.?exceeded", re.IGNORECASE)
@@ -20,8 +20,45 @@ SERVER_ERROR = re.compile(
     re.IGNORECASE,
 )
 
+CANCELLED = re.compile(r"cancel|abort|GeneratorExit|client (disconnect|closed)", re.IGNORECASE)
+# In a lower-cased finish reason.
+TOKEN_LIMIT = re.compile(r"\blength\b|max_?(output_|completion_)?tokens|context_window_exceeded")
+# Anthropic's first event of a stream already counts a few output tokens.
+TOKENS_IN_FIRST_EVENT = 8
+
+# Exceptions and results by which a framework pauses a run for a person, defers a call, or hands over to another agent.
+CONTROL_FLOW = re.compile(
+    r"(\w+\.)*((Graph|Node|Tool|Agent|Human|Workflow)Interrupt\w{0,9}|InterruptException|GraphBubbleUp|ParentCommand"
+    r"|CallDeferred|\w*(Approval|Confirmation|Input)(Required|Pending|Needed)\w{0,9}|HumanFeedbackPending"
+    r"|(Workflow|Run|Step|Agent|Tool|Flow)(Suspen(ded|sion)|Paused?)\w{0,9}|WaitingForEvent|\w*BreakpointException"
+    r"|(Agent)?Hand[oO]ff(Exception|Signal|Request(ed)?)?|ContinueAsNew\w{0,5})(?=[:(]|$)"
+    r"|[(\[]*Interrupt\(value=|Command\((graph|update|goto)="
+    r"|.{0,12}This tool call requires confirmation"
+)
+
 # What frameworks hand to the model in place of a result, at times without marking the span.
 FRAMEWORK_FAILURES = ("An error occurred while running the tool", "Error executing tool", "Error invoking tool")
+# How a result begins that says the call failed or was refused.
+FAILURE_OPENING = re.compile(
+    rf"\s*({'|'.join(FRAMEWORK_FAILURES)}|<tool_use_error>|Traceback \(most recent call last\)"
+    r"|(\w*Error|ERROR|error|MCP error -?\d+): (?!\(?[Nn]one\b|0\b|null\b|false\b)"
+    r"|The user (doesn't want to|denied|rejected)|Tool (call |execution )?(was )?(denied|rejected|not approved))"
+)
+# A result with none of these says nothing of failure, and is not parsed.
+FAILURE_WORDS = ("rror", "RROR", "xit", "Traceback", "eturn", "fail", "denied", "rejected", "not approved", "doesn't")
+NOT_OK = re.compile(r"(?:ok|success)\\?['\"]: ?[fF]alse")
+# A shell tool states the exit code on a line of its own, before the command's output or after it.
+EXIT_CODE_BEFORE = re.compile(
+    r"(?:(?:Chunk ID|Wall time|Command): [^\n]*\n)*"
+    r"(?:Exit [Cc]ode:? |Process exited with code |<returncode>)(-?\d{1,9})\b"
+)
+EXIT_CODE_AFTER = re.compile(
+    r"(?:^|\n)(?:[Ee]xit [Cc]ode:? |Command (?:exited|failed) with (?:exit )?code |[<\[][\w :]{0,40} with exit code )"
+    r"(-?\d{1,9})[>\].]?(?:\s+(?:(?:Signal|Background PIDs|Process Group PGID): [^\n]*|</\w+>))*\s*\Z"
+)
+# What a shell tool adds that differs on every run of the same command.
+SHELL_STAMP_WORDS = ("Wall time: ", "PGID: ", "<shellId: ")
+SHELL_STAMPS = re.compile(r"^(?:Chunk ID|Wall time|Process Group PGID): [^\n]*\n?|(?<=<)shellId: \w+ ", re.MULTILINE)
 # Looser, for calls that have no span and so no status.
 FAILURE_RESPONSE = re.compile(r"\s*(Call id: \S+\s+)?(\w*(Error|Exception)\b|error:|An error occurred|Traceback \()")
 
@@ -48,4 +85,12 @@ TOOL_CLASS_NAME = re.compile(r"[A-Z]\w*Tool(\.\w+)?")
 PLACEHOLDER = re.compile(r"\{([\w.]+)(?:![rs])?\}")
 # A function that returns a stream, such as `OpenAI.astream_chat`.
 STREAM_FUNCTION = re.compile(r"[._]a?stream(_\w+)?$")
+# The end of the path of a request to a model.
+MODEL_ENDPOINT = re.compile(
+    r"(/(completions|responses|v1/messages|converse|converse-stream|invoke-with-response-stream|api/(chat|generate))"
+    r"|/model/[^/]+/invoke|:(stream)?([gG]enerateContent|[rR]awPredict))/?($|\?)"
+)
+# The `call_type` of LiteLLM's span for a request to the provider begins with this.
+LITELLM_REQUEST = "post <- "
+WAITS_FOR_TOOLS = re.compile(r"wait|blocking|drain|handle_tool", re.IGNORECASE)
 MODEL_IN_NAME = re.compile(r"(?:chat|generate_content|text_completion|embeddings) (\S+)")

@@ -12,6 +12,7 @@ from agenttop.semantics.reading import ROUNDING_NS, Reading, Repair
 # No answer asks for more tools than this, and the bound keeps very wide traces linear.
 _MOST_TOOLS = 128
 _CLOSING_NS = 25 * NS_PER_MS
+_SHORTEST_ANSWER_NS = 300 * NS_PER_MS
 
 
 def end_held_open_calls(reading: Reading) -> None:
@@ -29,10 +30,22 @@ def end_held_open_calls(reading: Reading) -> None:
             if first < len(starts[parent]) and starts[parent][first] < call.end_ns - ROUNDING_NS:
                 cut = _start_of_awaited_tools(reading, call, siblings[parent][first : first + _MOST_TOOLS])
         if cut is not None and answering_from - ROUNDING_NS < cut < call.end_ns - ROUNDING_NS:
-            call.end_ns = max(cut, answering_from)
-            for span in call.spans:
-                reading.ends[span] = max(min(reading.ends[span], call.end_ns), reading.starts[span])
-            reading.note(Repair.HELD_OPEN, call.span)
+            _end_at(reading, call, max(cut, answering_from))
+
+
+def _end_at(reading: Reading, call: ModelCall, end_ns: int) -> None:
+    """The spans between the call and its tools were held open with it."""
+    call.end_ns = end_ns
+    parts = [call.span]
+    for part in parts:
+        reading.ends[part] = max(min(reading.ends[part], end_ns), reading.starts[part])
+        parts += (
+            child
+            for child in reading.children.get(part, ())
+            if reading.labels[child].kind not in (Kind.TOOL, Kind.AGENT)
+            and (child in call.inner_spans or (reading.starts[child] <= end_ns and child in reading.children))
+        )
+    reading.note(Repair.HELD_OPEN, call.span)
 
 
 def _first_nested_step(reading: Reading) -> dict[int, int]:
@@ -42,10 +55,20 @@ def _first_nested_step(reading: Reading) -> dict[int, int]:
         return {}
     above = reading.nearest_above(Kind.LLM, Kind.TOOL, Kind.AGENT)
     began: dict[int, int] = {}
+    ended: dict[int, int] = {}
     for step in reading.of_kind(Kind.TOOL, Kind.AGENT):
         if above[step] in call_of:
-            began.setdefault(call_of[above[step]], reading.starts[step])
-    return began
+            call = call_of[above[step]]
+            began.setdefault(call, reading.starts[step])
+            ended[call] = max(ended.get(call, 0), reading.ends[step])
+    return {call: start for call, start in began.items() if not _answers_after(reading, call, start, ended[call])}
+
+
+def _answers_after(reading: Reading, span: int, first_tool_ns: int, last_tool_ns: int) -> bool:
+    """The span covers a whole loop, and the model went on after its tools. Its own time is then all the model's."""
+    finish = first_value(reading.trace.spans[span].attributes, reading.keys[span].finish_reason)
+    after, before = reading.ends[span] - last_tool_ns, first_tool_ns - reading.starts[span]
+    return after > max(_SHORTEST_ANSWER_NS, before // 4) and "tool" not in str(finish).lower()
 
 
 def _start_of_awaited_tools(reading: Reading, call: ModelCall, later_tools: list[ToolCall]) -> int | None:

@@ -2,7 +2,7 @@
 
 from agenttop.model.span import NS_PER_MS
 from agenttop.model.vocabulary import Kind
-from agenttop.semantics.attributes import first_text
+from agenttop.semantics.calls.call_ids import shared_id
 from agenttop.semantics.calls.records import ModelCall
 from agenttop.semantics.reading import Reading, Repair
 from agenttop.semantics.repairs.closed_early import closed_early
@@ -17,7 +17,8 @@ _MOST_CANDIDATES = 32
 def merge_twins(reading: Reading) -> None:
     """The later span is timed under the earlier one."""
     spans, calls = reading.trace.spans, reading.model_calls
-    if len({spans[call.span].origin.scope for call in calls}) < 2:
+    ids = [call.response_id for call in calls if call.response_id]
+    if len({spans[call.span].origin.scope for call in calls}) < 2 and len(set(ids)) == len(ids):
         return
     holders, model_above = reading.ancestors_of([call.span for call in calls]), reading.nearest_above(Kind.LLM)
     kept: list[ModelCall] = []
@@ -40,6 +41,8 @@ def merge_twins(reading: Reading) -> None:
 
 def _likeness(reading: Reading, wider: ModelCall, call: ModelCall) -> int:
     """0 for different calls; otherwise higher for stronger evidence."""
+    if call.start_ns < wider.end_ns and (answer := shared_id(reading, call)) and answer == shared_id(reading, wider):
+        return 4
     if not _libraries(reading, wider).isdisjoint(_libraries(reading, call)):
         return 0
     early = closed_early(reading, wider)
@@ -48,7 +51,7 @@ def _likeness(reading: Reading, wider: ModelCall, call: ModelCall) -> int:
     starts_with = call.start_ns - (wider.end_ns if early else wider.start_ns) <= 2 * _TOLERANCE_NS
     mine, theirs = wider.usage, call.usage
     if starts_with or call.duration_ns * 2 >= wider.duration_ns:
-        if (answer := _response_id(reading, call)) and answer == _response_id(reading, wider):
+        if call.response_id and call.response_id == wider.response_id:
             return 3
         if mine.known and (mine.input, mine.output) == (theirs.input, theirs.output):
             return 2
@@ -61,11 +64,6 @@ def _likeness(reading: Reading, wider: ModelCall, call: ModelCall) -> int:
 
 def _libraries(reading: Reading, call: ModelCall) -> set[str]:
     return {reading.trace.spans[span].origin.scope for span in call.spans}
-
-
-def _response_id(reading: Reading, call: ModelCall) -> str | None:
-    ids = (first_text(reading.trace.spans[span].attributes, reading.keys[span].response_id) for span in call.spans)
-    return next(filter(None, ids), None)
 
 
 def _same_model(mine: str | None, theirs: str | None) -> bool:

@@ -1,0 +1,33 @@
+"""Answers that began and did not end as they should."""
+
+from agenttop.model.vocabulary import Split
+from agenttop.semantics.attributes import first_value
+from agenttop.semantics.calls.records import Ending, ModelCall
+from agenttop.semantics.dialects import phrases
+from agenttop.semantics.reading import Reading
+
+
+def find_early_endings(reading: Reading) -> None:
+    silent, any_reason = [], False
+    for call in reading.model_calls:
+        reason = _finish_reason(reading, call) if call.inner_spans or reading.keys[call.span].finish_reason else None
+        if reason is not None and phrases.TOKEN_LIMIT.search(reason):
+            call.ended_early = Ending.TOKEN_LIMIT
+        elif call.error is not None:
+            if call.split is Split.MEASURED:
+                call.ended_early = Ending.CANCELLED if phrases.CANCELLED.search(call.error) else Ending.BROKEN_STREAM
+        elif reason is not None:
+            any_reason = True
+        elif call.split is Split.MEASURED and (call.usage.output or 0) <= phrases.TOKENS_IN_FIRST_EVENT:
+            silent.append(call)
+    # A stream with no finish reason and no count of its output was dropped, if this emitter records reasons at all.
+    for call in silent if any_reason else ():
+        if call.span not in reading.trace.unfinished:
+            call.ended_early = Ending.CANCELLED
+
+
+def _finish_reason(reading: Reading, call: ModelCall) -> str | None:
+    for span in call.spans:
+        if reason := first_value(reading.trace.spans[span].attributes, reading.keys[span].finish_reason):
+            return str(reason).lower()
+    return None
