@@ -1,18 +1,19 @@
 """`profile` and `diff`, on a day of simulated support traffic."""
 
 import random
-from contextlib import closing
 from itertools import count
 
 from agenttop.config.settings import Settings
 from agenttop.fleet.diff.compare import compare
 from agenttop.fleet.diff.sampling import sample_of
-from agenttop.fleet.profile.collect import build_profile
-from agenttop.fleet.profile.result import Question
-from agenttop.fleet.profile.shelf import Shelf
+from agenttop.fleet.diff.sides import ComparedSides
+from agenttop.fleet.profile.result import Question, build_profile
 from agenttop.fleet.profile.what_if import Change
 from agenttop.model.assembly import assemble
 from agenttop.model.span import Span
+from agenttop.runs.filters import Filters
+from agenttop.runs.repository import database_of
+from agenttop.runs.run_set import RunSet
 from agenttop.tui.diff.screen import DiffScreen
 from agenttop.tui.profile.screen import ProfileScreen
 from agenttop.tui.shell.app import BaseApp
@@ -93,19 +94,20 @@ def ticket(chance, start_ms, search_ms):
 def day(number, search_ms, question=None):
     chance = random.Random(number)
     starts = (EPOCH_MS + (number + run / RUNS) * DAY_MS for run in range(RUNS))
-    return build_profile((ticket(chance, start, search_ms) for start in starts), Settings(), question)
+    return build_profile(
+        RunSet(database_of((ticket(chance, start, search_ms) for start in starts), Settings()), Filters()), question
+    )
 
 
 async def shoot(camera):
     before, after = day(0, 1500), day(1, 2200, Question(what_if=(Change("web_search", 0.5),)))
     comparison, labels = compare(sample_of(before), sample_of(after)), ("48h..24h", "24h..now")
-    with closing(Shelf()) as shelf:
-        for name, size, keys in PROFILE_PICTURES:
-            async with camera.open(BaseApp(lambda: ProfileScreen(after, shelf, Settings(), ())), size) as pilot:
-                await pilot.press(*keys.split())
-                await pilot.pause(0.2)
-                await camera.save(pilot, name)
-        app = BaseApp(lambda: DiffScreen(comparison, labels, (shelf, shelf), Settings(), ()))
-        async with camera.open(app, (110, 26)) as pilot:
+    for name, size, keys in PROFILE_PICTURES:
+        async with camera.open(BaseApp(lambda: ProfileScreen(after)), size) as pilot:
+            await pilot.press(*keys.split())
             await pilot.pause(0.2)
-            await camera.save(pilot, "diff")
+            await camera.save(pilot, name)
+    app = BaseApp(lambda: DiffScreen(ComparedSides(comparison, (before.runs, after.runs)), labels, ()))
+    async with camera.open(app, (110, 26)) as pilot:
+        await pilot.pause(0.2)
+        await camera.save(pilot, "diff")

@@ -1,88 +1,73 @@
-"""Reads the two sides of `diff` into a comparison."""
+"""From the arguments of `diff` to its two sides."""
 
 import os
 import re
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from agenttop.analysis.timing.speeds import Speeds
-from agenttop.cli.inputs import Inputs, Notify
+from agenttop.cli.inputs import Inputs
 from agenttop.cli.options import SourceOptions
-from agenttop.cli.profiling import read_profile
+from agenttop.cli.profiling import refuse_baselines
 from agenttop.cli.targets import is_link, is_path
-from agenttop.fleet.baseline import is_baseline, load_baseline
-from agenttop.fleet.diff.compare import Comparison, compare
-from agenttop.fleet.diff.sample import Sample
-from agenttop.fleet.diff.sampling import sample_of
-from agenttop.fleet.profile.result import Question
-from agenttop.fleet.profile.shelf import Shelf
-from agenttop.fleet.search import Filters
-from agenttop.model.errors import InputError, TraceNotFoundError
-from agenttop.model.text import one_line
+from agenttop.fleet.baseline import is_baseline
+from agenttop.fleet.diff.sides import Side
+from agenttop.model.errors import InputError
+from agenttop.runs.conditions import Condition, format_line
+from agenttop.runs.filters import Filters
+from agenttop.runs.repository import Repository
 from agenttop.runs.times import parse_moment
-from agenttop.sources.files.load import Progress
 from agenttop.sources.files.paths import STDIN
 
 # Either end may be left open. A path such as ../runs or a/../b is none.
 _WINDOW = re.compile(r"([^/\\]*?)\.\.([^/\\]*)")
 
-
-class Side(Struct, frozen=True):
-    """What BASE or NEW names: a baseline, or else traces."""
-
-    label: str
-    baseline: Path | None
-    inputs: Inputs
-    filters: Filters
-
-    @classmethod
-    def parse(cls, written: str, sources: SourceOptions, filters: Filters) -> "Side":
-        """Ids and time windows are looked up in `sources`."""
-        if not (is_link(written) or os.path.lexists(written)) and (window := _window(written)):
-            return cls(written, None, Inputs.of([], sources), replace(filters, since_ns=window[0], until_ns=window[1]))
-        inputs = Inputs.of([written], replace(sources, files=None) if is_path(written) else sources)
-        # A link may hold a password.
-        label = "a link" if is_link(written) else "standard input" if written == STDIN else written
-        return cls(label, Path(written) if is_baseline(written) else None, inputs, filters)
-
-    def read(self, lent: Speeds, progress: Progress | None, notify: Notify, shelf: Shelf | None = None) -> Sample:
-        if self.baseline is not None:
-            return load_baseline(self.baseline)
-        try:
-            # A trace that runs across the border of two windows belongs to the one in which it began.
-            since_ns = self.filters.since_ns
-            return sample_of(
-                read_profile(self.inputs, self.filters, Question(), lent, progress, notify, shelf, since_ns)
-            )
-        except TraceNotFoundError as error:
-            raise TraceNotFoundError(f"{one_line(self.label)}: {error}") from None
+Cohort = Sequence[Condition]
 
 
-def check_sides(base: Side, new: Side) -> None:
-    if STDIN in base.inputs.paths and STDIN in new.inputs.paths:
-        raise InputError("standard input can serve only one side; name a file with --file, or a backend")
+def parse_sides(
+    written: Sequence[str],
+    cohorts: tuple[Cohort, Cohort],
+    sources: SourceOptions,
+    filters: Filters,
+    keep_spans: bool = False,
+) -> tuple[Side, Side]:
+    """With cohorts, one argument or none serves both sides. Sides with one source share it, so it is read once."""
+    if len(written) < 2 and not any(cohorts):
+        raise InputError("name BASE and NEW, or two cohorts of one source with --base-where and --new-where")
+    repositories: dict[tuple[str, ...], Repository] = {}
+
+    def side(argument: str | None, cohort: Cohort, other_cohort: Cohort) -> Side:
+        name, inputs, own_filters = _named(argument, sources, filters)
+        label = " ".join(filter(None, [name if len(written) == 2 else "", format_line(cohort)])) or "all runs"
+        if not cohort and len(written) < 2 and len(other_cohort) == 1:
+            cohort = [other_cohort[0].opposite]
+            label = format_line(cohort)
+        if argument is not None and is_baseline(argument):
+            return Side(label, Path(argument), own_filters.narrowed(*cohort))
+        refuse_baselines(inputs)
+        key = (*inputs.paths, *inputs.trace_ids)
+        if STDIN in key and any(STDIN in other and (other != key or not any(cohorts)) for other in repositories):
+            raise InputError("standard input can serve only one side; name a file with --file, or a backend")
+        if key not in repositories:
+            repositories[key] = inputs.repository(keep_spans=keep_spans)
+        return Side(label, repositories[key], own_filters.narrowed(*cohort))
+
+    base, new = (written[0], written[-1]) if written else (None, None)
+    return side(base, *cohorts), side(new, *reversed(cohorts))
 
 
-def read_comparison(
-    base: Side, new: Side, progress: Progress | None, notify: Notify, shelves: tuple[Shelf, Shelf] | None = None
-) -> Comparison:
-    """The base lends its fitted speeds to new traces that are too few for a fit of their own."""
-
-    def read(side: Side, half: int, lent: Speeds) -> Sample:
-        def advance(done: int, total: int) -> None:
-            if progress:
-                progress(half * total + done, 2 * total)
-
-        def tell(message: str) -> None:
-            notify(f"{('base', 'new')[half]}: {message}")
-
-        return side.read(lent, advance, tell, shelves[half] if shelves else None)
-
-    before = read(base, 0, {})
-    return compare(before, read(new, 1, before.speeds))
+def _named(argument: str | None, sources: SourceOptions, filters: Filters) -> tuple[str, Inputs, Filters]:
+    """Ids and time windows are looked up in `sources`."""
+    if argument is None:
+        return "", Inputs.of([], sources), filters
+    if not (is_link(argument) or os.path.lexists(argument)) and (window := _window(argument)):
+        return argument, Inputs.of([], sources), replace(filters, since_ns=window[0], until_ns=window[1])
+    # A link may hold a password.
+    name = "a link" if is_link(argument) else "standard input" if argument == STDIN else argument
+    return name, Inputs.of([argument], replace(sources, files=None) if is_path(argument) else sources), filters
 
 
 def _window(written: str) -> tuple[int | None, int | None] | None:

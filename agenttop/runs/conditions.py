@@ -50,6 +50,11 @@ class Operator(StrEnum):
     AT_MOST = "<="
 
 
+_OPPOSITES = {
+    Operator(one): Operator(other)
+    for pair in (("=", "!="), ("~", "!~"), (">", "<="), ("<", ">="))
+    for one, other in (pair, pair[::-1])
+}
 COMPARISONS: dict[Operator, Callable[[float, float], bool]] = {
     Operator.ABOVE: float.__gt__,
     Operator.AT_LEAST: float.__ge__,
@@ -91,6 +96,10 @@ class Condition(Struct, frozen=True):
     @property
     def negated(self) -> bool:
         return self.operator in (Operator.IS_NOT, Operator.LACKS)
+
+    @property
+    def opposite(self) -> "Condition":
+        return Condition(self.key, _OPPOSITES[self.operator], self.value)
 
     @property
     def literal(self) -> str | None:

@@ -6,8 +6,11 @@ from dataclasses import dataclass, field
 from agenttop.config.settings import Settings
 from agenttop.fleet.diff.compare import compare
 from agenttop.fleet.diff.sampling import sample_of
-from agenttop.fleet.profile.collect import build_profile
+from agenttop.fleet.profile.result import build_profile
 from agenttop.formats.otlp.encoding import encode_otlp_json
+from agenttop.runs.filters import Filters
+from agenttop.runs.repository import database_of
+from agenttop.runs.run_set import RunSet
 from tests.support import agent, chat, group_traces, tool
 
 SECONDS_APART = 10
@@ -37,7 +40,7 @@ class Traffic:
         return write(path, self.spans())
 
     def profile(self):
-        return build_profile(group_traces(self.spans()), Settings())
+        return build_profile(RunSet(database_of(group_traces(self.spans()), Settings()), Filters()))
 
     def _run(self, chance, run):
         factors = self.factors if chance.random() < self.affected else {}

@@ -9,8 +9,16 @@ from agenttop.cli.option_groups import with_option_groups
 from agenttop.cli.output import OutputFormat, discard_stdout, has_screen, notice
 
 _SIDE = "a file or folder, a trace id or link, a saved baseline, or a time window such as 2h..1h"
-Base = Annotated[str, typer.Argument(metavar="BASE", show_default=False, help=f"Before: {_SIDE}.")]
-New = Annotated[str, typer.Argument(metavar="NEW", show_default=False, help="After: any of the same.")]
+Base = Annotated[str | None, typer.Argument(metavar="[BASE]", show_default=False, help=f"Before: {_SIDE}.")]
+New = Annotated[str | None, typer.Argument(metavar="[NEW]", show_default=False, help="After: any of the same.")]
+BaseWhere = Annotated[
+    list[str] | None,
+    typer.Option("--base-where", metavar="COND", help="The runs before, such as version=2.3.1. Written like --where."),
+]
+NewWhere = Annotated[
+    list[str] | None,
+    typer.Option("--new-where", metavar="COND", help="The runs after. With these two, one source serves both sides."),
+]
 FailOver = Annotated[
     str | None,
     typer.Option(
@@ -24,47 +32,61 @@ FailOver = Annotated[
 @with_option_groups
 def command(
     *,
-    base: Base,
-    new: New,
+    base: Base = None,
+    new: New = None,
+    base_where: BaseWhere = None,
+    new_where: NewWhere = None,
     fail_over: FailOver = None,
+    since: options.Since = None,
+    until: options.Until = None,
     service: options.Service = None,
     agent: options.Agent = None,
     session: options.Session = None,
     traceql: options.TraceQL = None,
     limit: options.Limit = None,
+    where: options.Where = None,
     sources: options.SourceOptions,
     formats: options.FormatOptions,
 ) -> None:
-    """Compare two traces, two sets of traces or two time windows, and name what moved.
+    """Compare two traces, sets, time windows or cohorts, and name what moved.
 
-    Ids and windows are looked up in --file, or on the backend. `profile --save-baseline` saves a baseline.
+    Ids and windows are looked up in --file, the store or the backend. `profile --save-baseline` saves a baseline.
     Opens a screen in a terminal. Prints text with --format text, with --fail-over, or into a pipe.
     """
-    from agenttop.cli.comparing import Side, check_sides, read_comparison
+    from agenttop.cli.comparing import parse_sides
     from agenttop.cli.printing import print_blocks
     from agenttop.cli.progress import progress_bar
     from agenttop.fleet.diff.gate import apply_gate, parse_threshold
-    from agenttop.fleet.search import Filters
+    from agenttop.fleet.diff.sides import read_comparison
     from agenttop.render.diff.as_json import diff_json
     from agenttop.render.diff.blocks import diff_blocks, gate_notices
+    from agenttop.runs.conditions import Condition
+    from agenttop.runs.filters import Filters
 
     output = formats.chosen()
     threshold = None if fail_over is None else parse_threshold(fail_over)
-    filters = Filters.parse(service=service, agent=agent, session=session, traceql=traceql, limit=limit)
-    before, after = (Side.parse(written, sources, filters) for written in (base, new))
-    check_sides(before, after)
-    read, labels = partial(read_comparison, before, after), (before.label, after.label)
-    if has_screen() and not formats.any_given and threshold is None:
+    filters = Filters.parse(since, until, service, agent, session, traceql=traceql, limit=limit, where=where)
+    cohorts = (
+        [Condition.parse(text, "--base-where") for text in base_where or ()],
+        [Condition.parse(text, "--new-where") for text in new_where or ()],
+    )
+    on_screen = has_screen() and not formats.any_given and threshold is None
+    written = [argument for argument in (base, new) if argument is not None]
+    before, after = parse_sides(written, cohorts, sources, filters, keep_spans=on_screen)
+    labels = (before.label, after.label)
+    if on_screen:
         from agenttop.tui.diff.opening import run_diff
 
-        run_diff(read, labels, before.inputs.settings)
+        run_diff(partial(read_comparison, before, after), labels)
         return
     notices: list[str] = []
-    with progress_bar("Comparing") as progress:
-        comparison = read(progress, notices.append)
+    try:
+        with progress_bar("Comparing") as progress:
+            comparison = read_comparison(before, after, progress, notices.append).comparison
+    finally:
+        for message in notices:
+            notice(message)
     gate = None if threshold is None else apply_gate(comparison, threshold)
-    for message in notices:
-        notice(message)
     try:
         if output is OutputFormat.JSON:
             print(diff_json(comparison, labels, gate, notices))

@@ -1,9 +1,7 @@
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from msgspec.structs import asdict
 
 from agenttop.cli import options
 from agenttop.cli.option_groups import with_option_groups
@@ -15,7 +13,13 @@ GroupBy = Annotated[
         "--group-by",
         "--by",
         metavar="KEY",
-        help="Group runs by an attribute, or by workflow, agent, model, service, session or version. Can be repeated.",
+        help="Group runs by a key of --where, such as user, version, tenant.id or arg.NAME. Can be repeated.",
+    ),
+]
+Sort = Annotated[
+    str,
+    typer.Option(
+        "--sort", metavar="FIGURE", help="Order the groups by runs, cost, share, cache, failures, p50 or p95."
     ),
 ]
 WhatIf = Annotated[
@@ -41,6 +45,7 @@ def command(
     *,
     targets: options.Targets = None,
     group_by: GroupBy = None,
+    sort: Sort = "runs",
     what_if: WhatIf = None,
     scale: Scale = None,
     save_to: SaveBaseline = None,
@@ -49,7 +54,7 @@ def command(
     sources: options.SourceOptions,
     formats: options.FormatOptions,
 ) -> None:
-    """Find what holds up p95 across many traces, from files or a backend.
+    """Find what holds up p95 across many runs, and who spends the money.
 
     Opens a screen in a terminal. Prints text with --format text, with --save-baseline, or into a pipe.
     A backend gives the newest 1,000 traces of the last hour, unless told otherwise.
@@ -57,40 +62,38 @@ def command(
     from agenttop.cli.analyses import lent_speeds
     from agenttop.cli.inputs import Inputs
     from agenttop.cli.printing import print_blocks
-    from agenttop.cli.profiling import read_profile
+    from agenttop.cli.profiling import read_fleet
     from agenttop.cli.progress import progress_bar
     from agenttop.fleet.baseline import check_destination, save_baseline
     from agenttop.fleet.diff.sampling import sample_of
     from agenttop.fleet.profile.forecast import parse_scale
-    from agenttop.fleet.profile.result import Question
+    from agenttop.fleet.profile.groups import parse_group_order
+    from agenttop.fleet.profile.result import Question, build_profile
     from agenttop.fleet.profile.what_if import Change
-    from agenttop.fleet.search import Filters
     from agenttop.model.units import plural
     from agenttop.render.profile.as_json import profile_json
     from agenttop.render.profile.blocks import profile_blocks
 
     output = formats.chosen()
     changes = tuple(map(Change.parse, what_if or ()))
-    question = Question(tuple(group_by or ()), changes, None if scale is None else parse_scale(scale))
-    filters = Filters.parse(**asdict(wanted))
-    inputs = Inputs.of(targets, sources)
-    read = partial(read_profile, inputs, filters, question, lent_speeds(baseline))
+    times = None if scale is None else parse_scale(scale)
+    question = Question(tuple(group_by or ()), changes, times, parse_group_order(sort))
+    filters, inputs, lent = wanted.parsed(), Inputs.of(targets, sources), lent_speeds(baseline)
     if has_screen() and not (formats.any_given or save_to):
         from agenttop.tui.profile.opening import run_profile
 
-        run_profile(read, inputs.settings)
+        repository = inputs.repository(keep_spans=True)
+        run_profile(lambda progress: build_profile(repository.runs(filters, progress), question, lent, progress))
         return
     if save_to:
         check_destination(save_to)
-    notices: list[str] = []
+    runs = read_fleet(inputs, filters, "Reading")
     with progress_bar("Profiling") as progress:
-        profile = read(progress, notices.append)
-    for message in notices:
-        notice(message)
+        profile = build_profile(runs, question, lent, progress)
     if save_to:
         save_baseline(sample_of(profile), save_to)
-        notice(f"saved a baseline of {plural(len(profile.runs), 'trace')} to {save_to}")
+        notice(f"saved a baseline of {plural(len(runs), 'trace')} to {save_to}")
     if output is OutputFormat.JSON:
-        print(profile_json(profile, notices))
+        print(profile_json(profile, runs.notices))
     else:
-        print_blocks(profile_blocks(profile, notices), output)
+        print_blocks(profile_blocks(profile, runs.notices), output)

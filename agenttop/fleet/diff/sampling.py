@@ -1,62 +1,67 @@
 """From a profile to the numbers that a comparison needs."""
 
-from collections.abc import Iterable
-from itertools import groupby
-from math import exp, fsum, isnan, log
+from typing import Any
 
 from agenttop.fleet.diff.sample import OperationSample, Sample
 from agenttop.fleet.profile.result import Profile
-from agenttop.fleet.profile.rows import column_of, nodes_by_operation
-from agenttop.fleet.profile.tree import Field, Node
-from agenttop.model.total import Total
+from agenttop.fleet.profile.sums import exact_sum
 from agenttop.model.vocabulary import Kind, Phase
+from agenttop.runs.names import PATH_SEPARATOR
 
-_FIELDS = (Field.RUN, Field.DURATION, Field.CRITICAL, Field.TOKENS, Field.USD)
+_TOTALS = ("usd", "input_tokens", "output_tokens")
 
 
 def sample_of(profile: Profile) -> Sample:
-    runs = profile.runs
-
-    def known(totals: Iterable[Total]) -> list[float | None]:
-        # Where no trace has a model span, there may well be calls that nobody recorded.
-        return [None if total.missing or profile.usd.empty else total.known for total in totals]
-
+    # Where no trace has a model span, there may well be calls that nobody recorded.
+    is_billed = "false" if profile.usd.empty else "true"
+    whole = {name: f"if({is_billed} AND {name}.missing = 0, {name}.known, NULL)" for name in _TOTALS}
+    runs = _columns(
+        profile,
+        f"""
+        SELECT wall_ns, model_calls, tool_calls, successful, usd.known AS known_usd, {whole["usd"]} AS usd,
+            round({whole["input_tokens"]})::BIGINT AS input_tokens,
+            round({whole["output_tokens"]})::BIGINT AS output_tokens
+        FROM runs ORDER BY run
+        """,
+    )
+    sums = ", ".join(f"sum({phase})::BIGINT AS {phase}" for phase in Phase)
+    phases = _columns(profile, f"SELECT {sums} FROM {profile.calls} GROUP BY run ORDER BY run")
     return Sample(
-        trace_ids=[run.trace_id for run in runs],
-        wall_ns=[run.wall_ns for run in runs],
-        phases_ns={phase: [run.phases.get(phase, 0) for run in runs] for phase in Phase if profile.phases[phase]},
-        model_calls=[run.model_calls for run in runs],
-        tool_calls=[run.tool_calls for run in runs],
-        input_tokens=list(map(_whole, known(run.input_tokens for run in runs))),
-        output_tokens=list(map(_whole, known(run.output_tokens for run in runs))),
-        usd=known(run.usd for run in runs),
-        known_usd=[run.usd.known for run in runs],
-        successful=[run.successful for run in runs],
-        operations=[_operation(*key, nodes) for key, nodes in nodes_by_operation(profile.tree).items()],
+        trace_ids=profile.trace_ids,
+        phases_ns={phase: phases[phase] for phase in Phase if any(phases[phase])},
+        operations=_operations(profile),
         estimated=sorted(profile.estimated),
-        incomplete_traces=sum(not run.complete for run in runs),
+        incomplete_traces=profile.runs.rows("SELECT count(*) FROM runs WHERE open_ended OR NOT complete")[0][0],
         start_ns=profile.period[0],
         end_ns=profile.period[1],
         speeds=profile.speeds,
+        **runs,
     )
 
 
-def _operation(name: str, kind: Kind, nodes: list[Node]) -> OperationSample:
-    calls = sorted(zip(*(column_of(nodes, field) for field in _FIELDS), strict=True), key=lambda call: call[0])
-    # One that holds others takes as long as they do, and they answer for themselves.
-    holds_others = any(node.children for node in nodes)
-    runs, counts, critical, call_ns, tokens, usd = [], [], [], [], [], []
-    for run, own in groupby(calls, key=lambda call: call[0]):
-        _, durations, critical_ns, token_counts, bills = zip(*own, strict=True)
-        logs = [log(duration) for duration in durations if duration > 0]
-        runs.append(int(run))
-        counts.append(len(durations))
-        critical.append(round(sum(critical_ns)))
-        call_ns.append(round(exp(sum(logs) / len(logs))) if logs and not holds_others else None)
-        tokens.append(_whole(sum(token_counts)))
-        usd.append(None if isnan(bill := fsum(bills)) else bill)
-    return OperationSample(name, kind, runs, counts, critical, call_ns, tokens, usd)
+def _columns(profile: Profile, query: str) -> dict[str, Any]:
+    return {name: column.tolist() for name, column in profile.runs.numpy(query).items()}
 
 
-def _whole(number: float | None) -> int | None:
-    return None if number is None or isnan(number) else round(number)
+def _operations(profile: Profile) -> list[OperationSample]:
+    by_run = profile.runs.new_table(f"""
+        SELECT kind, name, run AS runs, count(*) AS calls, sum(critical_ns)::BIGINT AS critical_ns,
+            round(exp(avg(ln(nullif(duration_ns, 0)))))::BIGINT AS call_ns,
+            if(count(unknown_tokens) = 0, coalesce(sum(tokens), 0)::BIGINT, NULL) AS tokens,
+            if(count(unknown_usd) = 0, coalesce({exact_sum("usd")}, 0), NULL) AS usd
+        FROM {profile.calls} GROUP BY kind, name, run
+    """)
+    columns = _columns(profile, f"SELECT * EXCLUDE (kind, name) FROM {by_run} ORDER BY kind, name, runs")
+    sizes = profile.runs.rows(f"SELECT kind, name, count(*) FROM {by_run} GROUP BY ALL ORDER BY kind, name")
+    profile.runs.rows(f"DROP TABLE {by_run}")
+    parents = {row[0] for row in profile.runs.rows(f"SELECT DISTINCT parent FROM {profile.calls}")}
+    holders = {path.rpartition(PATH_SEPARATOR)[2] for path in parents}
+    operations, first = [], 0
+    for kind, name, size in sizes:
+        own = {field: column[first : first + size] for field, column in columns.items()}
+        # One that holds others takes as long as they do, and they answer for themselves.
+        if f"{kind}:{name}" in holders:
+            own["call_ns"] = [None] * size
+        operations.append(OperationSample(name, Kind(kind), **own))
+        first += size
+    return operations

@@ -11,26 +11,30 @@ _MOST_NAMES = 3
 
 
 def list_warnings(profile: Profile) -> list[str]:
-    runs, warnings = profile.runs, []
-    if incomplete := sum(not run.complete for run in runs):
+    warnings = []
+    [(incomplete, repaired, first, idle, unpriced_runs)] = profile.runs.rows("""
+        SELECT count(*) FILTER (open_ended OR NOT complete), count(warning), arg_min(trace_id || ': ' || warning, run),
+            count(*) FILTER (model_calls + tool_calls = 0), count(*) FILTER (usd.missing > 0)
+        FROM runs
+    """)
+    if incomplete:
         warnings.append(
             f"Spans, or the run's end, are missing from {plural(incomplete, 'trace')}, "
             "whose time and cost may be too low."
         )
-    if profile.warned_traces:
+    if repaired:
         warnings.append(
-            f"{plural(profile.warned_traces, 'trace')} needed repair, as `agenttop report ID` explains. "
-            f"The first is {profile.first_warning}"
+            f"{plural(repaired, 'trace')} needed repair, as `agenttop report ID` explains. The first is {first}"
         )
-    if idle := sum(not (run.model_calls or run.tool_calls) for run in runs):
+    if idle:
         warnings.append(
-            f"No model or tool call was found in {idle:,} of {plural(len(runs), 'trace')}. They count in every figure; "
-            "--agent or --service leaves them out."
+            f"No model or tool call was found in {idle:,} of {plural(len(profile.runs), 'trace')}. "
+            "They count in every figure; --where 'model=*' leaves them out."
         )
     if unpriced := [one_line(row.name, 60) for row in profile.operations if row.usd.missing]:
         names = ", ".join(unpriced[:_MOST_NAMES]) + (", …" if unpriced[_MOST_NAMES:] else "")
         warnings.append(
-            f"The cost leaves out calls to {names} in {plural(sum(bool(run.usd.missing) for run in runs), 'trace')}: "
+            f"The cost leaves out calls to {names} in {plural(unpriced_runs, 'trace')}: "
             "they have no token counts, or no price (add one under [prices] in the config)."
         )
     return warnings

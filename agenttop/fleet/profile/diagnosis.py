@@ -9,10 +9,11 @@ from agenttop.analysis.findings.levers import LEVERS
 from agenttop.fleet.profile.result import Profile
 from agenttop.fleet.profile.rows import Example, Row
 from agenttop.fleet.profile.tail import Tail, tail_text
-from agenttop.fleet.profile.waste import Waste, WasteKind
+from agenttop.fleet.profile.waste import Waste
 from agenttop.model.text import one_line
 from agenttop.model.units import count, dollars, duration, percent, plural
 from agenttop.model.vocabulary import MODEL_PHASES, Phase
+from agenttop.runs.summary import WasteKind
 
 _TOOL_PHASES = frozenset({Phase.TOOL_EXECUTION, Phase.RETRIEVAL})
 _ONE_LEVER_FOR_ALL = MODEL_PHASES | {Phase.UNACCOUNTED}
@@ -106,7 +107,7 @@ def _overlap_lever(profile: Profile) -> Iterator[Lever]:
 
 
 def _waste_levers(profile: Profile) -> Iterator[Lever]:
-    worthwhile = [waste for waste in profile.waste.entries() if _weight(profile, waste) >= _WORTHWHILE]
+    worthwhile = [waste for waste in profile.waste.entries if _weight(profile, waste) >= _WORTHWHILE]
     for waste in worthwhile[:_MOST_WASTE_LEVERS]:
         name, runs = one_line(waste.name, 60), plural(waste.runs, "run")
         money = f" (~{dollars(waste.usd)})" if waste.usd.known else ""

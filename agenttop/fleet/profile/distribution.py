@@ -1,14 +1,13 @@
 """Percentiles, and runs sorted into buckets by latency and by time."""
 
 from bisect import bisect_left
-from collections.abc import Iterable
 from itertools import pairwise
-from math import floor, fsum, log10
+from math import floor, log10
 
+import numpy as np
 from msgspec import Struct
+from numpy.typing import ArrayLike, NDArray
 
-from agenttop.analysis.percentiles import percentile
-from agenttop.fleet.profile.runs import Run
 from agenttop.model.span import NS_PER_S
 
 _MOST_BUCKETS = 16
@@ -44,22 +43,30 @@ class Bucket(Struct, frozen=True):
     example: int | None
 
 
-def spread_of(values: Iterable[float]) -> Spread:
-    ordered = sorted(values)
-    mean = fsum(ordered) / len(ordered)
-    variance = fsum([(value - mean) ** 2 for value in ordered]) / (len(ordered) - 1) if len(ordered) > 1 else None
-    p50, p95, p99 = (percentile(ordered, share) for share in (0.5, 0.95, 0.99))
-    return Spread(p50, p95, p99, mean, variance, ordered[0], ordered[-1])
+class RunTimes(Struct, frozen=True):
+    """An entry for each run, by its number."""
+
+    start_ns: NDArray[np.int64]
+    wall_ns: NDArray[np.int64]
+    failed: NDArray[np.bool_]
 
 
-def histogram(runs: list[Run]) -> list[Bucket]:
-    walls = [run.wall_ns for run in runs]
-    return _buckets(runs, walls, _latency_edges(min(walls), max(walls), min(_MOST_BUCKETS, 2 * len(runs) + 1)))
+def spread_of(values: ArrayLike) -> Spread:
+    numbers = np.sort(np.asarray(values, dtype=float))
+    p50, p95, p99 = np.quantile(numbers, (0.5, 0.95, 0.99)).tolist()
+    variance = float(numbers.var(ddof=1)) if len(numbers) > 1 else None
+    return Spread(p50, p95, p99, float(numbers.mean()), variance, float(numbers[0]), float(numbers[-1]))
 
 
-def over_time(runs: list[Run]) -> list[Bucket]:
-    starts = [run.start_ns for run in runs]
-    first, last = min(starts), max(starts)
+def histogram(runs: RunTimes) -> list[Bucket]:
+    walls = runs.wall_ns
+    edges = _latency_edges(int(walls.min()), int(walls.max()), min(_MOST_BUCKETS, 2 * len(walls) + 1))
+    return _buckets(runs, walls, edges)
+
+
+def over_time(runs: RunTimes) -> list[Bucket]:
+    starts = runs.start_ns
+    first, last = int(starts.min()), int(starts.max())
     shortest_s = (last - first) / NS_PER_S / _MOST_BUCKETS
     whole_days_s = (int(shortest_s) // _PERIODS_S[-1] + 1) * _PERIODS_S[-1]
     period_s = next((period for period in _PERIODS_S if period >= shortest_s), whole_days_s)
@@ -85,14 +92,11 @@ def _even_edges(least: int, most: int, step: int) -> list[int]:
     return list(range(least - least % step, most + step + 1, step))
 
 
-def _buckets(runs: list[Run], keys: list[int], edges: list[int]) -> list[Bucket]:
-    order = sorted(range(len(runs)), key=keys.__getitem__)
-    cuts = [bisect_left(order, edge, key=keys.__getitem__) for edge in edges]
+def _buckets(runs: RunTimes, keys: NDArray[np.int64], edges: list[int]) -> list[Bucket]:
     buckets = []
-    for (low, high), (first, after) in zip(pairwise(edges), pairwise(cuts), strict=True):
-        members = order[first:after]
-        wall = spread_of(runs[run].wall_ns for run in members) if members else None
-        failed = sum(runs[run].successful is False for run in members)
-        slowest = max(members, key=lambda run: runs[run].wall_ns, default=None)
-        buckets.append(Bucket(low, high, len(members), failed, wall, slowest))
+    for low, high in pairwise(edges):
+        members = np.flatnonzero((low <= keys) & (keys < high))
+        walls = runs.wall_ns[members]
+        wall, slowest = (spread_of(walls), int(members[walls.argmax()])) if len(members) else (None, None)
+        buckets.append(Bucket(low, high, len(members), int(runs.failed[members].sum()), wall, slowest))
     return buckets

@@ -1,21 +1,19 @@
 """What the same mix of runs would need at a multiple of today's traffic."""
 
 import re
-from collections.abc import Sequence
-from math import isnan
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from agenttop.analysis.health.contention import most_at_once
-from agenttop.fleet.profile.rows import Example, Row, column_of, nodes_by_operation
-from agenttop.fleet.profile.runs import Run
-from agenttop.fleet.profile.tree import Field, OperationTree
+from agenttop.fleet.profile.distribution import RunTimes
+from agenttop.fleet.profile.rows import Example, Row
 from agenttop.model.errors import InputError
 from agenttop.model.span import NS_PER_S
 from agenttop.model.text import one_line
 from agenttop.model.total import Total, divided, sum_totals
 from agenttop.model.vocabulary import Kind
+from agenttop.runs.run_set import RunSet
 
 _RESOURCES = (Kind.LLM, Kind.TOOL, Kind.RETRIEVAL, Kind.EMBEDDING, Kind.RERANK, Kind.WAIT)
 _MINUTE_NS = 60 * NS_PER_S
@@ -52,17 +50,18 @@ def parse_scale(text: str) -> float:
     return float(match[1])
 
 
-def forecast(runs: list[Run], tree: OperationTree, operations: list[Row], scale: float) -> Forecast:
-    first_ns = min(run.start_ns for run in runs)
-    window_ns = _window_ns(runs, first_ns)
+def forecast(runs: RunSet, calls: str, times: RunTimes, operations: list[Row], scale: float) -> Forecast:
+    first_ns = int(times.start_ns.min())
+    starts, walls = (times.start_ns - first_ns).tolist(), times.wall_ns.tolist()
+    window_ns = _window_ns(starts, walls)
     minutes = window_ns / _MINUTE_NS
 
-    def demand(row: Row, starts: Sequence[float], durations: Sequence[float]) -> Demand:
-        timed = [(start, length) for start, length in zip(starts, durations, strict=True) if not isnan(length)]
+    def demand(row: Row, timed: list[tuple[int, int]]) -> Demand:
+        """`timed` has the start and the length of each of its calls for which those are known."""
         return Demand(
             row.name,
             row.kind,
-            len(starts) * scale / minutes,
+            row.count * scale / minutes,
             divided(row.tokens, minutes / scale),
             divided(row.usd, minutes / 60 / scale),
             sum(length for _, length in timed) * scale / window_ns if timed else None,
@@ -70,28 +69,31 @@ def forecast(runs: list[Run], tree: OperationTree, operations: list[Row], scale:
             row.example,
         )
 
-    nodes = nodes_by_operation(tree)
+    timed_calls = f"""
+        SELECT start_ns - ? + offset_ns, duration_ns FROM {calls} JOIN (SELECT run, start_ns FROM runs) USING (run)
+        WHERE name = ? AND kind = ? AND duration_ns IS NOT NULL
+    """
     resources = [
-        demand(row, *(column_of(nodes[row.name, row.kind], field) for field in (Field.START, Field.DURATION)))
+        demand(row, runs.rows(timed_calls, [first_ns, row.name, str(row.kind)]))
         for row in operations
         if row.kind in _RESOURCES
     ]
     resources.sort(key=lambda resource: (-(resource.mean_concurrency or 0), resource.name))
     tokens, usd = sum_totals([row.tokens for row in operations]), sum_totals([row.usd for row in operations])
-    everything = replace(operations[0], name="whole runs", kind=Kind.WORKFLOW, tokens=tokens, usd=usd)
-    whole = demand(everything, [run.start_ns - first_ns for run in runs], [run.wall_ns for run in runs])
+    everything = replace(operations[0], name="whole runs", kind=Kind.WORKFLOW, count=len(runs), tokens=tokens, usd=usd)
+    whole = demand(everything, list(zip(starts, walls, strict=True)))
     return Forecast(scale, window_ns, divided(tokens, 1 / scale), divided(usd, 1 / scale), whole, resources)
 
 
-def _window_ns(runs: list[Run], first_ns: int) -> int:
+def _window_ns(starts: list[int], walls: list[int]) -> int:
     """The time in which the runs arrived. A burst that is shorter than its runs lasts until they have all ended."""
-    arrivals_ns = (max(run.start_ns for run in runs) - first_ns) * len(runs) // max(len(runs) - 1, 1)
-    if arrivals_ns > max(run.wall_ns for run in runs):
+    arrivals_ns = max(starts) * len(starts) // max(len(starts) - 1, 1)
+    if arrivals_ns > max(walls):
         return arrivals_ns
-    return max(max(run.end_ns for run in runs) - first_ns, 1)
+    return max(1, *(start + wall for start, wall in zip(starts, walls, strict=True)))
 
 
-def _peak(calls: list[tuple[float, float]]) -> int:
+def _peak(calls: list[tuple[int, int]]) -> int:
     """The most that were in flight at once."""
     starts, ends = [start for start, _ in calls], [start + length for start, length in calls]
     return max(most_at_once(starts, ends, touching_ns=0), 1)

@@ -1,86 +1,40 @@
-"""Runs grouped by any attribute, with the baseline figures of each group."""
+"""Runs grouped by any key, with the figures of each group."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from msgspec import Struct
 
-from agenttop.analysis.result import Analysis
-from agenttop.fleet.profile.distribution import Spread, spread_of
-from agenttop.fleet.profile.runs import Run
+from agenttop.fleet.profile.distribution import Spread
+from agenttop.fleet.profile.sums import spread_from, spread_sql, total_of, total_sql
 from agenttop.model.errors import InputError
 from agenttop.model.text import one_line
-from agenttop.model.total import Total, divided, sum_totals
-from agenttop.runs.names import did_you_mean, operation_name
-from agenttop.semantics.attributes import as_text
+from agenttop.model.total import Total, divided
+from agenttop.runs.conditions import MEASURES, TEXT, Condition
+from agenttop.runs.names import did_you_mean
+from agenttop.runs.run_set import RunSet
 
 _NO_VALUE = "(none)"
-_MOST_JOINED = 3
-_MOST_KEYS = 2000
-_LONGEST_VALUE = 200
-
-
-def _attribute(analysis: Analysis, key: str) -> list[str]:
-    """The root's value, or else every value that the spans, or else their resources, hold."""
-    spans, root = analysis.trace.spans, analysis.timeline.root
-    roots = () if analysis.timeline.virtual else (spans[root].attributes,)
-    for holders in (roots, (span.attributes for span in spans), (span.origin.resource for span in spans)):
-        if values := [as_text(holder[key]) for holder in holders if holder.get(key) not in (None, "")]:
-            return values
-    return []
-
-
-# Names that work whatever the dialect. An attribute of the same name comes first.
-_SHORTHANDS: dict[str, Callable[[Analysis], Iterable[str | None]]] = {
-    "workflow": lambda analysis: [operation_name(analysis, analysis.timeline.root)],
-    "agent": lambda analysis: [
-        next(iter(analysis.reading.agent_names.values()), None)
-        or next((agent.name for agent in analysis.reading.agents), None)
-    ],
-    "model": lambda analysis: (call.request_model or call.model for call in analysis.model_calls),
-    "service": lambda analysis: [analysis.trace.spans[0].origin.service],
-    "session": lambda analysis: [analysis.session],
-    "version": lambda analysis: _attribute(analysis, "gen_ai.agent.version") or _attribute(analysis, "service.version"),
-}
-
-
-class Grouping:
-    """With no keys, runs are grouped by workflow."""
-
-    def __init__(self, keys: Sequence[str]) -> None:
-        self._asked = bool(keys)
-        self.keys = list(dict.fromkeys(keys)) or ["workflow"]
-        self._unseen = set(keys)
-        self._offered: set[str] = set()
-
-    def group_of(self, analysis: Analysis, workflow: str) -> str:
-        if not self._asked:
-            return workflow
-        group = " / ".join([self._value(analysis, key) for key in self.keys])
-        if self._unseen and len(self._offered) < _MOST_KEYS:
-            for span in analysis.trace.spans:
-                self._offered.update(span.attributes, span.origin.resource)
-        return group
-
-    def check(self) -> None:
-        for key in self.keys:
-            if key in self._unseen:
-                known = [name for name in (*_SHORTHANDS, *sorted(self._offered)) if name != key]
-                raise InputError(f"--group-by {one_line(key)!r}: no trace has it; {did_you_mean(key, known)}")
-
-    def _value(self, analysis: Analysis, key: str) -> str:
-        found: Iterable[str | None] = _attribute(analysis, key)
-        if not found and key in _SHORTHANDS:
-            found = _SHORTHANDS[key](analysis)
-        if not (values := sorted({value[:_LONGEST_VALUE] for value in found if value})):
-            return _NO_VALUE
-        self._unseen.discard(key)
-        return " + ".join(values[:_MOST_JOINED]) + (" + …" if values[_MOST_JOINED:] else "")
+# Some emitters leave the count of cached tokens out when it is 0. They are known by never recording a 0.
+_CACHED = """coalesce(cached_tokens, if(service IN (
+    SELECT service FROM current_runs GROUP BY service HAVING min(cached_tokens) > 0
+), 0, NULL))"""
+_FIGURES = f"""
+    count(*), {spread_sql("wall_ns")}, sum(model_calls), sum(tool_calls),
+    {total_sql("input_tokens")}, {total_sql("output_tokens")}, round(avg(efficiency), 12),
+    count(successful), count_if(successful), {total_sql("usd")}, {total_sql("usd", "successful IS NOT NULL")},
+    sum(cached) / nullif(sum(input_tokens.known) FILTER (cached IS NOT NULL), 0),
+    list(run ORDER BY wall_ns, run)[count(*) // 2 + 1]
+"""
+_RUNS = f"(SELECT *, {_CACHED} AS cached FROM runs)"
 
 
 class Group(Struct, frozen=True):
-    """Steps, tokens and dollars are means for a run. `example` is the number of the median run."""
+    """`steps`, `tokens` and `usd` are means for a run. `example` is the number of the median run."""
 
     name: str
+    # They select its runs.
+    conditions: tuple[Condition, ...]
     size: int
     wall: Spread
     steps: float
@@ -89,38 +43,93 @@ class Group(Struct, frozen=True):
     efficiency: float | None
     success_rate: float | None
     usd: Total
+    total_usd: Total
+    # Of what all the groups are known to have cost.
+    share_of_spend: float | None
     # What all its finished runs cost, over those that succeeded. None when none did.
     usd_per_success: Total | None
+    # The share of input tokens that came from the cache.
+    cache_hit_rate: float | None
     example: int
 
-
-def group_runs(runs: list[Run]) -> list[Group]:
-    """The largest first."""
-    members: dict[str, list[int]] = {}
-    for number, run in enumerate(runs):
-        members.setdefault(run.group, []).append(number)
-    groups = (describe_group(name, runs, numbers) for name, numbers in members.items())
-    return sorted(groups, key=lambda group: (-group.size, group.name))
+    @property
+    def failure_rate(self) -> float | None:
+        return None if self.success_rate is None else round(1 - self.success_rate, 12)
 
 
-def describe_group(name: str, every_run: list[Run], numbers: Iterable[int]) -> Group:
-    ordered = sorted(numbers, key=lambda number: every_run[number].wall_ns)
-    runs = [every_run[number] for number in ordered]
-    turns, tool_calls = sum(run.model_calls for run in runs), sum(run.tool_calls for run in runs)
-    efficiencies = [run.efficiency for run in runs if run.efficiency is not None]
-    judged = [run for run in runs if run.successful is not None]
-    successes = sum(run.successful is True for run in judged)
-    tokens = sum_totals([total for run in runs for total in (run.input_tokens, run.output_tokens)])
+# What groups can be sorted by. The worst come first, and those for which it is unknown last.
+GROUP_ORDERS: dict[str, Callable[[Group], float | None]] = {
+    "runs": lambda group: group.size,
+    "cost": lambda group: group.total_usd.figure,
+    "share": lambda group: group.share_of_spend,
+    "cache": lambda group: None if group.cache_hit_rate is None else -group.cache_hit_rate,
+    "failures": lambda group: group.failure_rate,
+    "p50": lambda group: group.wall.p50,
+    "p95": lambda group: group.wall.p95,
+}
+
+
+def parse_group_order(text: str) -> str:
+    if text.lower() not in GROUP_ORDERS:
+        raise InputError(f"--sort {one_line(text)!r}: choose one of {', '.join(GROUP_ORDERS)}")
+    return text.lower()
+
+
+def check_group_keys(runs: RunSet, keys: Sequence[str]) -> None:
+    for key in keys:
+        culprit = f"--group-by {one_line(key)!r}"
+        if key in (*MEASURES, TEXT):
+            raise InputError(f"{culprit}: nearly every run has its own; filter by it with --where")
+        if not runs.rows(f"SELECT 1 FROM {runs.labels(key)} LIMIT 1"):
+            known = [name for name in runs.keys if name not in (key, *MEASURES, TEXT)]
+            raise InputError(f"{culprit}: no trace has it; {did_you_mean(key, known)}")
+
+
+def describe_all(runs: RunSet) -> Group:
+    return _group("all", (), runs.rows(f"SELECT {_FIGURES} FROM {_RUNS}")[0], None)
+
+
+def group_runs(runs: RunSet, keys: Sequence[str], order: str, spend: Total) -> list[Group]:
+    tables = [runs.labels(key) for key in keys]
+    labels = ", ".join(f"{table}.label" for table in tables)
+    items = ", ".join(f"min({table}.items)" for table in tables)
+    joins = " ".join(f"LEFT JOIN {table} USING (run)" for table in tables)
+    groups = [
+        _group(" / ".join(name or _NO_VALUE for name in names), _conditions(keys, values), figures, spend)
+        for names, values, *figures in runs.rows(
+            f"SELECT [{labels}], [{items}], {_FIGURES} FROM {_RUNS} {joins} GROUP BY {labels}"
+        )
+    ]
+    weight = GROUP_ORDERS[order]
+    return sorted(groups, key=lambda group: (weight(group) is None, -(weight(group) or 0), -group.size, group.name))
+
+
+def _conditions(keys: Sequence[str], values: Sequence[list[str] | None]) -> tuple[Condition, ...]:
+    return tuple(
+        condition
+        for key, items in zip(keys, values, strict=True)
+        for condition in ([Condition.equal(key, item) for item in items] if items else [Condition.equal(key)])
+    )
+
+
+def _group(name: str, conditions: tuple[Condition, ...], figures: Sequence[Any], spend: Total | None) -> Group:
+    size, wall, turns, tool_calls, tokens_in, tokens_out, efficiency, judged, successes, *rest = figures
+    usd, judged_usd, cache_hit_rate, example = total_of(rest[0]), total_of(rest[1]), rest[2], rest[3]
+    spent = (spend or usd).known
     return Group(
         name,
-        len(runs),
-        spread_of(run.wall_ns for run in runs),
-        steps=(turns + tool_calls) / len(runs),
-        tokens=divided(tokens, len(runs)),
+        conditions,
+        size,
+        spread_from(wall),
+        steps=(turns + tool_calls) / size,
+        tokens=divided(total_of(tokens_in) + total_of(tokens_out), size),
         tool_calls_per_turn=tool_calls / turns if turns else None,
-        efficiency=sum(efficiencies) / len(efficiencies) if efficiencies else None,
-        success_rate=successes / len(judged) if judged else None,
-        usd=divided(sum_totals([run.usd for run in runs]), len(runs)),
-        usd_per_success=divided(sum_totals([run.usd for run in judged]), successes) if successes else None,
-        example=ordered[len(ordered) // 2],
+        efficiency=efficiency,
+        success_rate=successes / judged if judged else None,
+        usd=divided(usd, size),
+        total_usd=usd,
+        share_of_spend=usd.known / spent if usd.counted and spent else None,
+        usd_per_success=divided(judged_usd, successes) if successes else None,
+        cache_hit_rate=cache_hit_rate,
+        example=example,
     )

@@ -1,17 +1,21 @@
 """The finished figures of each operation: by name alone, and by its place in the hierarchy."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import chain
-from math import isnan
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from msgspec import Struct
 
-from agenttop.fleet.profile.distribution import Spread, spread_of
-from agenttop.fleet.profile.tree import Field, Node, OperationTree
+from agenttop.fleet.profile.distribution import Spread
+from agenttop.fleet.profile.sums import PHASE_SUMS, bill_sql, spread_from, spread_sql, total_of
 from agenttop.model.total import Total, sum_totals
 from agenttop.model.vocabulary import Kind, Phase
+from agenttop.runs.run_set import RunSet
+from agenttop.runs.summary import operation_path
 
+_FIGURES = f"""
+    name, kind, count(*), count(error), {spread_sql("duration_ns")}, sum(duration_ns), {PHASE_SUMS},
+    {bill_sql("tokens")}, {bill_sql("usd")}, avg(payload_size), max((coalesce(duration_ns, -1), -run, -span))
+"""
 _VITAL_SHARE = 0.8
 
 
@@ -49,30 +53,22 @@ class Row(Struct):
         return sum(self.phases.values())
 
 
-def nodes_by_operation(tree: OperationTree) -> dict[tuple[str, Kind], list[Node]]:
-    grouped: dict[tuple[str, Kind], list[Node]] = {}
-    for node in tree.nodes:
-        grouped.setdefault((node.name, node.kind), []).append(node)
-    return grouped
-
-
-def column_of(nodes: list[Node], field: Field) -> list[float]:
-    return list(chain.from_iterable(node.column(field) for node in nodes))
-
-
-def operation_rows(tree: OperationTree) -> list[Row]:
+def operation_rows(runs: RunSet, calls: str) -> list[Row]:
     """By critical time. They have no children, so their shares add up."""
-    rows = _ranked(_row(nodes, []) for nodes in nodes_by_operation(tree).values())
+    rows = _ranked(_row(figures, []) for figures in runs.rows(f"SELECT {_FIGURES} FROM {calls} GROUP BY name, kind"))
     _mark_vital(rows)
     return rows
 
 
-def hierarchy_rows(tree: OperationTree) -> list[Row]:
-    rows: dict[Node, Row] = {}
-    for node in reversed(tree.nodes):
-        rows[node] = _row([node], _ranked(rows[child] for child in node.children.values()))
-    _mark_vital(list(rows.values()))
-    return _ranked(rows[node] for node in tree.top.children.values())
+def hierarchy_rows(runs: RunSet, calls: str) -> list[Row]:
+    deepest_first = f"SELECT parent, {_FIGURES} FROM {calls} GROUP BY parent, name, kind ORDER BY length(parent) DESC"
+    below: dict[str, list[Row]] = {}
+    for parent, *figures in runs.rows(deepest_first):
+        children = below.pop(operation_path(parent, figures[1], figures[0]), [])
+        below.setdefault(parent, []).append(_row(figures, _ranked(children)))
+    top = _ranked(row for rows in below.values() for row in rows)
+    _mark_vital([row for _, row in walk(top)])
+    return top
 
 
 def walk(rows: list[Row], depth: int = 0) -> Iterator[tuple[int, Row]]:
@@ -82,27 +78,22 @@ def walk(rows: list[Row], depth: int = 0) -> Iterator[tuple[int, Row]]:
         yield from walk(row.children, depth + 1)
 
 
-def _row(nodes: list[Node], children: list[Row]) -> Row:
-    durations = column_of(nodes, Field.DURATION)
-    known = [duration for duration in durations if not isnan(duration)]
-    slowest = durations.index(max(known)) if known else 0
-    phases: Counter[Phase] = Counter()
-    for node in nodes:
-        phases.update(node.phases)
-    payload = sum_totals([node.payload.total for node in nodes])
+def _row(figures: Sequence[Any], children: list[Row]) -> Row:
+    name, kind, count, errors, durations, total_ns, own, tokens, usd, payload, (_, run, span) = figures
+    phases = sorted(zip(Phase, own, strict=True), key=lambda phase: -phase[1])
     return Row(
-        nodes[0].name,
-        nodes[0].kind,
-        count=len(durations),
-        errors=sum(node.errors for node in nodes),
-        durations=spread_of(known) if known else None,
-        total_ns=sum(known),
-        phases={phase: ns for phase, ns in phases.most_common() if ns},
-        critical_ns=phases.total() + sum(child.critical_ns for child in children),
-        tokens=sum_totals([node.tokens.total for node in nodes] + [child.tokens for child in children]),
-        usd=sum_totals([node.usd.total for node in nodes] + [child.usd for child in children]),
-        payload=payload.known / payload.counted if payload.counted else None,
-        example=Example(*(int(column_of(nodes, field)[slowest]) for field in (Field.RUN, Field.SPAN))),
+        name,
+        Kind(kind),
+        count,
+        errors,
+        durations=None if total_ns is None else spread_from(durations),
+        total_ns=total_ns or 0,
+        phases={phase: ns for phase, ns in phases if ns},
+        critical_ns=sum(own) + sum(child.critical_ns for child in children),
+        tokens=sum_totals([total_of(tokens), *(child.tokens for child in children)]),
+        usd=sum_totals([total_of(usd), *(child.usd for child in children)]),
+        payload=payload,
+        example=Example(-run, -span),
         children=children,
     )
 

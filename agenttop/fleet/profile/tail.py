@@ -4,12 +4,11 @@ from math import ceil
 
 from msgspec import Struct
 
-from agenttop.fleet.profile.rows import column_of, nodes_by_operation
-from agenttop.fleet.profile.runs import Run
-from agenttop.fleet.profile.tree import Field, OperationTree
+from agenttop.fleet.profile.sums import PHASE_SUMS
 from agenttop.model.text import one_line
 from agenttop.model.units import duration, percent
 from agenttop.model.vocabulary import Kind, Phase
+from agenttop.runs.run_set import RunSet
 
 _FEWEST_SLOW_RUNS = 5
 _MOST_CAUSES = 5
@@ -17,6 +16,9 @@ _MOST_CAUSES = 5
 _LEAST_SHARE_OF_GAP = 0.05
 # A cause whose calls grew by this much is slow from being called more.
 _MORE_CALLS = 1.25
+
+# An operation's critical time and calls in the mean run of a band, and the run in which one call held the path longest.
+_Use = tuple[float, float, int]
 
 
 class Band(Struct, frozen=True):
@@ -59,33 +61,34 @@ class Tail(Struct, frozen=True):
         return bool(self.causes) and min(self.causes[0].extra_ns, self.gap_ns) >= self.median.wall_ns
 
 
-def compare_tail(runs: list[Run], tree: OperationTree) -> Tail:
+def compare_tail(runs: RunSet, calls: str) -> Tail:
     """The middle tenth against the slowest 1%, which is widened to as much as 5% to hold a few runs."""
-    order = sorted(range(len(runs)), key=lambda run: (runs[run].wall_ns, runs[run].trace_id))
-    skipped = min(round(0.45 * len(order)), (len(order) - 1) // 2)
-    middle = order[skipped : len(order) - skipped]
-    slowest = order[-max(ceil(len(order) / 100), min(_FEWEST_SLOW_RUNS, ceil(len(order) / 20))) :]
-    median, slow = _band(runs, middle), _band(runs, slowest)
-    least_ns = _LEAST_SHARE_OF_GAP * (slow.wall_ns - median.wall_ns)
-    causes = [cause for cause in _causes(tree, set(middle), set(slowest)) if cause.extra_ns > least_ns > 0]
+    size = len(runs)
+    skipped = min(round(0.45 * size), (size - 1) // 2)
+    middle = range(skipped, size - skipped)
+    slowest = range(size - max(ceil(size / 100), min(_FEWEST_SLOW_RUNS, ceil(size / 20))), size)
+    ranked = runs.new_table("SELECT run, row_number() OVER (ORDER BY wall_ns, trace_id) - 1 AS rank FROM runs")
+    (median, usual), (slow, unusual) = (_band(runs, calls, ranked, ranks) for ranks in (middle, slowest))
+    causes = []
+    for (name, kind), (tail_ns, tail_calls, example) in sorted(unusual.items()):
+        median_ns, median_calls, _ = usual.get((name, kind), (0, 0, 0))
+        if tail_ns - median_ns > _LEAST_SHARE_OF_GAP * (slow.wall_ns - median.wall_ns) > 0:
+            causes.append(TailCause(name, Kind(kind), median_ns, tail_ns, median_calls, tail_calls, example))
     return Tail(median, slow, sorted(causes, key=lambda cause: -cause.extra_ns)[:_MOST_CAUSES])
 
 
-def _band(runs: list[Run], members: list[int]) -> Band:
-    phases = {phase: sum(runs[run].phases.get(phase, 0) for run in members) / len(members) for phase in Phase}
-    return Band(len(members), sum(phases.values()), phases, members[len(members) // 2])
-
-
-def _causes(tree: OperationTree, middle: set[int], slowest: set[int]) -> list[TailCause]:
-    causes = []
-    for (name, kind), nodes in nodes_by_operation(tree).items():
-        runs, critical = column_of(nodes, Field.RUN), column_of(nodes, Field.CRITICAL)
-        if slow := [(ns, run) for run, ns in zip(runs, critical, strict=True) if run in slowest]:
-            usual = [ns for run, ns in zip(runs, critical, strict=True) if run in middle]
-            times = (sum(usual) / len(middle), sum(ns for ns, _ in slow) / len(slowest))
-            calls = (len(usual) / len(middle), len(slow) / len(slowest))
-            causes.append(TailCause(name, kind, *times, *calls, int(max(slow)[1])))
-    return causes
+def _band(runs: RunSet, calls: str, ranked: str, ranks: range) -> tuple[Band, dict[tuple[str, str], _Use]]:
+    """The band, and how it uses each operation."""
+    size, members = len(ranks), f"SELECT run FROM {ranked} WHERE rank >= $1 AND rank < $2"
+    rows = runs.rows(
+        f"SELECT name, kind, {PHASE_SUMS}, count(*), max((critical_ns, run)) FROM {calls} "
+        f"WHERE run IN ({members}) GROUP BY name, kind",
+        [ranks.start, ranks.stop],
+    )
+    phases = {phase: sum(row[2][number] for row in rows) / size for number, phase in enumerate(Phase)}
+    [(example,)] = runs.rows(members, [ranks[size // 2], ranks[size // 2] + 1])
+    uses = {(name, kind): (sum(own) / size, count / size, worst[1]) for name, kind, own, count, worst in rows}
+    return Band(size, sum(phases.values()), phases, example), uses
 
 
 def tail_text(tail: Tail) -> str:

@@ -11,11 +11,15 @@ from agenttop.analysis.result import Analysis
 from agenttop.analysis.timing.retiming import Retiming
 from agenttop.analysis.timing.speeds import Speeds
 from agenttop.fleet.profile.distribution import Spread, spread_of
-from agenttop.fleet.profile.tree import Node
+from agenttop.fleet.profile.rows import Row
 from agenttop.model.errors import InputError
 from agenttop.model.text import one_line
 from agenttop.model.vocabulary import MODEL_PHASES, Kind, Phase, Split
 from agenttop.runs.names import did_you_mean, general_name
+from agenttop.runs.operations import Position, place_spans
+from agenttop.runs.run_set import RunSet
+from agenttop.semantics.interpret import interpret
+from agenttop.sources.files.load import Progress
 
 _FACTOR = re.compile(r"(?P<sign>[-+]?)(?P<number>\d{1,6}(?:\.\d*)?|\.\d+) ?(?P<unit>[%x]?)")
 _PHASES: dict[str, frozenset[Phase]] = {
@@ -51,12 +55,16 @@ class Change(Struct, frozen=True):
     def phases(self) -> frozenset[Phase]:
         return _PHASES.get(self.name.lower(), frozenset())
 
-    def matches(self, node: Node, span_name: str) -> bool:
+    def matches(self, operation: Position | Row, span_name: str) -> bool:
         prefix, _, rest = self.name.partition(":")
-        wanted = rest if _KINDS.get(prefix) is node.kind and node.name != self.name else self.name
-        if node.kind is Kind.LLM and general_name(wanted, node.kind).lower() == node.name.lower():
+        wanted = rest if _KINDS.get(prefix) is operation.kind and operation.name != self.name else self.name
+        if operation.kind is Kind.LLM and general_name(wanted, operation.kind).lower() == operation.name.lower():
             return True
-        return wanted.lower() in (node.name.lower(), span_name.lower(), general_name(span_name, node.kind).lower())
+        return wanted.lower() in (
+            operation.name.lower(),
+            span_name.lower(),
+            general_name(span_name, operation.kind).lower(),
+        )
 
     @property
     def needs_split(self) -> bool:
@@ -80,26 +88,40 @@ class Scenario(Struct, frozen=True):
     unsplit_share: float
 
 
-class WhatIf:
+def what_if(
+    runs: RunSet, changes: Sequence[Change], speeds: Speeds, operations: list[Row], progress: Progress | None
+) -> list[Scenario]:
+    """This reads the spans again: a summary does not say what each call waited for."""
+    retimer, settings = _WhatIf(changes), runs.settings
+    for done, trace in enumerate(runs.traces(), 1):
+        retimer.add(analyse_reading(interpret(trace, settings.rules), settings, speeds if retimer.needs_splits else {}))
+        if progress:
+            progress(done, len(runs))
+    retimer.check([row.name for row in operations])
+    return retimer.scenarios()
+
+
+class _WhatIf:
     """Re-times each trace once for each change, and once for all of them together."""
 
     def __init__(self, changes: Sequence[Change]) -> None:
         self._changes = list(changes)
         self._scenarios = [[change] for change in changes] + ([self._changes] if len(changes) > 1 else [])
         self._walls: list[list[float]] = [[] for _ in self._scenarios]
+        self._real_walls: list[int] = []
         self._unmatched = {change for change in changes if not change.phases}
         self._estimated = False
         self._critical_ns: Counter[Phase] = Counter()
         self.needs_splits = any(map(_is_part_of_a_call, changes))
 
-    def add(self, analysis: Analysis, nodes: list[Node], speeds: Speeds) -> None:
+    def add(self, analysis: Analysis) -> None:
+        positions = place_spans(analysis).positions
+        self._real_walls.append(analysis.wall_ns)
         if self.needs_splits:
-            if speeds and any(call.split is Split.NONE for call in analysis.model_calls):
-                analysis = analyse_reading(analysis.reading, analysis.settings, speeds)
             self._estimated |= any(call.split is Split.ESTIMATED for call in analysis.model_calls)
             for segment in analysis.path:
                 self._critical_ns[segment.phase] += segment.end_ns - segment.start_ns
-        targets = {change: self._spans(change, analysis, nodes) for change in self._changes}
+        targets = {change: self._spans(change, analysis, positions) for change in self._changes}
         for changes, walls in zip(self._scenarios, self._walls, strict=True):
             retiming = analysis.retiming()
             for change in changes:
@@ -111,24 +133,24 @@ class WhatIf:
             if change in self._unmatched:
                 raise change.unknown_name(operations)
 
-    def scenarios(self, real_walls: list[int]) -> list[Scenario]:
+    def scenarios(self) -> list[Scenario]:
         model_ns = sum(self._critical_ns[phase] for phase in MODEL_PHASES)
         unsplit = self._critical_ns[Phase.LLM_UNSPLIT] / (model_ns or 1)
         return [
             Scenario(
                 changes,
                 None if unsplit == 1 and all(change.needs_split for change in changes) else spread_of(walls),
-                sum(abs(wall - real) >= 1 for wall, real in zip(walls, real_walls, strict=True)),
+                sum(abs(wall - real) >= 1 for wall, real in zip(walls, self._real_walls, strict=True)),
                 self._estimated and any(map(_is_part_of_a_call, changes)),
                 unsplit if unsplit > _NEGLIGIBLE and any(change.needs_split for change in changes) else 0,
             )
             for changes, walls in zip(self._scenarios, self._walls, strict=True)
         ]
 
-    def _spans(self, change: Change, analysis: Analysis, nodes: list[Node]) -> list[int]:
+    def _spans(self, change: Change, analysis: Analysis, positions: list[Position]) -> list[int]:
         if change.phases:
             return []
-        spans = [span for span, node in enumerate(nodes) if change.matches(node, analysis.span_name(span))]
+        spans = [span for span, position in enumerate(positions) if change.matches(position, analysis.span_name(span))]
         if spans or any(tool.name.lower() == change.name.lower() for tool in analysis.tool_calls):
             self._unmatched.discard(change)
         return spans

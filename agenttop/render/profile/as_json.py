@@ -108,7 +108,7 @@ def _row(profile: Profile, row: Row) -> dict[str, Any]:
         "cost_complete": not row.usd.missing,
         "payload_bytes": row.payload,
         "own_ms": {phase.value: ms(ns) for phase, ns in row.phases.items()},
-        "example_trace_id": profile.runs[row.example.run].trace_id,
+        "example_trace_id": profile.trace_ids[row.example.run],
     }
 
 
@@ -122,7 +122,7 @@ def _tail(profile: Profile) -> dict[str, Any]:
             "trace_count": runs.size,
             "wall_ms": ms(runs.wall_ns),
             "phases_ms": {phase.value: ms(ns) for phase, ns in runs.phases.items()},
-            "example_trace_id": profile.runs[runs.example].trace_id,
+            "example_trace_id": profile.trace_ids[runs.example],
         }
 
     causes = [
@@ -146,7 +146,7 @@ def _bucket(profile: Profile, bucket: Bucket, low: str, high: str) -> dict[str, 
         "count": bucket.count,
         "failed": bucket.failed,
         "wall_ms": _spread(bucket.wall) if bucket.wall else None,
-        "example_trace_id": None if bucket.example is None else profile.runs[bucket.example].trace_id,
+        "example_trace_id": None if bucket.example is None else profile.trace_ids[bucket.example],
     }
 
 
@@ -162,8 +162,12 @@ def _group(profile: Profile, group: Group) -> dict[str, Any]:
         "success_rate": group.success_rate,
         "cost_per_run_usd": group.usd.figure,
         "cost_per_success_usd": None if group.usd_per_success is None else group.usd_per_success.figure,
+        "cost_usd": group.total_usd.figure,
+        "share_of_spend": group.share_of_spend,
+        "cache_hit_rate": group.cache_hit_rate,
+        "failure_rate": group.failure_rate,
         "cost_complete": group.usd.exact is not None,
-        "example_trace_id": profile.runs[group.example].trace_id,
+        "example_trace_id": profile.trace_ids[group.example],
     }
 
 
@@ -179,9 +183,9 @@ def _waste(profile: Profile) -> dict[str, Any]:
             "tokens": entry.tokens.value,
             "cost_usd": entry.usd.value,
             "estimated": entry.estimated,
-            "example_trace_id": profile.runs[entry.example.run].trace_id,
+            "example_trace_id": profile.trace_ids[entry.example.run],
         }
-        for entry in waste.entries()
+        for entry in waste.entries
     ]
     return {
         "wasted_ms": ms(waste.useless_ns),

@@ -25,7 +25,7 @@ def phases_sheet(profile: Profile) -> Sheet:
                 Figure("~" * estimated + percent(share), share),
                 Bar([(share, phase)]),
             )
-            entries.append(Entry(cells, _most_of(profile, phase), subject=phase.value))
+            entries.append(Entry(cells, profile.most_of_phase[phase], subject=phase.value))
     columns: Columns = (Column("phase", align="k"), Column("a run"), Column("share"), Column("", align="b"))
     return Sheet("Where the time goes (critical path, inferred from span times)", columns, entries)
 
@@ -47,7 +47,7 @@ def tail_sheet(profile: Profile) -> Sheet:
     entries = [entry(Figure("whole run", tint="strong"), median.wall_ns, slow.wall_ns, Example(slow.example))]
     for phase in phases:
         name = Figure(f"  {phase.label}", tint=phase)
-        entries.append(entry(name, median.phases[phase], slow.phases[phase], _most_of(profile, phase), phase.value))
+        entries.append(entry(name, median.phases[phase], slow.phases[phase], profile.most_of_phase[phase], phase.value))
     if tail.causes:
         entries.append(Entry((Figure("by operation", tint="strong"), "", "", "", Bar([])), Example(slow.example)))
     for cause in tail.causes:
@@ -116,9 +116,12 @@ def groups_sheet(profile: Profile) -> Sheet:
         Column("tokens", spare=3),
         Column("tools/turn", spare=5),
         Column("useful", spare=4),
-        Column("success", spare=6),
         Column("cost/run", spare=7, printed=False),
-        Column("cost/success"),
+        Column("cost/success", spare=8),
+        Column("cost"),
+        Column("share", spare=9),
+        Column("cached", spare=10),
+        Column("failed"),
     )
     note = "Steps and tokens are means for a run. Useful is the share of steps that led to something new."
     return Sheet(f"By {columns[0].title}", columns, [_group_entry(group) for group in profile.groups], notes=[note])
@@ -127,7 +130,7 @@ def groups_sheet(profile: Profile) -> Sheet:
 def _group_entry(group: Group) -> Entry:
     per_turn = group.tool_calls_per_turn
     per_turn_text = UNKNOWN if per_turn is None else f"{per_turn:.2f}"
-    cells = (
+    cells: tuple[Value, ...] = (
         group.name,
         Figure(f"{group.size:,}", group.size),
         time_figure(group.wall.p50),
@@ -136,9 +139,10 @@ def _group_entry(group: Group) -> Entry:
         count_figure(group.tokens),
         Figure(per_turn_text, per_turn),
         Figure(percent(group.efficiency), group.efficiency),
-        Figure(percent(group.success_rate), group.success_rate),
         cost_figure(group.usd),
         Figure(NOTHING) if group.usd_per_success is None else cost_figure(group.usd_per_success),
+        cost_figure(group.total_usd),
+        *(Figure(percent(rate), rate) for rate in (group.share_of_spend, group.cache_hit_rate, group.failure_rate)),
     )
     detail = (
         f"{group.name}: {per_turn_text} tool calls a turn · {percent(group.efficiency)} of steps useful · "
@@ -153,8 +157,3 @@ def _bucket_entry(bucket: Bucket, cells: tuple[Value, ...]) -> Entry:
     failed = f", {bucket.failed:,} failed" if bucket.failed else ""
     detail = f"{plural(bucket.count, 'run')}{failed}; the slowest took {duration(bucket.wall.most)}"
     return Entry(cells, Example(bucket.example), detail)
-
-
-def _most_of(profile: Profile, phase: Phase) -> Example:
-    times = [run.phases.get(phase, 0) for run in profile.runs]
-    return Example(times.index(max(times)))

@@ -3,12 +3,13 @@
 from agenttop.fleet.profile.caveats import forecast_assumptions
 from agenttop.fleet.profile.forecast import Demand, Forecast
 from agenttop.fleet.profile.result import Profile
-from agenttop.fleet.profile.waste import Waste, WasteKind
+from agenttop.fleet.profile.waste import Waste
 from agenttop.fleet.profile.what_if import Scenario
 from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, percent, plural
 from agenttop.render.core.columns import Column
 from agenttop.render.core.figures import Figure, cost_figure, count_figure, time_figure
 from agenttop.render.core.sheet import Columns, Entry, Sheet
+from agenttop.runs.summary import WasteKind
 
 _WASTE_LABELS = {
     WasteKind.REPEATED_CALL: ("repeated call", "is called again with the same arguments and result"),
@@ -25,7 +26,7 @@ def waste_sheet(profile: Profile) -> Sheet:
         lead.append(f"Steps that failed or led to nothing new took {at_least}{duration(waste.useless_ns)}{money}.")
     if waste.looping_runs:
         lead.append(f"{waste.looping_runs:,} of {plural(len(profile.runs), 'run')} looped.")
-    entries = list(map(_waste_entry, waste.entries()))
+    entries = list(map(_waste_entry, waste.entries))
     if not entries:
         unknown = waste.runs_without_arguments or waste.runs_without_cache_counts
         as_far = ", as far as the traces record them" if unknown else ""

@@ -5,16 +5,15 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 from textual.binding import Binding
 
-from agenttop.config.settings import Settings
-from agenttop.fleet.diff.compare import Comparison
+from agenttop.analysis.analyse import analyse
 from agenttop.fleet.diff.examples import run_at
-from agenttop.fleet.profile.shelf import Shelf
+from agenttop.fleet.diff.sides import ComparedSides
 from agenttop.render.core.document import Block, Table
 from agenttop.render.core.markdown import markdown
 from agenttop.render.core.terminal import lay_out
 from agenttop.render.diff import sheets
 from agenttop.render.diff.blocks import diff_blocks, headline_text, side_text, summary_blocks
-from agenttop.tui.explorer.opening import open_example
+from agenttop.tui.explorer.opening import open_trace
 from agenttop.tui.shell.tabbed import TabbedScreen
 from agenttop.tui.widgets.cells import Cell, Line
 from agenttop.tui.widgets.pager import Pager
@@ -53,14 +52,8 @@ class DiffScreen(TabbedScreen):
         Binding("Y", "copy_report", "copy report", tooltip="Copy the comparison as Markdown"),
     ]
 
-    def __init__(
-        self,
-        comparison: Comparison,
-        labels: tuple[str, str],
-        shelves: tuple[Shelf, Shelf],
-        settings: Settings,
-        notices: Sequence[str],
-    ) -> None:
+    def __init__(self, sides: ComparedSides, labels: tuple[str, str], notices: Sequence[str]) -> None:
+        comparison = sides.comparison
         super().__init__(
             {
                 "summary": lambda: _Summary(list(summary_blocks(comparison, notices))),
@@ -69,8 +62,8 @@ class DiffScreen(TabbedScreen):
                 "operations": lambda: SheetView(sheets.operations_sheet(comparison), sortable=True),
             }
         )
-        self._comparison, self._labels, self._shelves = comparison, labels, shelves
-        self._settings, self._notices = settings, notices
+        self._comparison, self._labels, self._runs = comparison, labels, sides.runs
+        self._notices = notices
 
     def header(self, width: int) -> list[Line]:
         comparison = self._comparison
@@ -89,7 +82,7 @@ class DiffScreen(TabbedScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """A baseline holds no traces to open."""
-        return action != "open" or not self._shelves[_NEW if parameters == (_NEW,) else _BASE].is_empty
+        return action != "open" or self._runs[_NEW if parameters == (_NEW,) else _BASE] is not None
 
     def on_line_list_chosen(self) -> None:
         self.action_open(_NEW)
@@ -98,11 +91,13 @@ class DiffScreen(TabbedScreen):
         """With no row selected, the median run."""
         side, entry = (self._comparison.base, self._comparison.new)[which], self.selected
         example = run_at(side, 0.5) if entry is None else (entry.base_example, entry.example)[which]
-        if example is None:
+        if example is None or (runs := self._runs[which]) is None:
             self.base_app.tell(f"No {('base', 'new')[which]} trace has this")
         else:
             trace_id = side.trace_ids[example.run]
-            self.app.push_screen(open_example(self._shelves[which], trace_id, None, self._settings, side.speeds))
+            self.app.push_screen(
+                open_trace(f"Opening {trace_id}", lambda: analyse(runs.trace(trace_id), runs.settings, side.speeds))
+            )
 
     def action_copy_report(self) -> None:
         blocks = diff_blocks(self._comparison, self._labels, None, self._notices)

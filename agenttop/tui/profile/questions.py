@@ -1,17 +1,10 @@
 """New questions about the traces of a profile: from what was typed to the question, and from that to its answer."""
 
-import dataclasses
-from collections.abc import Iterator
-
 from msgspec.structs import replace
 
-from agenttop.config.settings import Settings
-from agenttop.fleet.profile.collect import build_profile
 from agenttop.fleet.profile.forecast import parse_scale
 from agenttop.fleet.profile.result import Profile, Question
-from agenttop.fleet.profile.shelf import Shelf
 from agenttop.fleet.profile.what_if import Change
-from agenttop.model.trace import Trace
 from agenttop.tui.shell.loading import Progress
 
 
@@ -29,28 +22,20 @@ def with_scale(profile: Profile, text: str) -> Question:
     return replace(profile.question, scale=parse_scale(text or "10"))
 
 
-def answer(profile: Profile, question: Question, shelf: Shelf, settings: Settings, progress: Progress) -> Profile:
-    """Only a new scale needs no second look at the traces."""
-    if replace(question, scale=None) == replace(profile.question, scale=None):
-        return warmed(dataclasses.replace(profile, question=question))
-
-    def traces() -> Iterator[Trace]:
-        for done, run in enumerate(profile.runs):
-            progress(done, len(profile.runs))
-            yield shelf.take(run.trace_id)
-
-    return warmed(build_profile(traces(), settings, question, profile.speeds) or profile)
+def answer(profile: Profile, question: Question, progress: Progress) -> Profile:
+    return warmed(profile.asked(question, progress))
 
 
 def warmed(profile: Profile) -> Profile:
     """Works out what the views need, for a thread other than the one that draws."""
     _ = profile.overall, profile.operations, profile.hierarchy, profile.tail, profile.groups
-    _ = profile.histogram, profile.over_time, profile.forecast
+    _ = profile.histogram, profile.over_time, profile.forecast, profile.waste, profile.overlap
+    _ = profile.estimated, profile.most_of_phase, profile.trace_ids
     return profile
 
 
 def _known_change(profile: Profile, text: str) -> Change:
     change = Change.parse(text)
-    if not (change.phases or any(change.matches(node, node.name) for node in profile.tree.nodes)):
+    if not (change.phases or any(change.matches(row, row.name) for row in profile.operations)):
         raise change.unknown_name([row.name for row in profile.operations])
     return change

@@ -1,19 +1,18 @@
 """The profile of many traces, and new questions about the same traces."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 from textual.binding import Binding
 from textual.widget import Widget
 
-from agenttop.config.settings import Settings
+from agenttop.analysis.analyse import analyse
 from agenttop.fleet.profile.result import Profile, Question
 from agenttop.fleet.profile.rows import Example
-from agenttop.fleet.profile.shelf import Shelf
 from agenttop.render.core.markdown import markdown
 from agenttop.render.profile import operations, runs, savings
 from agenttop.render.profile.blocks import period_text, profile_blocks, title_text, totals_text
-from agenttop.tui.explorer.opening import open_example
+from agenttop.tui.explorer.opening import open_trace
 from agenttop.tui.profile import questions
 from agenttop.tui.profile.flame import FlameView
 from agenttop.tui.profile.prompt import QuestionPrompt
@@ -36,10 +35,9 @@ class ProfileScreen(TabbedScreen):
         Binding("Y", "copy_report", "copy report", tooltip="Copy the profile as Markdown", show=False),
     ]
 
-    def __init__(
-        self, profile: Profile, shelf: Shelf, settings: Settings, notices: Sequence[str], first: str | None = None
-    ) -> None:
-        self._profile, self._shelf, self._settings, self._notices = profile, shelf, settings, notices
+    def __init__(self, profile: Profile, first: str | None = None) -> None:
+        self._profile = profile
+        self._notices = notices = profile.runs.notices
         views: dict[str, Callable[[], Widget]] = {
             "summary": lambda: Summary(profile, notices),
             "tree": lambda: TreeView(profile),
@@ -77,12 +75,16 @@ class ProfileScreen(TabbedScreen):
 
     def on_line_list_chosen(self) -> None:
         if example := self._example():
-            trace_id, speeds = self._profile.runs[example.run].trace_id, self._profile.speeds
-            self.app.push_screen(open_example(self._shelf, trace_id, example.span, self._settings, speeds))
+            runs, trace_id, speeds = self._profile.runs, self._profile.trace_ids[example.run], self._profile.speeds
+            self.app.push_screen(
+                open_trace(
+                    f"Opening {trace_id}", lambda: analyse(runs.trace(trace_id), runs.settings, speeds), example.span
+                )
+            )
 
     def action_copy_id(self) -> None:
         if example := self._example():
-            self.base_app.copy_trace_id(self._profile.runs[example.run].trace_id)
+            self.base_app.copy_trace_id(self._profile.trace_ids[example.run])
 
     def action_copy_report(self) -> None:
         self.base_app.copy(markdown(profile_blocks(self._profile, self._notices)), "the profile as Markdown")
@@ -110,11 +112,11 @@ class ProfileScreen(TabbedScreen):
 
     def _ask(self, hint: str, parse: Callable[[Profile, str], Question], view: str, offered: str = "") -> None:
         def answer_screen(answer: Profile) -> ProfileScreen:
-            return ProfileScreen(answer, self._shelf, self._settings, self._notices, view)
+            return ProfileScreen(answer, view)
 
         def asked(question: Question | None) -> None:
             if question is not None:
-                work = partial(questions.answer, self._profile, question, self._shelf, self._settings)
+                work = partial(questions.answer, self._profile, question)
                 loading = LoadingScreen("Going through the traces again", work, answer_screen)
                 self.app.push_screen(loading)
 

@@ -19,6 +19,7 @@ def profiled(cli, tmp_path):
 
 
 def assert_totals_match(profile, reports):
+    reports = [report for report in reports if not report["name"].startswith("create_agent")]
     assert profile["trace_count"] == len(reports)
     for name, phase in profile["phases"].items():
         expected = sum(report["phases"][name]["critical_ms"] for report in reports)

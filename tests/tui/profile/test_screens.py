@@ -1,16 +1,14 @@
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager
 from functools import partial
 
 import pytest
 
-from agenttop.cli.comparing import Side, read_comparison
+from agenttop.cli.comparing import parse_sides
 from agenttop.cli.inputs import Inputs
 from agenttop.cli.options import SourceOptions
-from agenttop.cli.profiling import read_profile
-from agenttop.config.settings import Settings
-from agenttop.fleet.profile.result import Question
-from agenttop.fleet.profile.shelf import Shelf
-from agenttop.fleet.search import Filters
+from agenttop.fleet.diff.sides import read_comparison
+from agenttop.fleet.profile.result import build_profile
+from agenttop.runs.filters import Filters
 from agenttop.tui.diff.opening import load_diff
 from agenttop.tui.explorer.screen import ExplorerScreen
 from agenttop.tui.profile.opening import load_profile
@@ -23,21 +21,19 @@ TRAFFIC = Traffic(runs=20)
 
 @asynccontextmanager
 async def profiling(path, size=(80, 24)):
-    read = partial(read_profile, Inputs([str(path)]), Filters(), Question(), {})
-    with closing(Shelf()) as shelf:
-        async with running(lambda: load_profile(read, shelf, Settings()), size) as terminal:
-            await terminal.shows("Profile of")
-            await terminal.press("1")
-            yield terminal
+    repository = Inputs([str(path)]).repository(keep_spans=True)
+    async with running(lambda: load_profile(lambda _: build_profile(repository.runs(Filters()))), size) as terminal:
+        await terminal.shows("Profile of")
+        await terminal.press("1")
+        yield terminal
 
 
 @asynccontextmanager
 async def comparing(base, new):
-    read = partial(read_comparison, *(Side.parse(str(path), SourceOptions(), Filters()) for path in (base, new)))
-    with closing(Shelf()) as first, closing(Shelf()) as second:
-        async with running(lambda: load_diff(read, ("a", "b"), (first, second), Settings())) as terminal:
-            await terminal.shows("What moved")
-            yield terminal
+    read = partial(read_comparison, *parse_sides([str(base), str(new)], ((), ()), SourceOptions(), Filters()))
+    async with running(lambda: load_diff(read, ("a", "b"))) as terminal:
+        await terminal.shows("What moved")
+        yield terminal
 
 
 async def opened(terminal, key="enter"):
