@@ -51,7 +51,7 @@ class Inputs:
     ) -> None:
         settings = load_settings(config)
         self.settings = replace(settings, correct_skew=False) if no_skew else settings
-        self._config = config
+        self.config = config
         self._flags = (jaeger, tempo, source)
         self._store_flag = store
         configured = self.settings.store.path
@@ -117,14 +117,14 @@ class Inputs:
 
     def required_store(self) -> Path:
         if self.store is None:
-            raise InputError(f"pass --store DIR, or set `path` under [store] in {config_path(self._config)}")
+            raise InputError(f"pass --store DIR, or set `path` under [store] in {config_path(self.config)}")
         return self.store
 
     @property
     def words(self) -> list[str]:
         """What names these inputs on a command line, without the passwords that an address may hold."""
         given = zip(("--jaeger", "--tempo", "--source"), self._flags, strict=True)
-        flags = [*given, ("--store", self._store_flag), ("--config", self._config)]
+        flags = [*given, ("--store", self._store_flag), ("--config", self.config)]
         words = [*self.paths, *self.trace_ids, *(str(word) for flag in flags if flag[1] for word in flag)]
         return [_CREDENTIALS.sub("", word) if word not in self.paths else word for word in words]
 
@@ -210,9 +210,7 @@ class Inputs:
     def _no_source(self, problem: str) -> InputError:
         if self.settings.sources:
             return InputError(f"{problem}: pass --source ({self.settings.source_names}), or set `default_source`")
-        return InputError(
-            f"{problem}: pass --jaeger URL or --tempo URL, or add a source to {config_path(self._config)}"
-        )
+        return InputError(f"{problem}: pass --jaeger URL or --tempo URL, or add a source to {config_path(self.config)}")
 
     def _lookups(self, wanted: str) -> list[tuple[str, list[Backend]]]:
         """Each trace that `wanted` names, with the backends to try in turn."""

@@ -12,6 +12,7 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from agenttop import __version__
 from agenttop.cli import commands
@@ -23,7 +24,21 @@ from agenttop.model.errors import AgenttopError, InputError
 _CLOSED_PIPE = 141
 _INTERRUPTED = 128 + signal.SIGINT
 _ALLOCATIONS_PER_COLLECTION = 200_000
-_HELP_ORDER = ("demo", "trace", "report", "list", "top", "watch", "profile", "diff", "ingest", "export", "doctor")
+_JOBS = {
+    "Find out what changed": ("why", "diff", "profile", "list"),
+    "Explain one run": ("trace", "report", "session"),
+    "Watch running agents": ("top", "watch", "run"),
+    "Set up, keep and share": ("demo", "doctor", "ingest", "export"),
+}
+
+
+class _CommandsByJob(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for job, names in _JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(f"{name:8}", self.commands[name].short_help) for name in names if name in self.commands]
+                )
 
 
 def _print_version(asked: bool) -> None:
@@ -37,7 +52,7 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Where an AI agent's time and money went, what to fix first, and which agent is looping right now.
+    """What changed in your AI agents, where a run's time and money went, and which agent is looping right now.
 
     New here? Run: agenttop demo
     """
@@ -60,6 +75,7 @@ def _surviving_closed_pipe(command: Callable[..., None]) -> Callable[..., None]:
 def build_app(wanted: str | None = None) -> typer.Typer:
     """With only the wanted command, if there is one of that name: Typer takes milliseconds over each."""
     app = typer.Typer(
+        cls=_CommandsByJob,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
@@ -67,9 +83,12 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     )
     app.callback()(_root)
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
-    for name in [wanted] if wanted in names else sorted(names, key=(*_HELP_ORDER, *names).index):
+    for name in [wanted] if wanted in names else names:
         command = import_module(f"{commands.__name__}.{name}").command
-        app.command(name, short_help=(command.__doc__ or "").partition("\n")[0])(_surviving_closed_pipe(command))
+        # What follows the command that `run` starts belongs to that command.
+        context = {"allow_interspersed_args": name != "run"}
+        summary = (command.__doc__ or "").partition("\n")[0]
+        app.command(name, short_help=summary, context_settings=context)(_surviving_closed_pipe(command))
     return app
 
 

@@ -1,6 +1,7 @@
 """The whole config file."""
 
 from agenttop.config.analysis import LoopSettings, OutcomeSettings, Price, SpanRule
+from agenttop.config.app import AppSettings
 from agenttop.config.limits import Limits
 from agenttop.config.live import AlertSettings, LiveSettings
 from agenttop.config.section import Section
@@ -17,6 +18,7 @@ class Settings(Section, frozen=True):
     loop: LoopSettings = LoopSettings()
     outcome: OutcomeSettings = OutcomeSettings()
     store: StoreSettings = StoreSettings()
+    app: AppSettings = AppSettings()
     limits: Limits = Limits()
     live: LiveSettings = LiveSettings()
     alerts: AlertSettings = AlertSettings()
