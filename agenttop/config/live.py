@@ -16,6 +16,8 @@ class LiveSettings(Section, frozen=True):
     window_seconds: Seconds = 900
     max_spans: PositiveInt = 200_000
     max_mb: Positive = 512
+    # Processes that analyse what a receiver takes in; 0 for none. By default one for each core, up to four.
+    workers: Annotated[int, Meta(ge=0, le=64)] | None = None
     # Names the environment variable that holds the receiver's bearer token.
     token_env: str | None = None
 
@@ -35,6 +37,7 @@ class RuleName(StrEnum):
     MODEL_ERRORS = "model_errors"
     STALLED = "stalled"
     UNAPPROVED_TOOL = "unapproved_tool"
+    RUNAWAY = "runaway"
     # A person halted a run in `top`, or lifted a halt.
     MANUAL = "manual"
 
@@ -65,6 +68,17 @@ class ErrorRuleSettings(RuleSettings, frozen=True):
 class StallRuleSettings(RuleSettings, frozen=True):
     verdict: Verdict = Verdict.CONTINUE
     after_seconds: Seconds = 300
+
+
+class RunawayRuleSettings(RuleSettings, frozen=True):
+    verdict: Verdict = Verdict.CONTINUE
+    # A run is a runaway at this multiple of what 95% of its agent's runs stay within.
+    factor: Annotated[float, Meta(ge=1, le=1e6)] = 3
+    # With fewer finished runs, nothing is known to be usual.
+    min_runs: Annotated[int, Meta(gt=0, le=200)] = 20
+    # A run within these is never a runaway, however small the others are.
+    min_steps: Annotated[int, Meta(ge=0)] = 20
+    min_usd: NonNegative = 0.1
 
 
 class ToolRuleSettings(RuleSettings, frozen=True):
@@ -102,7 +116,12 @@ class AlertSettings(Section, frozen=True):
     model_errors: ErrorRuleSettings = ErrorRuleSettings()
     stalled: StallRuleSettings = StallRuleSettings()
     unapproved_tool: ToolRuleSettings = ToolRuleSettings()
+    runaway: RunawayRuleSettings = RunawayRuleSettings()
     actions: tuple[ActionSettings, ...] = ()
+
+    def of(self, rule: RuleName) -> RuleSettings:
+        settings: RuleSettings = getattr(self, rule)
+        return settings
 
 
 def _is_web_url(url: str) -> bool:

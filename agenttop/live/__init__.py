@@ -1,1 +1,1 @@
-"""The fleet as it runs: a window of recent runs, the rules that watch it, and what is done when one fires."""
+"""Agents as they run. Other packages use `service`, and the types in `requests`, `snapshot`, `rows` and `alerts`."""

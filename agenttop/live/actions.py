@@ -1,5 +1,6 @@
 """Tells the outside world of an alert. Each action has its own thread, so none can hold up ingest or another."""
 
+import logging
 import os
 import queue
 import shutil
@@ -28,6 +29,8 @@ _FAILURES_BEFORE_GIVING_UP = 3
 _STDERR_BYTES = 2000
 _UNNOTICED_WAIT_S = 0.5
 
+_log = logging.getLogger(__name__)
+
 
 class _Failed(Exception):
     def __init__(self, cause: str, retry: bool = True) -> None:
@@ -55,7 +58,13 @@ def _post(settings: ActionSettings, body: bytes) -> None:
         raise _Failed(f"HTTP {status}", retry=status >= 500 or status in (408, 429))
 
 
-def _execute(settings: ActionSettings, body: bytes) -> None:
+def _kill_group(pid: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(pid, signal.SIGKILL)
+
+
+def _execute(settings: ActionSettings, body: bytes, running: set[int]) -> None:
+    """`running` holds the command's process id meanwhile."""
     try:
         with tempfile.TemporaryFile() as errors:
             # In a session of its own it cannot draw on the screen, and a time-out can end its children too.
@@ -66,12 +75,14 @@ def _execute(settings: ActionSettings, body: bytes) -> None:
                 stderr=errors,
                 start_new_session=True,
             ) as process:
+                running.add(process.pid)
                 try:
                     process.communicate(body + b"\n", settings.timeout_seconds)
                 except subprocess.TimeoutExpired:
-                    with suppress(ProcessLookupError):
-                        os.killpg(process.pid, signal.SIGKILL)
+                    _kill_group(process.pid)
                     raise _Failed(f"killed after {settings.timeout_seconds:g} s") from None
+                finally:
+                    running.discard(process.pid)
             errors.seek(max(errors.seek(0, os.SEEK_END) - _STDERR_BYTES, 0))
             said = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
     except (OSError, ValueError) as error:
@@ -89,6 +100,7 @@ class _Action:
             Alert.as_slack if settings.format == "slack" or (to_slack and not settings.format) else Alert.as_json
         )
         self._waiting: queue.SimpleQueue[tuple[Alert, dict[str, str]] | None] = queue.SimpleQueue()
+        self._running: set[int] = set()
         self._closing, self._abandoned = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
         self._thread.start()
@@ -109,12 +121,17 @@ class _Action:
         if self._thread.is_alive():
             on_wait(f"waiting for {self.name} to take its alerts; Ctrl-C gives up")
             self._thread.join(seconds)
-        self._abandoned.set()
         return not self._thread.is_alive()
+
+    def abandon(self) -> None:
+        """A command has a session of its own, so nothing else would end it."""
+        self._abandoned.set()
+        for pid in list(self._running):
+            _kill_group(pid)
 
     def _run(self) -> None:
         failed_in_a_row = 0
-        while job := self._waiting.get():
+        while (job := self._waiting.get()) and not self._abandoned.is_set():
             alert, deliveries = job
             try:
                 self._deliver(self._form(alert).encode())
@@ -131,7 +148,11 @@ class _Action:
     def _deliver(self, body: bytes) -> None:
         for attempt in range(self.settings.retries + 1):
             try:
-                return (_post if self.settings.command is None else _execute)(self.settings, body)
+                return (
+                    _execute(self.settings, body, self._running)
+                    if self.settings.command
+                    else _post(self.settings, body)
+                )
             except _Failed as failure:
                 last = attempt == self.settings.retries or not failure.retry
                 if last or self._abandoned.wait(min(_FIRST_PAUSE_S * 2**attempt, _LONGEST_PAUSE_S)):
@@ -140,7 +161,9 @@ class _Action:
 
     def _fail(self, deliveries: dict[str, str], cause: str) -> None:
         deliveries[self.name], self.problem = f"failed: {cause}", f"{self.name} failed: {cause}"
-        self._notify(self.problem)
+        _log.warning("%s", self.problem)
+        if not self._abandoned.is_set():
+            self._notify(self.problem)
 
 
 class Actions:
@@ -176,7 +199,11 @@ class Actions:
         """Waits for the alerts that are still to be sent; with no limit, as long as that works. Says what is left."""
         for action in self._actions:
             action.begin_closing()
-        busy = [action for action in self._actions if not action.finishes_within(seconds, on_wait)]
+        try:
+            busy = [action for action in self._actions if not action.finishes_within(seconds, on_wait)]
+        finally:
+            for action in self._actions:
+                action.abandon()
         return [f"{action.name} had not finished; some alerts may not have been sent" for action in busy]
 
 

@@ -9,83 +9,9 @@ from agenttop.analysis.health.signals import Signals
 from agenttop.analysis.health.tools import share_of
 from agenttop.config.live import BudgetRuleSettings
 from agenttop.live.alerts import Alert
-from agenttop.live.facts import Totals
-from agenttop.live.rates import Rates
-from agenttop.live.run import LoopScore, Repetition, Run, State
-from agenttop.model.span import NS_PER_S
-from agenttop.model.total import Total, divided, sum_totals
+from agenttop.live.rows import RunRow, RunState
+from agenttop.model.total import Total, sum_totals
 from agenttop.sources.feeds.feed import FeedStatus
-
-_SEVERITY = {state: rank for rank, state in enumerate(State)}
-
-
-class RunRow(Struct, frozen=True):
-    trace_id: str
-    agent: str
-    service: str
-    state: State
-    halt: Alert | None
-    start_ns: int
-    end_ns: int
-    heard_ns: int
-    span_count: int
-    totals: Totals
-    tool_depth: int
-    looping: bool | None
-    loop_score: LoopScore
-    repetition: Repetition | None
-    last_step: str
-    error: str | None
-    # What is left of the run's dollar budget: at most this, if some of its cost is unknown.
-    usd_remaining: float | None
-
-    @classmethod
-    def of(cls, run: Run, halt: Alert | None, budget: BudgetRuleSettings) -> "RunRow":
-        return cls(
-            run.trace_id,
-            run.agent,
-            run.service,
-            run.state,
-            halt,
-            run.start_ns,
-            run.end_ns,
-            run.heard_ns,
-            run.span_count,
-            run.totals,
-            run.tool_depth,
-            run.looping,
-            run.loop_score,
-            run.repetition,
-            run.last_step,
-            run.error,
-            remaining(budget.run_usd, run.totals.usd),
-        )
-
-    @property
-    def finished(self) -> bool:
-        return self.state is State.DONE or self.state is State.FAILED
-
-    @property
-    def severity(self) -> tuple[int, bool, float]:
-        """Sorts the worst first."""
-        return _SEVERITY[self.state], self.halt is None, -self.totals.usd.known
-
-    @property
-    def wall_ns(self) -> int:
-        return self.end_ns - self.start_ns
-
-    @property
-    def usd_per_minute(self) -> Total:
-        return divided(self.totals.usd, max(self.wall_ns / NS_PER_S, 1) / 60)
-
-    @property
-    def efficiency(self) -> float | None:
-        useful, steps = self.totals.useful_steps, self.totals.steps
-        return useful / steps if steps and useful is not None else None
-
-    @property
-    def replans(self) -> int:
-        return max(self.totals.plans - 1, 0)
 
 
 class UnitCost(Struct, frozen=True):
@@ -94,15 +20,17 @@ class UnitCost(Struct, frozen=True):
 
     @classmethod
     def of(cls, runs: Sequence[RunRow], units: int | None) -> "UnitCost":
-        usd, tokens = sum_totals([run.totals.usd for run in runs]), sum_totals([run.totals.tokens for run in runs])
+        summaries = [run.summary for run in runs]
+        usd = sum_totals([summary.usd for summary in summaries])
+        tokens = sum_totals([each.input_tokens for each in summaries] + [each.output_tokens for each in summaries])
         return cls(share_of(usd, units), share_of(tokens, units))
 
 
 class Roster(Struct, frozen=True):
     """The runs in the window, the worst first, and what they cost."""
 
-    runs: list[RunRow]
-    states: Counter[State]
+    runs: Sequence[RunRow]
+    states: Mapping[RunState, int]
     # Those that have a halt and have yet to end.
     halted: int
     # Over the finished runs that called a model or a tool.
@@ -114,36 +42,73 @@ class Roster(Struct, frozen=True):
 
     @classmethod
     def of(cls, rows: Sequence[RunRow]) -> "Roster":
-        states = Counter([row.state for row in rows])
         judged = [row for row in rows if not row.totals.useful.missing]
-        useful = sum([row.totals.useful_steps or 0 for row in judged]) if judged or not rows else None
-        finished = [row for row in rows if row.finished and (row.totals.steps or not row.totals.usd.empty)]
+        useful = round(sum([row.totals.useful.known for row in judged])) if judged or not rows else None
+        finished = [row for row in rows if row.finished and row.has_calls]
         return cls(
-            sorted(rows, key=lambda row: row.severity),
-            states,
+            tuple(sorted(rows, key=lambda row: row.severity)),
+            Counter([row.state for row in rows]),
             sum([row.halt is not None and not row.finished for row in rows]),
             UnitCost.of(finished, len(finished)),
             UnitCost.of(judged, useful),
-            UnitCost.of(finished, sum([row.state is State.DONE for row in finished])),
+            UnitCost.of(finished, sum([row.state is RunState.DONE for row in finished])),
         )
 
 
-class Logged(Struct, frozen=True):
+class RateSeries(Struct, frozen=True):
+    # Over the last minute, or since the first span if that is less. None before there is one.
+    per_second: float | None
+    # A value for each second, the latest last.
+    history: Sequence[float]
+    # Less than a minute has been seen.
+    brief: bool = False
+    # Some calls of the last minute have no known price, or no known tokens, and are not counted in it.
+    partial: bool = False
+
+    @property
+    def per_minute(self) -> Total:
+        """Unknown, not zero, when all that there was to count is missing."""
+        if self.per_second is None:
+            return Total()
+        return Total(self.per_second * 60, int(bool(self.per_second) or not self.partial), int(self.partial))
+
+
+class FleetRates(Struct, frozen=True):
+    spans: RateSeries
+    usd: RateSeries
+    tokens: RateSeries
+    # Failed tool calls and failed attempts to call a model.
+    failures: RateSeries
+
+
+class LoggedAlert(Struct, frozen=True):
     # Counted from 1 since the start.
     number: int
     alert: Alert
-    # What became of each action. Their threads fill it in.
+    # What has become of it so far, by the name of each action.
     deliveries: Mapping[str, str]
 
 
-class Snapshot(Struct, frozen=True):
+class ServiceStatus(Struct, frozen=True):
+    """What is cheap to ask for often."""
+
+    source: FeedStatus
+    # These three count from the start, evicted runs included.
+    span_count: int
+    run_count: int
+    alert_count: int
+    # Runs with spans that were acknowledged and are yet to be read.
+    unread_runs: int
+
+
+class Snapshot(Struct, frozen=True, kw_only=True):
     now_ns: int
     source: FeedStatus
     roster: Roster
     signals: Signals
-    rates: Rates
+    rates: FleetRates
     # The latest first.
-    alerts: list[Logged]
+    alerts: Sequence[LoggedAlert]
     # These six count from the start, evicted runs included.
     span_count: int
     run_count: int
@@ -151,15 +116,14 @@ class Snapshot(Struct, frozen=True):
     evicted_runs: int
     usd: Total
     tokens: Total
-    # Runs with spans that were acknowledged and are yet to be read.
     unread_runs: int
     budget: BudgetRuleSettings
     dry_run: bool
     # No harness can ask for a verdict.
     advisory: bool
-    # What is broken now, and what the rules cannot see.
-    problems: list[str]
-    warnings: list[str]
+    # What is broken, and what the rules cannot see.
+    problems: tuple[str, ...]
+    warnings: tuple[str, ...]
 
     @property
     def alert_count(self) -> int:

@@ -19,6 +19,13 @@ class Total(Struct, frozen=True, gc=False):
     def __add__(self, other: "Total") -> "Total":
         return Total(self.known + other.known, self.counted + other.counted, self.missing + other.missing)
 
+    def plus(self, other: "Total", sign: int) -> "Total":
+        """With a `sign` of -1, takes back parts that were added."""
+        counted = self.counted + sign * other.counted
+        # Taking back a sum of floats can leave a speck.
+        known = self.known + sign * other.known if counted else 0
+        return Total(known, counted, self.missing + sign * other.missing)
+
     @property
     def value(self) -> float | None:
         """None when every part is unknown; a lower bound when `partial`; 0 when there are no parts."""

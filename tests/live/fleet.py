@@ -1,23 +1,29 @@
-"""Runs that are still going, and monitors to give them to."""
+"""Runs that are still going, and services to give them to."""
 
 import re
 import subprocess
 import sys
 from contextlib import contextmanager
 
+import httpx
 from msgspec import convert
+from msgspec.structs import replace
 
 from agenttop.config.settings import Settings
 from agenttop.formats.otlp.encoding import encode_otlp_json
-from agenttop.live.monitor import Monitor
+from agenttop.live.requests import GetSnapshot, GetSpans, GetVerdict, LiftHalt
+from agenttop.live.service import LiveService, ServicePlan
 from agenttop.model.span import NS_PER_S
-from agenttop.sources.feeds.feed import FeedStatus
-from tests.support import EPOCH_NS, chat, tool
+from agenttop.runs.filters import Filters
+from agenttop.sources.feeds.batch import Batch
+from agenttop.sources.receiver import Receiver
+from tests.support import EPOCH_NS, agent, chat, tool
 
 AGENTTOP = (sys.executable, "-m", "agenttop")
 ROOT = "f" * 16
 # A model call of `steps` has 1,000 tokens in and 100 out, so with these prices it costs one dollar.
 PRICES = {"gpt-4o": {"input": 900, "output": 1000}}
+_CLIENT = httpx.Client(trust_env=False, timeout=60, headers={"connection": "close"})
 
 
 def trace_id(number):
@@ -37,6 +43,10 @@ def steps(calls, run=1, first=0, name="support", parent=ROOT):
     return spans
 
 
+def root(seconds, run=1, attributes=None, **fields):
+    return agent("support", 0, seconds * 1000, None, attributes, span_id=ROOT, trace_id=trace_id(run), **fields)
+
+
 def repeated(times, name="search"):
     return [(name, {"query": "refund policy"}, "nothing found")] * times
 
@@ -53,33 +63,34 @@ def settings_of(**tables):
     return convert({"prices": PRICES} | tables, Settings)
 
 
-class Watched(Monitor):
-    """A monitor with a clock that moves only when told, and a list of what fired."""
+class Watched(LiveService):
+    """A service with a clock that moves only when told, and a list of what fired."""
 
-    def __init__(self, advisory=False, **tables):
-        self.alerts, self.notices = [], []
-        super().__init__(
-            settings_of(**tables), advisory=advisory, on_alert=self.alerts.append, notify=self.notices.append
+    def __init__(self, advisory=False, where=None, **tables):
+        self.alerts, self.notices, self.now_ns = [], [], EPOCH_NS
+        plan = ServicePlan(
+            settings=settings_of(**tables),
+            name="test",
+            advisory=advisory,
+            recorded=True,
+            filters=Filters.parse(where=where),
+            detailed=True,
         )
-        self.now_ns = EPOCH_NS
+        super().__init__(plan, self.alerts.append, self.notices.append)
 
-    def feed(self, spans, batch=None):
-        size = batch or len(spans)
-        for first in range(0, len(spans), size):
-            self.add(spans[first : first + size])
-            self.read_all()
-            self.evict()
+    def feed(self, spans, batch=None, logs=()):
+        size = batch or len(spans) or 1
+        for first in range(0, len(spans) or 1, size):
+            self.take(replace(Batch.of(spans[first : first + size], () if first else logs), received_ns=self.now_ns))
         return self
 
     def wait(self, seconds):
         self.now_ns += round(seconds * NS_PER_S)
-        self.find_stalls()
-        self.evict()
-        return self
+        return self.feed([])
 
     @property
     def view(self):
-        return self.snapshot(FeedStatus("test"))
+        return self.ask(GetSnapshot())
 
     @property
     def fired(self):
@@ -88,8 +99,17 @@ class Watched(Monitor):
     def row(self, run=1):
         return next(row for row in self.view.roster.runs if row.trace_id == trace_id(run))
 
+    def verdict(self, run=1):
+        return self.ask(GetVerdict(trace_id(run)))
+
     def says(self, run=1):
-        return self.verdict(trace_id(run))["verdict"]
+        return self.verdict(run).verdict
+
+    def lift(self, run=1):
+        self.ask(LiftHalt(trace_id(run)))
+
+    def held(self, run=1):
+        return self.ask(GetSpans(trace_id(run))).spans
 
 
 def written(path, spans):
@@ -105,3 +125,24 @@ def watching(*flags):
             yield process, re.findall(r"127\.0\.0\.1:\d+", process.stderr.readline())
         finally:
             process.kill()
+
+
+@contextmanager
+def receiving(workers=0, notify=print, **tables):
+    """A service in this process, and the address of its receiver."""
+    service = LiveService(ServicePlan(settings=settings_of(**tables), acts=True, workers=workers), notify=notify)
+    receiver = Receiver("0", None, verdict=lambda asked: service.ask(GetVerdict(asked)))
+    service.start(receiver)
+    try:
+        yield service, receiver.http_address
+    finally:
+        service.stop()
+
+
+def post(address, spans):
+    headers = {"content-type": "application/json"}
+    return _CLIENT.post(f"http://{address}/v1/traces", content=encode_otlp_json(spans), headers=headers)
+
+
+def verdict(address, run):
+    return _CLIENT.get(f"http://{address}/v1/verdict/{trace_id(run).upper()}").json()["verdict"]

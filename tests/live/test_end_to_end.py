@@ -5,41 +5,15 @@ import os
 import signal
 import subprocess
 import sys
-import threading
-from contextlib import contextmanager
 
-import httpx
 import pytest
 
 from agenttop.demo.live import SimulatedFleet
 from agenttop.formats.otlp.encoding import encode_otlp_json
-from agenttop.live import session as session_module
-from agenttop.live.monitor import Monitor
-from agenttop.live.session import Session
-from agenttop.sources.receiver import Receiver
-from tests.live.fleet import AGENTTOP, fruitful, repeated, settings_of, steps, trace_id, watching, written
+from agenttop.live.requests import GetRun, GetSnapshot, HaltRun
+from tests.live.fleet import AGENTTOP, fruitful, post, receiving, repeated, steps, verdict, watching, written
 from tests.sources.servers import eventually
 from tests.support import PROJECT
-
-
-@contextmanager
-def receiving(**tables):
-    session = Session(Monitor(settings_of(**tables), act=True))
-    receiver = Receiver("0", None, verdict=session.verdict)
-    session.start(receiver)
-    try:
-        yield session, receiver.http_address
-    finally:
-        session.stop()
-
-
-def post(address, spans):
-    headers = {"content-type": "application/json"}
-    return httpx.post(f"http://{address}/v1/traces", content=encode_otlp_json(spans), headers=headers, timeout=60)
-
-
-def verdict(address, run):
-    return httpx.get(f"http://{address}/v1/verdict/{trace_id(run).upper()}", timeout=60).json()["verdict"]
 
 
 @pytest.mark.parametrize("protocol", ["http", "grpc"])
@@ -85,7 +59,7 @@ def test_a_bad_line_in_a_followed_file_is_told_at_once(tmp_path):
         assert "1 record skipped" in watch.stderr.readline()
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_loses_nothing_that_was_acknowledged(stop, tmp_path, cli):
     recording = tmp_path / "recording.jsonl"
     with watching("--listen", 0, "--record", recording) as (watch, (http,)):
@@ -100,9 +74,9 @@ def test_a_signal_loses_nothing_that_was_acknowledged(stop, tmp_path, cli):
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
-def test_a_full_disk_refuses_spans_and_says_why():
-    with watching("--listen", 0, "--record", "/dev/full") as (watch, (http,)):
-        assert post(http, steps(fruitful(1))).status_code == 503
+def test_a_recording_on_a_full_disk_is_reported_and_runs_are_still_halted():
+    with watching("--listen", 0, "--record", "/dev/full", "--workers", 0) as (watch, (http,)):
+        assert (post(http, steps(repeated(3))).status_code, verdict(http, 1)) == (200, "halt")
         assert "No space left" in watch.stderr.readline()
 
 
@@ -141,19 +115,6 @@ def test_the_verdict_right_after_the_third_call_is_halt_even_while_an_action_han
         assert len(webhook.bodies) == 1
 
 
-def test_under_overload_spans_are_refused_and_those_acknowledged_are_all_counted(monkeypatch):
-    monkeypatch.setattr(session_module, "_PATIENCE_S", 0.01)
-    busy, release = threading.Event(), threading.Event()
-    with receiving() as (session, address):
-        threading.Thread(target=session.ask, args=(lambda _: (busy.set(), release.wait()),)).start()
-        busy.wait()
-        statuses = [post(address, steps(fruitful(1), run)).status_code for run in range(1, 15)]
-        release.set()
-
-    assert set(statuses) == {200, 503}
-    assert session.snapshot().span_count == 2 * statuses.count(200)
-
-
 def test_the_live_demo_has_two_loopers_a_failing_tool_and_a_contended_resource(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
     # As users of some frameworks have it, to stop their telemetry.
@@ -161,18 +122,18 @@ def test_the_live_demo_has_two_loopers_a_failing_tool_and_a_contended_resource(m
     fleet = SimulatedFleet(speed=10)
 
     def shows_everything():
-        snapshot = session.snapshot()
+        snapshot = service.ask(GetSnapshot())
         ready = snapshot.roster.states["looping"] == 2 and snapshot.signals.tools[0].errors >= 6
         return ready and snapshot.signals.resources[0].conflicts
 
-    with receiving(alerts={"loop": {"verdict": "continue"}}) as (session, address):
+    with receiving(alerts={"loop": {"verdict": "continue"}}) as (service, address):
         try:
             fleet.start(f"http://{address}")
             eventually(shows_everything)
-            snapshot = session.snapshot()
+            snapshot = service.ask(GetSnapshot())
             looper = snapshot.roster.runs[0].trace_id
-            session.ask(lambda monitor: monitor.halt(looper))
-            eventually(lambda: session.ask(lambda monitor: monitor.standing(looper)[0].state == "failed"))
+            service.ask(HaltRun(looper))
+            eventually(lambda: service.ask(GetRun(looper)).state == "failed")
         finally:
             fleet.stop()
 

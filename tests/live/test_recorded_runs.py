@@ -55,8 +55,8 @@ def test_loops_failures_and_tokens_equal_the_truth(name, withheld):
 
     (row,) = watched.view.roster.runs
     looping = None if "no-content" in name else truth["looping"]
-    assert row.looping is looping
-    assert watched.fired == (["loop"] if looping else [])
+    assert row.summary.looping is looping
+    assert [alert.rule for alert in watched.alerts if alert.consequence or not looping] == ["loop"] * bool(looping)
     if looping:
         assert row.state == ("looping" if withheld else "failed")
     assert_counts(watched, truth)

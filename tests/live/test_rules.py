@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.live.fleet import ROOT, Watched, failing, fruitful, repeated, steps, trace_id
-from tests.support import agent, chat
+from tests.live.fleet import ROOT, Watched, failing, fruitful, repeated, root, steps, trace_id
+from tests.support import chat
 
 LONG_QUERY = "how do I get a refund for a broken laptop bought last year in the online shop"
 LOOPS = {
@@ -21,10 +21,6 @@ NO_LOOPS = {
 }
 
 
-def root(seconds, run=1, **fields):
-    return agent("support", 0, seconds * 1000, span_id=ROOT, trace_id=trace_id(run), **fields)
-
-
 @pytest.mark.parametrize("calls", LOOPS.values(), ids=LOOPS)
 def test_a_loop_fires_once_and_halts_its_run(calls):
     watched = Watched().feed(steps(calls), batch=1)
@@ -40,20 +36,20 @@ def test_a_busy_run_is_left_alone(calls):
     assert (watched.fired, watched.says(), watched.row().state) == ([], "continue", "running")
 
 
-def test_a_verdict_takes_in_spans_that_have_not_been_read_yet():
+def test_a_verdict_gives_its_rule_and_reason():
     watched = Watched()
-    watched.add(steps(repeated(3)))
+    watched.feed(steps(repeated(3)))
 
-    answer = watched.verdict(trace_id(1))
+    answer = watched.verdict()
 
-    assert (answer["verdict"], answer["rule"]) == ("halt", "loop")
-    assert answer["reason"] == "$2.00 wasted on search: same arguments and result as step 2; 3 calls, 2.0 s"
+    assert (answer.verdict, answer.rule) == ("halt", "loop")
+    assert answer.reason == "$2.00 wasted on search: same arguments and result as step 2; 3 calls, 2.0 s"
 
 
 def test_a_run_that_looped_and_ended_fires_and_has_failed():
     watched = Watched().feed([*steps(repeated(3)), root(3)])
 
-    assert (watched.fired, watched.row().state, watched.row().looping) == (["loop"], "failed", True)
+    assert (watched.fired, watched.row().state, watched.row().summary.looping) == (["loop"], "failed", True)
 
 
 def test_work_that_outlives_a_root_which_only_launched_it_is_still_running():
@@ -64,7 +60,7 @@ def test_work_that_outlives_a_root_which_only_launched_it_is_still_running():
 
 def test_a_lifted_halt_stays_lifted_until_the_next_episode():
     watched = Watched().feed(steps(repeated(3)))
-    watched.lift(trace_id(1))
+    watched.lift(1)
 
     assert watched.feed(steps(repeated(200), first=3), batch=3).says() == "continue"
     watched.feed(steps([*fruitful(12), *repeated(3, "browse")], first=203), batch=2)
@@ -82,16 +78,17 @@ def test_a_replan_is_over_once_the_run_learns_something():
 @pytest.mark.parametrize("before", [0, 200], ids=["short run", "long run"])
 def test_a_relapse_after_one_new_result_fires_again(before, batch):
     watched = Watched(alerts={"loop": {"verdict": "halt_and_replan"}})
-    watched.feed(steps([*fruitful(before, first=1), *repeated(3)]), batch=20)
+    watched.feed(steps([*fruitful(before, first=1), *repeated(15)]), batch=20)
 
-    watched.feed(steps([*fruitful(1, name="list"), *repeated(100)], first=before + 3), batch)
+    watched.feed(steps([*fruitful(1, name="list"), *repeated(100)], first=before + 15), batch)
 
-    assert ([alert.verdict for alert in watched.alerts], watched.says()) == (["halt_and_replan"] * 2, "halt_and_replan")
+    verdicts = [alert.verdict for alert in watched.alerts if alert.consequence]
+    assert (verdicts, watched.says()) == (["halt_and_replan"] * 2, "halt_and_replan")
 
 
 def test_a_relapse_after_a_lift_halts_again():
     watched = Watched().feed(steps(repeated(3)))
-    watched.lift(trace_id(1))
+    watched.lift(1)
 
     assert watched.feed(steps([*fruitful(1, name="list"), *repeated(1)], first=3)).says() == "continue"
     assert watched.feed(steps(repeated(1), first=5)).says() == "halt"
@@ -106,7 +103,7 @@ def test_a_check_between_fruitful_steps_warns_once_and_the_run_can_succeed(times
     watched = Watched().feed([*steps(edits(times)), root(2 * times)], batch=2)
 
     assert [(alert.rule, alert.verdict) for alert in watched.alerts] == [("loop", "continue")]
-    assert (watched.says(), watched.row().state, watched.row().looping) == ("continue", "done", True)
+    assert (watched.says(), watched.row().state, watched.row().summary.looping) == ("continue", "done", True)
 
 
 def test_a_harmless_loop_halts_once_the_agent_gets_stuck_in_it():
@@ -125,7 +122,7 @@ def test_a_loop_that_is_over_when_it_is_seen_only_warns_but_fails_the_run_howeve
 def test_the_sterner_verdict_wins():
     watched = Watched(alerts={"loop": {"verdict": "halt_and_replan"}, "budget": {"run_usd": 3.5}})
 
-    assert watched.feed(steps([*repeated(4), *fruitful(1)]), batch=2).verdict(trace_id(1))["rule"] == "budget"
+    assert watched.feed(steps([*repeated(4), *fruitful(1)]), batch=2).verdict().rule == "budget"
 
 
 def test_a_dry_run_fires_but_halts_nobody():
@@ -152,7 +149,7 @@ def test_the_fleet_budget_counts_evicted_runs_fires_once_and_halts_every_run():
 
     assert [(alert.rule, alert.fleet_wide) for alert in watched.alerts] == [("budget", True)]
     assert [watched.says(run) for run in (2, 3, 4, 5)] == ["halt"] * 4
-    watched.lift(trace_id(4))
+    watched.lift(4)
     assert watched.says(4) == "continue"
 
 
@@ -170,7 +167,7 @@ def test_a_call_that_a_budget_cannot_count_is_warned_of(call, told):
     watched = Watched(alerts={"budget": {"run_usd": 1}}).feed([chat(0, 1, ROOT, trace_id=trace_id(1), **call)])
 
     assert [told in notice for notice in watched.notices] == [True]
-    assert (watched.row().totals.usd.value, watched.row().usd_remaining) == (None, None)
+    assert (watched.row().summary.usd.value, watched.row().usd_remaining) == (None, None)
 
 
 def test_a_failing_tool_fires_once_and_again_only_after_it_has_recovered():

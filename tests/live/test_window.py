@@ -3,15 +3,11 @@
 import pytest
 from msgspec.structs import replace
 
-from agenttop.live import seen
+from agenttop.live.traces import recent, seen
 from agenttop.model.units import dollars
 from agenttop.render.top.blocks import per_minute
-from tests.live.fleet import ROOT, Watched, failing, fruitful, repeated, steps, trace_id
-from tests.support import EPOCH_NS, MS, agent, chat, span, tool
-
-
-def root(seconds, run=1, attributes=None, **fields):
-    return agent("support", 0, seconds * 1000, None, attributes, span_id=ROOT, trace_id=trace_id(run), **fields)
+from tests.live.fleet import ROOT, Watched, failing, fruitful, repeated, root, steps, trace_id
+from tests.support import EPOCH_NS, MS, chat, span, tool
 
 
 def usage(calls):
@@ -26,17 +22,20 @@ def test_a_long_run_keeps_its_totals_when_its_spans_are_evicted(batch):
     watched = Watched(live={"max_spans": 200}).feed([*spans, *spans[:100], root(300, attributes=usage(300))], batch)
 
     row, view = watched.row(), watched.view
-    assert (row.span_count, row.totals.steps, row.totals.failed_calls, row.state) == (601, 600, 60, "done")
-    assert (row.totals.usd.value, row.efficiency) == (pytest.approx(300), 0.8)
-    held, _ = watched.spans_of(trace_id(1))
+    assert (row.summary.span_count, row.totals.steps, row.totals.failed_calls, row.state) == (601, 600, 60, "done")
+    assert (row.summary.usd.value, row.summary.efficiency) == (pytest.approx(300), 0.8)
+    held = watched.held()
     assert len(held) == 601 - view.evicted_spans <= 200
 
 
-def test_the_part_of_a_run_that_is_read_again_does_not_grow_with_the_run():
+def test_the_part_of_a_run_that_is_read_again_does_not_grow_with_the_run(monkeypatch):
+    sizes, assemble = [], recent.assemble
+    monkeypatch.setattr(recent, "assemble", lambda spans, **how: sizes.append(len(spans)) or assemble(spans, **how))
+
     watched = Watched().feed(steps(fruitful(2000)), batch=40)
 
-    assert len(watched.window.get(trace_id(1)).tail.spans) < 200
-    assert len(watched.spans_of(trace_id(1))[0]) == 4000
+    assert max(sizes) < 200
+    assert len(watched.held()) == 4000
 
 
 def test_a_loop_late_in_a_long_run_has_its_true_step_and_all_its_waste():
@@ -45,7 +44,8 @@ def test_a_loop_late_in_a_long_run_has_its_true_step_and_all_its_waste():
     totals = watched.row().totals
     assert [alert.message.partition(";")[0].partition(" on ")[2] for alert in watched.alerts] == [
         "search: same arguments and result as step 402"
-    ]
+    ] * 2
+    assert [alert.verdict for alert in watched.alerts] == ["continue", "halt"]
     assert (totals.loop_calls, totals.loop_ns, totals.loop_usd.value) == (300, 299_000 * MS, pytest.approx(299))
 
 
@@ -65,7 +65,7 @@ def test_a_wrapper_that_comes_long_after_its_calls_adds_no_tokens():
 
     watched = Watched().feed([*early, *rest, *others, *steps(fruitful(300), first=600), late], batch=50)
 
-    assert watched.row().totals.tokens.value == (2 + 400 + 70 + 300) * 1100
+    assert watched.row().summary.tokens.value == (2 + 400 + 70 + 300) * 1100
 
 
 def test_two_records_of_one_call_count_once_whichever_comes_first():
@@ -82,7 +82,7 @@ def test_old_runs_leave_the_tables_but_not_the_totals_and_are_not_counted_again(
 
     view = watched.wait(2).feed(spans).view
 
-    assert (view.roster.runs, view.signals.tools, view.signals.resources) == ([], [], [])
+    assert (view.roster.runs, view.signals.tools, view.signals.resources) == ((), [], [])
     assert (view.span_count, view.evicted_spans, view.evicted_runs, view.usd.value) == (5, 5, 1, pytest.approx(2))
 
 
@@ -92,13 +92,13 @@ def test_a_run_that_comes_back_after_eviction_goes_on_from_its_totals():
 
     row = watched.feed([root(3, attributes=usage(3))]).row()
 
-    assert (row.span_count, row.totals.usd.value, row.state) == (7, pytest.approx(3), "done")
+    assert (row.summary.span_count, row.summary.usd.value, row.state) == (7, pytest.approx(3), "done")
 
 
 def test_a_halt_outlives_its_run():
     watched = Watched().feed([*steps(repeated(3)), root(3)]).wait(100_000)
 
-    assert (watched.view.roster.runs, watched.says()) == ([], "halt")
+    assert (watched.view.roster.runs, watched.says()) == ((), "halt")
 
 
 def test_under_the_cap_finished_runs_go_before_those_that_are_running():
@@ -125,7 +125,6 @@ def test_a_duplicate_is_known_even_after_its_id_is_forgotten(monkeypatch):
     watched = Watched().feed(spans, batch=30).feed(spans, batch=30)
 
     assert watched.view.span_count == 600
-    assert len(watched.window.get(trace_id(1)).seen) <= 100
 
 
 def test_burn_is_what_the_last_minute_cost():

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from agenttop.analysis.percentiles import percentile_ns
+from agenttop.analysis.tally import SortedTimes, count_keys
 from agenttop.semantics.calls.resources import ResourceKind, ResourceUse
 from agenttop.semantics.reading import ROUNDING_NS
 
@@ -48,42 +49,64 @@ class Contention(Struct, frozen=True):
         return -(self.conflicts or 0), -self.waited_ns, -self.in_flight, self.name
 
     @property
+    def recorded(self) -> bool:
+        """Its spans say something of queues, locks or keys."""
+        return any(each is not None for each in (self.queue_depth, self.queue_wait, self.lock_wait, self.conflicts))
+
+    @property
     def contended(self) -> bool:
         return bool(self.waited_ns or self.conflicts or self.queue_depth)
 
 
-def contention(uses: Sequence[ResourceUse]) -> Contention:
-    """Of one resource's uses, of which there is at least one."""
-    starts, ends, agents, described = [], [], set(), []
-    # One pass: in a full live window, each one fetches every use from main memory.
-    for use in uses:
-        if use.queue_ns is None and use.lock_ns is None and use.queue_depth is None and use.key is None:
-            starts.append(use.start_ns)
-        else:
+class ResourceTally:
+    def __init__(self) -> None:
+        self.calls = 0
+        self._name, self._kind = "", ResourceKind.TOOL
+        self._starts, self._ends = SortedTimes(), SortedTimes()
+        self._agents: Counter[str] = Counter()
+        # By identity, the few uses that say anything of queues, locks or keys.
+        self._described: dict[int, ResourceUse] = {}
+
+    def count(self, uses: Sequence[ResourceUse], sign: int) -> None:
+        self._name, self._kind = uses[0].name, uses[0].kind
+        self.calls += sign * len(uses)
+        starts = []
+        for use in uses:
+            if use.queue_ns is None and use.lock_ns is None and use.queue_depth is None and use.key is None:
+                starts.append(use.start_ns)
+                continue
             starts.append(use.held_from_ns)
-            described.append(use)
-        ends.append(use.end_ns)
-        agents.add(use.agent)
-    queued = [use for use in described if use.queue_ns is not None]
-    depth = max([use.queue_depth for use in described if use.queue_depth is not None], default=None)
-    inferred = depth is None and bool(queued)
-    if inferred:
-        depth = most_at_once([use.start_ns for use in queued], [use.start_ns + (use.queue_ns or 0) for use in queued])
-    keyed = [use for use in described if use.key is not None]
-    conflicts = _conflicts([use for use in keyed if use.writes])
-    return Contention(
-        uses[0].name,
-        uses[0].kind,
-        len(uses),
-        sorted(agents),
-        max(most_at_once(starts, ends), 1),
-        depth,
-        inferred,
-        _wait([use.queue_ns or 0 for use in queued]),
-        _wait([use.lock_ns for use in described if use.lock_ns is not None]),
-        conflicts.total() if keyed else None,
-        conflicts.most_common(1)[0][0] if conflicts else None,
-    )
+            if sign > 0:
+                self._described[id(use)] = use
+            else:
+                del self._described[id(use)]
+        self._starts.count(starts, sign)
+        self._ends.count([use.end_ns for use in uses], sign)
+        count_keys(self._agents, [use.agent for use in uses], sign)
+
+    def summary(self) -> Contention:
+        described = self._described.values()
+        queued = [use for use in described if use.queue_ns is not None]
+        depth = max([use.queue_depth for use in described if use.queue_depth is not None], default=None)
+        inferred = depth is None and bool(queued)
+        if inferred:
+            served = [use.start_ns + (use.queue_ns or 0) for use in queued]
+            depth = most_at_once([use.start_ns for use in queued], served)
+        keyed = [use for use in described if use.key is not None]
+        conflicts = _conflicts([use for use in keyed if use.writes])
+        return Contention(
+            self._name,
+            self._kind,
+            self.calls,
+            sorted(self._agents),
+            max(most_at_once(self._starts.ordered(), self._ends.ordered()), 1),
+            depth,
+            inferred,
+            _wait([use.queue_ns or 0 for use in queued]),
+            _wait([use.lock_ns for use in described if use.lock_ns is not None]),
+            conflicts.total() if keyed else None,
+            conflicts.most_common(1)[0][0] if conflicts else None,
+        )
 
 
 def _wait(waits: list[int]) -> Wait | None:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from agenttop.analysis.cost.costs import Costs
 from agenttop.analysis.health.tools import commonest_errors
 from agenttop.analysis.percentiles import percentile_ns
+from agenttop.analysis.tally import SortedTimes, count_keys
 from agenttop.analysis.trajectory.follow import Trajectory
 from agenttop.model.text import one_line
 from agenttop.model.total import Total
@@ -21,9 +22,12 @@ class ModelUse(Struct, frozen=True, gc=False):
     """One call, free of its trace."""
 
     name: str
+    end_ns: int
+    response_id: str | None
     error: str | None
-    # Of the call itself, and of the requests that were retried inside it.
-    failures: tuple[Failure, ...]
+    # Why the call itself failed, and why each request did that was retried inside it.
+    failure: Failure | None
+    retried: tuple[Failure, ...]
     retries: int
     # From the start of a failed attempt to the start of the next.
     backoff_ns: int
@@ -33,14 +37,17 @@ class ModelUse(Struct, frozen=True, gc=False):
     billed: bool
     tokens: int | None
     usd: float | None
+    # Something in the bill has no price, so `usd` is a lower bound.
+    unpriced: bool
 
 
 class ModelHealth(Struct, frozen=True):
     name: str
     calls: int
-    # Calls that failed in the end. Rate limits and time-outs also count the attempts that were retried.
+    # Calls that failed in the end. Rate limits, server errors and time-outs also count the attempts that were retried.
     errors: int
     rate_limits: int
+    server_errors: int
     timeouts: int
     retries: int
     backoff_ns: int
@@ -87,8 +94,11 @@ def _use(call: ModelCall, previous: ModelCall | None, costs: Costs) -> ModelUse:
     cost = costs.by_span.get(call.span)
     return ModelUse(
         name,
+        call.end_ns,
+        call.response_id,
         None if call.error is None else one_line(call.error),
-        call.failed_attempts if call.failure is None else (*call.failed_attempts, call.failure),
+        call.failure,
+        call.failed_attempts,
         retries,
         backoff_ns,
         None if call.first_token_ns is None else max(call.first_token_ns - call.start_ns - call.backoff_ns, 0),
@@ -96,25 +106,46 @@ def _use(call: ModelCall, previous: ModelCall | None, costs: Costs) -> ModelUse:
         cost is not None,
         cost.tokens if cost else None,
         cost.usd if cost else None,
+        cost is not None and cost.usd is not None and bool(cost.unpriced),
     )
 
 
-def model_health(uses: Sequence[ModelUse]) -> ModelHealth:
-    """Of one model's uses, of which there is at least one."""
-    troubled = [use for use in uses if use.error is not None or use.failures or use.retries]
-    failures = Counter([failure for use in troubled for failure in use.failures])
-    billed = [use for use in uses if use.billed]
-    return ModelHealth(
-        uses[0].name,
-        len(uses),
-        sum([use.error is not None for use in troubled]),
-        failures[Failure.RATE_LIMIT],
-        failures[Failure.TIMEOUT],
-        sum([use.retries for use in troubled]),
-        sum([use.backoff_ns for use in troubled]),
-        percentile_ns(sorted([use.first_token_ns for use in uses if use.first_token_ns is not None]), 0.95),
-        any(use.estimated for use in uses),
-        Total.of([use.tokens for use in billed]),
-        Total.of([use.usd for use in billed]),
-        commonest_errors([use.error for use in troubled]),
-    )
+class ModelTally:
+    def __init__(self) -> None:
+        self.calls = self._failed = self._retries = self._backoff_ns = self._estimated = 0
+        self._name, self._tokens, self._usd, self._first_tokens = "", Total(), Total(), SortedTimes()
+        self._failures: Counter[Failure] = Counter()
+        self._errors: Counter[str] = Counter()
+
+    def count(self, uses: Sequence[ModelUse], sign: int) -> None:
+        troubled = [use for use in uses if use.error is not None or use.failure or use.retries]
+        billed = [use for use in uses if use.billed]
+        self._name = uses[0].name
+        self.calls += sign * len(uses)
+        self._failed += sign * sum([use.error is not None for use in troubled])
+        self._retries += sign * sum([use.retries for use in troubled])
+        self._backoff_ns += sign * sum([use.backoff_ns for use in troubled])
+        self._estimated += sign * sum([use.estimated for use in uses])
+        self._tokens = self._tokens.plus(Total.of([use.tokens for use in billed]), sign)
+        usd = Total.of([use.usd for use in billed] + [None for use in billed if use.unpriced])
+        self._usd = self._usd.plus(usd, sign)
+        self._first_tokens.count([use.first_token_ns for use in uses if use.first_token_ns is not None], sign)
+        count_keys(self._failures, [each for use in troubled for each in (*use.retried, use.failure) if each], sign)
+        count_keys(self._errors, [use.error for use in troubled if use.error], sign)
+
+    def summary(self) -> ModelHealth:
+        return ModelHealth(
+            self._name,
+            self.calls,
+            self._failed,
+            self._failures[Failure.RATE_LIMIT],
+            self._failures[Failure.SERVER_ERROR],
+            self._failures[Failure.TIMEOUT],
+            self._retries,
+            self._backoff_ns,
+            percentile_ns(self._first_tokens.ordered(), 0.95),
+            self._estimated > 0,
+            self._tokens,
+            self._usd,
+            commonest_errors(self._errors),
+        )

@@ -6,10 +6,11 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from agenttop.analysis.health.contention import Contention, contention
-from agenttop.analysis.health.models import ModelHealth, ModelUse, find_model_uses, model_health
-from agenttop.analysis.health.tools import ToolHealth, ToolUse, find_tool_uses, tool_health
+from agenttop.analysis.health.contention import Contention, ResourceTally
+from agenttop.analysis.health.models import ModelHealth, ModelTally, ModelUse, find_model_uses
+from agenttop.analysis.health.tools import ToolHealth, ToolTally, ToolUse, find_tool_uses
 from agenttop.analysis.result import Analysis
+from agenttop.analysis.tally import Tally
 from agenttop.semantics.calls.resources import ResourceUse, find_resource_uses
 
 Use = TypeVar("Use", ToolUse, ModelUse, ResourceUse)
@@ -29,15 +30,15 @@ def signals_of(analysis: Analysis) -> Signals:
 
 
 def tools_of(analysis: Analysis) -> list[ToolHealth]:
-    return _summarise(find_tool_uses(analysis.reading, analysis.costs, analysis.trajectory), tool_health)
+    return _summarise(find_tool_uses(analysis.reading, analysis.costs, analysis.trajectory), ToolTally)
 
 
 def models_of(analysis: Analysis) -> list[ModelHealth]:
-    return _summarise(find_model_uses(analysis.reading, analysis.costs, analysis.trajectory), model_health)
+    return _summarise(find_model_uses(analysis.reading, analysis.costs, analysis.trajectory), ModelTally)
 
 
 def resources_of(analysis: Analysis) -> list[Contention]:
-    return _summarise(find_resource_uses(analysis.reading), contention)
+    return _summarise(find_resource_uses(analysis.reading), ResourceTally)
 
 
 def worst_first(summaries: Iterable[Summary]) -> list[Summary]:
@@ -52,5 +53,10 @@ def grouped(uses: Iterable[Use]) -> dict[Hashable, list[Use]]:
     return dict(groups)
 
 
-def _summarise(uses: list[tuple[int, Use]], summary: Callable[[list[Use]], Summary]) -> list[Summary]:
-    return worst_first(map(summary, grouped([use for _, use in uses]).values()))
+def _summarise(uses: list[tuple[int, Use]], new_tally: Callable[[], Tally[Use, Summary]]) -> list[Summary]:
+    summaries = []
+    for group in grouped([use for _, use in uses]).values():
+        tally = new_tally()
+        tally.count(group, 1)
+        summaries.append(tally.summary())
+    return worst_first(summaries)

@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from heapq import nlargest
 
 from msgspec import Struct
 
 from agenttop.analysis.cost.costs import Costs
 from agenttop.analysis.percentiles import percentile_ns
+from agenttop.analysis.tally import SortedTimes, count_keys
 from agenttop.analysis.trajectory.follow import Trajectory
 from agenttop.model.text import one_line
 from agenttop.model.total import Total, divided
@@ -36,6 +38,7 @@ class ToolUse(Struct, frozen=True, gc=False):
     # Its share of the model call that asked for it, and the model calls inside it.
     usd: float | None
     mcp_server: str | None
+    call_id: str | None
 
 
 class ToolHealth(Struct, frozen=True):
@@ -75,9 +78,9 @@ def share_of(total: Total, parts: int | None) -> Total:
     return divided(total, parts) if parts else Total()
 
 
-def commonest_errors(errors: Iterable[str | None]) -> list[tuple[str, int]]:
+def commonest_errors(errors: Counter[str]) -> list[tuple[str, int]]:
     alike: Counter[str] = Counter()
-    for error, times in Counter(filter(None, errors)).items():
+    for error, times in errors.items():
         alike[_VARYING.sub("…", error)] += times
     return alike.most_common(_COMMONEST)
 
@@ -110,6 +113,7 @@ def find_tool_uses(reading: Reading, costs: Costs, trajectory: Trajectory) -> li
                 step.retry,
                 usd,
                 call.mcp_server,
+                call.call_id,
             )
             uses.append((call.asked_by or 0 if call.span is None else call.span, use))
     return uses
@@ -126,33 +130,42 @@ def _spent_inside(reading: Reading, costs: Costs) -> dict[int, Total]:
     return spent
 
 
-def tool_health(uses: Sequence[ToolUse]) -> ToolHealth:
-    """Of one tool's uses, of which there is at least one."""
-    failures, durations, usd, agents, servers, retries = [], [], [], set(), set(), 0
-    # One pass: in a full live window, each one fetches every use from main memory.
-    for use in uses:
-        if use.error is not None:
-            failures.append(use)
-        if use.duration_ns is not None:
-            durations.append(use.duration_ns)
-        if use.mcp_server:
-            servers.add(use.mcp_server)
-        retries += use.retry
-        usd.append(use.usd)
-        agents.add(use.agent)
-    failures.sort(key=lambda use: -use.end_ns)
-    durations.sort()
-    return ToolHealth(
-        uses[0].name,
-        len(uses),
-        len(failures),
-        sum(use.outcome is Outcome.INVALID_ARGS for use in failures),
-        retries,
-        percentile_ns(durations, 0.5),
-        percentile_ns(durations, 0.95),
-        Total.of(usd),
-        commonest_errors(use.error for use in failures),
-        sorted(agents),
-        sorted(servers),
-        failures[:_FAILURES_KEPT],
-    )
+class ToolTally:
+    def __init__(self) -> None:
+        self.calls = self._retries = self._invalid_args = self._failed = 0
+        self._name, self._usd, self._durations = "", Total(), SortedTimes()
+        self._failures: Counter[ToolUse] = Counter()
+        self._errors: Counter[str] = Counter()
+        self._agents: Counter[str] = Counter()
+        self._servers: Counter[str] = Counter()
+
+    def count(self, uses: Sequence[ToolUse], sign: int) -> None:
+        failures = [use for use in uses if use.error is not None]
+        self._name = uses[0].name
+        self.calls += sign * len(uses)
+        self._failed += sign * len(failures)
+        self._retries += sign * sum([use.retry for use in uses])
+        self._invalid_args += sign * sum([use.outcome is Outcome.INVALID_ARGS for use in failures])
+        self._usd = self._usd.plus(Total.of([use.usd for use in uses]), sign)
+        self._durations.count([use.duration_ns for use in uses if use.duration_ns is not None], sign)
+        count_keys(self._failures, failures, sign)
+        count_keys(self._errors, [use.error for use in failures if use.error], sign)
+        count_keys(self._agents, [use.agent for use in uses], sign)
+        count_keys(self._servers, [use.mcp_server for use in uses if use.mcp_server], sign)
+
+    def summary(self) -> ToolHealth:
+        durations = self._durations.ordered()
+        return ToolHealth(
+            self._name,
+            self.calls,
+            self._failed,
+            self._invalid_args,
+            self._retries,
+            percentile_ns(durations, 0.5),
+            percentile_ns(durations, 0.95),
+            self._usd,
+            commonest_errors(self._errors),
+            sorted(self._agents),
+            sorted(self._servers),
+            nlargest(_FAILURES_KEPT, self._failures.elements(), key=lambda use: use.end_ns),
+        )

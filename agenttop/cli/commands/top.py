@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from agenttop.cli import options
-from agenttop.cli.live.options import LiveOptions
+from agenttop.cli.live.options import FeedOptions, RuleOptions
 from agenttop.cli.option_groups import with_option_groups
 from agenttop.cli.output import choose_format, has_screen
 
@@ -17,7 +17,8 @@ def command(
     ] = False,
     as_json: options.Json = False,
     as_markdown: options.Markdown = False,
-    flags: LiveOptions,
+    feed: FeedOptions,
+    rules: RuleOptions,
 ) -> None:
     """Show the fleet as it runs: which agent is looping, which tool is failing, and what it all costs.
 
@@ -27,7 +28,7 @@ def command(
     from agenttop.cli.live.source import LiveSource
     from agenttop.cli.live.top import print_snapshot, show_screen
 
-    output, source = choose_format(None, as_json, as_markdown), LiveSource(flags)
+    output, source = choose_format(None, as_json, as_markdown), LiveSource(feed, rules)
     if once or as_json or as_markdown or not has_screen():
         print_snapshot(source, output)
     else:

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from agenttop.cli import options
-from agenttop.cli.live.options import LiveOptions
+from agenttop.cli.live.options import FeedOptions, RuleOptions
 from agenttop.cli.option_groups import with_option_groups
 
 
@@ -12,7 +12,8 @@ def command(
     *,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep reading the file as it grows.")] = False,
     as_json: options.Json = False,
-    flags: LiveOptions,
+    feed: FeedOptions,
+    rules: RuleOptions,
 ) -> None:
     """Run the alert rules with no screen, and print a line for each alert.
 
@@ -21,5 +22,5 @@ def command(
     """
     from agenttop.cli.live.watch import watch
 
-    if watch(flags, follow, as_json):
+    if watch(feed, rules, follow, as_json):
         raise typer.Exit(1)

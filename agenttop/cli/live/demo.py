@@ -1,6 +1,8 @@
 """`demo --live`: the simulated fleet, sending to the real receiver."""
 
-from agenttop.cli.live.options import LiveOptions
+from msgspec.structs import replace
+
+from agenttop.cli.live.options import FeedOptions, RuleOptions
 from agenttop.cli.live.source import LiveSource
 from agenttop.cli.live.top import print_snapshot, show_screen
 from agenttop.cli.output import OutputFormat, has_screen
@@ -9,9 +11,9 @@ from agenttop.demo.live import SETTINGS, SimulatedFleet
 
 def run_live_demo() -> None:
     on_screen = has_screen()
-    source = LiveSource(LiveOptions(listen="0", duration=None if on_screen else "4s"))
+    source = LiveSource(FeedOptions(listen="0", duration=None if on_screen else "4s"), RuleOptions())
     # The user's own rules and actions are not for simulated agents.
-    source.settings = SETTINGS
+    source.settings = replace(SETTINGS, live=replace(SETTINGS.live, workers=0))
     # A snapshot has only a few seconds in which to show everything.
     fleet = SimulatedFleet(speed=1 if on_screen else 6)
 

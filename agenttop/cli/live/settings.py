@@ -2,12 +2,13 @@
 
 import shlex
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, get_type_hints
 
 import msgspec
+from msgspec import inspect
 from msgspec.structs import replace
 
-from agenttop.cli.live.options import LiveOptions
+from agenttop.cli.live.options import FeedOptions, RuleOptions
 from agenttop.config.live import ActionSettings, AlertSettings, RuleName, Verdict
 from agenttop.config.section import Section
 from agenttop.config.settings import Settings
@@ -19,12 +20,13 @@ _RULES = [rule.value for rule in RuleName if rule is not RuleName.MANUAL]
 _OFF = "off"
 
 
-def with_flags(settings: Settings, flags: LiveOptions) -> Settings:
+def with_flags(settings: Settings, feed: FeedOptions, flags: RuleOptions) -> Settings:
     live, alerts = settings.live, settings.alerts
     for flag, key, value in (
         ("--window", "window_seconds", seconds(flags.window, "--window")),
         ("--max-spans", "max_spans", flags.max_spans),
-        ("--token-env", "token_env", flags.token_env),
+        ("--token-env", "token_env", feed.token_env),
+        ("--workers", "workers", feed.workers),
     ):
         if value is not None:
             live = _changed(live, flag, {key: value})
@@ -35,7 +37,7 @@ def with_flags(settings: Settings, flags: LiveOptions) -> Settings:
     return replace(settings, live=live, alerts=alerts, loop=loop)
 
 
-def idle_rules(alerts: AlertSettings, flags: LiveOptions) -> Iterator[str]:
+def idle_rules(alerts: AlertSettings, flags: RuleOptions) -> Iterator[str]:
     """A warning for each rule that `--on` names, and that has nothing to go by."""
     budget, tools = alerts.budget, alerts.unapproved_tool
     named = {rule for flag, rule, _ in _rule_changes(flags) if flag == "--on"}
@@ -54,7 +56,7 @@ def _patterns(lists: list[str] | None) -> list[str]:
     return [pattern.strip() for listed in lists or () for pattern in listed.split(",")]
 
 
-def _rule_changes(flags: LiveOptions) -> Iterator[tuple[str, str, dict[str, object]]]:
+def _rule_changes(flags: RuleOptions) -> Iterator[tuple[str, str, dict[str, object]]]:
     for flag, rule, key, value in (
         ("--budget", "budget", "run_usd", flags.budget),
         ("--token-budget", "budget", "run_tokens", flags.token_budget),
@@ -76,7 +78,7 @@ def _rule_changes(flags: LiveOptions) -> Iterator[tuple[str, str, dict[str, obje
         yield "--on", rule, {"enabled": False} if verdict == _OFF else {"enabled": True, "verdict": verdict}
 
 
-def _actions(flags: LiveOptions) -> Iterator[ActionSettings]:
+def _actions(flags: RuleOptions) -> Iterator[ActionSettings]:
     flag = "--webhook"
     try:
         yield from (ActionSettings(webhook=url) for url in flags.webhook or ())
@@ -91,6 +93,13 @@ def _actions(flags: LiveOptions) -> Iterator[ActionSettings]:
 def _changed(section: Section, flag: str, changes: dict[str, object]) -> Any:
     try:
         return msgspec.convert(msgspec.to_builtins(section) | changes, type(section))
-    except msgspec.ValidationError as error:
-        limit = str(error).partition(" - at ")[0].rpartition("` ")[2]
-        raise InputError(f"{flag} is out of range: it must be {limit}") from None
+    except msgspec.ValidationError:
+        raise InputError(f"{flag} is out of range: it must be {_range_of(section, next(iter(changes)))}") from None
+
+
+def _range_of(section: Section, key: str) -> str:
+    described = inspect.type_info(get_type_hints(type(section), include_extras=True)[key])
+    number = described.types[0] if isinstance(described, inspect.UnionType) else described
+    signs = {"gt": ">", "ge": ">=", "lt": "<", "le": "<="}
+    bounds = [(sign, getattr(number, name, None)) for name, sign in signs.items()]
+    return " and ".join(f"{sign} {bound:,.15g}" for sign, bound in bounds if bound is not None)

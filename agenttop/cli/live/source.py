@@ -1,39 +1,40 @@
-"""From the options of `top` and `watch` to a running session."""
+"""From the options of the live commands to a running service."""
 
 import os
-import signal
 import stat
 import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from types import FrameType
+from functools import partial
 
 from agenttop.cli.inputs import Inputs
-from agenttop.cli.live.options import LiveOptions
+from agenttop.cli.live.log_file import log_to
+from agenttop.cli.live.options import FeedOptions, RuleOptions
 from agenttop.cli.live.settings import idle_rules, seconds, with_flags
 from agenttop.cli.output import notice
-from agenttop.fleet.search import Filters
 from agenttop.live.actions import Notify
 from agenttop.live.alerts import Alert
-from agenttop.live.monitor import Monitor
-from agenttop.live.session import Session
+from agenttop.live.requests import AddWarning, GetStatus, GetVerdict
+from agenttop.live.service import LiveService, ServicePlan, ignore
 from agenttop.model.errors import InputError, SourceError
 from agenttop.model.span import NS_PER_S
 from agenttop.model.text import one_line
 from agenttop.model.units import plural
+from agenttop.runs.filters import Filters
 from agenttop.sources.feeds.feed import Feed
 from agenttop.sources.feeds.follow import Follower
 from agenttop.sources.feeds.polling import Poller
+from agenttop.sources.feeds.recording import recorded_batches
 from agenttop.sources.feeds.replay import Replay
-from agenttop.sources.files.load import Progress, load_spans
+from agenttop.sources.files.load import Progress
 from agenttop.sources.files.paths import STDIN
 from agenttop.sources.loopback import is_loopback
 from agenttop.sources.receiver import DEFAULT_GRPC, DEFAULT_HTTP, Receiver
 from agenttop.sources.sinks.recorder import Recorded
 
 _GLANCE_S = 0.05
-_UNNOTICED_RUNS = 200
+_MOST_DEFAULT_WORKERS = 4
 # The default of 5 ms, paid at every hand-over between threads, makes keys and verdicts wait behind the analysis.
 _SWITCH_INTERVAL_S = 0.001
 
@@ -41,15 +42,16 @@ _SWITCH_INTERVAL_S = 0.001
 class LiveSource:
     """Exactly one of `paths`, `listens`, `polls` and `flags.replay` says where the spans come from."""
 
-    def __init__(self, flags: LiveOptions) -> None:
-        self.flags = flags
+    def __init__(self, flags: FeedOptions, rules: RuleOptions) -> None:
+        self.flags, self.rules = flags, rules
         files = [flags.replay] if flags.replay else flags.files
         self._inputs = inputs = Inputs(
-            flags.targets, files, flags.jaeger, flags.tempo, flags.source, flags.config, flags.no_skew
+            flags.targets, files, flags.jaeger, flags.tempo, flags.source, rules.config, rules.no_skew
         )
         if inputs.trace_ids:
             raise InputError("an argument is no file; for one trace, use `agenttop trace` or `agenttop report`")
-        self.settings = with_flags(inputs.settings, flags)
+        self.settings = with_flags(inputs.settings, flags, rules)
+        self.filters = Filters.parse(where=flags.where)
         self.duration_s = seconds(flags.duration, "--duration")
         named = _named_source(flags)
         self.paths = inputs.paths if named in (None, "a file") else []
@@ -60,8 +62,9 @@ class LiveSource:
             raise InputError("--speed is for --replay FILE")
         if flags.service and not self.polls:
             raise InputError("--service is for polling a backend")
-        if flags.record and any(os.path.realpath(path) == os.path.realpath(flags.record) for path in self._read_paths):
+        if rules.record and any(os.path.realpath(path) == os.path.realpath(rules.record) for path in self._read_paths):
             raise InputError("--record names the file that is being read; choose another")
+        log_to(rules.log_file)
 
     @property
     def can_follow(self) -> bool:
@@ -76,59 +79,73 @@ class LiveSource:
             return self.paths == [STDIN] and not stat.S_ISREG(os.fstat(sys.stdin.fileno()).st_mode)
         return False
 
-    def session(
-        self, act: bool, on_alert: Callable[[Alert], None] | None = None, notify: Notify | None = None
-    ) -> Session:
-        flags, replays = self.flags, bool(self.flags.replay)
-        serves_http = self.listens and (flags.listen or not flags.listen_grpc)
-        monitor = Monitor(
-            self.settings, act=act and not replays, advisory=not serves_http, on_alert=on_alert, notify=notify
+    def service(
+        self,
+        *,
+        live: bool,
+        acts: bool,
+        detailed: bool = False,
+        on_alert: Callable[[Alert], object] = ignore,
+        notify: Notify = ignore,
+    ) -> LiveService:
+        """Pass a `live` one to `start`, and any other to `review`."""
+        flags, recorded = self.flags, not live or bool(self.flags.replay)
+        plan = ServicePlan(
+            settings=self.settings,
+            name=self._name,
+            acts=acts and not flags.replay,
+            advisory=not (self.listens and (flags.listen or not flags.listen_grpc)),
+            recorded=recorded,
+            workers=0 if recorded else self._workers,
+            filters=self.filters,
+            detailed=detailed,
         )
-        for warning in idle_rules(self.settings.alerts, flags):
-            monitor.warn(warning)
-        return Session(monitor, self._name, replays)
+        service = LiveService(plan, on_alert, notify)
+        for warning in idle_rules(self.settings.alerts, self.rules):
+            service.ask(AddWarning(warning))
+        return service
 
-    def review(self, session: Session, progress: Progress | None = None, notify: Notify = notice) -> None:
+    def review(self, service: LiveService, progress: Progress | None = None, notify: Notify = notice) -> None:
         """Reads files to their end, or what a backend holds of the window, and no more."""
-        if self.flags.record:
+        if self.rules.record:
             raise InputError("--record is for spans as they arrive; add --follow or --duration")
         if self.polls:
             now_ns = time.time_ns()
             since_ns = now_ns - round(self.settings.live.window_seconds * NS_PER_S)
             filters = Filters(since_ns=since_ns, service=self.flags.service, limit=0)
-            session.monitor.review(self._inputs.stream(filters, progress, notify), now_ns)
+            service.review(self._inputs.stream(filters, progress, notify), now_ns)
         else:
-            session.monitor.review(self._inputs.load(progress, notify))
+            service.review(self._inputs.load(progress, notify))
 
-    def start(self, session: Session, progress: Progress | None = None, notify: Notify = notice) -> None:
-        feed = self._feed(session, progress, notify)
+    def start(self, service: LiveService, progress: Progress | None = None, notify: Notify = notice) -> None:
+        feed = self._feed(service, progress, notify)
         sys.setswitchinterval(_SWITCH_INTERVAL_S)
-        session.start(Recorded(feed, self.flags.record) if self.flags.record else feed)
+        service.start(Recorded(feed, self.rules.record) if self.rules.record else feed)
         if self.receiver and not self.settings.live.token_env:
             for address in filter(None, (self.receiver.http_address, self.receiver.grpc_address)):
                 if not is_loopback(address.host):
                     notify(f"whoever can reach {address} can send spans and so halt runs; --token-env requires a token")
 
-    def run_until_done(
-        self, session: Session, duration_s: float | None, meanwhile: Callable[[], object] = lambda: None
-    ) -> None:
-        """Until the feed ends, the time is up or a signal comes. What was acknowledged is read in every case."""
-        deadline = time.monotonic() + (float("inf") if duration_s is None else duration_s)
-        previous = signal.signal(signal.SIGTERM, _exit)
-        try:
-            while not (status := session.status()).finished and time.monotonic() < deadline:
-                meanwhile()
-                time.sleep(_GLANCE_S)
-        finally:
-            signal.signal(signal.SIGTERM, previous)
-            finish_reading(session)
+    def wait_for_end(self, service: LiveService, seconds: float | None, meanwhile: Callable[[], object]) -> None:
+        """Until the feed ends or the time is up."""
+        deadline = time.monotonic() + (float("inf") if seconds is None else seconds)
+        while not (status := service.ask(GetStatus()).source).finished and time.monotonic() < deadline:
             meanwhile()
+            time.sleep(_GLANCE_S)
         if status.finished and status.problem:
             raise InputError(status.problem)
-        if status.finished and not session.monitor.window.span_count:
+        if status.finished and not status.span_count:
             raise InputError(f"{status.name}: no spans; to receive them instead, pass --listen {DEFAULT_HTTP}")
         if self.polls and status.lag_seconds is None:
             raise SourceError(status.problem or f"{status.name} gave no answer in time")
+
+    @property
+    def _workers(self) -> int:
+        """Other sources decode their spans here, and sending those to a worker would cost more than it saves."""
+        if self.settings.live.workers is not None:
+            return self.settings.live.workers
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return min(cores, _MOST_DEFAULT_WORKERS) if self.listens else 0
 
     @property
     def _read_paths(self) -> list[str]:
@@ -141,14 +158,12 @@ class LiveSource:
         paths = ["standard input" if path == STDIN else one_line(path) for path in self._read_paths]
         return paths[0] if len(paths) == 1 else plural(len(paths), "file")
 
-    def _feed(self, session: Session, progress: Progress | None, notify: Notify) -> Feed:
+    def _feed(self, service: LiveService, progress: Progress | None, notify: Notify) -> Feed:
         flags, settings = self.flags, self.settings
         if flags.replay:
-            recording = load_spans([flags.replay], settings, progress)
-            for problem in recording.problems:
-                notify(problem)
             speed = 1.0 if flags.speed is None else flags.speed
-            return Replay(recording.spans, speed, f"replay of {self._name} at {speed:g}×")
+            batches = recorded_batches(flags.replay, settings, notify, progress)
+            return Replay(batches, speed, f"replay of {self._name} at {speed:g}×")
         if self.polls:
             return Poller(self._inputs.backend(), settings.live.window_seconds, flags.service)
         if self.paths:
@@ -158,7 +173,7 @@ class LiveSource:
         http, grpc = (
             (flags.listen, flags.listen_grpc) if flags.listen or flags.listen_grpc else (DEFAULT_HTTP, DEFAULT_GRPC)
         )
-        self.receiver = Receiver(http, grpc, settings.limits, self._token(), session.verdict)
+        self.receiver = Receiver(http, grpc, settings.limits, self._token(), partial(_verdict, service))
         return self.receiver
 
     def _token(self) -> str | None:
@@ -169,17 +184,11 @@ class LiveSource:
         return None if variable is None else os.environ[variable]
 
 
-def finish_reading(session: Session) -> None:
-    if (unread := len(session.monitor.backlog)) > _UNNOTICED_RUNS:
-        notice(f"trying the rules on {unread:,} runs that were acknowledged; Ctrl-C gives up")
-    session.stop()
+def _verdict(service: LiveService, trace_id: str) -> object:
+    return service.ask(GetVerdict(trace_id))
 
 
-def _exit(number: int, _: FrameType | None) -> None:
-    raise SystemExit(128 + number)
-
-
-def _named_source(flags: LiveOptions) -> str | None:
+def _named_source(flags: FeedOptions) -> str | None:
     kinds = {
         "a file": flags.targets or flags.files,
         "--listen": flags.listen or flags.listen_grpc,

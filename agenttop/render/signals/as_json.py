@@ -51,6 +51,7 @@ def _model(model: ModelHealth) -> dict[str, Any]:
         "calls": model.calls,
         "errors": model.errors,
         "rate_limits": model.rate_limits,
+        "server_errors": model.server_errors,
         "timeouts": model.timeouts,
         "retries": model.retries,
         "backoff_ms": ms(model.backoff_ns),

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from agenttop.live.snapshot import RunRow, Snapshot, UnitCost, remaining
+from agenttop.live.rows import RunRow
+from agenttop.live.snapshot import Snapshot, UnitCost, remaining
 from agenttop.render.core.json_text import SCHEMA, ms
 from agenttop.render.signals.as_json import tables_json
 
@@ -18,7 +19,9 @@ def snapshot_json(snapshot: Snapshot) -> dict[str, Any]:
         "evicted_spans": snapshot.evicted_spans,
         "evicted_runs": snapshot.evicted_runs,
         "budget": _budget(snapshot),
-        "runs": [_run(run) for run in sorted(snapshot.roster.runs, key=lambda run: (run.start_ns, run.trace_id))],
+        "runs": [
+            _run(run) for run in sorted(snapshot.roster.runs, key=lambda run: (run.summary.start_ns, run.trace_id))
+        ],
         **tables_json(snapshot.signals),
         "alert_count": snapshot.alert_count,
         "alerts": [entry.alert.as_document() for entry in reversed(snapshot.alerts)],
@@ -48,19 +51,24 @@ def _unit_cost(unit: str, cost: UnitCost) -> dict[str, float | None]:
 
 
 def _run(run: RunRow) -> dict[str, Any]:
-    totals = run.totals
+    summary, totals = run.summary, run.totals
     return {
         "trace_id": run.trace_id,
         "agent": run.agent,
-        "service": run.service,
+        "service": summary.service or "",
+        "session": summary.session,
+        "user": summary.user,
+        "version": summary.version,
         "state": run.state,
         "verdict": run.halt.verdict if run.halt else "continue",
-        "start_unix_ms": ms(run.start_ns),
-        "wall_ms": ms(run.wall_ns),
-        "span_count": run.span_count,
-        "cost_usd": totals.usd.figure,
-        "cost_complete": totals.usd.exact is not None,
-        "tokens": totals.tokens.figure,
+        "start_unix_ms": ms(summary.start_ns),
+        "wall_ms": ms(run.elapsed_ns),
+        "silent_ms": None if run.finished else ms(run.silent_ns),
+        "waiting_on": run.pending_tools,
+        "span_count": summary.span_count,
+        "cost_usd": summary.usd.figure,
+        "cost_complete": summary.usd.exact is not None,
+        "tokens": summary.tokens.figure,
         "usd_per_minute": run.usd_per_minute.figure,
         "usd_remaining": run.usd_remaining,
         "steps": totals.steps,
@@ -70,9 +78,9 @@ def _run(run: RunRow) -> dict[str, Any]:
         "retries": totals.retries,
         "backtracks": totals.backtracks,
         "replans": run.replans,
-        "efficiency": run.efficiency,
-        "looping": run.looping,
-        "loop_score": run.loop_score.value,
+        "efficiency": summary.efficiency,
+        "looping": summary.looping,
+        "loop_score": run.loop_score,
         "loop": _loop(run),
         "error": run.error,
     }

@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from agenttop.analysis.health.tools import ToolUse
 from agenttop.live.alerts import Alert
-from agenttop.live.rates import Series
-from agenttop.live.run import State
-from agenttop.live.snapshot import Logged, RunRow, Snapshot, UnitCost, remaining
+from agenttop.live.rows import RunRow, RunState
+from agenttop.live.snapshot import LoggedAlert, RateSeries, Snapshot, UnitCost, remaining
 from agenttop.model.span import NS_PER_S
 from agenttop.model.text import one_line
 from agenttop.model.total import Total
@@ -30,10 +29,17 @@ def run_note(run: RunRow) -> str:
     totals = run.totals
     if run.repetition and totals.stuck_calls:
         waste = run.repetition.describe(totals.loop_calls, totals.loop_ns, totals.loop_usd)
-        return waste if run.state is State.LOOPING else f"looped: {waste}"
+        return waste if run.state is RunState.LOOPING else f"looped: {waste}"
     if run.halt:
         return run.halt.message
-    return (run.error or "") if run.finished else run.last_step
+    return (run.error or "") if run.finished else run.describe_wait() or run.last_step
+
+
+def whose_run(run: RunRow) -> str:
+    """Empty when the run records no user, session or version."""
+    summary = run.summary
+    known = (("user", summary.user), ("session", summary.session), ("version", summary.version))
+    return ", ".join(f"{key} {one_line(value, 60)}" for key, value in known if value)
 
 
 def state_text(run: RunRow) -> str:
@@ -55,29 +61,29 @@ RUN_COLUMNS: Sequence[Column[RunRow]] = (
     Column("state", state_text, lambda run: run.severity, 14, align="k"),
     words("agent", lambda run: run.agent, width=14, grow=1),
     words("run", lambda run: short_id(run.trace_id), width=_SHORT_ID, spare=1, align="k"),
-    number("time", lambda run: run.wall_ns, duration, width=7, spare=1),
+    number("time", lambda run: run.elapsed_ns, duration, width=7, spare=1),
     number("steps", lambda run: run.totals.steps, width=5),
     number("failed", lambda run: run.totals.failed_calls, spare=3, bad=True),
-    number("useful", lambda run: run.efficiency, percent, spare=2),
+    number("useful", lambda run: run.summary.efficiency, percent, spare=2),
     number(
         "loop",
-        lambda run: run.loop_score.value,
+        lambda run: run.loop_score,
         lambda score: UNKNOWN if score is None else f"{score:.2f}",
         width=4,
         spare=2,
     ),
-    number("tokens", lambda run: run.totals.tokens, width=7, spare=3),
-    number("cost", lambda run: run.totals.usd, dollars, width=8),
+    number("tokens", lambda run: run.summary.tokens, width=7, spare=3),
+    number("cost", lambda run: run.summary.usd, dollars, width=8),
     Column(
         "$/min",
-        lambda run: _rate_text(run.usd_per_minute, run.wall_ns < 60 * NS_PER_S, dollars),
+        lambda run: _rate_text(run.usd_per_minute, run.elapsed_ns < 60 * NS_PER_S, dollars),
         lambda run: run.usd_per_minute.value,
         8,
         spare=2,
     ),
     words("latest", run_note, width=26, grow=8),
 )
-ALERT_COLUMNS: Sequence[Column[Logged]] = (
+ALERT_COLUMNS: Sequence[Column[LoggedAlert]] = (
     Column("time", lambda entry: f"{moment(entry.alert.time_ns):%H:%M:%S}", lambda entry: entry.number, 8),
     words("rule", lambda entry: entry.alert.rule, width=15, align="k"),
     words("verdict", lambda entry: entry.alert.consequence or entry.alert.verdict, width=15, spare=2, align="k"),
@@ -101,14 +107,14 @@ def alert_line(alert: Alert) -> str:
     return f"{timestamp(alert.time_ns)}  {alert.rule}{verdict}  {who}: {one_line(alert.message, 600)}"
 
 
-def per_minute(series: Series, write: Callable[[Total], str]) -> str:
+def per_minute(series: RateSeries, write: Callable[[Total], str]) -> str:
     rate = series.per_minute
     return NOTHING if rate.empty else f"{_rate_text(rate, series.brief, write)}/min"
 
 
-def state_counts(snapshot: Snapshot) -> list[tuple[State, str]]:
+def state_counts(snapshot: Snapshot) -> list[tuple[RunState, str]]:
     states = snapshot.roster.states
-    return [(state, f"{states[state]:,} {state}") for state in State if states[state]]
+    return [(state, f"{states[state]:,} {state}") for state in RunState if states[state]]
 
 
 def spending_text(snapshot: Snapshot) -> str:

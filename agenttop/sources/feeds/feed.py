@@ -1,7 +1,7 @@
 """What every live source has in common."""
 
+import logging
 import threading
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Protocol, TypeAlias
@@ -10,18 +10,21 @@ from msgspec import Struct
 
 from agenttop.model.errors import AgenttopError
 from agenttop.model.span import Span
+from agenttop.sources.feeds.batch import Batch
 
-# Takes the whole batch and returns True, or takes none of it. Called from the feed's own threads.
-Sink: TypeAlias = Callable[[Sequence[Span]], bool]
+# Takes the whole batch and returns True, or has no room and returns False at once. The feed's own threads call it.
+Sink: TypeAlias = Callable[[Batch], bool]
 
 _BATCH_SPANS = 1000
 _REFUSAL_PAUSE_S = 0.05
 _STOP_WAIT_S = 1.0
 
+_log = logging.getLogger(__name__)
+
 
 class FeedStatus(Struct, frozen=True):
     name: str
-    # One line for a banner. It clears by itself when the source recovers.
+    # Why the source is down, so that a silent run may not be stalled. It clears when the source recovers.
     problem: str | None = None
     # How old the newest spans may be by the time they are handed over. None until that is known.
     lag_seconds: float | None = None
@@ -29,6 +32,10 @@ class FeedStatus(Struct, frozen=True):
     finished: bool = False
     # Records and requests that could not be read.
     skipped: int = 0
+    # Trouble that does not stop other spans from coming, such as a rejected request or a full disk.
+    warnings: tuple[str, ...] = ()
+    # Those that a file or a backend has given so far.
+    span_count: int = 0
 
 
 class Feed(Protocol):
@@ -38,9 +45,6 @@ class Feed(Protocol):
     def stop(self) -> None: ...
 
     def status(self) -> FeedStatus: ...
-
-    def now_ns(self) -> int:
-        """The present as the spans know it: the wall clock, except in a replay."""
 
 
 class _Stopped(Exception):
@@ -53,7 +57,7 @@ class PullingFeed(ABC):
     def __init__(self, name: str) -> None:
         self._name = name
         self._problem: str | None = None
-        self._skipped = 0
+        self._skipped = self._span_count = 0
         self._finished = False
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._guarded_run, name=type(self).__name__, daemon=True)
@@ -68,10 +72,9 @@ class PullingFeed(ABC):
             self._thread.join(_STOP_WAIT_S)
 
     def status(self) -> FeedStatus:
-        return FeedStatus(self._name, self._problem, self._lag_seconds(), self._finished, self._skipped)
-
-    def now_ns(self) -> int:
-        return time.time_ns()
+        return FeedStatus(
+            self._name, self._problem, self._lag_seconds(), self._finished, self._skipped, (), self._span_count
+        )
 
     @abstractmethod
     def _run(self) -> None: ...
@@ -79,12 +82,15 @@ class PullingFeed(ABC):
     @abstractmethod
     def _lag_seconds(self) -> float | None: ...
 
-    def _deliver(self, spans: Sequence[Span]) -> None:
+    def _deliver(self, batch: Batch) -> None:
+        self._pause(0)
+        while not self._sink(batch):
+            self._pause(_REFUSAL_PAUSE_S)
+        self._span_count += batch.span_count
+
+    def _deliver_spans(self, spans: Sequence[Span]) -> None:
         for first in range(0, len(spans), _BATCH_SPANS):
-            batch = spans[first : first + _BATCH_SPANS]
-            self._pause(0)
-            while not self._sink(batch):
-                self._pause(_REFUSAL_PAUSE_S)
+            self._deliver(Batch.of(spans[first : first + _BATCH_SPANS]))
 
     def _pause(self, seconds: float) -> None:
         if self._stopping.wait(seconds):
@@ -96,6 +102,7 @@ class PullingFeed(ABC):
         except _Stopped:
             pass
         except Exception as error:  # A thread that died quietly would look like an idle fleet.
+            _log.exception("%s stopped", self._name)
             cause = str(error) if isinstance(error, AgenttopError) else f"{self._name}: {error!r}"
             self._problem = f"stopped reading {cause}"
         finally:

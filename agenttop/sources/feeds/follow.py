@@ -3,14 +3,17 @@
 import os
 import stat
 import sys
+import time
 from io import FileIO
 from pathlib import Path
 
 from agenttop.config.limits import Limits
 from agenttop.formats.decoder import Decoder
 from agenttop.model.errors import InputError
+from agenttop.model.logs import LogRecord
 from agenttop.model.span import NS_PER_S, Span
 from agenttop.model.text import one_line
+from agenttop.sources.feeds.batch import Batch
 from agenttop.sources.feeds.feed import PullingFeed, Sink
 from agenttop.sources.files.paths import STDIN, reason
 
@@ -65,7 +68,7 @@ class Follower(PullingFeed):
                 self._skipped = skipped_before + decoder.skipped
                 unreadable = decoder.skipped and not has_spans
                 self._problem = f"{self._name}: {decoder.decoding.failure()}" if unreadable else None
-                self._hand_over(spans)
+                self._hand_over(spans, decoder.take_logs())
             elif is_last_read:
                 break
             else:
@@ -73,13 +76,16 @@ class Follower(PullingFeed):
                 self._pause(_POLL_S)
         spans = decoder.finish()
         self._skipped = skipped_before + decoder.skipped
-        self._hand_over(spans)
+        self._hand_over(spans, decoder.take_logs())
 
-    def _hand_over(self, spans: list[Span]) -> None:
+    def _hand_over(self, spans: list[Span], logs: list[LogRecord]) -> None:
         self._pause(0)
+        # Logs go first, so that the spans beside them are judged with all that is known of them.
+        if logs:
+            self._deliver(Batch(logs=logs))
         if spans:
-            self._lag_s = max(self.now_ns() - max(span.end_ns for span in spans), 0) / NS_PER_S
-            self._deliver(spans)
+            self._lag_s = max(time.time_ns() - max(span.end_ns for span in spans), 0) / NS_PER_S
+            self._deliver_spans(spans)
 
     def _was_replaced(self, file: FileIO) -> bool:
         """A renamed file is read on until another takes its place: its writer may not have let go yet."""

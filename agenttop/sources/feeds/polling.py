@@ -32,7 +32,7 @@ class _Known:
     revision: Hashable = None
     has_root: bool = False
     failed: bool = False
-    span_keys: set[int] = field(default_factory=set)
+    span_keys: set[tuple[str, int, int, str]] = field(default_factory=set)
 
     def is_due(self, now: float) -> bool:
         """The longer a trace has been quiet, the less often it is asked for."""
@@ -95,6 +95,9 @@ class Poller(PullingFeed):
             return None
         return self._clock() - self._polled_at + self._backend.search_delay_seconds
 
+    def now_ns(self) -> int:
+        return time.time_ns()
+
     def _clock(self) -> float:
         return self.now_ns() / NS_PER_S
 
@@ -105,9 +108,9 @@ class Poller(PullingFeed):
     def _collect(self, hits: list[Hit], now: float, problems: list[str]) -> None:
         for hit, fetched in fetch_hits(self._backend, hits):
             known = self._known.setdefault(hit.trace_id, _Known(changed_at=now))
-            by_key = {hash((span.span_id, span.start_ns, span.end_ns, span.name)): span for span in fetched.spans}
+            by_key = {(span.span_id, span.start_ns, span.end_ns, span.name): span for span in fetched.spans}
             fresh = [span for key, span in by_key.items() if key not in known.span_keys]
-            self._deliver(sorted(fresh, key=lambda span: span.end_ns))
+            self._deliver_spans(sorted(fresh, key=lambda span: span.end_ns))
             known.span_keys.update(by_key)
             known.fetched_at, known.revision, known.failed = now, hit.revision, not fetched.spans
             if known.failed:

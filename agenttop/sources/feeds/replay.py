@@ -1,58 +1,50 @@
-"""Plays spans back in the order and at the pace in which they ended, which is when an SDK sends them."""
+"""Plays recorded batches back at the pace at which they came."""
 
 import time
-from bisect import bisect_right
 from collections.abc import Iterable
 
 from agenttop.model.errors import InputError
-from agenttop.model.span import NS_PER_S, Span
+from agenttop.model.span import NS_PER_S
+from agenttop.sources.feeds.batch import Batch
 from agenttop.sources.feeds.feed import PullingFeed
 
-_TICK_S = 0.05
+_TICK_S = 0.1
 # A recording that was appended to the next day holds a night of silence.
 _LONGEST_SILENCE_S = 300
 
 
 class Replay(PullingFeed):
-    """`speed` is a multiple of real time; infinity plays as fast as the sink takes spans."""
+    """`speed` is a multiple of real time; infinity plays as fast as the sink takes spans.
 
-    def __init__(self, spans: Iterable[Span], speed: float = 1.0, name: str = "replay") -> None:
+    The sink learns the time from each batch's `received_ns`. During a pause it gets empty batches.
+    """
+
+    def __init__(self, batches: Iterable[Batch], speed: float = 1.0, name: str = "replay") -> None:
         if not speed > 0:
             raise InputError("the replay speed must be above 0")
         super().__init__(name)
-        self._spans = sorted(spans, key=_sent_ns)
-        self._speed = speed
-        self._clock_ns = _sent_ns(self._spans[0]) if self._spans else time.time_ns()
-
-    def now_ns(self) -> int:
-        """Never ahead of a span that the sink has yet to take, so a slow sink cannot make a run look stalled."""
-        return self._clock_ns
+        self._batches = batches
+        self._ns_per_second = speed * NS_PER_S
+        # A moment of the recording, and when it was played.
+        self._origin: tuple[int, float] | None = None
 
     def _lag_seconds(self) -> None:
         return None
 
     def _run(self) -> None:
-        played, ticked = 0, time.monotonic()
-        while played < len(self._spans):
-            ticked, before = time.monotonic(), ticked
-            target_ns = self._advanced(ticked - before, _sent_ns(self._spans[played]))
-            due = bisect_right(self._spans, target_ns, lo=played, key=_sent_ns)
-            self._deliver(self._spans[played:due])
-            played, self._clock_ns = due, target_ns
-            if self._speed != float("inf"):
-                self._pause(_TICK_S)
+        for batch in self._batches:
+            if self._ns_per_second != float("inf"):
+                self._wait_until(batch.received_ns or 0)
+            self._deliver(batch)
 
-    def _advanced(self, elapsed_s: float, next_ns: int) -> int:
-        silence_ns, ns_per_second = next_ns - self._clock_ns, self._speed * NS_PER_S
-        if self._speed == float("inf"):
-            step_ns = silence_ns + _TICK_S * NS_PER_S
-        elif silence_ns > _LONGEST_SILENCE_S * ns_per_second:
+    def _wait_until(self, due_ns: int) -> None:
+        origin_ns, played_at = self._origin = self._origin or (due_ns, time.monotonic())
+        left_s = played_at + (due_ns - origin_ns) / self._ns_per_second - time.monotonic()
+        if left_s > _LONGEST_SILENCE_S:
             # Its last second is played, so that a stalled run is seen to be stalled.
-            step_ns = silence_ns - ns_per_second
-        else:
-            step_ns = elapsed_s * ns_per_second
-        return self._clock_ns + int(min(step_ns, _sent_ns(self._spans[-1]) - self._clock_ns))
-
-
-def _sent_ns(span: Span) -> int:
-    return max(span.start_ns, span.end_ns)
+            self._origin, left_s = (due_ns, time.monotonic() + 1), 1
+        due_at = time.monotonic() + left_s
+        while (left_s := due_at - time.monotonic()) > _TICK_S:
+            self._deliver(Batch(received_ns=due_ns - round(left_s * self._ns_per_second)))
+            self._pause(_TICK_S)
+        self._pause(max(left_s, 0))

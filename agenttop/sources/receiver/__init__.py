@@ -1,6 +1,5 @@
-"""The OTLP receiver: spans pushed over HTTP or gRPC."""
+"""The OTLP receiver: spans and log records pushed over HTTP or gRPC."""
 
-import time
 from contextlib import ExitStack
 
 from agenttop.config.limits import Limits
@@ -52,7 +51,5 @@ class Receiver:
     def status(self) -> FeedStatus:
         addresses = (("http", self.http_address), ("grpc", self.grpc_address))
         name = "OTLP " + ", ".join(f"{protocol} {address}" for protocol, address in addresses if address)
-        return FeedStatus(name, self._intake.problem, self._intake.lag_seconds, skipped=self._intake.skipped)
-
-    def now_ns(self) -> int:
-        return time.time_ns()
+        intake = self._intake
+        return FeedStatus(name, None, intake.lag_seconds, skipped=intake.skipped, warnings=intake.warnings)

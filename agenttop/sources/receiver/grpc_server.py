@@ -1,7 +1,10 @@
 """OTLP over gRPC."""
 
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from urllib.parse import unquote
 
 # Read when gRPC loads. Its C core would write over the screen, at each fork too.
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
@@ -12,12 +15,13 @@ from google.protobuf.duration_pb2 import Duration
 from google.rpc.error_details_pb2 import RetryInfo  # type: ignore[import-untyped]
 from google.rpc.status_pb2 import Status  # type: ignore[import-untyped]
 
-from agenttop.sources.receiver.intake import RETRY_AFTER_S, Intake, Refusal, only_traces
+from agenttop.sources.receiver.intake import OFFER_EVERY_S, RETRY_AFTER_S, Intake, Refusal, Signal, metrics_discarded
 from agenttop.sources.receiver.listening import HostPort, listen, port_in_use
 
 PROTOCOL = "OTLP/gRPC"
 _SERVICES = "opentelemetry.proto.collector"
-_WORKERS = 4
+# A sender that has to wait holds a thread, and the others must still find one.
+_WORKERS = 64
 _GRACE_S = 1.0
 _CODES = {
     400: grpc.StatusCode.INVALID_ARGUMENT,
@@ -41,9 +45,9 @@ class GrpcServer:
                     f"{_SERVICES}.{service}", {"Export": grpc.unary_unary_rpc_method_handler(export)}
                 )
                 for service, export in (
-                    ("trace.v1.TraceService", self._export_traces),
-                    ("logs.v1.LogsService", _export_other),
-                    ("metrics.v1.MetricsService", _export_other),
+                    ("trace.v1.TraceService", partial(self._export, Signal.TRACES)),
+                    ("logs.v1.LogsService", partial(self._export, Signal.LOGS)),
+                    ("metrics.v1.MetricsService", _export_metrics),
                 )
             ],
             options=[
@@ -62,10 +66,15 @@ class GrpcServer:
         self._server.stop(_GRACE_S).wait()
         self._workers.shutdown(wait=False, cancel_futures=True)
 
-    def _export_traces(self, request: bytes, context: grpc.ServicerContext) -> bytes:
+    def _export(self, signal: Signal, request: bytes, context: grpc.ServicerContext) -> bytes:
         try:
             self._intake.authorize(str(dict(context.invocation_metadata()).get("authorization", "")))
-            return self._intake.take(request).SerializeToString()
+            # A peer is written as ipv4:127.0.0.1:54321.
+            host = unquote(context.peer()).partition(":")[2].rpartition(":")[0]
+            export = self._intake.check(signal, request, host)
+            while not self._intake.offer(export):
+                time.sleep(OFFER_EVERY_S)
+            return export.response.SerializeToString()
         except Refusal as refusal:
             code = _CODES[refusal.http_status]
             if code is grpc.StatusCode.UNAVAILABLE:
@@ -73,8 +82,8 @@ class GrpcServer:
             context.abort(code, str(refusal))
 
 
-def _export_other(request: bytes, context: grpc.ServicerContext) -> bytes:
-    return only_traces().SerializeToString()
+def _export_metrics(request: bytes, context: grpc.ServicerContext) -> bytes:
+    return metrics_discarded().SerializeToString()
 
 
 def _retry_metadata(message: str) -> tuple[tuple[str, bytes], ...]:

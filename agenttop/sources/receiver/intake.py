@@ -1,40 +1,67 @@
 """What the receiver does with a request, whichever protocol brought it."""
 
 import hmac
+import logging
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
+from enum import Enum, auto
 from typing import TypeAlias
+from zlib import crc32
 
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
-    ExportTracePartialSuccess,
-    ExportTraceServiceResponse,
-)
+from msgspec import Struct
+from msgspec.structs import replace
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
+from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceResponse
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 from agenttop.config.limits import MB, Limits
 from agenttop.formats.decoding import Decoded, over_limit
 from agenttop.formats.framing.compression import decompress
 from agenttop.formats.otlp.json_reader import decode_otlp_json
-from agenttop.formats.otlp.protobuf_reader import decode_otlp_lazily, decode_otlp_protobuf
+from agenttop.formats.otlp.protobuf_reader import decode_otlp_logs, decode_otlp_protobuf
 from agenttop.model.errors import InputError, LimitError
 from agenttop.model.ids import normal_trace_id
-from agenttop.model.lazy_batch import LazyBatch
-from agenttop.model.span import NS_PER_S, Span
+from agenttop.model.span import NS_PER_S, Origin
 from agenttop.model.text import one_line
+from agenttop.sources.feeds.batch import Batch, Sender
 from agenttop.sources.feeds.feed import Sink
+from agenttop.sources.receiver.splitting import split_request
 
-# From a trace id to the JSON object that answers for it.
-VerdictOf: TypeAlias = Callable[[str], Mapping[str, object]]
+# From a trace id to the answer of the verdict route, which is sent as JSON.
+VerdictOf: TypeAlias = Callable[[str], object]
+ExportResponse: TypeAlias = ExportTraceServiceResponse | ExportLogsServiceResponse
 
 RETRY_AFTER_S = 1
+# While the sink has no room, a request is offered again this often, and after `_PATIENCE_S` it is refused.
+OFFER_EVERY_S = 0.02
+_PATIENCE_S = 2.0
+_SLOWED_S = 0.5
 _ENCODINGS = ("identity", "gzip", "deflate", "zstd")
-_PROBLEM_SHOWN_S = 15
+_WARNING_SHOWN_S = 15
+_MOST_WARNINGS = 8
+
+_log = logging.getLogger(__name__)
+
+
+class Signal(Enum):
+    TRACES = auto()
+    LOGS = auto()
 
 
 class Refusal(Exception):
     def __init__(self, http_status: int, message: str) -> None:
         super().__init__(message)
         self.http_status = http_status
+
+
+class PendingExport(Struct):
+    """A request that has been checked. It gets `response` once the sink has taken `batch`."""
+
+    batch: Batch
+    response: ExportResponse
+    latest_end_ns: int = 0
+    refused_since: float | None = None
 
 
 class Intake:
@@ -49,11 +76,11 @@ class Intake:
         self._limits = limits
         self._token = None if token is None else _raw(token)
         self._verdict_of = verdict_of
-        self._problem, self._problem_until = "", 0.0
+        self._shown_until: dict[str, float] = {}
 
     @property
-    def problem(self) -> str | None:
-        return self._problem if time.monotonic() < self._problem_until else None
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(warning for warning, until in self._shown_until.items() if time.monotonic() < until)
 
     def authorize(self, authorization: str) -> None:
         scheme, _, token = authorization.partition(" ")
@@ -64,21 +91,40 @@ class Intake:
         if size > self.max_bytes:
             raise self.rejected(413, str(over_limit("the request", self._limits.request_mb, "limits.request_mb")))
 
-    def take(self, body: bytes, is_json: bool = False, encoding: str = "identity") -> ExportTraceServiceResponse:
-        """Returns only once the sink has every span that the answer does not call rejected."""
-        content = self._decode(body, is_json, encoding)
-        if isinstance(content, LazyBatch):
-            self._hand_over(content, content.latest_end_ns)
-            return ExportTraceServiceResponse()
-        self._hand_over(content.spans, max((span.end_ns for span in content.spans), default=0))
-        if not content.skipped:
-            return ExportTraceServiceResponse()
-        self.skipped += content.skipped
-        message = one_line(" ".join(content.problems), 500)
-        self._show(message)
-        return _partial_success(content.skipped, message)
+    def check(
+        self, signal: Signal, body: bytes, host: str, is_json: bool = False, encoding: str = "identity"
+    ) -> PendingExport:
+        if encoding not in _ENCODINGS:
+            raise self.rejected(415, f"the content encoding must be one of {', '.join(_ENCODINGS)}")
+        try:
+            body = body if encoding == "identity" else decompress(body, encoding, self.max_bytes)
+            if signal is Signal.TRACES and (split := split_request(body, is_json, self._limits)):
+                batch = Batch(split.parts, sender=replace(split.sender, host=host))
+                return PendingExport(batch, ExportTraceServiceResponse(), split.latest_end_ns)
+            decode = decode_otlp_logs if signal is Signal.LOGS else decode_otlp_protobuf
+            decoded = (decode_otlp_json if is_json and body else decode)(body, self._limits)
+        except InputError as error:
+            raise self.rejected(413 if isinstance(error, LimitError) else 400, one_line(str(error))) from None
+        batch = replace(Batch.of(decoded.spans, decoded.logs), sender=_sender(decoded, host))
+        latest_end_ns = max((span.end_ns for span in decoded.spans), default=0)
+        return PendingExport(batch, self._response(signal, decoded), latest_end_ns)
 
-    def verdict(self, trace_id: str) -> Mapping[str, object]:
+    def offer(self, export: PendingExport) -> bool:
+        """Whether the sink took it. If not, call again after `OFFER_EVERY_S`, until this raises a Refusal."""
+        if not (export.batch.parts or export.batch.logs):
+            return True
+        try:
+            taken = self.sink(export.batch)
+        except Exception as error:  # The servers would hide it.
+            _log.exception("a request could not be taken")
+            raise self.rejected(500, one_line(f"agenttop failed on its spans: {error!r}")) from error
+        if not taken:
+            self._note_wait(export)
+        elif export.latest_end_ns:
+            self.lag_seconds = max(time.time_ns() - export.latest_end_ns, 0) / NS_PER_S
+        return taken
+
+    def verdict(self, trace_id: str) -> object:
         if self._verdict_of is None:
             raise Refusal(404, "this receiver gives no verdicts")
         return self._verdict_of(normal_trace_id(trace_id))
@@ -89,44 +135,50 @@ class Intake:
         self._show(f"rejected a request: {message}")
         return Refusal(http_status, message)
 
-    def busy(self) -> Refusal:
-        self._show("spans are coming faster than they can be analysed or recorded; exporters are told to retry")
+    def busy(self, sender: Sender) -> Refusal:
+        self._show(f"{_name(sender)} is told to retry, since spans come faster than they can be analysed")
         return Refusal(503, "spans cannot be taken just now; retry")
 
-    def _hand_over(self, spans: Sequence[Span], latest_end_ns: int) -> None:
-        if not spans:
-            return
-        try:
-            taken = self.sink(spans)
-        except Exception as error:  # The servers' logs are silenced, so this is the only sign of it.
-            raise self.rejected(500, one_line(f"agenttop failed on its spans: {error!r}")) from error
-        if not taken:
-            raise self.busy()
-        self.lag_seconds = max(time.time_ns() - latest_end_ns, 0) / NS_PER_S
+    def _note_wait(self, export: PendingExport) -> None:
+        export.refused_since = export.refused_since or time.monotonic()
+        waited_s = time.monotonic() - export.refused_since
+        if waited_s >= min(_SLOWED_S, _PATIENCE_S):
+            self._show(f"{_name(export.batch.sender)} is being slowed, and its SDK drops spans if its queue fills")
+        if waited_s >= _PATIENCE_S:
+            raise self.busy(export.batch.sender)
 
-    def _decode(self, body: bytes, is_json: bool, encoding: str) -> LazyBatch | Decoded:
-        if encoding not in _ENCODINGS:
-            raise self.rejected(415, f"the content encoding must be one of {', '.join(_ENCODINGS)}")
-        try:
-            body = body if encoding == "identity" else decompress(body, encoding, self.max_bytes)
-            if is_json and body:
-                return decode_otlp_json(body, self._limits)
-            return decode_otlp_lazily(body, self._limits) or decode_otlp_protobuf(body, self._limits)
-        except InputError as error:
-            raise self.rejected(413 if isinstance(error, LimitError) else 400, one_line(str(error))) from None
+    def _response(self, signal: Signal, decoded: Decoded) -> ExportResponse:
+        response = ExportLogsServiceResponse() if signal is Signal.LOGS else ExportTraceServiceResponse()
+        if decoded.skipped:
+            self.skipped += decoded.skipped
+            response.partial_success.error_message = message = one_line(" ".join(decoded.problems), 500)
+            self._show(message)
+            if isinstance(response, ExportLogsServiceResponse):
+                response.partial_success.rejected_log_records = decoded.skipped
+            else:
+                response.partial_success.rejected_spans = decoded.skipped
+        return response
 
-    def _show(self, problem: str) -> None:
-        self._problem, self._problem_until = problem, time.monotonic() + _PROBLEM_SHOWN_S
-
-
-def only_traces() -> ExportTraceServiceResponse:
-    """The answer to logs and metrics, whose responses have the same fields. An error would fill the sender's log."""
-    return _partial_success(0, "agenttop keeps only traces; logs and metrics are discarded")
+    def _show(self, warning: str) -> None:
+        # Replaced whole, since other threads read it.
+        shown = self._shown_until | {warning: time.monotonic() + _WARNING_SHOWN_S}
+        self._shown_until = dict(sorted(shown.items(), key=lambda entry: entry[1])[-_MOST_WARNINGS:])
 
 
-def _partial_success(rejected: int, message: str) -> ExportTraceServiceResponse:
-    outcome = ExportTracePartialSuccess(rejected_spans=rejected, error_message=message)
-    return ExportTraceServiceResponse(partial_success=outcome)
+def metrics_discarded() -> ExportMetricsServiceResponse:
+    """Metrics are answered with a success, since an error would fill the sender's log."""
+    response = ExportMetricsServiceResponse()
+    response.partial_success.error_message = "agenttop keeps only traces and logs; metrics are discarded"
+    return response
+
+
+def _sender(decoded: Decoded, host: str) -> Sender:
+    origin = decoded.spans[0].origin if decoded.spans else decoded.logs[0].origin if decoded.logs else Origin()
+    return Sender(origin.service, host, crc32(ascii(origin.resource).encode()))
+
+
+def _name(sender: Sender) -> str:
+    return f"{one_line(sender.service, 60) or 'a sender'} at {sender.host}"
 
 
 def _raw(token: str) -> bytes:

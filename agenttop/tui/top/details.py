@@ -3,12 +3,12 @@
 from agenttop.analysis.health.contention import Contention, Wait
 from agenttop.analysis.health.models import ModelHealth
 from agenttop.analysis.health.tools import ToolHealth
-from agenttop.live.run import State
-from agenttop.live.snapshot import Logged, RunRow
+from agenttop.live.rows import RunRow, RunState
+from agenttop.live.snapshot import LoggedAlert
 from agenttop.model.units import count, dollars, duration, plural, timestamp
 from agenttop.render.report.summary import detour_texts
 from agenttop.render.signals.blocks import conflict_text, names
-from agenttop.render.top.blocks import left_text, run_note
+from agenttop.render.top.blocks import left_text, run_note, whose_run
 from agenttop.tui.widgets.cells import Cell, Line, joined
 
 
@@ -17,14 +17,15 @@ def of_run(run: RunRow) -> list[Line]:
     facts = [
         Cell(run.trace_id, "strong"),
         Cell(f"{run.halt.consequence} ({run.halt.rule})" if run.halt else "", "alarm"),
-        Cell("" if run.usd_remaining is None else f"{left_text(run.usd_remaining, totals.usd)} of budget left"),
-        Cell("looping unknown" if run.looping is None else "", "warning"),
+        Cell("" if run.usd_remaining is None else f"{left_text(run.usd_remaining, run.summary.usd)} of budget left"),
+        Cell("looping unknown" if run.summary.looping is None else "", "warning"),
+        Cell(whose_run(run)),
         Cell(f"reasoning depth {totals.model_calls:,}"),
         Cell(f"tool depth {run.tool_depth}"),
         *map(Cell, detour_texts(totals.retries, totals.backtracks, run.replans)),
-        Cell(f"last span {timestamp(run.end_ns)}", "quiet"),
+        Cell(f"last span {timestamp(run.summary.end_ns)}", "quiet"),
     ]
-    note = Cell(run_note(run), "alarm" if run.state is State.LOOPING else "plain")
+    note = Cell(run_note(run), "alarm" if run.state is RunState.LOOPING else "plain")
     arguments = run.repetition.arguments if run.repetition and totals.stuck_calls else ""
     return [joined(facts), joined([note, Cell(arguments, "quiet")])]
 
@@ -67,7 +68,7 @@ def of_resource(resource: Contention) -> list[Line]:
     return [joined(facts), joined(trouble) or [unrecorded]]
 
 
-def of_alert(entry: Logged) -> list[Line]:
+def of_alert(entry: LoggedAlert) -> list[Line]:
     alert = entry.alert
     deliveries = [
         Cell(f"{action} {outcome}", "alarm" if outcome.startswith("failed") else "quiet")

@@ -4,7 +4,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from agenttop.analysis.health.tools import ToolHealth
-from agenttop.live.session import Session
+from agenttop.live.service import LiveService
 from agenttop.render.top.blocks import FAILURE_COLUMNS
 from agenttop.tui.shell.app import BaseScreen
 from agenttop.tui.top.growing import open_run
@@ -18,9 +18,9 @@ class FailuresScreen(BaseScreen):
     DEFAULT_CSS = "FailuresScreen RowTable { height: 1fr; } FailuresScreen #error { height: 3; }"
     BINDINGS = [Binding("escape", "app.back", "back", tooltip="Back to the fleet")]
 
-    def __init__(self, session: Session, tool: ToolHealth) -> None:
+    def __init__(self, service: LiveService, tool: ToolHealth) -> None:
         super().__init__()
-        self._session, self._tool = session, tool
+        self._service, self._tool = service, tool
         self._table = RowTable(FAILURE_COLUMNS, id, empty_text="No call has failed.")
         self._error = Lines(self._error_lines, id="error", classes="band")
 
@@ -38,7 +38,7 @@ class FailuresScreen(BaseScreen):
 
     def on_line_list_chosen(self) -> None:
         if failure := self._table.selected:
-            self.app.push_screen(open_run(self._session, failure.trace_id, failure.span_id))
+            self.app.push_screen(open_run(self._service, failure.trace_id, failure.span_id))
 
     def _title(self, width: int) -> list[Line]:
         tool = self._tool

@@ -3,7 +3,8 @@
 from time import monotonic
 
 from agenttop.analysis.analyse import analyse
-from agenttop.live.session import Session
+from agenttop.live.requests import GetRun, GetSpans
+from agenttop.live.service import LiveService
 from agenttop.model.assembly import assemble
 from agenttop.model.errors import AgenttopError, TraceNotFoundError
 from agenttop.model.units import plural
@@ -18,17 +19,18 @@ _WORK_SHARE = 0.2
 
 
 class _Reader:
-    def __init__(self, session: Session, trace_id: str) -> None:
-        self._session, self._trace_id = session, trace_id
+    def __init__(self, service: LiveService, trace_id: str) -> None:
+        self._service, self._trace_id = service, trace_id
         self._span_count = 0
         self.rests_until = 0.0
 
     def read(self) -> Prepared:
         began = monotonic()
-        spans, self._span_count = self._session.ask(lambda monitor: monitor.spans_of(self._trace_id))
+        held = self._service.ask(GetSpans(self._trace_id))
+        spans, evicted, settings = held.spans, held.evicted, self._service.plan.settings
+        self._span_count = len(spans) + evicted
         if not spans:
             raise TraceNotFoundError("that run's spans have been evicted; --record keeps them")
-        settings, evicted = self._session.monitor.settings, self._span_count - len(spans)
         warnings = (
             [f"{plural(evicted, 'older span')} left the window; top's totals include them."] if evicted > 0 else []
         )
@@ -37,8 +39,8 @@ class _Reader:
         return prepared
 
     def read_if_grown(self) -> Prepared | None:
-        run = self._session.ask(lambda monitor: monitor.window.get(self._trace_id))
-        return self.read() if run and run.span_count != self._span_count else None
+        run = self._service.ask(GetRun(self._trace_id))
+        return self.read() if run and run.summary.span_count != self._span_count else None
 
 
 class GrowingScreen(ExplorerScreen):
@@ -62,8 +64,8 @@ class GrowingScreen(ExplorerScreen):
         self._wait_for_growth()
 
 
-def open_run(session: Session, trace_id: str, span_id: str | None = None) -> LoadingScreen:
-    reader = _Reader(session, trace_id)
+def open_run(service: LiveService, trace_id: str, span_id: str | None = None) -> LoadingScreen:
+    reader = _Reader(service, trace_id)
     return LoadingScreen(
         "Analysing the run", lambda _: reader.read(), lambda first: GrowingScreen(reader, first, span_id)
     )

@@ -3,11 +3,11 @@
 from functools import partial
 
 from agenttop.config.live import Verdict
-from agenttop.live.monitor import Monitor
-from agenttop.live.session import Session
-from agenttop.live.snapshot import RunRow
+from agenttop.live.requests import GetRun, GetVerdict, HaltRun, LiftHalt
+from agenttop.live.rows import RunRow
+from agenttop.live.service import LiveService
 from agenttop.model.text import one_line
-from agenttop.render.top.blocks import run_note
+from agenttop.render.top.blocks import run_note, whose_run
 from agenttop.tui.shell.app import BaseScreen
 from agenttop.tui.shell.background import in_background
 from agenttop.tui.top.confirm import ConfirmScreen
@@ -17,13 +17,15 @@ from agenttop.tui.widgets.cells import Cell
 class HaltDialogue:
     """Where halts are `advisory`, no agent can ask for its verdict, so a run is only flagged."""
 
-    def __init__(self, screen: BaseScreen, session: Session, trace_id: str, advisory: bool) -> None:
-        self._screen, self._session, self._trace_id, self._advisory = screen, session, trace_id, advisory
+    def __init__(self, screen: BaseScreen, service: LiveService, trace_id: str, advisory: bool) -> None:
+        self._screen, self._service, self._trace_id, self._advisory = screen, service, trace_id, advisory
 
     def begin(self) -> None:
-        # Asked afresh: the screen may be paused, and a rule may have halted the run since.
-        standing = partial(self._session.ask, lambda monitor: monitor.standing(self._trace_id))
-        in_background(self._screen, standing, lambda found: self._confirm(*found), self._screen.base_app.fail)
+        in_background(self._screen, self._standing, lambda found: self._confirm(*found), self._screen.base_app.fail)
+
+    def _standing(self) -> tuple[RunRow | None, Verdict]:
+        """Asked afresh: the screen may be paused, and a rule may have halted the run since."""
+        return self._service.ask(GetRun(self._trace_id)), self._service.ask(GetVerdict(self._trace_id)).verdict
 
     def _confirm(self, run: RunRow | None, verdict: Verdict) -> None:
         app = self._screen.base_app
@@ -35,8 +37,8 @@ class HaltDialogue:
 
         def decided(yes: bool | None) -> None:
             if yes:
-                change = partial(Monitor.lift if lift else Monitor.halt, trace_id=self._trace_id)
-                in_background(self._screen, partial(self._session.ask, change), lambda _: app.tell(outcome), app.fail)
+                change = (LiftHalt if lift else HaltRun)(self._trace_id)
+                in_background(self._screen, partial(self._service.ask, change), lambda _: app.tell(outcome), app.fail)
 
         if self._screen.is_active:
             app.push_screen(ConfirmScreen(question, self._notes(run)), decided)
@@ -49,10 +51,13 @@ class HaltDialogue:
         return f"Halt {agent}?", f"The verdict for {agent} is now halt"
 
     def _notes(self, run: RunRow | None) -> list[Cell]:
-        notes = [Cell(f"Run {one_line(self._trace_id, 64)}"), Cell(one_line(run_note(run)) if run else "", "quiet")]
+        notes = [Cell(f"Run {one_line(self._trace_id, 64)}")]
+        if run is not None:
+            notes += [Cell(f"For {whose}")] if (whose := whose_run(run)) else []
+            notes.append(Cell(one_line(run_note(run)), "quiet"))
         if run is not None and run.finished:
             notes.append(Cell("This run has already ended.", "warning"))
         elif self._advisory:
-            told = "Only your actions are told." if self._session.monitor.settings.alerts.actions else "It goes on."
+            told = "Only your actions are told." if self._service.plan.settings.alerts.actions else "It goes on."
             notes.append(Cell(f"The agent cannot ask this source for a verdict. {told}", "warning"))
         return notes

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from agenttop.live.run import State
+from agenttop.live.rows import RunState
 from agenttop.live.snapshot import Snapshot
 from agenttop.model.units import NOTHING, count, dollars, duration, moment, plural
 from agenttop.render.top.blocks import per_minute, spending_text, state_counts, unit_costs
 from agenttop.tui.widgets.cells import Cell, Line, fit, fit_line, joined, spread, wrap
 from agenttop.tui.widgets.palette import Ink
 
-STATE_INKS: dict[State, Ink] = {
-    State.LOOPING: "alarm",
-    State.STALLED: "warning",
-    State.RUNNING: "good",
-    State.FAILED: "warning",
-    State.DONE: "quiet",
+STATE_INKS: dict[RunState, Ink] = {
+    RunState.LOOPING: "alarm",
+    RunState.STALLED: "warning",
+    RunState.RUNNING: "good",
+    RunState.FAILED: "warning",
+    RunState.DONE: "quiet",
 }
 _LEVELS = "▁▂▃▄▅▆"  # No taller, so that the rows stay apart.
 _LABEL, _FIGURE = 7, 12
@@ -45,10 +45,10 @@ def title(snapshot: Snapshot, paused: bool, width: int) -> Line:
 def meters(snapshot: Snapshot, width: int) -> list[Line]:
     rates, bars = snapshot.rates, min(max(width * 3 // 10 - _LABEL - _FIGURE, 6), 45)
     spans = NOTHING if rates.spans.per_second is None else f"{count(rates.spans.per_second)}/s"
-    left: list[tuple[str, str, list[float], Ink]] = [
+    left: list[tuple[str, str, Sequence[float], Ink]] = [
         ("Burn", per_minute(rates.usd, dollars), rates.usd.history, "money"),
         ("Tokens", per_minute(rates.tokens, count), rates.tokens.history, "accent"),
-        ("Fails", per_minute(rates.tool_failures, count), rates.tool_failures.history, "warning"),
+        ("Fails", per_minute(rates.failures, count), rates.failures.history, "warning"),
         ("Spans", spans, rates.spans.history, "quiet"),
     ]
     right = (

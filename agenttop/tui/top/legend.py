@@ -11,7 +11,7 @@ _MEANINGS: tuple[tuple[str, Ink, str], ...] = (
     ("FLAG", "alarm", "a halt is advised, but no agent can ask this source"),
     ("useful", "plain", "the share of steps that brought something new"),
     ("loop", "plain", "how alike its latest tool arguments are, 0 to 1"),
-    ("Fails", "plain", "failed tool calls; rates cover the last minute"),
+    ("Fails", "plain", "failed tool calls and model attempts, in the last minute"),
     ("in flight", "plain", "the most calls at once in the window"),
     ("? ≥ ~", "plain", "unknown, at least, estimated"),
 )

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from agenttop.config.live import Verdict
-from agenttop.live.run import State
-from agenttop.live.snapshot import Logged, RunRow, Snapshot
+from agenttop.live.rows import RunRow, RunState
+from agenttop.live.snapshot import LoggedAlert, Snapshot
 from agenttop.render.core.columns import Column
 from agenttop.render.signals.blocks import MODEL_COLUMNS, RESOURCE_COLUMNS, TOOL_COLUMNS
-from agenttop.render.top.blocks import ALERT_COLUMNS, RUN_COLUMNS
+from agenttop.render.top.blocks import ALERT_COLUMNS, RUN_COLUMNS, run_note
 from agenttop.tui.top import details
 from agenttop.tui.top.header import STATE_INKS
 from agenttop.tui.widgets.cells import Line
@@ -34,19 +34,21 @@ class Pane:
     ink: Callable[[Any, str], Ink | None] = lambda row, column: None
     # For rows that belong to one run.
     trace_id: Callable[[Any], str] | None = None
+    # A pane gets room unasked only if this holds for one of its rows.
+    informative: Callable[[Any], object] = lambda row: True
 
 
 def _run_ink(run: RunRow, column: str) -> Ink | None:
     if column == "state":
         return "alarm" if run.halt else STATE_INKS[run.state]
-    if run.state is State.LOOPING and column in ("agent", "loop", "latest"):
+    if run.state is RunState.LOOPING and column in ("agent", "loop", "latest"):
         return "alarm"
-    if run.state is State.DONE or column in ("run", "latest"):
+    if run.state is RunState.DONE or column in ("run", "latest"):
         return "quiet"
     return "money" if column == "cost" else None
 
 
-def _alert_ink(entry: Logged, column: str) -> Ink | None:
+def _alert_ink(entry: LoggedAlert, column: str) -> Ink | None:
     if column in ("rule", "verdict"):
         return "warning" if entry.alert.verdict is Verdict.CONTINUE else "alarm"
     return "quiet" if column in ("time", "run") else None
@@ -55,7 +57,7 @@ def _alert_ink(entry: Logged, column: str) -> Ink | None:
 def _run_words(run: RunRow) -> str:
     tools = " ".join(run.repetition.tools) if run.repetition else ""
     halt = "" if run.halt is None else "flagged" if run.halt.advisory else "halted"
-    return f"{run.state} {halt} {run.agent} {run.service} {run.trace_id} {run.last_step} {tools}"
+    return f"{run.state} {halt} {run.agent} {run.summary.service} {run.trace_id} {run_note(run)} {tools}"
 
 
 RUNS = Pane(
@@ -65,7 +67,7 @@ RUNS = Pane(
     key=lambda run: run.trace_id,
     words=_run_words,
     details=details.of_run,
-    troubled=lambda run: run.state is State.LOOPING,
+    troubled=lambda run: run.state is RunState.LOOPING,
     ink=_run_ink,
     trace_id=lambda run: run.trace_id,
 )
@@ -95,6 +97,7 @@ RESOURCES = Pane(
     words=lambda resource: " ".join((resource.name, *resource.agents)),
     details=details.of_resource,
     troubled=lambda resource: resource.contended,
+    informative=lambda resource: resource.recorded,
 )
 ALERTS = Pane(
     "Alerts",
@@ -112,7 +115,7 @@ PANES = (RUNS, TOOLS, MODELS, RESOURCES, ALERTS)
 
 def share_height(height: int, rows: dict[Pane, int], favourite: Pane) -> dict[Pane, int]:
     """The lines of each pane that fits. Runs come first, then the favourite, then the others in order of urgency."""
-    others = list(dict.fromkeys((favourite, ALERTS, TOOLS, RESOURCES, MODELS)))
+    others = [pane for pane in dict.fromkeys((favourite, ALERTS, TOOLS, RESOURCES, MODELS)) if pane in rows]
     room = height - _FRAME_ROWS - max(min(rows[RUNS], height * 2 // 5), _LEAST_RUN_ROWS)
     heights: dict[Pane, int] = {}
     for pane in others:

@@ -6,7 +6,8 @@ from functools import partial
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from agenttop.live.session import Session
+from agenttop.live.requests import GetSnapshot, GetStatus
+from agenttop.live.service import LiveService
 from agenttop.live.snapshot import Snapshot
 from agenttop.model.text import one_line
 from agenttop.sources.receiver import Receiver
@@ -53,11 +54,11 @@ class TopScreen(BaseScreen):
     ]
 
     def __init__(
-        self, session: Session, snapshot: Snapshot, receiver: Receiver | None = None, can_halt: bool = True
+        self, service: LiveService, snapshot: Snapshot, receiver: Receiver | None = None, can_halt: bool = True
     ) -> None:
         super().__init__()
         self.snapshot = snapshot
-        self._session, self._can_halt = session, can_halt
+        self._service, self._can_halt = service, can_halt
         self._tables = {pane: PaneTable(pane) for pane in PANES}
         self._titles = {pane: Lines(partial(self._pane_title, pane)) for pane in PANES}
         self._welcome = Lines(lambda _: welcome(snapshot.source.name, receiver))
@@ -101,9 +102,9 @@ class TopScreen(BaseScreen):
         table = self._tables[self._current]
         table.picked = True
         if table.selected is not None and self._current is TOOLS:
-            self.app.push_screen(FailuresScreen(self._session, table.selected))
+            self.app.push_screen(FailuresScreen(self._service, table.selected))
         elif trace_id := self._selected_id():
-            self.app.push_screen(open_run(self._session, trace_id))
+            self.app.push_screen(open_run(self._service, trace_id))
 
     def on_input_changed(self) -> None:
         self._draw()
@@ -154,17 +155,17 @@ class TopScreen(BaseScreen):
     def action_halt(self) -> None:
         if trace_id := self._selected_id():
             self._tables[self._current].picked = True
-            HaltDialogue(self, self._session, trace_id, self.snapshot.advisory).begin()
+            HaltDialogue(self, self._service, trace_id, self.snapshot.advisory).begin()
 
     def _selected_id(self) -> str | None:
         row, trace_id = self._tables[self._current].selected, self._current.trace_id
         return None if row is None or trace_id is None else trace_id(row)
 
     def _refresh_if_due(self) -> None:
-        alerted = self._session.monitor.alert_count != self.snapshot.alert_count
+        alerted = self._service.ask(GetStatus()).alert_count != self.snapshot.alert_count
         if not self._paused and self._pacer.is_due(alerted):
             self._pacer.asked()
-            in_background(self, self._session.snapshot, self._show, self.base_app.fail)
+            in_background(self, partial(self._service.ask, GetSnapshot()), self._show, self.base_app.fail)
 
     def _show(self, snapshot: Snapshot) -> None:
         self._pacer.answered()
@@ -187,7 +188,11 @@ class TopScreen(BaseScreen):
         waiting = not self.snapshot.span_count
         taken = _FIXED_ROWS + len(header.banners(self.snapshot, self.size.width)) + self._filter.display
         height = max(self.size.height - taken, 3)
-        rows = {pane: table.count for pane, table in self._tables.items()}
+        rows = {
+            pane: table.count
+            for pane, table in self._tables.items()
+            if pane in (RUNS, self._favourite) or not table.rows or any(map(pane.informative, table.rows))
+        }
         alone = self._zoomed or height < _SHORTEST_SPLIT
         heights = {} if waiting else {self._current: height} if alone else share_height(height, rows, self._favourite)
         self._welcome.display, self._details.display = waiting, not waiting

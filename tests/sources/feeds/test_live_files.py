@@ -13,9 +13,10 @@ from agenttop.config.settings import Settings
 from agenttop.formats.otlp.encoding import encode_otlp_json
 from agenttop.model.errors import InputError
 from agenttop.sources.feeds.follow import Follower
+from agenttop.sources.feeds.recording import as_ended
 from agenttop.sources.feeds.replay import Replay
 from agenttop.sources.files.load import load_spans
-from agenttop.sources.receiver import Receiver
+from agenttop.sources.receiver import Receiver, intake
 from agenttop.sources.sinks.recorder import Recorded
 from tests.sources.servers import eventually
 from tests.support import at, span
@@ -31,7 +32,7 @@ feed = Recorded(receiver, Path(sys.argv[1]))
 feed.start(lambda spans: True)
 print(receiver.http_address, flush=True)
 for _ in sys.stdin:
-    print(feed.status().problem, flush=True)
+    print(feed.status().warnings, flush=True)
 """
 
 
@@ -134,7 +135,7 @@ def test_what_was_acknowledged_survives_a_kill(path, recording_process):
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux can limit another process's files")
-def test_with_no_room_spans_are_refused_until_there_is(path, recording_process):
+def test_with_no_room_spans_are_still_taken_and_their_loss_is_told(path, recording_process):
     process, address = recording_process
 
     def problem():
@@ -144,16 +145,17 @@ def test_with_no_room_spans_are_refused_until_there_is(path, recording_process):
     assert post(address, line("before")) == 200
     usual = resource.prlimit(process.pid, resource.RLIMIT_FSIZE)
     resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (path.stat().st_size + 50, usual[1]))
-    assert [post(address, line("refused")) for _ in range(2)] == [503, 503]
+    assert [post(address, line("lost")) for _ in range(2)] == [200, 200]
     assert f"cannot record to {path}" in problem()
     resource.prlimit(process.pid, resource.RLIMIT_FSIZE, usual)
     assert post(address, line("after")) == 200
-    assert "cannot record" not in problem()
+    assert "lacks 2 spans" in problem()
     assert recorded_names(path) == ["before", "after"]
     assert len(path.read_bytes().splitlines()) == 2
 
 
-def test_a_recording_goes_on_after_a_cut_off_line_and_holds_a_retried_batch_once(path, running, sink):
+def test_a_recording_goes_on_after_a_cut_off_line_and_holds_a_retried_batch_once(path, running, sink, monkeypatch):
+    monkeypatch.setattr(intake, "_PATIENCE_S", 0)
     path.write_bytes(line("old") + line("cut off")[:60])
     receiver, body = Receiver("127.0.0.1:0", None), line("new")
     running(Recorded(receiver, path))
@@ -174,12 +176,23 @@ def test_a_file_that_is_no_recording_is_left_alone(path, running):
 @pytest.mark.parametrize("speed", [100, float("inf")])
 def test_a_replay_gives_spans_as_they_ended_and_skips_a_night_of_silence(running, sink, speed):
     spans = [span("next day", 9e7, 9e7 + 5), span("root", 0, 3000), span("b", 50, 2000), span("a", 60, 100)]
-    replay = running(Replay(spans, speed))
+    replay = running(Replay(as_ended(spans, []), speed))
     eventually(lambda: replay.status().finished)
-    assert (sink.names, replay.now_ns()) == (["a", "b", "root", "next day"], at(9e7 + 5))
+    assert sink.names == ["a", "b", "root", "next day"]
 
 
-def test_a_slow_replay_holds_later_spans_back_while_its_clock_runs(running, sink):
-    replay = running(Replay([span("now", 0, 1), span("in 50 s", 0, 50_000)]))
-    eventually(lambda: replay.now_ns() > at(100))
-    assert sink.names == ["now"]
+def test_a_slow_replay_holds_later_spans_back_while_its_clock_runs():
+    batches, replay = [], Replay(as_ended([span("now", 0, 1), span("in 50 s", 0, 50_000)], []))
+    replay.start(lambda batch: batches.append(batch) or True)
+    eventually(lambda: batches and batches[-1].received_ns > at(100))
+    replay.stop()
+    assert [one.name for batch in batches for one in batch] == ["now"]
+
+
+def test_a_recording_that_is_deleted_goes_on_in_a_new_file_and_says_so(path, running):
+    receiver = Receiver("127.0.0.1:0", None)
+    recorded = running(Recorded(receiver, path))
+    post(receiver.http_address, line("before"))
+    path.unlink()
+    post(receiver.http_address, line("after"))
+    assert (recorded_names(path), "was deleted" in recorded.status().warnings[0]) == (["after"], True)

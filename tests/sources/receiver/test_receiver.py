@@ -19,7 +19,7 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 
 from agenttop.config.limits import Limits
 from agenttop.model.errors import InputError
-from agenttop.sources.receiver import Receiver
+from agenttop.sources.receiver import Receiver, intake
 from agenttop.sources.receiver.listening import HostPort, PortInUseError
 from tests.sources.servers import PUSHED, ZEROS, free_ports
 
@@ -107,12 +107,13 @@ def test_a_span_that_cannot_be_kept_is_reported_as_rejected(receiver, sink):
     ],
     ids=["garbage", "bad gzip", "large", "inflates", "chunked", "snappy", "wrong path"],
 )
-def test_a_bad_request_gets_a_status_message_and_shows_as_a_problem(receiver, status, body, options):
+def test_a_bad_request_gets_a_status_message_and_shows_as_a_warning(receiver, status, body, options):
     response = post(receiver, body, **options)
     message = Status.FromString(response.content).message
     assert response.status_code == status
     assert message
-    assert message in receiver.status().problem
+    assert message in receiver.status().warnings[0]
+    assert receiver.status().problem is None
     assert receiver.status().skipped == 1
 
 
@@ -120,7 +121,7 @@ def test_other_types_methods_and_signals_are_told_apart(receiver):
     assert post(receiver, b"x", "text/plain").status_code == 415
     assert post(receiver, b"{", JSON).json()["message"]
     assert CLIENT.get(f"http://{receiver.http_address}/v1/traces").status_code == 405
-    assert "only traces" in post(receiver, b"{}", JSON, "/v1/logs").json()["partialSuccess"]["errorMessage"]
+    assert "only traces" in post(receiver, b"{}", JSON, "/v1/metrics").json()["partialSuccess"]["errorMessage"]
 
 
 def test_grpc_refuses_garbage_and_what_inflates_past_the_limit(receiver, sink):
@@ -138,7 +139,8 @@ def test_an_endless_request_limit_is_no_limit(running, sink):
     assert (post(receiver, one_span()).status_code, len(sink.spans)) == (200, 1)
 
 
-def test_what_the_sink_refuses_is_never_acknowledged(receiver, sink):
+def test_what_the_sink_refuses_is_never_acknowledged(receiver, sink, monkeypatch):
+    monkeypatch.setattr(intake, "_PATIENCE_S", 0.05)
     sink.accepting = False
     response, error = post(receiver, one_span()), call(receiver, one_span())
     assert (response.status_code, response.headers["retry-after"]) == (503, "1")
@@ -190,12 +192,12 @@ def test_a_damaged_request_is_taken_or_refused_but_never_fails(receiver, content
     assert post(receiver, whole[:position] + junk + whole[position + cut :], content_type).status_code in (200, 400)
 
 
-def test_a_sink_that_fails_is_no_acknowledgement_and_shows_as_a_problem():
+def test_a_sink_that_fails_is_no_acknowledgement_and_shows_as_a_warning():
     receiver = Receiver(ANY_PORT, ANY_PORT)
     receiver.start(lambda spans: 1 / 0)
     try:
         assert post(receiver, one_span()).status_code == 500
         assert call(receiver, one_span()).code() is grpc.StatusCode.INTERNAL
-        assert "ZeroDivisionError" in receiver.status().problem
+        assert "ZeroDivisionError" in receiver.status().warnings[0]
     finally:
         receiver.stop()

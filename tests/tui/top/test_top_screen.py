@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import pytest
 from rich.cells import cell_len
 
-from agenttop.live.session import Session
+from agenttop.live.shards.local import LocalShard
 from agenttop.sources.receiver import Receiver
 from agenttop.tui.top import growing, pacing
 from agenttop.tui.top.screen import TopScreen
@@ -34,12 +34,12 @@ def fleet():
 
 
 class User(Terminal):
-    def __init__(self, pilot, session):
+    def __init__(self, pilot, service):
         super().__init__(pilot)
-        self._session = session
+        self._service = service
 
     def send(self, spans):
-        self._session.ask(lambda monitor: monitor.feed(spans))
+        self._service.feed(spans)
 
     async def hides(self, text):
         async with asyncio.timeout(60):
@@ -48,10 +48,9 @@ class User(Terminal):
 
 
 @asynccontextmanager
-async def opened(monitor, size=(120, 40), **options):
-    session = Session(monitor, "test")
-    async with running(lambda: TopScreen(session, session.snapshot(), **options), size) as terminal:
-        yield User(terminal.pilot, session)
+async def opened(service, size=(120, 40), **options):
+    async with running(lambda: TopScreen(service, service.view, **options), size) as terminal:
+        yield User(terminal.pilot, service)
 
 
 async def test_until_spans_come_it_shows_how_to_send_them():
@@ -212,8 +211,8 @@ async def test_text_from_a_trace_stays_text_and_keeps_the_layout(size):
         await user.shows("[/bold]")
 
 
-async def test_a_backlog_is_shown_so_that_the_figures_are_not_taken_for_complete(fleet):
-    fleet.add([span for run in range(10, 160) for span in steps(fruitful(1), run)])
+async def test_a_backlog_is_shown_so_that_the_figures_are_not_taken_for_complete(fleet, monkeypatch):
+    monkeypatch.setattr(LocalShard, "unread_runs", 150)
 
     async with opened(fleet) as user:
         await user.shows("150 runs to read")

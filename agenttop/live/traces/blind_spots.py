@@ -3,21 +3,21 @@
 from collections.abc import Iterator
 
 from agenttop.config.live import AlertSettings
-from agenttop.live.run import Run
-from agenttop.live.tail import Update
+from agenttop.live.rows import RunRow
+from agenttop.live.traces.evidence import RunEvidence
 from agenttop.model.text import one_line
 
 
-def blind_spots(run: Run, update: Update, settings: AlertSettings) -> Iterator[str]:
-    if settings.loop.enabled and run.looping is None:
+def blind_spots(row: RunRow, evidence: RunEvidence, settings: AlertSettings) -> Iterator[str]:
+    if settings.loop.enabled and row.summary.looping is None:
         yield (
-            f"loops in {one_line(run.service or run.agent, 60)} cannot be seen: tool arguments are not recorded, "
-            "or are cut short; `agenttop doctor` says how to turn capture on"
+            f"loops in {one_line(row.summary.service or row.agent, 60)} cannot be seen: tool arguments are not "
+            "recorded, or are cut short; `agenttop doctor` says how to turn capture on"
         )
     budget = settings.budget
     in_usd = budget.run_usd is not None or budget.fleet_usd is not None
     in_tokens = budget.run_tokens is not None or budget.fleet_tokens is not None
-    for call in update.new_models if budget.enabled and (in_usd or in_tokens) else ():
+    for _, call in evidence.models if budget.enabled and (in_usd or in_tokens) else ():
         if call.error is not None or not call.billed:
             continue
         if call.tokens is None and (in_tokens or call.usd is None):

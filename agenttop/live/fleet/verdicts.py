@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 
-from agenttop.config.live import Verdict
+from agenttop.config.live import RuleName, Verdict
 from agenttop.live.alerts import Alert
 
 _MOST_HALTS = 50_000
@@ -32,11 +32,14 @@ class Verdicts:
     def lift(self, trace_id: str) -> Alert | None:
         return self._halts.pop(trace_id, None)
 
-    def answer(self, trace_id: str, known: bool) -> dict[str, object]:
-        """What the verdict route says. A halt that is still asked about is the last to be forgotten."""
+    def end_replan(self, trace_id: str) -> None:
+        """The run is no longer stuck, so the new plan has led somewhere."""
+        halt = self._halts.get(trace_id)
+        if halt and (halt.rule, halt.verdict) == (RuleName.LOOP, Verdict.HALT_AND_REPLAN):
+            del self._halts[trace_id]
+
+    def asked_about(self, trace_id: str, known: bool) -> Alert | None:
+        """The halt that an agent is told of. One that is still asked about is the last to be forgotten."""
         if trace_id in self._halts:
             self._halts.move_to_end(trace_id)
-        halt = self._halts.get(trace_id, None if known else self._halt_of_unknown)
-        if halt is None:
-            return {"trace_id": trace_id, "verdict": Verdict.CONTINUE.value, "rule": None, "reason": None}
-        return {"trace_id": trace_id, "verdict": halt.verdict.value, "rule": halt.rule.value, "reason": halt.message}
+        return self._halts.get(trace_id, None if known else self._halt_of_unknown)

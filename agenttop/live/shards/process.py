@@ -1,0 +1,68 @@
+"""One worker process, as the main process sees it."""
+
+import os
+import queue
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from multiprocessing import Pipe
+
+from agenttop.live.messages import ShardEvent, ShardMessage, ShardPlan
+
+_LAST_OUTPUT_BYTES = 8000
+
+
+class WorkerProcess:
+    """A plain child process: `multiprocessing` would start a tracker too, and fails while a screen holds stderr."""
+
+    def __init__(self, plan: ShardPlan) -> None:
+        self._connection, its_end = Pipe()
+        self._output = tempfile.TemporaryFile()  # noqa: SIM115
+        with its_end:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", f"{__package__}.worker", str(its_end.fileno())],
+                stdin=subprocess.DEVNULL,
+                stdout=self._output,
+                stderr=self._output,
+                pass_fds=[its_end.fileno()],
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+                # Ctrl-C is for the main process, which then has the backlog read.
+                process_group=0,
+            )
+        self._outbox: queue.SimpleQueue[ShardPlan | ShardMessage | None] = queue.SimpleQueue()
+        self._outbox.put(plan)
+        self._writer = threading.Thread(target=self._write, name="to worker", daemon=True)
+        self._writer.start()
+
+    def send(self, message: ShardMessage) -> None:
+        """Returns at once, even while the worker is busy."""
+        self._outbox.put(message)
+
+    def reports(self) -> Iterator[list[ShardEvent]]:
+        """Until the process ends. The first is empty, and says that it is ready."""
+        with suppress(EOFError, OSError):
+            while True:
+                yield self._connection.recv()
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    def close(self) -> tuple[str, str]:
+        """How the process ended, and the last that it printed."""
+        self.kill()
+        code = self._process.wait()
+        self._outbox.put(None)
+        self._writer.join()
+        with self._connection, self._output as output:
+            output.seek(max(output.seek(0, os.SEEK_END) - _LAST_OUTPUT_BYTES, 0))
+            printed = output.read().decode(errors="replace")
+        return (f"exit code {code}" if code >= 0 else (signal.strsignal(-code) or "a signal").lower()), printed
+
+    def _write(self) -> None:
+        with suppress(OSError):
+            while (message := self._outbox.get()) is not None:
+                self._connection.send(message)

@@ -1,0 +1,82 @@
+"""One reading of a run's recent spans, in which each fact belongs to a span."""
+
+from collections.abc import Container
+
+from agenttop.analysis.cost.costs import Cost, Costs
+from agenttop.analysis.health.models import find_model_uses
+from agenttop.analysis.health.tools import find_tool_uses
+from agenttop.analysis.trajectory.follow import Trajectory
+from agenttop.analysis.trajectory.steps import covered_ns
+from agenttop.live.facts import Bill, CallFacts, StepTotals
+from agenttop.model.total import Total
+from agenttop.semantics.calls.records import ModelCall, ToolCall
+from agenttop.semantics.calls.resources import find_resource_uses
+from agenttop.semantics.dialects.kinds import Trait
+from agenttop.semantics.reading import Reading
+
+
+class RunEvidence:
+    def __init__(self, reading: Reading, costs: Costs, trajectory: Trajectory) -> None:
+        self.reading, self.costs, self.trajectory = reading, costs, trajectory
+        self.tools = find_tool_uses(reading, costs, trajectory)
+        self.models = find_model_uses(reading, costs, trajectory)
+        self._resources = find_resource_uses(reading)
+
+    def facts_of(self, spans: Container[int]) -> CallFacts:
+        return CallFacts(
+            [use for span, use in self.tools if span in spans],
+            [use for span, use in self.models if span in spans],
+            [use for span, use in self._resources if span in spans],
+            [_bill(cost) for span, cost in self.costs.by_span.items() if span in spans],
+        )
+
+    def totals_of(self, spans: Container[int]) -> StepTotals:
+        reading, costs = self.reading, self.costs
+        billed = [span for span in costs.by_span if span in spans]
+        embeddings = {call.span for call in reading.retrieval_calls}
+        steps = [step for agent in self.trajectory.agents for step in agent.steps if owner(step.call) in spans]
+        looped = [step for step in steps if step.in_loop]
+        wasted = [step.call for step in looped if step.same_as is not None or isinstance(step.call, ModelCall)]
+        plans = {span for span, label in enumerate(reading.labels) if label.trait is Trait.PLAN}
+        return StepTotals(
+            len(steps),
+            sum([isinstance(step.call, ModelCall) for step in steps]),
+            sum([step.call.error is not None for step in steps]),
+            sum([step.retry for step in steps]),
+            sum([step.backtrack for step in steps]),
+            sum([span in spans and reading.parents[span] not in plans for span in plans]),
+            Total.of([step.useful for step in steps]),
+            costs.usd_of(billed),
+            Total.of([costs.by_span[span].call.usage.input for span in billed]),
+            Total.of([costs.by_span[span].call.usage.output for span in billed if span not in embeddings]),
+            sum([isinstance(step.call, ToolCall) for step in looped]),
+            covered_ns(wasted),
+            costs.usd_of(call.span for call in wasted),
+            sum([owner(call) in spans for loop in self.trajectory.loops if not loop.harmless for call in loop.calls]),
+        )
+
+
+def owner(call: ModelCall | ToolCall) -> int:
+    """A call's span, or that of the model call whose messages show it."""
+    if call.span is not None:
+        return call.span
+    return (call.asked_by or 0) if isinstance(call, ToolCall) else 0
+
+
+def lasting_ids(reading: Reading) -> list[str]:
+    """Each span's id, but a call goes by that of its innermost span, which arrives first."""
+    ids = [span.span_id for span in reading.trace.spans]
+    for call in calls_of(reading):
+        if call.inner_spans:
+            ids[owner(call)] = ids[call.inner_spans[-1]]
+    return ids
+
+
+def calls_of(reading: Reading) -> list[ModelCall | ToolCall]:
+    return [*reading.model_calls, *reading.tool_calls]
+
+
+def _bill(cost: Cost) -> Bill:
+    parts = cost.usd_parts
+    usd = parts[0] if len(parts) == 1 else Total.of(parts).figure
+    return Bill(cost.call.end_ns, usd, None not in parts, cost.tokens, cost.call.response_id)

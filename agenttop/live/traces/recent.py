@@ -1,0 +1,143 @@
+"""The latest spans of a run, which are read again whenever it grows.
+
+A late span can change what earlier ones mean, so a short run is always read whole. In a long one, older steps are
+settled: they are added to the run's totals for good, and not read again.
+"""
+
+from collections.abc import Mapping
+from heapq import nlargest
+
+from msgspec import Struct
+
+from agenttop.analysis.cost.costs import price_calls
+from agenttop.analysis.health.models import ModelUse
+from agenttop.analysis.health.tools import ToolUse
+from agenttop.analysis.trajectory.follow import follow_trajectory
+from agenttop.config.live import RuleName
+from agenttop.config.settings import Settings
+from agenttop.live.facts import CallFacts, StepTotals
+from agenttop.live.messages import Arrival, AttemptOutcome
+from agenttop.live.traces.counted import CountedSpans
+from agenttop.live.traces.evidence import RunEvidence, calls_of, lasting_ids, owner
+from agenttop.live.traces.loops import LoopMemory, NewAlarm
+from agenttop.model.assembly import assemble
+from agenttop.model.span import Span
+from agenttop.model.trace import NO_PARENT
+from agenttop.model.vocabulary import Kind
+from agenttop.semantics.calls.records import Agent, ModelCall
+from agenttop.semantics.interpret import interpret
+from agenttop.semantics.reading import Reading
+
+_READ_WHOLE_SPANS = 128
+# Each agent's last steps stay open: a model call's worth depends on tools that have yet to end.
+_OPEN_STEPS = 12
+# Steps stay open for this many of the latest agents. Of the others, only what the loop rule needs is kept.
+_RUNNING_AGENTS, _ENDED_AGENTS = 64, 2
+# Spans that are no calls, kept for a parent that has not arrived, such as the HTTP requests of a model call.
+_WAITING_SPANS = 32
+_CALL_KINDS = (Kind.LLM, Kind.TOOL)
+
+
+class SettledSteps(Struct, frozen=True):
+    spans: list[Span]
+    totals: StepTotals
+    facts: CallFacts
+
+
+class RunUpdate(Struct, frozen=True):
+    evidence: RunEvidence
+    # Of the steps that are still open. They stand in for those of the reading before.
+    totals: StepTotals
+    facts: CallFacts
+    settled: SettledSteps | None
+    # What no earlier reading had.
+    alarms: list[NewAlarm]
+    outcomes: list[AttemptOutcome]
+
+
+class RecentSpans:
+    def __init__(self) -> None:
+        self.spans: list[Span] = []
+        self._settle_above = _READ_WHOLE_SPANS
+        self._counted = CountedSpans()
+        self._loops = LoopMemory()
+        # By span id, the attempts of each open call that the fleet has been told of.
+        self._told: dict[tuple[str, RuleName], int] = {}
+
+    @property
+    def has_stuck_agent(self) -> bool:
+        return self._loops.has_stuck_agent
+
+    def read(self, settings: Settings, arrivals: Mapping[str, Arrival]) -> RunUpdate:
+        """`arrivals` says, by span id, how each span came that has not been read before."""
+        reading = interpret(assemble(self.spans, correct_skew=settings.correct_skew), settings.rules)
+        counted, ids = self._counted.among(reading), lasting_ids(reading)
+        for agent in reading.agents if counted else ():
+            agent.steps = [call for call in agent.steps if owner(call) not in counted]
+        costs, earlier = price_calls(reading, settings.prices), self._loops.detectors_for(reading, ids)
+        evidence = RunEvidence(reading, costs, follow_trajectory(reading, costs, settings, earlier))
+        alarms = self._loops.new_alarms(evidence, ids, earlier, arrivals, settings.loop)
+        still_open = set(range(len(ids))) - counted
+        outcomes, settled = self._new_outcomes(evidence, ids, still_open), None
+        self.spans = reading.trace.as_recorded()
+        if len(self.spans) > self._settle_above:
+            staying, kept = _spans_to_keep(reading)
+            leaving, still_open = still_open - staying, still_open & staying
+            dropped = [span for index, span in enumerate(self.spans) if index not in kept]
+            settled = SettledSteps(dropped, evidence.totals_of(leaving), evidence.facts_of(leaving))
+            self._counted.settle(evidence, still_open, kept)
+            self._loops.settle(reading, ids, earlier, still_open, settings.loop)
+            self.spans = [self.spans[span] for span in sorted(kept)]
+            self._settle_above = max(_READ_WHOLE_SPANS, 2 * len(kept))
+        totals, facts = evidence.totals_of(still_open), evidence.facts_of(still_open)
+        return RunUpdate(evidence, totals, facts, settled, alarms, outcomes)
+
+    def clear(self, billed: bool) -> None:
+        """Drops every span, once the caller has counted the open steps for good."""
+        self._counted.settle_all(self.spans, billed)
+        self.spans, self._loops, self._told = [], LoopMemory(), {}
+
+    def _new_outcomes(self, evidence: RunEvidence, ids: list[str], still_open: set[int]) -> list[AttemptOutcome]:
+        outcomes: dict[tuple[str, RuleName], list[AttemptOutcome]] = {}
+        for span, tool in evidence.tools:
+            if span in still_open:
+                outcomes.setdefault((ids[span], RuleName.TOOL_ERRORS), []).append(_outcome_of(tool))
+        for span, model in evidence.models:
+            if span in still_open:
+                outcomes.setdefault((ids[span], RuleName.MODEL_ERRORS), []).extend(_attempts_of(model))
+        told, self._told = self._told, {key: len(attempts) for key, attempts in outcomes.items()}
+        return [outcome for key, attempts in outcomes.items() for outcome in attempts[told.get(key, 0) :]]
+
+
+def _outcome_of(tool: ToolUse) -> AttemptOutcome:
+    return AttemptOutcome(RuleName.TOOL_ERRORS, tool.name, tool.error)
+
+
+def _attempts_of(model: ModelUse) -> list[AttemptOutcome]:
+    """A client that retries by itself hides its failed attempts inside a call that succeeds."""
+    errors = [*(f"{failure.replace('_', ' ')}, then retried" for failure in model.retried), model.error]
+    return [AttemptOutcome(RuleName.MODEL_ERRORS, model.name, error) for error in errors]
+
+
+def _spans_to_keep(reading: Reading) -> tuple[set[int], set[int]]:
+    """The spans that stay open, and all that are kept: those, their ancestors, and some that wait for a parent."""
+    staying = list({owner(call) for agent in _latest_agents(reading) for call in agent.steps[_first_open(agent) :]})
+    owners = {owner(call) for call in (*calls_of(reading), *reading.retrieval_calls)}
+    for span in staying:
+        staying += (child for child in reading.children.get(span, ()) if child not in owners)
+    waiting = [top for top in reading.children[NO_PARENT] if reading.labels[top].kind not in _CALL_KINDS]
+    kept = [*staying, *nlargest(_WAITING_SPANS, waiting, key=reading.ends.__getitem__)]
+    return set(staying), reading.ancestors_of(kept).union(kept)
+
+
+def _first_open(agent: Agent) -> int:
+    """A model call if one is near, so that no tool is parted from the call that asked for it."""
+    latest = max(len(agent.steps) - _OPEN_STEPS, 0)
+    nearby = range(latest, max(latest - 2 * _OPEN_STEPS, -1), -1)
+    return next((position for position in nearby if isinstance(agent.steps[position], ModelCall)), latest)
+
+
+def _latest_agents(reading: Reading) -> list[Agent]:
+    latest = sorted((agent for agent in reading.agents if agent.steps), key=lambda agent: -agent.steps[-1].end_ns)
+    running = [agent for agent in latest if agent.span is None]
+    return running[:_RUNNING_AGENTS] + [agent for agent in latest if agent.span is not None][:_ENDED_AGENTS]
