@@ -1,6 +1,6 @@
 """The runs of one session, each with the messages that it added."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -71,6 +71,8 @@ class Conversation:
 
     turns: list[Turn]
     redacted: bool = False
+    # Why turns may be missing.
+    notices: Sequence[str] = ()
 
     @cached_property
     def identity(self) -> Identity:
@@ -92,7 +94,11 @@ class Conversation:
 
 
 def read_conversation(
-    traces: Iterable[Trace], settings: Settings, speeds: Speeds | None = None, redacted: bool = False
+    traces: Iterable[Trace],
+    settings: Settings,
+    speeds: Speeds | None = None,
+    redacted: bool = False,
+    notices: Sequence[str] = (),
 ) -> Conversation:
     """Needs at least one trace. A trace in which no agent worked is no turn, unless there is no other."""
     ordered = in_start_order(traces)
@@ -105,4 +111,4 @@ def read_conversation(
         entries = [[entry.without_content() for entry in added] for added in entries]
     pairs = list(zip(analyses, entries, strict=True))
     pairs = [(analysis, added) for analysis, added in pairs if added or analysis.has_calls] or pairs
-    return Conversation([Turn(number, *pair) for number, pair in enumerate(pairs, 1)], redacted)
+    return Conversation([Turn(number, *pair) for number, pair in enumerate(pairs, 1)], redacted, notices)

@@ -21,7 +21,7 @@ def conversation_json(conversation: Conversation) -> dict[str, Any]:
         "agent": identity.agent,
         "redacted": conversation.redacted,
         "turns": [_turn(turn) for turn in conversation.turns],
-        "warnings": [note] if note else [],
+        "warnings": [*([note] if note else []), *conversation.notices],
     }
 
 

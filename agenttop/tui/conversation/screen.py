@@ -3,13 +3,15 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import TypeAlias
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.screen import Screen
 from textual.widgets import Input
 
-from agenttop.analysis.conversation import Conversation, Turn
+from agenttop.analysis.conversation import Conversation
+from agenttop.analysis.result import Analysis
 from agenttop.model.text import one_line
 from agenttop.render.conversation import wording
 from agenttop.render.conversation.blocks import conversation_blocks
@@ -24,9 +26,12 @@ from agenttop.tui.widgets.key_bar import KeyBar
 from agenttop.tui.widgets.lines import Lines
 from agenttop.tui.widgets.prompt import Prompt
 
+# Makes the screen of a run, on the detail of one span or with None on its findings.
+Explore: TypeAlias = Callable[[Analysis, int | None], Screen[None]]
+
 
 class ConversationScreen(BaseScreen):
-    """Opens on the turn of `trace_id`, at the message of `span`. `explore` makes the screen of a turn's span."""
+    """Opens on the turn of `trace_id`, at the message of `span`."""
 
     AUTO_FOCUS = "MessageList"
     BINDINGS = [
@@ -50,7 +55,7 @@ class ConversationScreen(BaseScreen):
     def __init__(
         self,
         conversation: Conversation,
-        explore: Callable[[Turn, int | None], Screen[None]],
+        explore: Explore,
         trace_id: str | None = None,
         span: int | None = None,
     ) -> None:
@@ -66,6 +71,11 @@ class ConversationScreen(BaseScreen):
     def compose(self) -> ComposeResult:
         yield from (Lines(self._title, classes="band"), Lines(self._note), self._messages)
         yield from (self._status, self._prompt, KeyBar())
+
+    def command_words(self) -> list[str]:
+        """By a trace id, which also finds a session whose own id is redacted."""
+        trace_id = self._messages.selected.turn.analysis.trace.trace_id
+        return ["session", trace_id, *["--redact"] * self.conversation.redacted]
 
     def legend(self) -> Sequence[Line]:
         return [
@@ -84,7 +94,7 @@ class ConversationScreen(BaseScreen):
 
     def on_line_list_chosen(self) -> None:
         turn, entry = self._messages.selected
-        self.app.push_screen(self._explore(turn, entry.span if entry else None))
+        self.app.push_screen(self._explore(turn.analysis, entry.span if entry else None))
 
     def on_descendant_focus(self) -> None:
         self._prompt.display = self._prompt.has_focus
@@ -211,8 +221,8 @@ class ConversationScreen(BaseScreen):
         return [[Cell(" "), *fitting([Cell(name, "strong"), *(Cell(part, "quiet") for part in rest)], width - 2)]]
 
     def _note(self, width: int) -> list[Line]:
-        note = wording.missing_content(self.conversation)
-        return wrapped(note, width, "warning") if note else []
+        notes = filter(None, (wording.missing_content(self.conversation), *self.conversation.notices[:2]))
+        return [line for note in notes for line in wrapped(note, width, "warning")]
 
     def _status_line(self, width: int) -> list[Line]:
         turn, entry = self._messages.selected

@@ -8,9 +8,25 @@ from agenttop.analysis.timing.speeds import Speeds
 from agenttop.config.settings import Settings
 from agenttop.fleet.profile.shelf import Shelf
 from agenttop.model.memory import collector_paused
-from agenttop.tui.explorer.prepared import Prepared, prepare
+from agenttop.tui.explorer.prepared import Prepared, prepare, prepare_in
 from agenttop.tui.explorer.screen import ExplorerScreen
+from agenttop.tui.shell.context import Context
 from agenttop.tui.shell.loading import LoadingScreen, Progress
+
+
+def open_run(context: Context, trace_id: str, span: int | str | None = None) -> LoadingScreen:
+    """With `span`, an index or an id, it opens on that span's detail."""
+
+    def work(_: Progress) -> Prepared:
+        trace = context.repository.trace(trace_id)
+        with collector_paused():
+            return prepare_in(context, analyse(trace, context.settings, context.speeds))
+
+    def show(prepared: Prepared) -> ExplorerScreen:
+        spans = enumerate(prepared.analysis.trace.spans)
+        return ExplorerScreen(prepared, next((at for at, found in spans if span in (at, found.span_id)), None))
+
+    return LoadingScreen(f"Opening {trace_id}", work, show)
 
 
 def open_trace(label: str, get: Callable[[], Analysis], span: int | None = None) -> LoadingScreen:

@@ -5,10 +5,13 @@ from collections.abc import Mapping
 from agenttop.analysis.findings.ranking import rank_findings
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.trajectory.steps import Step
-from agenttop.fleet.usual import Usual
+from agenttop.fleet.usual import Usual, usual_durations
+from agenttop.runs.filters import Filters
+from agenttop.runs.run_set import RunSet
 from agenttop.tui.explorer.chart.outline import Outline, Scope
 from agenttop.tui.explorer.chart.viewport import Viewport
 from agenttop.tui.explorer.summary.unusual import unusual_first
+from agenttop.tui.shell.context import Context
 
 # Background work may stretch the first view by this share of the wall time. The rest is a pan away.
 _BACKGROUND_SHOWN = 0.25
@@ -59,6 +62,25 @@ def prepare(analysis: Analysis, usual: Mapping[int, Usual] | None = None) -> Pre
     analysis.dag.slack_ns(analysis.timeline.root)
     analysis.dag.saving_ns(analysis.timeline.root)
     return prepared
+
+
+def prepare_in(context: Context, analysis: Analysis) -> Prepared:
+    """Also with what is usual, if the run is one of many."""
+    runs = _peers(context)
+    return prepare(analysis, usual_durations(analysis, runs) if runs else None)
+
+
+def _peers(context: Context) -> RunSet | None:
+    """All runs in the time window. Those that a filter picked for being slow would make slowness look usual."""
+    filters, runs = context.filters, context.runs
+    window = Filters(filters.since_ns, filters.until_ns)
+    if runs is not None and runs.filters == window:
+        return runs
+    if not context.repository.is_remote:
+        return context.repository.runs(window)
+    # A backend is not searched again for this.
+    is_biased = filters.slower_than_ns is not None or filters.errors or filters.traceql
+    return None if runs is None or is_biased else runs.where(window)
 
 
 def matching_spans(analysis: Analysis, query: str) -> set[int]:

@@ -32,10 +32,11 @@ class FindingList(LineList):
     def __init__(self) -> None:
         super().__init__()
         self.findings: list[Finding] = []
+        self._heading = ""
         self._arranged: tuple[tuple[Size, int], list[tuple[int, Line]]] | None = None
 
-    def show(self, findings: list[Finding]) -> None:
-        self.findings, self._arranged = findings, None
+    def show(self, findings: list[Finding], heading: str) -> None:
+        self.findings, self._heading, self._arranged = findings, heading, None
         self.set_count(len(findings), self.cursor)
 
     def lines_wanted(self, width: int) -> int:
@@ -43,7 +44,7 @@ class FindingList(LineList):
 
     def draw_header(self, y: int, width: int) -> Line:
         below = len(self.findings) - 1 - lines[-1][0] if (lines := self._arrangement()) else 0
-        title = [Cell("What to fix first", "heading"), Cell(f" {below} more ↓" if below else "", "quiet")]
+        title = [Cell(self._heading, "heading"), Cell(f" {below} more ↓" if below else "", "quiet")]
         return rule(title, width, [Cell("saves up to", "quiet")])
 
     def render_line(self, y: int) -> Strip:
@@ -113,7 +114,7 @@ def _lines(number: int, finding: Finding, parts: list[list[str]], granted: list[
         texts = [*part[: kept - 1], " ".join(part[kept - 1 :])] if kept else []
         lines += [[Cell(" " * _INDENT), Cell(fit(text, room), ink)] for text in texts]
     lines[0] = [
-        Cell(f"{number} ", "heading"),
+        Cell(f"{number} ", "alarm" if finding.defect else "heading"),
         lines[0][1],
         Cell(fit(saving_text(finding), _SAVING_WIDTH - 1, True), "good"),
     ]

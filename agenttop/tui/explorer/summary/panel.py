@@ -4,7 +4,7 @@ from textual.app import ComposeResult
 from textual.containers import Container
 from textual.geometry import Size
 
-from agenttop.render.report.summary import PhaseRow, phase_rows
+from agenttop.render.report.summary import PhaseRow, findings_heading, phase_rows
 from agenttop.tui.explorer.prepared import Prepared
 from agenttop.tui.explorer.summary.contributors import ContributorList
 from agenttop.tui.explorer.summary.findings import FindingList
@@ -36,7 +36,7 @@ class SummaryPanel(Container):
 
     def show(self, prepared: Prepared) -> None:
         self._prepared = prepared
-        self.findings.show(prepared.findings)
+        self.findings.show(prepared.findings, findings_heading(prepared.analysis, prepared.findings))
         self.phases.show(phase_rows(prepared.analysis))
         self.contributors.show(prepared, self.contributors.phase)
 
