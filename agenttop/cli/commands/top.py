@@ -25,8 +25,9 @@ def command(
     With no file or backend it receives OTLP on 127.0.0.1:4318 (HTTP) and :4317 (gRPC), and answers
     GET /v1/verdict/<trace id>. A file is followed as it grows.
     """
+    from agenttop.cli.live.screen import show_screen
     from agenttop.cli.live.source import LiveSource
-    from agenttop.cli.live.top import print_snapshot, show_screen
+    from agenttop.cli.live.top import print_snapshot
 
     output, source = choose_format(None, as_json, as_markdown), LiveSource(feed, rules)
     if once or as_json or as_markdown or not has_screen():

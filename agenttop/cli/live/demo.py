@@ -3,8 +3,9 @@
 from msgspec.structs import replace
 
 from agenttop.cli.live.options import FeedOptions, RuleOptions
+from agenttop.cli.live.screen import show_screen
 from agenttop.cli.live.source import LiveSource
-from agenttop.cli.live.top import print_snapshot, show_screen
+from agenttop.cli.live.top import print_snapshot
 from agenttop.cli.output import OutputFormat, has_screen
 from agenttop.demo.live import SETTINGS, SimulatedFleet
 

@@ -3,11 +3,10 @@
 from time import monotonic
 
 from agenttop.analysis.analyse import analyse
-from agenttop.live.requests import GetRun, GetSpans
+from agenttop.live.repository import held_trace
+from agenttop.live.requests import GetRun
 from agenttop.live.service import LiveService
-from agenttop.model.assembly import assemble
 from agenttop.model.errors import AgenttopError, TraceNotFoundError
-from agenttop.model.units import plural
 from agenttop.tui.explorer.prepared import Prepared, prepare
 from agenttop.tui.explorer.screen import ExplorerScreen
 from agenttop.tui.shell.background import in_background
@@ -26,15 +25,11 @@ class _Reader:
 
     def read(self) -> Prepared:
         began = monotonic()
-        held = self._service.ask(GetSpans(self._trace_id))
-        spans, evicted, settings = held.spans, held.evicted, self._service.plan.settings
-        self._span_count = len(spans) + evicted
-        if not spans:
-            raise TraceNotFoundError("that run's spans have been evicted; --record keeps them")
-        warnings = (
-            [f"{plural(evicted, 'older span')} left the window; top's totals include them."] if evicted > 0 else []
-        )
-        prepared = prepare(analyse(assemble(spans, correct_skew=settings.correct_skew, warnings=warnings), settings))
+        run = self._service.ask(GetRun(self._trace_id))
+        self._span_count = run.summary.span_count if run else 0
+        if (trace := held_trace(self._service, self._trace_id)) is None:
+            raise TraceNotFoundError("that run's spans have been evicted; --store or --record keeps them")
+        prepared = prepare(analyse(trace, self._service.plan.settings))
         self.rests_until = began + (monotonic() - began) / _WORK_SHARE
         return prepared
 
