@@ -25,7 +25,10 @@ class Mechanism(StrEnum):
 
 
 class Measure(StrEnum):
-    """A figure of one operation in a run, or of the whole run, whose rise can make a metric worse."""
+    """A figure of one operation in a run, or of the whole run, whose rise can make a metric worse.
+
+    A rise in one can lead to a rise in those after it, and never in those before.
+    """
 
     ERROR_RATE = "error_rate"
     REPEAT_RATE = "repeat_rate"
@@ -35,13 +38,14 @@ class Measure(StrEnum):
     RESULT_SIZE = "result_size"
     INPUT_TOKENS = "input_tokens"
     OUTPUT_TOKENS = "output_tokens"
+    LONGEST_OUTPUT = "longest_output"
     CACHE_MISS_RATE = "cache_miss_rate"
     TOKEN_PRICE = "token_price"
-    CALL_TIME = "call_time"
     FIRST_TOKEN_TIME = "first_token_time"
     DECODE_TIME = "decode_time"
+    CALL_TIME = "call_time"
     UNTRACED_TIME = "untraced_time"
-    CRITICAL_TIME = "critical_time"
+    CRITICAL_SHARE = "critical_share"
     FAILURE_RATE = "failure_rate"
     RUN_RATE = "run_rate"
     RUN_SHARE = "run_share"
@@ -56,7 +60,12 @@ _MECHANISMS = {
     for mechanism, measures in {
         Mechanism.ERRORS: (Measure.ERROR_RATE, Measure.FAILURE_RATE),
         Mechanism.MORE_CALLS: (Measure.REPEAT_RATE, Measure.CALLS, Measure.USE_RATE, Measure.REQUESTS),
-        Mechanism.MORE_TOKENS: (Measure.RESULT_SIZE, Measure.INPUT_TOKENS, Measure.OUTPUT_TOKENS),
+        Mechanism.MORE_TOKENS: (
+            Measure.RESULT_SIZE,
+            Measure.INPUT_TOKENS,
+            Measure.OUTPUT_TOKENS,
+            Measure.LONGEST_OUTPUT,
+        ),
         Mechanism.CACHE_MISSES: (Measure.CACHE_MISS_RATE,),
         Mechanism.TRAFFIC: (Measure.TOKEN_PRICE, Measure.RUN_RATE, Measure.RUN_SHARE),
     }.items()
@@ -86,6 +95,7 @@ class ErrorGroup(Struct, frozen=True):
     """Failed calls of one operation with the same status or message pattern."""
 
     operation: str | None
+    # `429`, `5xx`, `time-out`, or a message with `*` for its numbers and ids.
     pattern: str
     failed_attempts: int
     runs: int
@@ -124,6 +134,8 @@ class Cause(Struct, frozen=True):
     prompt_varies: bool = False
     tools_changed: bool = False
     errors: list[ErrorGroup] = []
+    # The operation, if it is a tool: only the runs that call it are affected.
+    tool: str | None = None
 
     @property
     def mechanism(self) -> Mechanism:
@@ -172,7 +184,7 @@ class ContextGrowth(Struct, frozen=True):
     turns: int
     first_tokens: int
     last_tokens: int
-    usd: float
+    usd: float | None
     example_trace_id: str
 
 
@@ -202,14 +214,14 @@ class Explanation(Struct, frozen=True):
     # Large rises in too few runs to rule chance out.
     unproven: list[SideChange] = []
     releases: list[Release] = []
-    series: list[TimeBucket] = []
     cost_split: CostSplit | None = None
     top_users: list[Spender] = []
     top_sessions: list[Spender] = []
     growing_contexts: list[ContextGrowth] = []
     errors: list[ErrorGroup] = []
-    # The stretch of time that was asked about, if any.
+    # The stretch of time that was asked about, if any, and how many runs began in it.
     stretch_ns: tuple[int, int] | None = None
+    stretch_runs: int = 0
     # Fewer than `trace_count` when the search ran on a sample.
     searched_runs: int = 0
     # The runs whose cost is wholly or partly unknown, and those whose outcome is.

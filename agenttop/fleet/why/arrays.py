@@ -1,0 +1,27 @@
+"""Names for the NumPy arrays that the search passes around."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Mask: TypeAlias = NDArray[np.bool_]
+# The product of two vectors is a number, which NumPy declares as an array.
+Scalar: TypeAlias = float | np.number[Any] | NDArray[Any]
+
+
+def sums(groups: Ints, amounts: Floats | Mask, size: int = 0) -> Floats:
+    """The total of `amounts` in each group."""
+    return np.asarray(np.bincount(groups, amounts, size), np.float64)
+
+
+def ratios(above: Floats, below: Floats) -> Floats:
+    """Zero where `below` is."""
+    return above / np.where(below > 0, below, np.inf)
+
+
+def ratio(above: Scalar, below: Scalar) -> float:
+    """Zero if `below` is."""
+    return float(above) / float(below) if float(below) > 0 else 0.0

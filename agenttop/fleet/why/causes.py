@@ -1,0 +1,142 @@
+"""States a fault as a cause: its slice, times, share, evidence and examples."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from agenttop.fleet.why.arrays import Floats, Mask, ratio
+from agenttop.fleet.why.averages import MeanRun
+from agenttop.fleet.why.errors import group_errors
+from agenttop.fleet.why.examples import example_run, normal_run
+from agenttop.fleet.why.faults import Fault
+from agenttop.fleet.why.releases import clear_releases
+from agenttop.fleet.why.result import Cause, Evidence, Measure, Mechanism, Metric, Release, SideChange, Where
+from agenttop.fleet.why.rises import Comparer, Rise
+from agenttop.fleet.why.table import RunTable
+from agenttop.fleet.why.terms import MODEL_KEY
+from agenttop.fleet.why.windows import Timing
+from agenttop.model.span import NS_PER_S
+from agenttop.model.vocabulary import Kind
+
+NS_PER_MINUTE = 60 * NS_PER_S
+_MOST_EVIDENCE = 4
+_TRAFFIC = (Measure.RUN_RATE, Measure.RUN_SHARE)
+# A model is named in `where` when fewer of the slice's runs than this use it.
+_NEARLY_ALL = 0.9
+_FEWEST_HASHES, _RECENT_HASHES = 4, 30
+
+
+def state_cause(
+    fault: Fault, metric: Metric, peers: Sequence[Fault], comparer: Comparer, releases: dict[int, Release]
+) -> Cause:
+    """`peers` are all the faults of the metric."""
+    rise, table, change = fault.root, comparer.table, fault.root.change
+    window, history = table.between(*change.period), comparer.windows.history(*change.period)
+    example = example_run(rise, metric, table)
+    normal = normal_run(rise, example, table, comparer.kinds)
+    is_tool = [each.kind for each in rise.operations] == [Kind.TOOL]
+    cause = Cause(
+        metric,
+        _where(rise, table),
+        [each.evidence for each in (rise, *fault.consequences)][:_MOST_EVIDENCE]
+        if rise.measure not in _TRAFFIC
+        else [],
+        rise.contrast.before.metric(metric),
+        rise.contrast.after.metric(metric),
+        _share(fault, metric, peers, comparer),
+        round(rise.runs),
+        rise.runs / float(table.stands_for @ window),
+        table.trace_ids[example],
+        None if normal is None else table.trace_ids[normal],
+        tool=rise.operations[0].name if is_tool and change.signal.operations == rise.operations else None,
+    )
+    if cause.evidence and cause.mechanism is Mechanism.ERRORS:
+        groups = group_errors(table, change.affected)
+        cause = replace(cause, errors=[each for each in groups if cause.operation in (None, each.operation)])
+    if comparer.windows.timing is Timing.ALWAYS:
+        return replace(cause, share_of_runs=rise.runs / float(table.stands_for @ change.signal.known))
+    rate = run_rate(table, change.affected, window)
+    cause = replace(cause, run_rates=(rate, rate))
+    if rise.measure in _TRAFFIC:
+        cause = _as_traffic(cause, rise, window, history, table)
+    elif rise.measure in (Measure.CACHE_MISS_RATE, Measure.INPUT_TOKENS):
+        cause = _with_prompts(cause, rise, table)
+    started_ns, ended_ns = _times(rise, table)
+    new = (releases[term] for term in table.terms.new_terms(change.clauses) if term in releases)
+    release = next((each for each in new if each.first_seen_ns >= started_ns), None)
+    cleared, not_cleared = clear_releases(rise, releases, comparer)
+    return replace(
+        cause, started_ns=started_ns, ended_ns=ended_ns, release=release, cleared=cleared, not_cleared=not_cleared
+    )
+
+
+def state_side_change(rise: Rise, table: RunTable) -> SideChange:
+    return SideChange(_where(rise, table), rise.evidence, _times(rise, table)[0], round(rise.runs))
+
+
+def run_rate(table: RunTable, runs: Mask, during: Mask) -> float:
+    """Runs a minute."""
+    return ratio(np.count_nonzero(runs & during) * NS_PER_MINUTE, np.diff(table.clock_ns) @ during)
+
+
+def _times(rise: Rise, table: RunTable) -> tuple[int, int | None]:
+    begin, end = rise.change.period
+    return int(table.start_ns[begin]), int(table.start_ns[end]) if end < len(table) else None
+
+
+def _where(rise: Rise, table: RunTable) -> Where:
+    """A fault of one model is in the runs that use it, which the slice of that model's own signal need not say."""
+    terms, change = table.terms, rise.change
+    where = terms.where(change.clauses)
+    if MODEL_KEY in where or [each.is_model for each in rise.operations] != [True]:
+        return where
+    uses = np.zeros(len(table), bool)
+    uses[rise.operations[0].runs] = True
+    if uses[change.runs].mean() >= _NEARLY_ALL:
+        return where
+    models = (((term,),) for term in range(len(terms)) if terms.key(term) == MODEL_KEY)
+    return where | next((terms.where(each) for each in models if np.array_equal(terms.select(each), uses)), {})
+
+
+def _share(fault: Fault, metric: Metric, peers: Sequence[Fault], comparer: Comparer) -> float:
+    """The whole is the change in the metric over the fault's period, and never less than its faults add up to."""
+    table, period = comparer.table, fault.root.change.period
+    window, history = table.between(*period), comparer.windows.history(*period)
+    runs = float(table.stands_for @ window)
+    before, after = (MeanRun.of(table, each).metric(metric) for each in (history, window))
+    if any(each.root.measure is Measure.RUN_RATE for each in peers):
+        before *= ratio(run_rate(table, history, history), run_rate(table, window, window))
+    within = sum(each.added * window[each.root.change.affected].mean() for each in peers)
+    return min(ratio(fault.added, max((after - before) * runs, within)), 1)
+
+
+def _as_traffic(cause: Cause, rise: Rise, window: Mask, history: Mask, table: RunTable) -> Cause:
+    members = table.terms.select(rise.change.clauses)
+    rates = (run_rate(table, members, history), run_rate(table, members, window))
+    if rise.measure is Measure.RUN_RATE:
+        return replace(cause, evidence=[Evidence(rise.measure, None, *rates)], run_rates=rates)
+    # The runs are as they were. What moved is the mean over all runs.
+    evidence = Evidence(rise.measure, None, float(members[history].mean()), float(members[window].mean()))
+    before, after = (MeanRun.of(table, each).metric(cause.metric) for each in (history, window))
+    rate = run_rate(table, window, window)
+    return replace(cause, evidence=[evidence], before=before, after=after, run_rates=(rate, rate))
+
+
+def _with_prompts(cause: Cause, rise: Rise, table: RunTable) -> Cause:
+    def known(hashes: Floats, runs: Mask) -> Floats:
+        return hashes[runs & ~np.isnan(hashes)]
+
+    def varies(hashes: Floats) -> bool:
+        return len(np.unique(hashes)) > len(hashes) / 2
+
+    def changed(hashes: Floats) -> bool:
+        before, after = known(hashes, rise.like)[-_RECENT_HASHES:], known(hashes, rise.change.affected)
+        is_unseen = int(np.isin(after, known(hashes, rise.like)).sum()) < len(after) / 2
+        return min(len(before), len(after)) >= _FEWEST_HASHES and not varies(before) and is_unseen
+
+    prompt_changed = changed(table.prompt_hash)
+    prompt_varies = prompt_changed and varies(known(table.prompt_hash, rise.change.affected))
+    return replace(
+        cause, prompt_changed=prompt_changed, prompt_varies=prompt_varies, tools_changed=changed(table.tools_hash)
+    )

@@ -1,0 +1,103 @@
+"""The entry points: from a set of runs to what made them slow, costly or failed."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from agenttop.fleet.why.averages import MeanRun
+from agenttop.fleet.why.causes import run_rate
+from agenttop.fleet.why.costs import split_spend
+from agenttop.fleet.why.errors import STATUS_PATTERNS, group_errors
+from agenttop.fleet.why.load import load_table
+from agenttop.fleet.why.onset import Period
+from agenttop.fleet.why.releases import list_releases
+from agenttop.fleet.why.result import Cause, CostSplit, ErrorGroup, Explanation, Metric
+from agenttop.fleet.why.search import find_causes, find_standing
+from agenttop.fleet.why.spending import growing_contexts, top_spenders
+from agenttop.fleet.why.table import RunTable
+from agenttop.fleet.why.windows import Windows
+from agenttop.runs.conditions import Condition, Operator
+from agenttop.runs.run_set import RunSet
+from agenttop.semantics.calls.records import Failure
+
+_COUNTS = """
+    SELECT count_if(usd.missing > 0), count_if(successful IS NULL), count_if(start_ns < $1), count_if(start_ns < $2)
+    FROM runs
+"""
+# The standing causes of `profile` need fewer runs than a search over time does.
+_RUNS_FOR_STANDING = 8000
+_STATUS_GLOBS = {
+    STATUS_PATTERNS[Failure.RATE_LIMIT]: "*429*|*[Rr]ate*[Ll]imit*|*[Tt]oo [Mm]any*|*[Ee]xhausted*|*[Tt]hrottl*",
+    STATUS_PATTERNS[Failure.SERVER_ERROR]: "*5[0-9][0-9]*|*[Ss]erver*[Ee]rror*|*[Uu]navailable*|*[Oo]verloaded*",
+    STATUS_PATTERNS[Failure.TIMEOUT]: "*[Tt]ime*[Oo]ut*|*[Dd]eadline*",
+}
+
+
+def explain(
+    runs: RunSet, metrics: Sequence[Metric] = tuple(Metric), stretch_ns: tuple[int, int] | None = None
+) -> Explanation:
+    """With `stretch_ns`, what is different in the runs that began in that stretch, against all the others."""
+    runs = runs.for_fleet
+    if runs.period is None:
+        return Explanation(tuple(metrics), 0, 0, 0, stretch_ns=stretch_ns)
+    unpriced, unjudged, *focus = runs.rows(_COUNTS, stretch_ns or (0, 0))[0]
+    table = load_table([runs], (focus[0], focus[1]) if stretch_ns else None)
+    chosen = Period(*map(int, np.searchsorted(table.start_ns, stretch_ns))) if stretch_ns else None
+    windows = Windows.chosen(*chosen, len(table)) if chosen else Windows.searched(len(table))
+    found = find_causes(table, metrics, windows)
+    about_cost, cost_period = Metric.COST in metrics, chosen or found.periods.get(Metric.COST)
+    return Explanation(
+        tuple(metrics),
+        len(runs),
+        *runs.period,
+        causes=found.causes,
+        standing=find_standing(table, metrics, found.affected),
+        harmless=found.harmless,
+        unproven=found.unproven,
+        releases=list(list_releases(table).values()),
+        cost_split=_split(table, cost_period, windows) if about_cost and cost_period else None,
+        top_users=top_spenders(runs, "user") if about_cost else [],
+        top_sessions=top_spenders(runs, "session") if about_cost else [],
+        growing_contexts=growing_contexts(runs) if about_cost else [],
+        errors=group_errors(table, table.between(*chosen or (0, len(table)))) if Metric.FAILURES in metrics else [],
+        stretch_ns=stretch_ns,
+        stretch_runs=focus[1] - focus[0],
+        searched_runs=len(table),
+        unpriced_runs=unpriced,
+        unjudged_runs=unjudged,
+    )
+
+
+def causes_of_difference(base: RunSet, new: RunSet) -> list[Cause]:
+    """What makes a run of `new` slower, costlier or likelier to fail than one of `base`."""
+    table = load_table([base, new])
+    windows = Windows.chosen(table.first_of_last_set, len(table), len(table))
+    return find_causes(table, tuple(Metric), windows, by_the_clock=False).causes
+
+
+def slow_run_causes(runs: RunSet) -> list[Cause]:
+    """What sets the slow runs apart, whenever they ran."""
+    if not len(runs):
+        return []
+    table = load_table([runs], (0, 0), _RUNS_FOR_STANDING)
+    return find_standing(table, [Metric.LATENCY], np.zeros(len(table), bool))
+
+
+def conditions_of(subject: Cause | ErrorGroup) -> list[Condition]:
+    """What lists its runs. A cause also needs its times as the window."""
+    if isinstance(subject, Cause):
+        tool = [Condition.equal("tool", subject.tool)] if subject.tool else []
+        return [Condition.equal(key, *values) for key, values in subject.where.items()] + tool
+    operation = [Condition.equal("operation", subject.operation)] if subject.operation else []
+    if subject.pattern in _STATUS_GLOBS:
+        return [*operation, Condition("error", Operator.IS, _STATUS_GLOBS[subject.pattern])]
+    words = max(subject.pattern.rstrip("…").split("*"), key=len).strip()
+    return [*operation, Condition("error", Operator.CONTAINS, words)]
+
+
+def _split(table: RunTable, period: Period, windows: Windows) -> CostSplit | None:
+    sides = (windows.history(*period), table.between(*period))
+    if not all((table.usd[side] > 0).any() for side in sides):
+        return None
+    before, after = (run_rate(table, side, side) for side in sides)
+    return split_spend(MeanRun.of(table, sides[0]), MeanRun.of(table, sides[1]), (before, after))

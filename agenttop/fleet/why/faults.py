@@ -1,0 +1,134 @@
+"""Decides which rises made a metric worse, and which of them only followed from another."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from agenttop.fleet.why.arrays import Mask, ratio
+from agenttop.fleet.why.averages import MeanRun
+from agenttop.fleet.why.effects import CALL_COUNTS
+from agenttop.fleet.why.likelihood import permutation_evidence
+from agenttop.fleet.why.result import Measure, Mechanism, Metric
+from agenttop.fleet.why.rises import Comparer, Rise
+from agenttop.fleet.why.signals import metric_signal
+from agenttop.fleet.why.terms import MODEL_KEY
+
+# A cause adds at least this share to the metric of the runs that it affects, or this many points to their failures.
+_LEAST_EFFECT, _LEAST_FAILURES = 0.12, 0.01
+# So much of the reckoned effect must show in the metric itself. Other work may have shrunk in its place.
+_LEAST_SEEN = 0.3
+# A rise follows from an earlier one only if that can account for this much of its effect.
+_UPSTREAM_SHARE = 0.5
+# The evidence that more runs failed, and that a kind of run is heavier than the rest.
+_MORE_FAILED, _HEAVIER = 2.5, 4
+
+_ORDER = list(Measure)
+_MODEL_TIMES = (Measure.FIRST_TOKEN_TIME, Measure.DECODE_TIME, Measure.CALL_TIME)
+_OF_LONGER_RUNS = (*CALL_COUNTS, Measure.LONGEST_OUTPUT, Measure.UNTRACED_TIME, Measure.CRITICAL_SHARE)
+# What a rise in each measure can raise: in its own operation or the whole run, and in the models.
+_CONSEQUENCES: dict[Measure, tuple[tuple[Measure, ...], tuple[Measure, ...]]] = {
+    Measure.ERROR_RATE: ((*_OF_LONGER_RUNS, Measure.REQUESTS), (Measure.TOKEN_PRICE,)),
+    **dict.fromkeys(CALL_COUNTS, ((*_OF_LONGER_RUNS, Measure.CALL_TIME), (Measure.FIRST_TOKEN_TIME,))),
+    Measure.REQUESTS: ((Measure.CALL_TIME, Measure.CRITICAL_SHARE), ()),
+    Measure.RESULT_SIZE: ((), (Measure.INPUT_TOKENS, Measure.CACHE_MISS_RATE, *_MODEL_TIMES)),
+    Measure.INPUT_TOKENS: ((), (Measure.CACHE_MISS_RATE, *_MODEL_TIMES)),
+    Measure.OUTPUT_TOKENS: ((), (Measure.LONGEST_OUTPUT, *_MODEL_TIMES)),
+    Measure.LONGEST_OUTPUT: ((), _MODEL_TIMES),
+    Measure.CACHE_MISS_RATE: ((), _MODEL_TIMES),
+    Measure.TOKEN_PRICE: ((), _MODEL_TIMES),
+    Measure.FIRST_TOKEN_TIME: ((), (Measure.CALL_TIME,)),
+    Measure.DECODE_TIME: ((), (Measure.CALL_TIME,)),
+    Measure.CALL_TIME: ((Measure.CRITICAL_SHARE,), ()),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Fault:
+    root: Rise
+    # What it added to the metric over all its runs: nanoseconds, dollars or failed runs.
+    added: float
+    consequences: list[Rise] = field(default_factory=list)
+
+
+def find_faults(rises: Iterable[Rise], metric: Metric) -> list[Fault]:
+    effects = {each: each.runs * each.contrast.effect(metric, each.measure, each.operations) for each in rises}
+    faults: list[Fault] = []
+    for rise in sorted(effects, key=lambda each: (_ORDER.index(each.measure), _is_of_models(each), -effects[each])):
+        upstream = (each for each in faults if follows_from(rise, each.root))
+        if fault := next((each for each in upstream if each.added >= _UPSTREAM_SHARE * effects[rise]), None):
+            fault.consequences.append(rise)
+        elif _matters(rise, metric, effects[rise] / rise.runs):
+            # Further turns call the tools more often too, and then no one tool is to blame.
+            parts = [each for each in faults if each.root.measure in CALL_COUNTS and rise.measure is Measure.CALLS]
+            parts = [each for each in parts if _is_of_models(rise) and rise.accounts_for(each.root)]
+            faults = [each for each in faults if each not in parts]
+            faults.append(Fault(rise, effects[rise], [each.root for each in parts]))
+    return faults
+
+
+def follows_from(rise: Rise, root: Rise) -> bool:
+    anywhere, in_models = _CONSEQUENCES.get(root.measure, ((), ()))
+    if rise.measure in (Measure.CALL_TIME, Measure.REQUESTS) and rise.operations != root.operations:
+        anywhere = ()
+    possible = rise.measure in anywhere or (rise.measure in in_models and _is_of_models(rise))
+    return possible and root.accounts_for(rise)
+
+
+def fault_of_metric(rise: Rise, metric: Metric) -> Fault | None:
+    """For a rise in the metric itself, which needs no reckoning."""
+    added = rise.contrast.change(metric)
+    return Fault(rise, added * rise.runs) if _matters(rise, metric, added) else None
+
+
+def fault_of_traffic(rise: Rise, metric: Metric, comparer: Comparer, others: list[Fault]) -> Fault | None:
+    """More runs cost more. A greater share of one kind makes a metric worse if that kind was always worse."""
+    table, change = comparer.table, rise.change
+    if any(_is_same_traffic(rise, each.root, comparer) for each in others):
+        return None
+    members = table.terms.select(change.clauses)
+    window, history = table.between(*change.period), comparer.windows.history(*change.period)
+    usual, rest = (MeanRun.of(table, runs & history).metric(metric) for runs in (members, ~members))
+    runs = table.stands_for @ window
+    if rise.measure is Measure.RUN_RATE:
+        steps = np.diff(table.clock_ns)
+        expected = ratio(steps @ window, steps @ history) * ratio(runs, window.sum())
+        more, more_others = (
+            table.stands_for @ (each & window) - (each & history).sum() * expected for each in (members, ~members)
+        )
+        added = float(more * usual + min(more_others, 0) * rest)
+    elif _is_heavier(metric, members, history, comparer):
+        added = float((members[window].mean() - members[history].mean()) * (usual - rest) * runs)
+    else:
+        return None
+    least = _LEAST_EFFECT * MeanRun.of(table, history).metric(metric)
+    return Fault(rise, added) if added / runs > max(least, _LEAST_FAILURES * (metric is Metric.FAILURES)) else None
+
+
+def _is_same_traffic(rise: Rise, other: Rise, comparer: Comparer) -> bool:
+    if other.measure is Measure.TOKEN_PRICE:
+        return MODEL_KEY in comparer.table.terms.where(rise.change.clauses)
+    shared = (rise.change.runs & other.change.runs).sum()
+    return other.measure.mechanism is Mechanism.TRAFFIC and shared > rise.change.runs.sum() / 2
+
+
+def _is_heavier(metric: Metric, members: Mask, history: Mask, comparer: Comparer) -> bool:
+    """Few runs of the kind may have come before, so all count for the test, and the past must agree."""
+    signal = metric_signal(comparer.table, metric)
+    agrees = signal.mean(members & history) > signal.mean(~members & history)
+    return agrees and permutation_evidence(signal.value[signal.known], members[signal.known]) >= _HEAVIER
+
+
+def _matters(rise: Rise, metric: Metric, added: float) -> bool:
+    before = rise.contrast.before.metric(metric)
+    if added <= _LEAST_EFFECT * before or rise.contrast.change(metric) < _LEAST_SEEN * added:
+        return False
+    if metric is not Metric.FAILURES:
+        return True
+    failed, affected = rise.contrast.after.table.failed, rise.change.affected
+    judged = ~np.isnan(failed) & (affected | rise.like)
+    return added >= _LEAST_FAILURES and permutation_evidence(failed[judged], affected[judged]) >= _MORE_FAILED
+
+
+def _is_of_models(rise: Rise) -> bool:
+    return any(each.is_model for each in rise.operations)

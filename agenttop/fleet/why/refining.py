@@ -1,0 +1,105 @@
+"""Turns the scan's best guess into the smallest description of the affected runs."""
+
+from math import lgamma
+
+import numpy as np
+
+from agenttop.fleet.why.arrays import Mask, sums
+from agenttop.fleet.why.likelihood import Likelihood, Sums, permutation_evidence
+from agenttop.fleet.why.signals import Signal
+from agenttop.fleet.why.slices import MOST_KEYS
+from agenttop.fleet.why.terms import Clause, Slice, Terms
+
+_MOST_VALUES = 6
+_FEWEST_PAST_RUNS = 3
+# Runs share in a rise when theirs is this much of it, and has this much evidence.
+_SHARED_RISE, _SOME_EVIDENCE = 0.4, 3
+
+
+class Refiner:
+    """`window` holds the runs of the period, and `history` those that tell what was normal."""
+
+    def __init__(self, signal: Signal, terms: Terms, window: Mask, history: Mask) -> None:
+        self._signal, self._terms, self._likelihood = signal, terms, Likelihood(signal)
+        self._window, self._history = window & signal.known, history & signal.known
+
+    def refined(self, clauses: Slice) -> Slice:
+        clauses = self._with_lists(clauses)
+        for clause in sorted(clauses, key=lambda clause: -self._terms.charge((clause,))):
+            if not self._is_needed(clause, clauses):
+                clauses = _without(clauses, clause)
+        return clauses
+
+    def _is_needed(self, clause: Clause, clauses: Slice) -> bool:
+        """A key is needless when the runs that it alone leaves out have the rise too."""
+        terms = self._terms
+        members, wider = terms.select(clauses), terms.select(_without(clauses, clause))
+        others = wider & ~members
+        if not (others & self._window).any():
+            return bool(terms.new_terms((clause,)))
+        stands_out = self._evidence(members & self._window, others & self._window)
+        if self._evidence(others & self._window, self._past(others, wider)) < _SOME_EVIDENCE:
+            return stands_out > 1
+        shared = self._rise(others, wider) >= _SHARED_RISE * self._rise(members, wider)
+        return not shared and stands_out > terms.charge((clause,)) + 1
+
+    def _with_lists(self, clauses: Slice) -> Slice:
+        """Tries several values for one key, such as two bad hosts, in place of one value or of none."""
+        terms, members = self._terms, self._terms.select(clauses)
+        least_rise = _SHARED_RISE * self._rise(members, members)
+        own = {int(terms.key_of[clause[0]]): clause for clause in clauses}
+        options = [clauses]
+        for key, clause in (*own.items(), *([(None, ())] if len(clauses) < MOST_KEYS else [])):
+            parent = _without(clauses, clause)
+            risen = self._risen_terms(parent, least_rise)
+            for each in {int(terms.key_of[term]) for term in risen} - own.keys() if key is None else [key]:
+                values = [term for term in risen if terms.key_of[term] == each][:_MOST_VALUES]
+                lists = (tuple(sorted(values[:length])) for length in range(2, len(values) + 1))
+                options += [tuple(sorted((*parent, listed))) for listed in lists]
+        best = max(options, key=self._score)
+        listed = [clause for clause in best if clause[1:]]
+        return best if all(self._each_value_rose(clause, best) for clause in listed) else clauses
+
+    def _risen_terms(self, parent: Slice, least_rise: float) -> list[int]:
+        """Those that rose above their own past within the parent, the surest first."""
+        terms, signal, within = self._terms, self._signal, self._terms.select(parent)
+
+        def by_term(runs: Mask) -> Sums:
+            pairs = runs[terms.run]
+            run, term = terms.run[pairs], terms.term[pairs]
+            return Sums(sums(term, signal.total[run], len(terms)), sums(term, signal.weight[run], len(terms)))
+
+        now, past = by_term(within & self._window), by_term(within & self._history)
+        usual = signal.mean(self._past(within, within))
+        rise = now.mean - (past.total + usual) / (past.weight + 1)
+        risen = np.flatnonzero((rise > least_rise) & (now.weight >= 2))
+        return [int(term) for term in risen[np.argsort(-(rise**2 * now.weight)[risen], kind="stable")]]
+
+    def _each_value_rose(self, clause: Clause, clauses: Slice) -> bool:
+        parent = self._terms.select(_without(clauses, clause)) & self._window
+        rest = self._signal.known & ~(self._terms.select(clauses) & self._window)
+        return all(
+            self._evidence(parent & self._terms.select(((term,),)), rest) > self._terms.charges[term] for term in clause
+        )
+
+    def _score(self, clauses: Slice) -> float:
+        inside = Sums.of(self._signal, self._terms.select(clauses) & self._window)
+        orders = sum(lgamma(len(clause) + 1) for clause in clauses)
+        gain = self._likelihood.gain(inside, self._likelihood.whole.minus(inside))[0]
+        return float(gain) - self._terms.charge(clauses) + orders
+
+    def _past(self, members: Mask, affected: Mask) -> Mask:
+        """Their own past, or with too little of that, every run but the affected ones."""
+        past = members & self._history
+        return past if past.sum() >= _FEWEST_PAST_RUNS else self._signal.known & ~(affected & self._window)
+
+    def _rise(self, members: Mask, affected: Mask) -> float:
+        return self._signal.mean(members & self._window) - self._signal.mean(self._past(members, affected))
+
+    def _evidence(self, higher: Mask, lower: Mask) -> float:
+        both = higher | lower
+        return permutation_evidence(self._signal.value[both], higher[both])
+
+
+def _without(clauses: Slice, clause: Clause) -> Slice:
+    return tuple(each for each in clauses if each != clause)

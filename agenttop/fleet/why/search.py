@@ -1,0 +1,117 @@
+"""The whole search, as pure functions of a table of runs."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from agenttop.fleet.why.arrays import Mask, ratio
+from agenttop.fleet.why.causes import state_cause, state_side_change
+from agenttop.fleet.why.changes import find_changes
+from agenttop.fleet.why.faults import Fault, fault_of_metric, fault_of_traffic, find_faults, follows_from
+from agenttop.fleet.why.onset import Period
+from agenttop.fleet.why.releases import list_releases
+from agenttop.fleet.why.result import Cause, Measure, Metric, SideChange
+from agenttop.fleet.why.rises import Comparer, Rise, without_duplicates
+from agenttop.fleet.why.signals import measure_signals, metric_signal
+from agenttop.fleet.why.table import RunTable
+from agenttop.fleet.why.traffic import find_traffic
+from agenttop.fleet.why.windows import Windows
+
+FEWEST_RUNS = 12
+_MOST_CAUSES, _MOST_STANDING, _MOST_SIDE_CHANGES = 5, 3, 3
+# One run in five failing weighs as much as twice the latency or the cost.
+_FAILURE_WEIGHT = 5
+# Worth a mention even when no metric felt them.
+_NOTABLE = (Measure.ERROR_RATE, Measure.CALL_TIME)
+_NOTABLE_RATIO = 2
+_LEAST_STANDING_RATIO = 1.3
+
+
+class Findings(NamedTuple):
+    causes: list[Cause]
+    harmless: list[SideChange]
+    unproven: list[SideChange]
+    # The runs that have some cause.
+    affected: Mask
+    # For each metric with a cause, the period of its weightiest.
+    periods: dict[Metric, Period]
+
+
+def find_causes(table: RunTable, metrics: Sequence[Metric], windows: Windows, *, by_the_clock: bool = True) -> Findings:
+    """What made the metrics worse. Without `by_the_clock`, cost is for a run, and the number of runs is no cause."""
+    if len(table) < FEWEST_RUNS:
+        return Findings([], [], [], np.zeros(len(table), bool), {})
+    comparer, releases = Comparer(table, windows), list_releases(table)
+    found = [comparer.rise(each) for signal in measure_signals(table) for each in find_changes(signal, table, windows)]
+    rises = without_duplicates([each for each in found if each.change.is_proven])
+    traffic = [Measure.RUN_RATE] * (by_the_clock and Metric.COST in metrics) + [Measure.RUN_SHARE]
+    shifts = [comparer.rise(change) for measure in traffic for change in find_traffic(measure, table, windows)]
+    faults = {metric: _faults(metric, rises, shifts, comparer) for metric in metrics}
+    ranked = sorted(
+        ((metric, fault) for metric in metrics for fault in faults[metric][:_MOST_CAUSES]),
+        key=lambda each: -_weight(each[0], each[1], table),
+    )
+    unproven = without_duplicates([each for each in found if not each.change.is_proven])
+    leads = [lead.root for metric in metrics if not faults[metric] for lead in find_faults(unproven, metric)]
+    return Findings(
+        [state_cause(fault, metric, faults[metric], comparer, releases) for metric, fault in ranked],
+        [state_side_change(each, table) for each in _harmless(rises)][:_MOST_SIDE_CHANGES],
+        [state_side_change(each, table) for each in dict.fromkeys(leads) if _is_marked(each)][:_MOST_SIDE_CHANGES],
+        _runs_of([fault for _, fault in ranked if fault.root not in shifts], table),
+        {metric: fault.root.change.period for metric, fault in reversed(ranked)},
+    )
+
+
+def find_standing(table: RunTable, metrics: Sequence[Metric], left_out: Mask) -> list[Cause]:
+    """What sets the slow, costly or failed runs apart over the whole period, among those not `left_out`."""
+    comparer, causes = Comparer(table, Windows.always(len(table))), []
+    for metric in metrics:
+        faults = list(_faults_of_metric(metric, left_out, comparer))
+        stated = [state_cause(fault, metric, faults, comparer, {}) for fault in faults]
+        causes += [each for each in stated if each.after >= _LEAST_STANDING_RATIO * each.before][:_MOST_STANDING]
+    return sorted(causes, key=lambda cause: -cause.share)
+
+
+def _faults(metric: Metric, rises: list[Rise], shifts: list[Rise], comparer: Comparer) -> list[Fault]:
+    """The weightiest first. The metric itself is noisy, so it is searched last, for what no measure has shown."""
+    faults = find_faults(rises, metric)
+    explained = _runs_of(faults, comparer.table)
+    for shift in shifts:
+        if shift.measure is Measure.RUN_SHARE or metric is Metric.COST:
+            faults += filter(None, [fault_of_traffic(shift, metric, comparer, faults)])
+    if not faults or (explained.any() and all(each.root not in shifts for each in faults)):
+        faults += _faults_of_metric(metric, explained, comparer)
+    return sorted(faults, key=lambda fault: -fault.added)
+
+
+def _faults_of_metric(metric: Metric, left_out: Mask, comparer: Comparer) -> Iterator[Fault]:
+    signal = metric_signal(comparer.table, metric).without(left_out)
+    for change in find_changes(signal, comparer.table, comparer.windows) if signal.varies else ():
+        if change.is_proven and (fault := fault_of_metric(comparer.rise(change, metric), metric)):
+            yield fault
+
+
+def _harmless(rises: list[Rise]) -> Iterator[Rise]:
+    roots = [fault.root for metric in Metric for fault in find_faults(rises, metric)]
+    for rise in rises:
+        is_explained = rise in roots or any(follows_from(rise, root) for root in roots)
+        if rise.measure in _NOTABLE and _is_marked(rise) and not is_explained:
+            yield rise
+
+
+def _is_marked(rise: Rise) -> bool:
+    return rise.evidence.after >= _NOTABLE_RATIO * rise.evidence.before
+
+
+def _weight(metric: Metric, fault: Fault, table: RunTable) -> float:
+    if metric is Metric.FAILURES:
+        return _FAILURE_WEIGHT * fault.added / float(table.stands_for.sum())
+    return ratio(fault.added, max(float(np.nan_to_num(table.values(metric)) @ table.stands_for) - fault.added, 1e-9))
+
+
+def _runs_of(faults: list[Fault], table: RunTable) -> Mask:
+    runs = np.zeros(len(table), bool)
+    for fault in faults:
+        runs |= fault.root.change.affected
+    return runs

@@ -1,0 +1,112 @@
+"""The scan: the slices and windows in which a signal is highest, by likelihood less a charge for each choice."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from agenttop.fleet.why.arrays import Floats, Ints, Mask, sums
+from agenttop.fleet.why.likelihood import TINY, Likelihood, Sums
+from agenttop.fleet.why.signals import Signal
+from agenttop.fleet.why.terms import Slice, Terms
+from agenttop.fleet.why.windows import Timing, Windows
+
+MOST_KEYS = 3
+# How many of the best slices of one size are narrowed by a further key, and the score that they need for it.
+_BEAM, _WORTH_NARROWING = 3, -1
+# The evidence that it costs to suppose that a slice was always different. Many are.
+ALWAYS_DIFFERENT = 4
+# A cell that is fewer standard errors than this above the mean is not worth its logarithms.
+_LEAST_ERRORS = 1.5
+
+
+class Candidate(NamedTuple):
+    score: float
+    clauses: Slice
+    begin: int
+    end: int
+    # What the score was charged for the choice of window.
+    window_charge: float
+
+
+# From running sums by slice and edge, and which slices are new: the score of each slice in each window.
+Scorer: TypeAlias = Callable[[Sums, Mask], Floats]
+
+
+def rank_slices(signal: Signal, terms: Terms, windows: Windows, scorer: Scorer | None = None) -> list[Candidate]:
+    """The best first. By default a slice scores by how far the signal rose in it."""
+    return _Scan(signal, terms, windows, scorer or _rise_scorer(signal, windows)).ranked() if len(windows.first) else []
+
+
+def _rise_scorer(signal: Signal, windows: Windows) -> Scorer:
+    likelihood = Likelihood(signal)
+    first, last = (slice(None), windows.first), (slice(None), windows.last)
+
+    def score(running: Sums, is_new: Mask) -> Floats:
+        inside = running.at(last).minus(running.at(first))
+        excess = inside.total - likelihood.mean * inside.weight
+        others = 1 - inside.weight / likelihood.whole.weight
+        high = (excess > 0) & (excess**2 > _LEAST_ERRORS**2 * likelihood.variance * inside.weight * others)
+        slices, window = np.nonzero(high)
+        inside = inside.at(high)
+        gain = likelihood.gain(inside, likelihood.whole.minus(inside))
+        if windows.timing is not Timing.ALWAYS:
+            history = running.at((slices, windows.first[window]))
+            if windows.timing is Timing.CHOSEN:
+                history = running.at((slices, np.array([-1]))).minus(inside)
+            # A slice must differ from the other runs and from its own past. A new one has no past, and one start.
+            has_past = ~is_new[slices] | (history.weight > TINY)
+            gain = np.where(has_past, np.minimum(gain, likelihood.gain(inside, history) + ALWAYS_DIFFERENT), gain)
+            gain -= windows.charges[window] * (has_past | (windows.last[window] < len(windows.edges) - 1))
+        scores = np.full(high.shape, -np.inf)
+        scores[high] = gain
+        return scores
+
+    return score
+
+
+class _Scan:
+    def __init__(self, signal: Signal, terms: Terms, windows: Windows, scorer: Scorer) -> None:
+        self._signal, self._terms, self._windows, self._scorer = signal, terms, windows, scorer
+        known = signal.known[terms.run]
+        self._run, self._term = terms.run[known], terms.term[known]
+
+    def ranked(self) -> list[Candidate]:
+        everyone = np.flatnonzero(self._signal.known)
+        scores = self._scorer(self._running(everyone, np.zeros_like(everyone), 1), np.zeros(1, bool))
+        found, parents = [self._candidate((), scores[0])], self._narrowed(())
+        found += parents
+        for _ in range(MOST_KEYS - 1):
+            wider = [parent for parent in parents if parent.score > _WORTH_NARROWING]
+            children = {each.clauses: each for parent in wider for each in self._narrowed(parent.clauses)}
+            parents = sorted(children.values(), reverse=True)[:_BEAM]
+            found += parents
+        return sorted((each for each in found if np.isfinite(each.score)), reverse=True)
+
+    def _narrowed(self, parent: Slice) -> list[Candidate]:
+        """The best slices with one key more."""
+        terms, run, term = self._terms, self._run, self._term
+        if parent:
+            within = terms.select(parent)[run]
+            run, term = run[within], term[within]
+        counts = np.bincount(term, minlength=len(terms))
+        open_keys = ~np.isin(terms.key_of, [terms.key_of[clause[0]] for clause in parent])
+        tried = np.flatnonzero((counts > 1) & open_keys)
+        running = self._running(run, term, len(terms)).at((tried,))
+        scores = self._scorer(running, terms.is_new[tried] | bool(terms.new_terms(parent)))
+        best = np.argsort(terms.charges[tried] - scores.max(axis=1), kind="stable")[:_BEAM]
+        return [self._candidate(tuple(sorted((*parent, (int(tried[at]),)))), scores[at]) for at in best]
+
+    def _running(self, run: Ints, group: Ints, groups: int) -> Sums:
+        edges = len(self._windows.edges)
+        cell = group * edges + self._windows.part_of_run[run] + 1
+        total, weight = (
+            sums(cell, amounts[run], groups * edges).reshape(groups, edges).cumsum(axis=1)
+            for amounts in (self._signal.total, self._signal.weight)
+        )
+        return Sums(total, weight)
+
+    def _candidate(self, clauses: Slice, scores: Floats) -> Candidate:
+        windows, best = self._windows, int(scores.argmax())
+        begin, end = int(windows.edges[windows.first[best]]), int(windows.edges[windows.last[best]])
+        return Candidate(float(scores[best]) - self._terms.charge(clauses), clauses, begin, end, windows.charges[best])

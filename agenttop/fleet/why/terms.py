@@ -1,0 +1,115 @@
+"""The terms from which slices are made. A term is one value of one key, such as `tenant.id=acme`."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from agenttop.fleet.why.arrays import Floats, Ints, Mask, sums
+from agenttop.fleet.why.result import Where
+
+# A run is in a slice when it has one term of each clause. The terms of a clause share a key.
+Clause: TypeAlias = tuple[int, ...]
+Slice: TypeAlias = tuple[Clause, ...]
+
+MODEL_KEY = "model"
+_CALLER_KEY = re.compile(r"user|tenant|customer|client(?!.?version)|account|org|team|project|agent(?!.?version)", re.I)
+RELEASE_KEY = re.compile(r"version|release|revision|build|commit|deploy|flag|variant|experiment", re.I)
+# The evidence, in nats, that a term's first run comes too late for chance. Releases are expected to come and go.
+_LATE, _LATE_FOR_A_RELEASE = 9, 4
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """Term `t` is `keys[key_of[t]] = values[t]`. Run `run[i]` has term `term[i]`, sorted by term and then by run."""
+
+    keys: Sequence[str]
+    key_of: Ints
+    values: Sequence[str]
+    run: Ints
+    term: Ints
+    # For each run, as in `RunTable`.
+    session: Ints
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def key(self, term: int) -> str:
+        return self.keys[int(self.key_of[term])]
+
+    def runs_with(self, term: int) -> Ints:
+        return self.run[self._offsets[term] : self._offsets[term + 1]]
+
+    def select(self, clauses: Slice) -> Mask:
+        selected = np.ones(len(self.session), bool)
+        for clause in clauses:
+            holds = np.zeros_like(selected)
+            for term in clause:
+                holds[self.runs_with(term)] = True
+            selected &= holds
+        return selected
+
+    def where(self, clauses: Slice) -> Where:
+        return {self.key(clause[0]): tuple(sorted(self.values[term] for term in clause)) for clause in clauses}
+
+    def charge(self, clauses: Slice) -> float:
+        return float(sum(self.charges[term] for clause in clauses for term in clause))
+
+    def new_terms(self, clauses: Slice) -> list[int]:
+        """The terms of the clauses that no run met at first."""
+        return [term for clause in clauses if self.is_new[list(clause)].all() for term in clause]
+
+    def names_a_caller(self, term: int) -> bool:
+        return _CALLER_KEY.search(self.key(term)) is not None
+
+    def names_a_release(self, term: int) -> bool:
+        return RELEASE_KEY.search(self.key(term)) is not None
+
+    @cached_property
+    def charges(self) -> Floats:
+        """The evidence, in nats, that it costs to have picked each term out of all: first its key, then its value.
+
+        The chances that they stand for add up to 1, which is what corrects for the many comparisons.
+        """
+        counts = np.diff(self._offsets).astype(np.float64)
+        of_key = sums(self.key_of, counts)
+        charges = np.log(np.count_nonzero(of_key) + 1) + np.log(of_key[self.key_of] / counts)
+        return np.asarray(charges)
+
+    @cached_property
+    def first_run(self) -> Ints:
+        return self.run[self._offsets[:-1]]
+
+    @cached_property
+    def is_new(self) -> Mask:
+        """The term first appears too late for that to be chance. A conversation's runs count as one sighting."""
+        size = len(self.session)
+        opens_session = np.zeros(size, bool)
+        opens_session[np.unique(self.session, return_index=True)[1]] = True
+        sightings = sums(self.term, opens_session[self.run], len(self))
+        lateness = -sightings * np.log1p(-self.first_run / size)
+        needed = [_LATE_FOR_A_RELEASE if self.names_a_release(term) else _LATE for term in range(len(self))]
+        return np.asarray(lateness > needed)
+
+    @cached_property
+    def groupings(self) -> dict[str, Ints]:
+        """For each key that says what kind a run is, the group of each run: 1 more than its term, or 0 without one.
+
+        Such a key has one value in most runs. One with a new value may be a cause, and so is left out.
+        """
+        groupings, size, key_of_pair = {}, len(self.session), self.key_of[self.term]
+        new_keys = self.key_of[[term for term in np.flatnonzero(self.is_new).tolist() if not self.names_a_caller(term)]]
+        for key in np.setdiff1d(self.key_of, new_keys):
+            own, groups = key_of_pair == key, np.zeros(size, np.int64)
+            groups[self.run[own]] = (self.term[own] + 1) * ~self.is_new[self.term[own]]
+            runs = np.count_nonzero(np.bincount(self.run[own]))
+            if runs > size / 2 and own.sum() < 1.1 * runs:
+                groupings[self.keys[key]] = groups
+        return groupings
+
+    @cached_property
+    def _offsets(self) -> Ints:
+        return np.searchsorted(self.term, np.arange(len(self) + 1))

@@ -1,0 +1,101 @@
+"""Which attributes may describe a slice. One that records how a run turned out would only restate the symptom."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from agenttop.fleet.why.arrays import Ints
+from agenttop.fleet.why.terms import MODEL_KEY, RELEASE_KEY, Terms
+from agenttop.runs.attributes import ARGUMENT_PREFIX
+
+_FEWEST_RUNS = 4
+_MOST_TERMS, _MOST_OF_A_KEY, _MOST_OF_AN_ARGUMENT = 3000, 1000, 100
+
+# A conversation is too small a slice, and the model and the operation have keys of their own.
+_NEVER = re.compile(
+    r"(request|response|llm)[._]model|model.?name|session|conversation|thread.?id|tool.?name|operation\.name|(?<![a-z])(time(stamp)?|date)$",
+    re.I,
+)
+_OUTCOME = re.compile(
+    r"error|exception|status|finish|stop.?reason|outcome|success|fail|retr(y|ies)|attempt|resend|timed.?out"
+    r"|result|output|answer|(?<![a-z])(hit|miss|level)$",
+    re.I,
+)
+# These are outcomes when their value is a number.
+_AMOUNT = re.compile(
+    r"token|cost|cache|usage|duration|latency|elapsed|time|(?<![a-z])(ms|count|size|length|bytes|index|steps?|turns?)$"
+    r"|iteration|sequence|num_|calls|ratio|score|port$",
+    re.I,
+)
+_SETTING = re.compile(r"(?<![a-z])max|limit|budget|config|setting", re.I)
+_NUMBER = re.compile(r"-?[\d.]+(e[-+]?\d+)?")
+
+
+class Sighting(NamedTuple):
+    key: str
+    value: str
+    runs: int
+    # A resource has it, so it was fixed before the run began.
+    of_resource: bool
+
+
+def choose_terms(sightings: Iterable[Sighting]) -> list[tuple[str, str]]:
+    """Keys and values. Of two that pick the same runs, the earlier says it better."""
+    counts: Counter[tuple[str, str]] = Counter()
+    for each in sightings:
+        if _may_be_a_cause(each):
+            counts[each.key, each.value] += each.runs
+    of_key: Counter[str] = Counter()
+    chosen = []
+    for (key, value), runs in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
+        of_key[key] += 1
+        if runs >= _FEWEST_RUNS and of_key[key] <= (_MOST_OF_AN_ARGUMENT if _is_argument(key) else _MOST_OF_A_KEY):
+            chosen.append((key, value))
+    return sorted(chosen[:_MOST_TERMS], key=_preference)
+
+
+def make_terms(
+    chosen: Sequence[tuple[str, str]], run: Ints, term: Ints, session: Ints, tools: Collection[Ints]
+) -> Terms:
+    """Run `run[i]` has `chosen[term[i]]`. `tools` holds the runs of each tool.
+
+    A term is left out if it picks all runs, the runs of a tool, or those of an earlier term.
+    """
+    size = len(session)
+    term, run = np.divmod(np.unique(term * size + run), size)
+    offsets = np.searchsorted(term, np.arange(len(chosen) + 1))
+    seen = {runs.tobytes() for runs in (np.arange(size), run[:0], *tools)}
+    kept = np.zeros(len(chosen), bool)
+    for at, (key, _) in enumerate(chosen):
+        runs = run[offsets[at] : offsets[at + 1]]
+        # A new release may bring a new tool, and is then the better name for its runs.
+        is_release = RELEASE_KEY.search(key) and any(np.array_equal(runs, each) for each in tools) and len(runs) < size
+        kept[at] = bool(is_release) or runs.tobytes() not in seen
+        seen.add(runs.tobytes())
+    names = [each for each, is_kept in zip(chosen, kept, strict=True) if is_kept]
+    keys = {key: number for number, key in enumerate(dict.fromkeys(key for key, _ in names))}
+    key_of = np.array([keys[key] for key, _ in names], np.int64)
+    renumbered = (np.cumsum(kept) - 1)[term[kept[term]]]
+    return Terms(list(keys), key_of, [value for _, value in names], run[kept[term]], renumbered, session)
+
+
+def _may_be_a_cause(sighting: Sighting) -> bool:
+    key = sighting.key
+    if _NEVER.search(key):
+        return False
+    if sighting.of_resource or _is_argument(key) or RELEASE_KEY.search(key) or _SETTING.search(key):
+        return True
+    return not (_OUTCOME.search(key) or (_AMOUNT.search(key) and _NUMBER.fullmatch(sighting.value)))
+
+
+def _is_argument(key: str) -> bool:
+    return key.startswith(ARGUMENT_PREFIX)
+
+
+def _preference(term: tuple[str, str]) -> tuple[bool | int | str, ...]:
+    """A release, then the model, then the dotted keys of the conventions."""
+    key, value = term
+    return key != "service.version", not RELEASE_KEY.search(key), key != MODEL_KEY, "." not in key, len(key), key, value

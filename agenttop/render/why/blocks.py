@@ -1,0 +1,59 @@
+"""An explanation as a document."""
+
+from collections.abc import Iterator, Sequence
+
+from agenttop.fleet.why.result import Cause, Explanation
+from agenttop.model.units import plural
+from agenttop.render.core.document import Block, Heading, Item, Items, Paragraph, Title, bullets, note_blocks
+from agenttop.render.profile.blocks import period_text
+from agenttop.render.why import context
+from agenttop.render.why.sentences import (
+    cause_details,
+    cause_title,
+    distinct_causes,
+    error_text,
+    examples_text,
+    headline,
+)
+
+_MOST_ERRORS = 5
+
+
+def why_blocks(explanation: Explanation, notices: Sequence[str]) -> Iterator[Block]:
+    causes = distinct_causes(explanation)
+    yield Title(headline(explanation))
+    yield Paragraph(
+        f"{plural(explanation.trace_count, 'run')} · {period_text(explanation.start_ns, explanation.end_ns)}", "quiet"
+    )
+    if causes:
+        yield from bullets(cause_details(causes[0], explanation), "plain")
+        yield Paragraph(examples_text(causes[0]))
+        yield from _causes("Other causes", causes[1:], explanation)
+    else:
+        yield from _causes("What has always set the worst runs apart", explanation.standing, explanation)
+    yield from _context(explanation)
+    yield from note_blocks([*notices, *context.list_warnings(explanation)], [])
+
+
+def _causes(title: str, causes: Sequence[Cause], explanation: Explanation) -> Iterator[Block]:
+    if causes:
+        yield Heading(title)
+        details = ([" ".join(cause_details(each, explanation)), examples_text(each)] for each in causes)
+        yield Items([Item(cause_title(each, explanation), text) for each, text in zip(causes, details, strict=True)])
+
+
+def _context(explanation: Explanation) -> Iterator[Block]:
+    sections = {
+        "Other changes": list(context.side_change_texts(explanation)),
+        "Spend": [
+            *([context.split_text(explanation.cost_split)] if explanation.cost_split else []),
+            *(f"User {context.spender_text(each)}" for each in explanation.top_users),
+            *(f"Conversation {context.spender_text(each)}" for each in explanation.top_sessions),
+            *map(context.growth_text, explanation.growing_contexts),
+        ],
+        "Failed calls in the whole period": list(map(error_text, explanation.errors[:_MOST_ERRORS])),
+    }
+    for title, texts in sections.items():
+        if texts:
+            yield Heading(title)
+            yield from bullets(texts, "plain")

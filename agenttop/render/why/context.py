@@ -1,0 +1,74 @@
+"""What goes with the causes: the split of the cost, who spends most, other changes, and warnings."""
+
+from collections.abc import Iterator
+
+from agenttop.fleet.why.result import ContextGrowth, CostSplit, Explanation, Metric, SideChange, Spender
+from agenttop.model.units import count, dollars, percent, plural
+from agenttop.render.why.phrases import evidence_text, from_to, name_text, time_text, where_text
+
+# With fewer runs than these, the search misses a fault in a small slice, and then most faults.
+_FEW_RUNS, _VERY_FEW_RUNS = 300, 80
+
+
+def context_sentences(explanation: Explanation) -> list[str]:
+    split = [split_text(explanation.cost_split)] if explanation.cost_split else []
+    return [*split, *side_change_texts(explanation), *list_warnings(explanation)]
+
+
+def split_text(split: CostSplit) -> str:
+    """In dollars an hour, since a minute's are often fractions of a cent."""
+    parts = {
+        "traffic": split.traffic,
+        "model mix": split.model_mix,
+        "calls": split.calls,
+        "tokens": split.tokens,
+        "cache": split.cache,
+    }
+    ranked = sorted(parts.items(), key=lambda item: -abs(item[1]))
+    amounts = ", ".join(f"{name} {'+' * (usd > 0)}{dollars(round(usd * 60, 4))}" for name, usd in ranked)
+    return f"Spend went {from_to(split.before * 60, split.after * 60, dollars)} an hour: {amounts}."
+
+
+def spender_text(spender: Spender) -> str:
+    spent = f"{dollars(spender.usd)} ({percent(spender.share)})"
+    return f"{name_text(spender.name)} spent {spent} in {plural(spender.runs, 'run')}."
+
+
+def growth_text(growth: ContextGrowth) -> str:
+    spent = "" if growth.usd is None else f", and cost {dollars(growth.usd)}"
+    tokens = from_to(growth.first_tokens, growth.last_tokens, count)
+    return (
+        f"The context of {name_text(growth.session)} grew over {growth.turns:,} turns, {tokens} tokens a call{spent}."
+    )
+
+
+def side_change_texts(explanation: Explanation) -> Iterator[str]:
+    for change in explanation.unproven:
+        yield f"Too few runs to tell from chance ({change.runs:,}): {_side_change_text(change, explanation)}"
+    for change in explanation.harmless:
+        yield f"No cause, since runs hardly feel it: {_side_change_text(change, explanation)}"
+
+
+def list_warnings(explanation: Explanation) -> Iterator[str]:
+    runs, metrics = explanation.trace_count, explanation.metrics
+    if runs < _FEW_RUNS and not explanation.causes:
+        missed = "most faults" if runs < _VERY_FEW_RUNS else "a fault in a small slice of them"
+        yield f"With only {plural(runs, 'run')}, the search would miss {missed}. A longer period gives it more."
+    if explanation.searched_runs < runs:
+        focus = "the newest" if explanation.stretch_ns is None else "the chosen stretch"
+        yield (
+            f"The search used a sample of {explanation.searched_runs:,} runs that favours {focus}, so its figures are "
+            "estimates. It can miss a small fault elsewhere: narrow the period with --since and --until."
+        )
+    if explanation.unpriced_runs and Metric.COST in metrics:
+        effect = "cost was not searched" if explanation.unpriced_runs == runs else "the search of cost leaves them out"
+        unpriced = f"{explanation.unpriced_runs:,} of {plural(runs, 'run')}"
+        yield f"A price or a token count is missing from {unpriced}: {effect}."
+    if explanation.unjudged_runs and Metric.FAILURES in metrics:
+        yield f"The outcome of {plural(explanation.unjudged_runs, 'run')} is unknown: the failure rate leaves them out."
+
+
+def _side_change_text(change: SideChange, explanation: Explanation) -> str:
+    where = f" for {where_text(change.where)}" if change.where else ""
+    since = "" if change.started_ns is None else f" from {time_text(change.started_ns, explanation.end_ns)}"
+    return evidence_text(change.evidence, where + since)

@@ -1,0 +1,153 @@
+"""An explanation in sentences. All are plain, printable text."""
+
+from collections.abc import Iterator, Sequence
+
+from agenttop.fleet.why.result import Cause, ErrorGroup, Explanation, Measure, Mechanism, Metric, Release
+from agenttop.fleet.why.search import FEWEST_RUNS
+from agenttop.model.units import duration, percent, plural
+from agenttop.render.why.phrases import (
+    evidence_text,
+    listed,
+    metric_figures,
+    name_text,
+    release_text,
+    sentence,
+    time_text,
+    times_text,
+    where_text,
+)
+
+_MOST_ERRORS = 3
+_WHOLE = {Metric.LATENCY: "time", Metric.COST: "spend", Metric.FAILURES: "failures"}
+
+
+def headline(explanation: Explanation) -> str:
+    if causes := distinct_causes(explanation):
+        return cause_title(causes[0], explanation)
+    metrics = listed([metric.value for metric in explanation.metrics], "or")
+    if explanation.trace_count < FEWEST_RUNS:
+        return f"Too few runs to tell: {explanation.trace_count}. The search needs about 100."
+    if explanation.stretch_ns is None:
+        return f"No rise in {metrics} beyond chance."
+    if explanation.stretch_runs in (0, explanation.trace_count):
+        which = "Every" if explanation.stretch_runs else "No"
+        return f"{which} run began in this stretch: there is nothing to compare."
+    return f"Nothing makes {metrics} worse in this stretch beyond chance."
+
+
+def distinct_causes(explanation: Explanation) -> list[Cause]:
+    return one_for_each_fault(explanation.causes)
+
+
+def one_for_each_fault(causes: Sequence[Cause]) -> list[Cause]:
+    """Under the metric that it hurts most."""
+    return [cause for at, cause in enumerate(causes) if not any(_is_same_fault(cause, each) for each in causes[:at])]
+
+
+def cause_title(cause: Cause, explanation: Explanation) -> str:
+    """Since when, what, and for which runs."""
+    if cause.started_ns is None:
+        return _standing_title(cause)
+    started = time_text(cause.started_ns, explanation.end_ns)
+    if cause.ended_ns is None:
+        return f"Since {started}, {rise_text(cause, 'is')}."
+    return f"From {started} until {time_text(cause.ended_ns, explanation.end_ns)}, {rise_text(cause, 'was')}."
+
+
+def cause_details(cause: Cause, explanation: Explanation) -> list[str]:
+    """The mechanism, its share, what followed from it, and the releases."""
+    return [*mechanism_details(cause, explanation.causes), *_release_details(cause, explanation.end_ns)]
+
+
+def mechanism_details(cause: Cause, causes: Sequence[Cause]) -> list[str]:
+    """`causes` may hold the same fault under other metrics."""
+    there = " there" if cause.where and cause.mechanism is not Mechanism.TRAFFIC else ""
+    details = [evidence_text(cause.evidence[0], there), *_prompt_details(cause)]
+    details += [error_text(group) for group in cause.errors[:_MOST_ERRORS]]
+    if cause.started_ns is None:
+        details.append(f"The difference is {percent(cause.share)} of all {_WHOLE[cause.metric]}.")
+    else:
+        details.append(f"That is {percent(cause.share)} of the rise.")
+    details += [evidence_text(each, after="As a result, ") for each in cause.evidence[1:2]]
+    others = [each for each in causes if each.metric is not cause.metric and _is_same_fault(cause, each)]
+    return details + [
+        f"It also raises {each.metric}: {metric_figures(each.metric, each.before, each.after)}." for each in others
+    ]
+
+
+def rise_text(cause: Cause, verb: str) -> str:
+    """Such as "latency is up 2.3x for tenant.id=acme (12% of runs): 4.1 s → 9.4 s a run"."""
+    measure, before, after = cause.evidence[0].measure, cause.before, cause.after
+    if measure is Measure.RUN_RATE:
+        return f"traffic {verb} up {times_text(cause.evidence[0].before, cause.evidence[0].after)} {_runs_text(cause)}"
+    scope = f"with more runs of {where_text(cause.where)}" if measure is Measure.RUN_SHARE else _runs_text(cause)
+    if cause.metric is Metric.FAILURES:
+        rise = f"the failure rate {verb} up"
+    else:
+        rise = f"{cause.metric} {verb} up {times_text(before, after)}" if before else f"{cause.metric} {verb} up"
+    return f"{rise} {scope}: {metric_figures(cause.metric, before, after)}"
+
+
+def examples_text(cause: Cause) -> str:
+    normal = f" · normal run {name_text(cause.normal_trace_id)}" if cause.normal_trace_id else ""
+    return f"example {name_text(cause.example_trace_id)}{normal}"
+
+
+def error_text(group: ErrorGroup) -> str:
+    if group.operation is None:
+        return f"{plural(group.runs, 'run')} failed with no failed call: {name_text(group.pattern)}."
+    backoff = f", with {duration(group.backoff_ns)} of backoff" if group.backoff_ns else ""
+    return (
+        f"{name_text(group.operation)}, {group.pattern}: {plural(group.failed_attempts, 'failed attempt')} "
+        f"in {plural(group.runs, 'run')}{backoff}; {group.failed_runs:,} of those runs failed."
+    )
+
+
+def _is_same_fault(one: Cause, other: Cause) -> bool:
+    return (one.where, one.evidence[0]) == (other.where, other.evidence[0]) and (one.started_ns is None) == (
+        other.started_ns is None
+    )
+
+
+def _runs_text(cause: Cause) -> str:
+    share = f" ({percent(cause.share_of_runs)} of runs)" if cause.share_of_runs < 1 else ""
+    calling = f" that call {name_text(cause.tool)}" if cause.tool and share else ""
+    if not cause.where:
+        return f"for runs{calling}{share}" if calling else "for all runs"
+    return f"for {'runs with ' * bool(calling)}{where_text(cause.where)}{calling}{share}"
+
+
+def _standing_title(cause: Cause) -> str:
+    runs = f"Runs with {where_text(cause.where)} ({percent(cause.share_of_runs)} of runs)"
+    if cause.metric is Metric.FAILURES:
+        return f"{runs} fail more often: {percent(cause.after)}, against {percent(cause.before)} of the others."
+    what = "take {} longer" if cause.metric is Metric.LATENCY else "cost {} more"
+    figures = metric_figures(cause.metric, cause.before, cause.after)
+    return f"{runs} {what.format(times_text(cause.before, cause.after))} than the others: {figures}."
+
+
+def _prompt_details(cause: Cause) -> Iterator[str]:
+    if cause.prompt_varies:
+        yield "The system prompt changed with it, and now differs from run to run: does it hold a time or an id?"
+    elif cause.prompt_changed:
+        yield "The system prompt changed with it."
+    if cause.tools_changed:
+        yield "The list of tools changed with it."
+
+
+def _release_details(cause: Cause, latest_ns: int) -> Iterator[str]:
+    def named(release: Release) -> str:
+        return f"{release_text(release)}, from {time_text(release.first_seen_ns, latest_ns)},"
+
+    if cause.release and cause.share_of_runs > 0.97:
+        yield f"It began with {release_text(cause.release)}, which nearly all runs have: only the timing ties them."
+    elif cause.release:
+        yield f"It began with {release_text(cause.release)}."
+    for release in cause.cleared:
+        yield _opening(f"{named(release)} is not the cause: runs without it are affected too.")
+    for release in cause.not_cleared:
+        yield _opening(f"{named(release)} cannot be ruled out: too few affected runs are without it.")
+
+
+def _opening(text: str) -> str:
+    return sentence(text[:-1]) if text.startswith("release ") else text
