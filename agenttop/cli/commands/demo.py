@@ -9,6 +9,7 @@ from agenttop.model.errors import InputError
 
 def command(
     live: Annotated[bool, typer.Option("--live", help="Watch a simulated fleet of agents in `top` instead.")] = False,
+    fleet: Annotated[bool, typer.Option("--fleet", help="Ask `why` about a simulated day of runs instead.")] = False,
     save: Annotated[
         Path | None,
         typer.Option(metavar="PATH", help="Write the incident here as OTLP JSON, to try other commands on."),
@@ -20,6 +21,11 @@ def command(
     """
     if live and save:
         raise InputError("--save writes the bundled incident; it does not go with --live")
+    if live and fleet:
+        raise InputError("choose one of --live and --fleet")
+    if fleet:
+        _show_fleet(save)
+        return
     if live:
         from agenttop.cli.live.demo import run_live_demo
 
@@ -43,3 +49,17 @@ def command(
     from agenttop.tui.shell.app import BaseApp
 
     BaseApp(lambda: open_named("the demo", lambda progress: [incident_trace()], Settings())).run_in_terminal()
+
+
+def _show_fleet(save: Path | None) -> None:
+    from agenttop.cli.explaining import print_explanation
+    from agenttop.config.settings import Settings
+    from agenttop.demo.fleet import fleet_repository, fleet_traces
+    from agenttop.fleet.why.result import Metric
+    from agenttop.formats.otlp.encoding import encode_otlp_json
+    from agenttop.runs.filters import Filters
+
+    if save:
+        write_output((f"{encode_otlp_json(trace.spans).decode()}\n" for trace in fleet_traces()), save)
+        return
+    print_explanation(fleet_repository(Settings()).runs(Filters()), tuple(Metric), OutputFormat.TEXT)

@@ -1,0 +1,77 @@
+"""A simulated day of a support service, with one fault and two things that look like its cause.
+
+From 15:13, `search_docs` is slow for one tenant. A harmless release goes out four minutes earlier, and the research
+agent has always been slow.
+"""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from random import Random
+
+from msgspec.structs import replace
+
+from agenttop.config.settings import Settings
+from agenttop.demo.simulation import Behaviour, ToolBehaviour, simulate_run
+from agenttop.model.span import NS_PER_S
+from agenttop.model.trace import Trace
+from agenttop.runs.repository import Repository, TraceRepository
+
+_MINUTE_NS = 60 * NS_PER_S
+_MIDNIGHT_NS = int(datetime(2026, 11, 17, tzinfo=UTC).timestamp()) * NS_PER_S
+# In minutes after midnight.
+_OPENS, _RELEASE, _ONSET, _NOW = 7 * 60, 15 * 60 + 9, 15 * 60 + 13, 18 * 60
+_RUNS = 1200
+_SEED = 3
+
+_TOOLS = {
+    "search_docs": ToolBehaviour(600, result_tokens=200, stall_rate=0),
+    "get_order": ToolBehaviour(300, stall_rate=0),
+    "get_invoice": ToolBehaviour(450, stall_rate=0),
+    "web_search": ToolBehaviour(1200, result_tokens=400, stall_rate=0),
+}
+_AGENTS = (
+    Behaviour("support", {name: _TOOLS[name] for name in ("search_docs", "get_order")}, most_turns=2),
+    Behaviour("billing", {name: _TOOLS[name] for name in ("get_invoice", "search_docs")}, 2, model="gpt-4.1-mini"),
+    Behaviour("research", {name: _TOOLS[name] for name in ("web_search", "search_docs")}, most_turns=6),
+)
+_TENANTS = ("initech", "acme", "globex", "hooli", "umbrella", "stark", "wayne", "wonka")
+_REGIONS = ("us-east-1", "eu-west-1", "ap-south-1")
+
+
+def fleet_repository(settings: Settings) -> Repository:
+    return TraceRepository(settings, lambda progress, notify: fleet_traces(), "the demo", ["demo", "--fleet"])
+
+
+def fleet_traces() -> Iterator[Trace]:
+    """The same every time."""
+    chance = Random(_SEED)
+    for number in range(_RUNS):
+        minute = _OPENS + (_NOW - _OPENS) * (number + chance.random()) / _RUNS
+        yield simulate_run(_behaviour(minute, chance), _MIDNIGHT_NS + round(minute * _MINUTE_NS), chance)
+
+
+def _behaviour(minute: float, chance: Random) -> Behaviour:
+    tenant, user = _commonest_first(_TENANTS, chance), chance.randrange(25)
+    usual = chance.choices(_AGENTS, (6, 3, 1))[0]
+    tools = dict(usual.tools)
+    if tenant == "acme" and minute >= _ONSET:
+        tools["search_docs"] = replace(tools["search_docs"], ms=9000)
+    return replace(
+        usual,
+        tools=tools,
+        resource={
+            "service.name": "helpdesk",
+            "service.version": "1.42.0" if minute >= _RELEASE and chance.random() < 0.5 else "1.41.0",
+            "cloud.region": _commonest_first(_REGIONS, chance),
+            "host.name": f"node-{chance.randrange(4)}",
+        },
+        attributes={
+            "tenant.id": tenant,
+            "user.id": f"{tenant}-{user}",
+            "gen_ai.conversation.id": f"conv-{tenant}-{user}-{minute // 30:.0f}",
+        },
+    )
+
+
+def _commonest_first(values: Sequence[str], chance: Random) -> str:
+    return chance.choices(values, [1 / (rank + 1) for rank in range(len(values))])[0]
