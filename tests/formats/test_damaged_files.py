@@ -130,3 +130,8 @@ def test_a_value_is_known_to_be_cut_off_wherever_it_stops():
     whole = json.dumps({"a": [1.5e-7, -12, True, False, None, 'é😀\\"\n'], "b": {}}, indent=1).encode()
     assert [size for size in range(1, len(whole) + 1) if not is_cut_off(whole[:size])] == [len(whole)]
     assert not is_cut_off(b'{"a": 1 "b": 2')
+
+
+@pytest.mark.parametrize("name", ["python console", "node console"])
+def test_console_output_copied_from_a_terminal_may_have_trailing_spaces(name):
+    assert facts(read(TEXTS[name].replace("\n", "  \n").encode()).spans) == TRUTH

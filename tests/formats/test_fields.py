@@ -235,3 +235,9 @@ def test_the_case_and_dots_of_a_header_do_not_lose_the_cost(tmp_path, respell, c
 def test_a_column_of_the_users_own_keeps_its_spelling():
     table = b"span_id,start_ms,Gen_AI.Request.Temperature,App.Tenant\nab,1790000000000,1,acme\n"
     assert read(table).spans[0].attributes == {"gen_ai.request.temperature": 1, "App.Tenant": "acme"}
+
+
+def test_full_width_digits_are_numbers():
+    table = "span_id,start_ms,duration_ms,tokens\nab,1790000000000,\uff15,\uff11\uff12\n"
+    [only] = read(table.encode()).spans
+    assert (only.duration_ns, only.attributes) == (5_000_000, {"tokens": 12})

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from typing import Any
 
 from agenttop.formats.decoding import Damage, Decoding
@@ -79,6 +80,7 @@ class CsvRecords:
 
     def _plain_number(self, cell: str) -> str:
         """Undoes a spreadsheet's formatting. Those that separate cells with semicolons write 1.250,5."""
+        cell = cell if cell.isascii() else unicodedata.normalize("NFKC", cell)
         if self._delimiter != ";":
             return cell.replace(",", "") if _GROUPED.fullmatch(cell) else cell
         if _AMBIGUOUS.fullmatch(cell):

@@ -14,7 +14,7 @@ from agenttop.formats.otlp import json_reader as otlp_json
 # What may stand between records: white space, an array's punctuation, RFC 7464's separator, a byte-order mark.
 _BETWEEN = re.compile(rb"(?:[\s,\]\x1e\0]++|\xef\xbb\xbf)*+")
 _NODE_OBJECT = re.compile(rb"\{\s++\w++: ")
-_OPENING = re.compile(rb'\{(?:\r?\n|\s*+(?:["}]|\Z))|\[\s*+(?:[\[\]{"]|\Z)')
+_OPENING = re.compile(rb'\{(?:[ \t\r]*+\n|\s*+(?:["}]|\Z))|\[\s*+(?:[\[\]{"]|\Z)')
 _FIRST_MEMBER = re.compile(rb'\n(?:[ \t]*+"[^"\n]*+":|[ \t]++\w++: )')
 _OTLP_OPENINGS = (b'{"resourceSpans":', b'{"resourceLogs":')
 _ARRAY_OF_RECORDS = re.compile(rb"\[\s*+\{")
