@@ -54,10 +54,12 @@ class Fetched(Struct, frozen=True):
     warnings: tuple[str, ...] = ()
     # The store said that it left spans out.
     partial: bool = False
+    # Where a browser shows it.
+    url: str | None = None
 
     def as_trace(self, correct_skew: bool) -> Trace:
         trace = assemble(self.spans, correct_skew=correct_skew, warnings=self.warnings)
-        return replace(trace, complete=False) if self.partial else trace
+        return replace(trace, complete=trace.complete and not self.partial, url=self.url)
 
 
 class Hit(Struct, frozen=True):

@@ -83,7 +83,7 @@ class BackendClient:
         if not fetched.spans:
             raise self._not_found(trace_id)
         if spans := [span for span in fetched.spans if span.trace_id == trace_id]:
-            return Fetched(spans, fetched.warnings)
+            return Fetched(spans, fetched.warnings, url=self.trace_url(trace_id))
         raise TraceNotFoundError(
             f"trace {trace_id} not found in {self.name}, which sent trace {one_line(fetched.spans[0].trace_id, 40)} "
             "instead; check the address, and any cache or proxy on the way"

@@ -123,12 +123,13 @@ class Jaeger(BackendClient):
             by_trace = spans_by_trace(fetched.spans)
             rows = _rows_if_cut(by_trace.values(), query, search, asked) if len(by_trace) < limit else 0
             if not rows or asked >= _LARGEST_LIMIT:
-                hits = [
-                    Hit(key, min(span.start_ns for span in spans), fetched=Fetched(spans))
-                    for key, spans in by_trace.items()
-                ]
+                hits = [self._hit(trace_id, spans) for trace_id, spans in by_trace.items()]
                 return Page(hits, bool(rows) or len(hits) >= limit, fetched.warnings)
             asked = min(rows, _LARGEST_LIMIT)
+
+    def _hit(self, trace_id: str, spans: Sequence[Span]) -> Hit:
+        start_ns = min(span.start_ns for span in spans)
+        return Hit(trace_id, start_ns, fetched=Fetched(spans, url=self.trace_url(trace_id)))
 
     def _search(self, query: Query, limit: int, search: _JaegerSearch) -> Fetched:
         ask = self._search_classic if self._has_classic_search else self._search_v3

@@ -34,7 +34,7 @@ class TraceLink(Struct, frozen=True):
 
 def link_to(source: SourceSettings, trace_id: str) -> str:
     """Tempo has no pages, so without a Grafana in front of it the link is to the trace's JSON."""
-    trace_id = quote(trace_id, safe="")
+    trace_id = quote(trace_id, safe="", errors="replace")
     if source.trace_url:
         return source.trace_url.replace("{trace_id}", trace_id)
     grafana, through_grafana, path = str(source.address).partition(_GRAFANA_PROXY)

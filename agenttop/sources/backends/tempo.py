@@ -83,7 +83,7 @@ class Tempo(BackendClient):
                 f"Tempo sent a partial trace, so totals are too low ({one_line(answer.message) or 'no reason given'}); "
                 "raise max_bytes_per_trace in its overrides."
             )
-            return Fetched(fetched.spans, (partial,), partial=True)
+            return Fetched(fetched.spans, (partial,), partial=True, url=fetched.url)
         return fetched
 
     def search(self, query: Query, limit: int) -> Page:

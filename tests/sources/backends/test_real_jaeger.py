@@ -240,3 +240,17 @@ def test_no_condition_that_is_sent_loses_a_run(jaeger, send, service, key, recor
     found = candidates(backend_at(jaeger=jaeger.url), Query(at(3999 * MINUTE), at(4001 * MINUTE), service, conditions))
 
     assert root.trace_id in found
+
+
+def test_a_slow_run_that_began_before_since_is_listed_with_its_link(cli, jaeger, send, service):
+    now = (time.time_ns() - EPOCH_NS) / MS
+    root = run(now - 20 * MINUTE, 19 * MINUTE)
+    send([root, tool("t", now - 2 * MINUTE, now - 1.5 * MINUTE, root)])
+    filters = ("--since", "15m", "--slower-than", "10m", "--service", service)
+
+    assert [row["trace_id"] for row in cli("list", "--jaeger", jaeger.url, *filters, "--json").json["traces"]] == [
+        root.trace_id
+    ]
+    assert (
+        backend_at(jaeger=jaeger.url).fetch(root.trace_id).as_trace(True).url == f"{jaeger.url}/trace/{root.trace_id}"
+    )
