@@ -80,6 +80,11 @@ class Fingerprint(Struct, eq=False, gc=False):
         return self.arguments is not None and len(self.text) < _LONGEST_COMPARED
 
     @property
+    def pauses(self) -> bool:
+        """It does nothing but let time pass."""
+        return hints.names_pause(self.tool) or hints.only_sleeps(self.text)
+
+    @property
     def fields(self) -> dict[str, str]:
         return fields_of(structured(self.text))
 

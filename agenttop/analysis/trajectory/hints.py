@@ -39,6 +39,7 @@ _PASSING_FAULT = re.compile(r"\b(?:429|50[234])\b|rate.?limit|too many|unavailab
 
 _PAUSE_TOOL = re.compile(r"(?<![a-z])(?:sleep|wait|pause|delay)", re.IGNORECASE)
 _PAUSE_COMMAND = re.compile(r"sleep[ (]\d")
+_ONLY_SLEEP = re.compile(r'(?:^|")sleep [\d.]+[smh]?(?:$|")')
 _LOOKUP_TOOL = re.compile(r"(?<![a-z])(?:search|get|read|find|look|list|query|fetch|extract|view|grep|glob|retrieve)")
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
@@ -99,6 +100,10 @@ def says_passing_fault(start: str) -> bool:
 @lru_cache(maxsize=1024)
 def names_pause(tool: str) -> bool:
     return _PAUSE_TOOL.search(tool) is not None
+
+
+def only_sleeps(arguments: str) -> bool:
+    return "sleep " in arguments and _ONLY_SLEEP.search(arguments, 0, _EDGE) is not None
 
 
 def runs_sleep(arguments: str) -> bool:

@@ -36,7 +36,7 @@ class Streak:
 
     def __init__(self) -> None:
         self.steps: tuple[int, ...] = ()
-        self.length = self.same_setbacks = self.polls = 0
+        self.length = self.same_setbacks = self.sleeps = 0
         # Some call in it was made `loop.repeats` times, or was a variation of another.
         self.circling = False
         # The agent polls, sleeps or backs off.
@@ -108,14 +108,14 @@ class LoopDetector:
             self._note_failures(step, call, mark)
         if gain is Gain.UNKNOWN:
             self.in_doubt |= len(judgement.equals) >= settings.repeats - 1
-        if gain not in PROGRESS:
-            step.same_as = judgement.same_as if judgement.equals else None
-            self._streak.waiting |= sleeps or hints.says_unfinished(start, mark.setback) or self._backs_off(mark, start)
-            self._count_fruitless(step, mark, judgement, last_progress, sleeps)
-        elif not (sleeps and gain is Gain.NEW_ACTION):  # To sleep for another length of time is no progress.
+        if gain in PROGRESS:
             self._streak = Streak() if self._streak.length or self._streak.waiting else self._streak
             self._add_patience(_PATIENCE.get(gain, 0))
             self.last_progress = self.steps
+        elif gain is not Gain.PAUSE:
+            step.same_as = judgement.same_as if judgement.equals else None
+            self._streak.waiting |= sleeps or hints.says_unfinished(start, mark.setback) or self._backs_off(mark, start)
+            self._count_fruitless(step, mark, judgement, last_progress, sleeps)
         self._streak.waiting |= sleeps
         self._pause_ns, self._last_pause_ns = 0, self._pause_ns
         return step
@@ -143,7 +143,7 @@ class LoopDetector:
         if gain is not Gain.CHECK:
             streak.steps, streak.length = (*streak.steps[-settings.window :], step.number), streak.length + 1
             streak.same_setbacks += gain is Gain.SAME_SETBACK
-            streak.polls += not sleeps or streak.length > 2 * streak.polls + 1
+            streak.sleeps += mark.pauses
             streak.circling |= often or gain is Gain.VARIATION
         halts = gain is not Gain.CHECK and not streak.stuck and self._is_stuck(often)
         streak.stuck |= halts
@@ -155,7 +155,8 @@ class LoopDetector:
     def _is_stuck(self, often: bool) -> bool:
         streak, repeats = self._streak, self._settings.repeats
         if streak.waiting:
-            return streak.polls >= max(self._settings.polls, repeats) - 1
+            # A poll and the sleep after it are one round.
+            return max(streak.length - streak.sleeps, streak.sleeps) >= max(self._settings.polls, repeats) - 1
         if streak.length < repeats - 1:
             return False
         if often and self._patience <= 0:
@@ -202,7 +203,7 @@ class LoopDetector:
 
 
 def _is_useful(call: ToolCall, mark: Fingerprint, judgement: Judgement) -> bool | None:
-    if call.error is not None or judgement.gain not in PROGRESS:
+    if call.error is not None or not (judgement.gain in PROGRESS or judgement.gain is Gain.PAUSE):
         return False
     if mark.arguments is None and not mark.has_result:
         return None

@@ -28,6 +28,8 @@ class Gain(Enum):
     NEW_SETBACK = auto()
     # Too little was recorded to tell.
     UNKNOWN = auto()
+    # A sleep of another length.
+    PAUSE = auto()
     # An equal call, made again after an action that could have changed its result.
     CHECK = auto()
     REPEAT = auto()
@@ -116,7 +118,7 @@ class CallHistory:
             return Judgement(Gain.VARIATION, (), same_as)
         if call.setback and not self._walks_numbers(call):
             return Judgement(Gain.SAME_SETBACK, (), same_as)
-        return Judgement(Gain.NEW_SETBACK if call.failed else Gain.NEW_ACTION)
+        return Judgement(Gain.NEW_SETBACK if call.failed else Gain.PAUSE if call.pauses else Gain.NEW_ACTION)
 
     def _alike(self, call: Fingerprint) -> list[tuple[Place, Fingerprint]]:
         """Recent look-ups with similar arguments and this result. Similar actions are still different actions."""
@@ -153,7 +155,7 @@ def _same_gist(call: Fingerprint, other: Fingerprint) -> bool:
 
 def _only_looks(call: Fingerprint) -> bool:
     """The call is unlikely to have changed anything."""
-    return call.setback or call.rows or hints.names_lookup(call.tool)
+    return call.setback or call.rows or hints.names_lookup(call.tool) or call.pauses
 
 
 def _latest(entries: dict[_Key, _Value]) -> dict[_Key, _Value]:

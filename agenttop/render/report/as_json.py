@@ -41,6 +41,8 @@ def _summary(analysis: Analysis) -> dict[str, Any]:
     findings, whose = rank_findings(analysis), analysis.identity
     return {
         "trace_id": analysis.trace.trace_id,
+        "joined_trace_ids": list(analysis.trace.joined_ids),
+        "url": analysis.trace.url,
         "name": analysis.name,
         "start_unix_ms": ms(origin),
         "wall_ms": ms(analysis.wall_ns),

@@ -9,7 +9,7 @@ from agenttop.analysis.result import Analysis
 from agenttop.model.text import one_line
 from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, percent, plural, timestamp
 from agenttop.model.vocabulary import Split
-from agenttop.render.core.document import Block, Heading, Item, Items, Paragraph, Table, Title, bar, bullets, left_out
+from agenttop.render.core.document import Block, Heading, Item, Items, Link, Paragraph, Table, Title, bar, bullets, left_out
 from agenttop.render.report import summary
 from agenttop.render.report.tools import tool_blocks
 from agenttop.render.signals.blocks import signal_blocks, useful_step_text
@@ -41,6 +41,8 @@ def _headline(analysis: Analysis) -> Iterator[Block]:
     yield Paragraph(f"Trace {trace.trace_id} · {timestamp(analysis.start_ns)} · {spans}{incomplete}", "quiet")
     if whose := summary.identity_text(analysis):
         yield Paragraph(whose, "quiet")
+    if trace.url:
+        yield Link("Open in the backend", trace.url)
     yield Paragraph(f"{summary.calls_text(analysis)} · {summary.tokens_text(analysis)}")
     if trajectory.steps:
         per_step = useful_step_text(analysis) if trajectory.wasted_ns else ""

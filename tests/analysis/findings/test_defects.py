@@ -1,0 +1,156 @@
+import json
+
+import pytest
+from msgspec.structs import replace
+
+from agenttop.model.span import SpanKind
+from tests.support import RECORDED, agent, chat, reported, reports_of, span, tool, written
+
+
+def kinds(report):
+    return [(each["kind"], each["class"]) for each in report["findings"]]
+
+
+def request(url, start, end, parent, **fields):
+    attributes = {"http.request.method": "GET", "url.full": f"https://shop.example{url}"}
+    return span("GET", start, end, parent, attributes, kind=SpanKind.CLIENT, **fields)
+
+
+def with_requests(urls, step=100):
+    root = agent("a", 0, 4000)
+    fetch = tool("get_customer", 1000, 4000, root)
+    requests = [request(url, 1000 + n * step, 1100 + n * step, fetch) for n, url in enumerate(urls)]
+    return reported(root, chat(0, 1000, root), fetch, *requests)
+
+
+@pytest.mark.parametrize("path", sorted(RECORDED.glob("*/loop.otlp.json")), ids=lambda path: path.parent.name)
+def test_a_recorded_loop_leads(path):
+    report = max(reports_of(path), key=lambda report: report["span_count"])
+
+    assert (kinds(report)[0] == ("loop", "defect")) is bool(report["trajectory"]["looping"])
+    assert report["healthy"] is not True
+
+
+def test_a_stuck_agent_leads_however_little_it_has_cost():
+    root = agent("a", 0, 60_030)
+    repeats = [tool("get", at, at + 10, root, arguments={}, result="no") for at in (60_000, 60_010, 60_020)]
+
+    assert kinds(reported(root, chat(0, 60_000, root), *repeats)) == [("loop", "defect"), ("llm_unsplit", "ordinary")]
+
+
+@pytest.mark.parametrize(("failing_ms", "first"), [(1000, "failures"), (10, "llm_unsplit")])
+def test_a_failure_leads_when_it_matters_and_is_always_listed(failing_ms, first):
+    root = agent("a", 0, 10_000)
+
+    report = reported(root, tool("crm", 0, failing_ms, root, error="503"), chat(failing_ms, 10_000, root))
+
+    assert (kinds(report)[0][0], report["healthy"]) == (first, False)
+    assert ("failures", "defect") in kinds(report)
+
+
+def test_attempts_inside_a_call_are_failures_with_advice_about_their_cause():
+    root = agent("a", 0, 9000)
+    call = chat(0, 9000, root)
+    attempts = [
+        span("POST", start, end, call, {"http.request.method": "POST", "http.response.status_code": status})
+        for start, end, status in ((0, 100, 429), (2000, 9000, 200))
+    ]
+
+    report = reported(root, call, *attempts)
+
+    assert kinds(report) == [("failures", "defect"), ("llm_unsplit", "ordinary")]
+    assert report["findings"][0]["saving_ms"] == 2000
+    assert "rate limit" in report["findings"][0]["lever"]
+
+
+def test_like_requests_in_turn_are_counted():
+    first = with_requests(["/customer", *(f"/orders/{n}" for n in range(28))])["findings"][0]
+
+    assert first["title"] == "get_customer sends 29 requests in turn, which take 2.9 s"
+    assert (first["class"], first["saving_ms"]) == ("defect", 2800)
+    assert first["evidence"].startswith("GET /orders/{id} and 1 other")
+
+
+@pytest.mark.parametrize(
+    ("urls", "step"),
+    [([f"/orders/{n}" for n in range(29)], 1), ([f"/{name}" for name in "abcdefgh"], 100), (["/a/1", "/a/2"], 100)],
+    ids=["concurrent", "unlike", "few"],
+)
+def test_other_requests_are_no_series(urls, step):
+    assert with_requests(urls, step)["healthy"] is not False
+
+
+def test_a_tool_called_page_after_page_is_a_series():
+    root = agent("a", 0, 12_000)
+    steps = [
+        step
+        for n in range(12)
+        for step in (
+            chat(n * 1000, n * 1000 + 900, root),
+            tool("orders", n * 1000 + 900, n * 1000 + 1000, root, arguments={"page": n}, result=f"rows of {n}"),
+        )
+    ]
+
+    first = reported(root, *steps)["findings"][0]
+
+    assert (first["kind"], first["saving_ms"]) == ("series", 11_000)
+
+
+def test_a_cache_that_worked_and_then_missed_is_a_defect():
+    root = agent("a", 0, 3000)
+    warm, cold = ({"gen_ai.usage.cache_read.input_tokens": tokens} for tokens in (9000, 0))
+    calls = chat(0, 1000, root, warm, tokens=(10_000, 10)), chat(2000, 3000, root, cold, tokens=(10_100, 10))
+
+    assert kinds(reported(root, *calls, tool("t", 1000, 2000, root)))[0] == ("uncached_context", "defect")
+
+
+def test_a_tool_with_no_end_is_a_defect():
+    root = agent("a", 0, 60_000)
+
+    report = reported(root, chat(0, 40_000, root), replace(tool("hung", 40_000, 40_000, root), end_ns=0))
+
+    assert kinds(report)[0] == ("tool_execution", "defect")
+
+
+def test_a_tool_that_was_asked_for_and_never_seen_is_named():
+    asks = json.dumps([{"role": "assistant", "parts": [{"type": "tool_call", "id": "1", "name": "print_label"}]}])
+
+    first = reported(chat(0, 500, "00000000000000ff", {"gen_ai.output.messages": asks}))["findings"][0]
+
+    assert (first["kind"], first["title"]) == ("hang", "The trace stops while the agent waits on print_label")
+
+
+def test_a_last_answer_cut_off_at_the_limit_leads():
+    root = agent("a", 0, 1000)
+
+    report = reported(root, chat(0, 1000, root, {"gen_ai.response.finish_reasons": ["length"]}))
+
+    assert kinds(report)[0] == ("cut_off", "defect")
+
+
+@pytest.mark.parametrize(("name", "cached"), [("issue_refund", False), ("getOrder", True)])
+def test_only_a_look_up_is_worth_caching(name, cached):
+    assert ("cache" in reported(tool(name, 0, 9000))["findings"][0]["lever"]) is cached
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "heading"),
+    [
+        ({}, None, "Nothing looks wrong. What took the most time"),
+        (None, None, "Nothing looks wrong in what was recorded. What took the most time"),
+        ({}, "gave up", "What to fix first"),
+    ],
+)
+def test_the_report_says_whether_anything_looks_wrong(cli, tmp_path, arguments, error, heading):
+    root = agent("a", 0, 2000, error=error)
+    path = written(tmp_path, root, chat(0, 1000, root), tool("t", 1000, 2000, root, arguments=arguments))
+
+    assert heading in cli("report", path).out.splitlines()
+
+
+def test_the_markdown_report_says_whose_run_it_is(cli, tmp_path):
+    root = agent("support", 0, 1000, None, {"user.id": "u-7", "session.id": "s-1", "gen_ai.agent.version": "2.4"})
+
+    printed = cli("report", written(tmp_path, root, chat(0, 1000, root)), "--markdown").out
+
+    assert "Agent support · version 2.4 · user u-7 · session s-1" in printed
