@@ -6,7 +6,6 @@ from functools import cached_property
 
 from agenttop.analysis.caveats import list_assumptions, list_warnings
 from agenttop.analysis.cost.costs import Costs
-from agenttop.analysis.findings.finding import Finding
 from agenttop.analysis.rollups import AgentTotal, PhaseTotal, agent_totals, likely_totals, phase_totals
 from agenttop.analysis.timing.dag import Dag
 from agenttop.analysis.timing.path import Gap, Segment, find_gaps
@@ -117,13 +116,6 @@ class Analysis:
     @cached_property
     def trajectory(self) -> Trajectory:
         return follow_trajectory(self.reading, self.costs, self.settings)
-
-    @cached_property
-    def findings(self) -> list[Finding]:
-        """Deprecated: call `rank_findings`."""
-        from agenttop.analysis.findings.ranking import rank_findings
-
-        return rank_findings(self)
 
     @cached_property
     def warnings(self) -> list[str]:

@@ -1,14 +1,22 @@
-"""What a run was waiting for when its trace stops."""
+"""Findings about calls that never came back, or came back far later than their like."""
+
+from statistics import median_low
 
 from agenttop.analysis.findings.finding import Finding
 from agenttop.analysis.result import Analysis
+from agenttop.model.span import NS_PER_S
 from agenttop.model.text import one_line
-from agenttop.model.units import duration
+from agenttop.model.units import duration, plural
+from agenttop.model.vocabulary import Split
 from agenttop.semantics.calls.records import ModelCall
 from agenttop.semantics.calls.requests import requests_of
 from agenttop.semantics.reading import Repair
 
 HANG_LEVER = "Find what it was waiting for, and give it a deadline."
+# A model call is late when it takes this many times what its peers take, and this much longer.
+_LATE_FACTOR, _LATE_NS = 4, 3 * NS_PER_S // 2
+# A call with this many times its peers' tokens has a reason to be slow.
+_MORE_WORK = 2
 
 
 def hung_spans(analysis: Analysis) -> set[int]:
@@ -35,4 +43,57 @@ def unanswered_request(analysis: Analysis) -> Finding | None:
         last.span,
         defect=True,
         urgent=True,
+    )
+
+
+def late_calls(analysis: Analysis) -> dict[int, tuple[int, int]]:
+    """Model calls that took far longer than their tokens explain: by span, the time each took and the usual time.
+
+    Clients retry inside the call's span and record nothing of it, and a provider's queue looks the same.
+    """
+    if all(call.duration_ns < _LATE_NS for call in analysis.model_calls):
+        return {}
+    peers: dict[tuple[int, str | None, bool], list[ModelCall]] = {}
+    for call in analysis.model_calls:
+        if call.error is None and call.usage.known and not call.waits and call.span not in analysis.trace.unfinished:
+            peers.setdefault((call.agent, call.model, call.split is Split.MEASURED), []).append(call)
+    late = {}
+    for calls in (calls for calls in peers.values() if len(calls) > 1):
+        usual = median_low(map(_time_to_answer, calls))
+        # The first also opens the connection, and may load the model.
+        slow = [call for call in calls[1:] if _time_to_answer(call) >= max(usual * _LATE_FACTOR, usual + _LATE_NS)]
+        usual_work = [median_low(tokens) for tokens in zip(*map(_work, calls), strict=True)] if slow else []
+        for call in slow:
+            if all(tokens <= _MORE_WORK * others for tokens, others in zip(_work(call), usual_work, strict=True)):
+                late[call.span] = _time_to_answer(call), usual
+    return late
+
+
+def _time_to_answer(call: ModelCall) -> int:
+    return (call.prefill_ns or 0) if call.split is Split.MEASURED else call.duration_ns
+
+
+def _work(call: ModelCall) -> tuple[int, int]:
+    """The tokens read and written in that time. Small counts take no time to speak of, so each has a floor."""
+    written = call.usage.reasoning if call.split is Split.MEASURED else call.usage.output
+    return max(call.usage.uncached or 0, 4000), max(written or 0, 30)
+
+
+def late_finding(analysis: Analysis, late: dict[int, tuple[int, int]]) -> Finding | None:
+    on_path = {span: times for span, times in late.items() if analysis.dag.on_path[span]}
+    if not on_path:
+        return None
+    worst = max(on_path, key=on_path.__getitem__)
+    (took, usual), lost = on_path[worst], sum(took - usual for took, usual in on_path.values())
+    what = "its first token" if analysis.model_call_at[worst].split is Split.MEASURED else "an answer"
+    return Finding(
+        "late_answer",
+        f"{plural(len(on_path), 'model call')} lost ~{duration(lost)}, likely to hidden retries or a queue",
+        f"{one_line(analysis.label(worst), 50)} took {duration(took)} for {what}, where this run's calls of about "
+        f"that size take {duration(usual)}. No span says why.",
+        "Check the provider's rate limits and health. Instrument the HTTP client to see each attempt.",
+        min(lost, analysis.retiming().scale_spans(on_path, 0).saving_ns()),
+        worst,
+        estimated=True,
+        defect=True,
     )

@@ -1,5 +1,7 @@
 """Why a model phase is long, and what shortens it."""
 
+from collections.abc import Iterable
+
 from agenttop.analysis.cost.context import payload_size, turns_of
 from agenttop.analysis.result import Analysis
 from agenttop.model.text import one_line
@@ -14,10 +16,10 @@ _WELL_CACHED = 0.7
 _SWELLING = 0.25
 
 
-def describe_model_time(analysis: Analysis, phase: Phase, worst: int) -> tuple[str, str, str]:
+def describe_model_time(analysis: Analysis, phase: Phase, spans: Iterable[int], worst: int) -> tuple[str, str, str]:
     """The subject, the evidence and the lever."""
     at = analysis.model_call_at
-    calls = [at[span] for span in analysis.contributions[phase] if span in at]
+    calls = [at[span] for span in spans if span in at]
     if worst not in at:
         return phase.label.capitalize(), "Spans declare this phase themselves.", "Open the longest of them."
     if phase is Phase.DECODE:

@@ -2,7 +2,7 @@
 
 from agenttop.analysis.findings.failures import failure_findings
 from agenttop.analysis.findings.finding import Finding
-from agenttop.analysis.findings.hangs import unanswered_request
+from agenttop.analysis.findings.hangs import late_calls, late_finding, unanswered_request
 from agenttop.analysis.findings.in_turn import WorkInTurn
 from agenttop.analysis.findings.loops import loop_findings
 from agenttop.analysis.findings.money import money_findings
@@ -16,14 +16,14 @@ _LEADING_SHARE, _WORTHWHILE_SHARE, _NOTICEABLE_SHARE = 0.05, 0.02, 0.005
 
 def rank_findings(analysis: Analysis) -> list[Finding]:
     """Defects that matter lead, a stuck agent first. The rest follow by saving."""
-    in_turn = WorkInTurn(analysis)
+    in_turn, late = WorkInTurn(analysis), late_calls(analysis)
     about_money = sorted(money_findings(analysis), key=lambda finding: (not finding.defect, -(finding.usd or 0)))[:1]
     candidates = [
         *loop_findings(analysis),
-        *filter(None, [unanswered_request(analysis)]),
+        *filter(None, [unanswered_request(analysis), late_finding(analysis, late)]),
         *failure_findings(analysis),
         *in_turn.findings,
-        *time_findings(analysis, _MOST, in_turn.told),
+        *time_findings(analysis, _MOST, in_turn.told.union(late)),
         *about_money,
     ]
     candidates.sort(key=lambda finding: _rank(analysis, finding))

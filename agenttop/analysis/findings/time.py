@@ -34,7 +34,10 @@ def time_findings(analysis: Analysis, most: int, told: set[int]) -> Iterator[Fin
     groups: dict[tuple[Phase, str], dict[int, int]] = {}
     for phase, spans in analysis.contributions.items():
         if phase in MODEL_PHASES:
-            groups[phase, ""] = spans
+            # A late call's wait is no fault of its prompt.
+            late = told if phase is not Phase.DECODE else ()
+            if untold := {span: ns for span, ns in spans.items() if span not in late} if late else spans:
+                groups[phase, ""] = untold
         elif phase is not Phase.UNACCOUNTED:
             for span, critical in spans.items():
                 if span not in told and not (phase is Phase.WAITING and span in retried):
@@ -71,7 +74,7 @@ def _holds_path(analysis: Analysis, phase: Phase, name: str, spans: dict[int, in
     critical, worst = sum(spans.values()), max(spans, key=spans.__getitem__)
     total = analysis.phases[phase]
     if phase in MODEL_PHASES:
-        subject, evidence, lever = describe_model_time(analysis, phase, worst)
+        subject, evidence, lever = describe_model_time(analysis, phase, spans, worst)
     else:
         subject = f"Waiting in {one_line(name, 60)}" if phase is Phase.WAITING else one_line(name, 60)
         evidence, lever = _calls_evidence(analysis, phase, spans, worst), _lever(phase, name)
@@ -80,7 +83,7 @@ def _holds_path(analysis: Analysis, phase: Phase, name: str, spans: dict[int, in
         rival = _rival(analysis, worst)
         title += f"; making it instant saves only {duration(saving)}, because {rival} takes over"
         lever += f" To gain more, speed up {rival} too."
-    usd = total.usd.exact if phase in MODEL_PHASES else None
+    usd = total.usd.exact if phase in MODEL_PHASES and len(spans) == len(analysis.contributions[phase]) else None
     return Finding(phase.value, title, evidence, lever, saving, worst, phase, usd, total.estimated, critical)
 
 
@@ -104,9 +107,12 @@ def _as_hang(analysis: Analysis, finding: Finding) -> Finding:
 def _saving(analysis: Analysis, phase: Phase, name: str, spans: dict[int, int]) -> int:
     if analysis.timeline.children.keys().isdisjoint(spans) and analysis.dag.nothing_beside(spans):
         return sum(spans.values())
+    if phase in MODEL_PHASES:
+        whole = len(spans) == len(analysis.contributions[phase])
+        return analysis.retiming().scale_phase(phase, 0, None if whole else spans).saving_ns()
     # Calls of the same tool that are off the path would get faster too.
     peers = [tool.span for tool in analysis.calls_by_tool.get(name, ()) if tool.span is not None]
-    return analysis.retiming().scale_phase(phase, 0, None if phase in MODEL_PHASES else [*spans, *peers]).saving_ns()
+    return analysis.retiming().scale_phase(phase, 0, [*spans, *peers]).saving_ns()
 
 
 def _calls_evidence(analysis: Analysis, phase: Phase, spans: dict[int, int], worst: int) -> str:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from agenttop.analysis.trajectory import hints
 from agenttop.analysis.trajectory.similarity import cosine, fields_of, words_of
 from agenttop.model.vocabulary import Outcome
-from agenttop.semantics.attributes import as_text, structured
+from agenttop.semantics.attributes import structured
 from agenttop.semantics.calls.payloads import Payload, unwrap_arguments, unwrap_result
 from agenttop.semantics.calls.records import ToolCall
 
@@ -17,8 +17,6 @@ _LONGEST_COMPARED = 1000
 # A longer answer is data. A shorter one may be an acknowledgement, or a verdict on one item of many.
 _LONGEST_ACKNOWLEDGEMENT = 300
 _SHORTEST_ECHO = 3
-# A coding agent says beside each command why it runs it, in other words every time.
-_COMMENTS = frozenset({"description", "explanation", "justification"})
 
 
 class Fingerprint(Struct, eq=False, gc=False):
@@ -118,13 +116,8 @@ def _digest(text: str, seed: int = 0) -> int:
 
 def _arguments_of(call: ToolCall) -> Payload | None:
     payload = unwrap_arguments(call.arguments)
-    if payload is None or (payload.cut and call.outcome is not Outcome.INVALID_ARGS):
-        return None
-    value = payload.value
-    if type(value) is dict and ("command" in value or "cmd" in value) and not _COMMENTS.isdisjoint(value):
-        value = {name: field for name, field in value.items() if name not in _COMMENTS}
-        return Payload(value, as_text(value))
-    return payload
+    cut = payload is not None and payload.cut and call.outcome is not Outcome.INVALID_ARGS
+    return None if cut else payload
 
 
 def _without_echoes(answer: str, arguments: Payload | None) -> str:

@@ -9,7 +9,19 @@ from agenttop.analysis.result import Analysis
 from agenttop.model.text import one_line
 from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, percent, plural, timestamp
 from agenttop.model.vocabulary import Split
-from agenttop.render.core.document import Block, Heading, Item, Items, Link, Paragraph, Table, Title, bar, bullets, left_out
+from agenttop.render.core.document import (
+    Block,
+    Heading,
+    Item,
+    Items,
+    Link,
+    Paragraph,
+    Table,
+    Title,
+    bar,
+    bullets,
+    left_out,
+)
 from agenttop.render.report import summary
 from agenttop.render.report.tools import tool_blocks
 from agenttop.render.signals.blocks import signal_blocks, useful_step_text

@@ -154,3 +154,11 @@ def test_the_markdown_report_says_whose_run_it_is(cli, tmp_path):
     printed = cli("report", written(tmp_path, root, chat(0, 1000, root)), "--markdown").out
 
     assert "Agent support · version 2.4 · user u-7 · session s-1" in printed
+
+
+@pytest.mark.parametrize(("tokens", "first"), [(1000, "late_answer"), (50_000, "prefill")])
+def test_a_late_first_token_is_blamed_on_the_prompt_only_if_that_grew(tokens, first):
+    root = agent("a", 0, 6000)
+    calls = chat(0, 1000, root, first_token=400), chat(1000, 6000, root, tokens=(tokens, 100), first_token=4400)
+
+    assert kinds(reported(root, *calls))[0][0] == first

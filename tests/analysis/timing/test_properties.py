@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from agenttop.analysis.findings.ranking import rank_findings
 from agenttop.analysis.timing.wiring import end_node, start_node
 from agenttop.render.core.markdown import markdown
 from agenttop.render.core.terminal import plain_text
@@ -72,7 +73,7 @@ def test_no_time_is_negative_and_no_saving_exceeds_the_wall_time(spans):
 
     assert all(segment.end_ns > segment.start_ns for segment in analysis.path)
     assert all(min(call.prefill_ns or 0, call.decode_ns or 0, call.duration_ns) >= 0 for call in analysis.model_calls)
-    assert all(0 <= finding.saving_ns <= analysis.wall_ns for finding in analysis.findings)
+    assert all(0 <= finding.saving_ns <= analysis.wall_ns for finding in rank_findings(analysis))
     for index in range(len(spans)):
         assert 0 <= analysis.dag.saving_ns(index) <= analysis.wall_ns
         assert (analysis.dag.slack_ns(index) or 0) >= 0
