@@ -12,7 +12,7 @@ from agenttop.model.vocabulary import Outcome
 from agenttop.semantics.calls.records import ToolCall
 from tests.support import at
 
-NAMES = "red blue green black white grey pink brown teal olive navy plum".split()
+NAMES = ["red", "blue", "green", "black", "white", "grey", "pink", "brown", "teal", "olive", "navy", "plum"]
 SOURCE = "".join(f"def handler_{n}(request):\n    return render(request, limit={n})\n\n" for n in range(1400))
 
 
