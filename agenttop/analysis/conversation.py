@@ -6,7 +6,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from agenttop.analysis.analyse import analyse_all
+from agenttop.analysis.analyse import analyse_reading, fit_speeds
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.timing.speeds import Speeds
 from agenttop.config.settings import Settings
@@ -15,9 +15,12 @@ from agenttop.model.total import Total, sum_totals
 from agenttop.model.trace import Trace
 from agenttop.semantics.dialects.capture import capture_advice
 from agenttop.semantics.identity import Identity
+from agenttop.semantics.interpret import interpret
 from agenttop.semantics.redaction import redact
+from agenttop.semantics.related import join_traces
 from agenttop.semantics.transcript.entries import Entry
 from agenttop.semantics.transcript.transcribe import transcribe
+from agenttop.semantics.transcript.turns import group_turns
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +48,13 @@ class Turn:
         last = self.entries[-1] if self.entries else None
         return last if last and last.role == "assistant" and last.error is None and not last.depth else None
 
-    def entry_of(self, span: int) -> Entry | None:
+    @property
+    def trace_ids(self) -> tuple[str, ...]:
+        return self.analysis.trace.joined_ids or (self.analysis.trace.trace_id,)
+
+    def entry_of(self, span_id: str) -> Entry | None:
         """The message that this span wrote or ran, or else the one of its nearest ancestor that has one."""
+        span = next((at for at, found in enumerate(self.analysis.trace.spans) if found.span_id == span_id), -1)
         entries = {entry.span: entry for entry in reversed(self.entries)}
         entries |= {entry.model_call: entry for entry in self.entries if entry.model_call is not None}
         while span >= 0 and span not in entries:
@@ -100,15 +108,21 @@ def read_conversation(
     redacted: bool = False,
     notices: Sequence[str] = (),
 ) -> Conversation:
-    """Needs at least one trace. A trace in which no agent worked is no turn, unless there is no other."""
-    ordered = in_start_order(traces)
-    analyses = list(analyse_all(ordered, settings, speeds))
-    entries = transcribe(analysis.reading for analysis in analyses)
+    """Needs at least one trace."""
+    readings = [interpret(trace, settings.rules) for trace in in_start_order(traces)]
+    entries = transcribe(readings)
+    turns = group_turns(readings, entries)
+    if len(turns) < len(readings):
+        readings = [interpret(join_traces(turn), settings.rules) if turn[1:] else turn[0] for turn in turns]
+        entries = transcribe(readings)
     if redacted:
-        analyses = list(
-            analyse_all([replace(t, spans=[redact(s) for s in t.spans]) for t in ordered], settings, speeds)
-        )
+        readings = [interpret(_redacted(reading.trace), settings.rules) for reading in readings]
         entries = [[entry.without_content() for entry in added] for added in entries]
-    pairs = list(zip(analyses, entries, strict=True))
-    pairs = [(analysis, added) for analysis, added in pairs if added or analysis.has_calls] or pairs
-    return Conversation([Turn(number, *pair) for number, pair in enumerate(pairs, 1)], redacted, notices)
+    speeds = {**fit_speeds(readings), **(speeds or {})}
+    analyses = (analyse_reading(reading, settings, speeds) for reading in readings)
+    numbered = enumerate(zip(analyses, entries, strict=True), 1)
+    return Conversation([Turn(number, *turn) for number, turn in numbered], redacted, notices)
+
+
+def _redacted(trace: Trace) -> Trace:
+    return replace(trace, spans=[redact(span) for span in trace.spans])

@@ -29,6 +29,7 @@ def _turn(turn: Turn) -> dict[str, Any]:
     analysis = turn.analysis
     return {
         "trace_id": analysis.trace.trace_id,
+        "trace_ids": turn.trace_ids,
         "start_unix_ms": analysis.start_ns / NS_PER_MS,
         "wall_ms": ms(analysis.wall_ns),
         "cost_usd": analysis.costs.usd.figure,

@@ -9,7 +9,7 @@ from agenttop.render.core.document import Block, Heading, Paragraph, Quote, Titl
 from agenttop.semantics.transcript.entries import Entry
 
 # How many characters are printed of each part of a message.
-_LONGEST = {"system": 300, "tool": 1_000, "user": 20_000, "assistant": 20_000}
+_LONGEST = {"system": 200, wording.THINKING: 200, "tool": 1_000, "user": 20_000, "assistant": 20_000}
 
 
 def conversation_blocks(conversation: Conversation) -> Iterator[Block]:
@@ -24,10 +24,9 @@ def conversation_blocks(conversation: Conversation) -> Iterator[Block]:
 
 
 def _quotes(turn: Turn, entry: Entry) -> Iterator[Quote]:
-    time, cost = wording.figures(turn, entry)
-    label, aside, longest = wording.speaker(entry), f"{time} {cost:>9}" if time or cost else "", _LONGEST[entry.role]
-    for lead, text, tone, literal in wording.passages(turn, entry):
+    for part in wording.passages(turn, entry):
+        text, longest = part.text, _LONGEST[part.speaker if part.speaker == wording.THINKING else entry.role]
         if len(text) > longest:
             text = f"{text[:longest]}… ({count(len(text))} characters; --json has them all)"
-        yield Quote(label, lead + text, aside, tone, literal, entry.depth)
-        label = aside = ""
+        aside = f"{part.time} {part.cost:>9}" if part.time or part.cost else ""
+        yield Quote(part.speaker, part.lead + text, aside, part.tone, part.literal, entry.depth)

@@ -10,25 +10,32 @@ from agenttop.render.core.document import Tone
 from agenttop.render.report.summary import wall_text
 from agenttop.semantics.transcript.entries import Entry
 
+THINKING = "thinking"
+
 _MISSING = {"user": "what the user said", "assistant": "the answers"}
 _SHORT_ID = 8
+_LONGEST_USER = 36
 
 
 class Passage(NamedTuple):
-    """One part of a message: a mark such as the tool's name, then text of any length."""
+    """One part of a message: a lead such as the tool's name, then text of any length."""
 
     lead: str
     text: str
     tone: Tone = "plain"
     # Data, and not prose.
     literal: bool = False
+    # What stands in the margins. Empty where the passage continues the one before.
+    speaker: str = ""
+    time: str = ""
+    cost: str = ""
 
 
 def title(conversation: Conversation) -> list[str]:
     identity, first, usd = conversation.identity, conversation.turns[0].analysis, conversation.usd
     parts = (
         f"Session {identity.session}" if identity.session else f"Trace {first.trace.trace_id[:_SHORT_ID]}",
-        identity.user and f"user {identity.user}",
+        identity.user and f"user {one_line(identity.user, _LONGEST_USER)}",
         plural(len(conversation.turns), "turn"),
         "cost unknown" if usd.figure is None else dollars(usd),
         identity.agent,
@@ -40,9 +47,11 @@ def title(conversation: Conversation) -> list[str]:
 def missing_content(conversation: Conversation) -> str | None:
     if not any(turn.entries for turn in conversation.turns):
         return "These spans hold no model call, no tool call and no message."
-    if missing := [_MISSING[role] for role in conversation.missing_roles]:
-        return f"The spans do not record {' or '.join(missing)}. To turn capture on: {conversation.capture_advice}"
-    return None
+    if not (missing := conversation.missing_roles):
+        return None
+    # Where the user's words are recorded, capture is on already.
+    advice = f" {conversation.capture_advice}" if "user" in missing else ""
+    return f"The spans do not record {' or '.join(_MISSING[role] for role in missing)}.{advice}"
 
 
 def turn_title(turn: Turn, conversation: Conversation) -> list[str]:
@@ -64,37 +73,40 @@ def turn_figures(turn: Turn) -> tuple[str, str]:
     return wall_text(turn.analysis), dollars(None if turn.analysis.costs.usd.empty else turn.analysis.costs.usd)
 
 
-def figures(turn: Turn, entry: Entry) -> tuple[str, str]:
-    """A message's time and cost, where it has them."""
-    time, cost = turn.duration_of(entry), turn.cost_of(entry)
-    return "earlier" if entry.earlier else "" if time is None else duration(time), "" if cost is None else dollars(cost)
+def passages(turn: Turn, entry: Entry) -> Iterator[Passage]:
+    """At least one."""
+    if entry.thinking:
+        yield Passage("", entry.thinking, "quiet", speaker=THINKING)
+    first, *rest = _body(entry)
+    time_ns, usd = turn.duration_of(entry), turn.cost_of(entry)
+    time = "earlier" if entry.earlier else "" if time_ns is None else duration(time_ns)
+    yield first._replace(speaker=_speaker(entry), time=time, cost="" if usd is None else dollars(usd))
+    yield from rest
+    if entry is turn.answer and entry.text is not None and turn.failed_tools:
+        yield Passage("", f"Said after {_failed_tools(turn)}.", "warning")
 
 
-def speaker(entry: Entry) -> str:
+def _speaker(entry: Entry) -> str:
     """Inside a tool call, the user's role is that of the agent that called it."""
     role = "caller" if entry.depth and entry.role == "user" else entry.role
     return role if entry.error is None else f"✗ {'model' if role == 'assistant' else role}"
 
 
-def passages(turn: Turn, entry: Entry) -> Iterator[Passage]:
-    """At least one."""
-    if entry.thinking:
-        yield Passage("thinks: ", entry.thinking, "quiet")
-    tone: Tone = "alarm" if entry.error is not None else "plain"
+def _body(entry: Entry) -> Iterator[Passage]:
+    tone: Tone = "plain" if entry.error is None else "alarm"
+    text = entry.text and entry.text.strip("\n")
     if entry.role == "tool":
         yield Passage(f"{one_line(entry.tool or '', 80)} ", entry.arguments.text if entry.arguments else "", tone, True)
-        if entry.text is not None:
-            yield Passage("→ ", entry.text or "(empty)", "quiet" if entry.error is None else tone, True)
+        if text is not None:
+            yield Passage("→ ", text or "(empty)", "quiet" if entry.error is None else tone, True)
         elif entry.error is None:
             yield Passage("→ ", "(no result recorded)", "quiet")
-    elif entry.text is not None:
-        yield Passage("", entry.text, "quiet" if entry.role == "system" or entry.earlier else "plain")
+    elif text is not None:
+        yield Passage("", text, "quiet" if entry.role == "system" or entry.earlier else "plain")
     elif entry.error is None:
         yield Passage("", "(not recorded)", "quiet")
-    if entry.error is not None and not _is_told(entry.error, entry.text):
+    if entry.error is not None and not _is_told(entry.error, text):
         yield Passage("", entry.error, tone)
-    if entry is turn.answer and turn.failed_tools:
-        yield Passage("", f"Said after {_failed_tools(turn)}.", "warning")
 
 
 def _failed_tools(turn: Turn) -> str:

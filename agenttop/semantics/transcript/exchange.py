@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from agenttop.model.vocabulary import Kind
 from agenttop.semantics.calls.records import ModelCall
-from agenttop.semantics.messages import input_messages, output_messages
+from agenttop.semantics.messages import output_messages
 from agenttop.semantics.reading import Reading
 from agenttop.semantics.transcript.history import History
-from agenttop.semantics.transcript.recorded import answer_in, messages_of
+from agenttop.semantics.transcript.recorded import answer_in, messages_of, prompt_of
 
 
 class Exchange(NamedTuple):
@@ -30,7 +30,7 @@ def outer_calls(reading: Reading, span: int) -> list[ModelCall]:
 def exchange_of(reading: Reading, span: int, calls: list[ModelCall]) -> Exchange:
     """From the span's `outer_calls`, or where they record no messages, from the span itself."""
     first, last = (calls[0].spans, calls[-1].spans) if calls else ((), ())
-    prompt = messages_of(reading, (*first, span), input_messages)
+    prompt = prompt_of(reading, (*first, span))
     question = "\n".join(History().read(prompt, opens_run=False).user).strip()
     answers = (answer_in(messages_of(reading, spans, output_messages)) for spans in (last, (span,)))
     failed = bool(calls) and calls[-1].error is not None

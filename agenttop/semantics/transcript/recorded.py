@@ -1,5 +1,6 @@
 """The messages of a call, which may be on any of the spans that record it."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import takewhile
 
@@ -12,6 +13,7 @@ from agenttop.semantics.reading import Reading
 
 # An agent without native tool calls is handed each result in the user's role, often behind this word.
 _OBSERVATION = "Observation:"
+_CONTEXT_TAG = re.compile(r"\s*<([\w-]{0,30}(?:context|reminder|instructions))>")
 
 
 def texts_of(reading: Reading) -> Iterator[str]:
@@ -30,13 +32,19 @@ def messages_of(reading: Reading, spans: Sequence[int], read: Callable[[Span], l
     return [message for message in messages if message.kind != "text" or not REDACTED.fullmatch(message.text[:60])]
 
 
-def with_observations(prompt: list[Message]) -> list[Message]:
-    return [
-        Message("tool", message.text.removeprefix(_OBSERVATION).strip())
-        if message.role != "assistant" and message.text.startswith(_OBSERVATION)
-        else message
-        for message in prompt
-    ]
+def prompt_of(reading: Reading, spans: Sequence[int]) -> list[Message]:
+    return [_in_true_role(message) for message in messages_of(reading, spans, input_messages)]
+
+
+def _in_true_role(message: Message) -> Message:
+    """Frameworks put words of their own in the user's role."""
+    if message.role != "assistant" and message.text.startswith(_OBSERVATION):
+        return Message("tool", message.text.removeprefix(_OBSERVATION).strip())
+    if message.role == "user" and (tag := _CONTEXT_TAG.match(message.text)):
+        closing = f"</{tag[1]}>"
+        if message.text.rstrip().endswith(closing) and message.text.count(closing) == 1:
+            return Message("system", message.text)
+    return message
 
 
 def joined(messages: Iterable[Message]) -> str | None:

@@ -5,6 +5,7 @@ from itertools import takewhile
 
 from msgspec import Struct
 
+from agenttop.semantics.calls.call_ids import normal_call_id
 from agenttop.semantics.calls.payloads import unwrap_arguments, unwrap_result
 from agenttop.semantics.calls.records import ToolCall
 from agenttop.semantics.messages import Message
@@ -28,7 +29,7 @@ class OpenCalls:
         self._waiting: list[_Open] = []
 
     def ask(self, entry: Entry, call_id: str | None) -> None:
-        self._calls.append(asked := _Open(entry, call_id))
+        self._calls.append(asked := _Open(entry, normal_call_id(call_id)))
         self._waiting.append(asked)
 
     def run(self, entry: Entry, call: ToolCall) -> Entry | None:
@@ -52,7 +53,7 @@ class OpenCalls:
         """Fills in the results that only this prompt has: by call id, or else by their order at its end."""
         calls, self._calls, self._waiting = self._calls, [], []
         if any(call.entry.text in _NO_RESULT for call in calls):
-            by_id = {message.call_id: message for message in prompt if message.kind == "tool_result"}
+            by_id = {normal_call_id(message.call_id): message for message in prompt if message.kind == "tool_result"}
             last = list(takewhile(lambda message: message.role == "tool", reversed(prompt)))[::-1]
             for position, call in enumerate(calls):
                 in_order = last[position] if len(last) == len(calls) else None

@@ -1,17 +1,18 @@
 """From the traces of a conversation to its entries."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 
 from agenttop.model.vocabulary import Kind
 from agenttop.semantics.attributes import structured
 from agenttop.semantics.calls.records import ModelCall, ToolCall
-from agenttop.semantics.messages import Message, input_messages, output_messages
+from agenttop.semantics.messages import Message, output_messages
 from agenttop.semantics.reading import Reading
 from agenttop.semantics.transcript.entries import Entry
 from agenttop.semantics.transcript.history import History
 from agenttop.semantics.transcript.nesting import steps_in_reading_order
-from agenttop.semantics.transcript.recorded import answer_in, joined, messages_of, with_observations
+from agenttop.semantics.transcript.recorded import answer_in, joined, messages_of, prompt_of
 from agenttop.semantics.transcript.tools import OpenCalls, executed, requested
 
 # Some frameworks have the model give its answer by calling one of these tools.
@@ -65,12 +66,11 @@ class _TurnReader:
         for entry in self._entries:
             _recognise_answer(entry)
         self._replaced.update(entry for entry, caller in callers.items() if _repeats(entry, caller))
-        self._add_from_agent_spans(dialogue)
-        return self._entries
+        return self._with_agent_spans(dialogue)
 
     def _add_model_call(self, call: ModelCall, dialogue: _Dialogue) -> None:
         reading, history = self._reading, dialogue.history
-        prompt = with_observations(messages_of(reading, call.spans, input_messages))
+        prompt = prompt_of(reading, call.spans)
         output = messages_of(reading, call.spans, output_messages)
         name, opens_run = reading.agents[call.agent].name, call.agent not in self._begun_runs
         self._begun_runs.add(call.agent)
@@ -116,28 +116,43 @@ class _TurnReader:
             entry.model_call = request.model_call if request.model_call == call.asked_by else None
         self._entries.append(entry)
 
-    def _add_from_agent_spans(self, dialogue: _Dialogue) -> None:
+    def _with_agent_spans(self, dialogue: _Dialogue) -> list[Entry]:
         """Where the model calls do not have the question or the answer, a span that groups them may."""
-        reading, own = self._reading, [entry for entry in self._entries if entry.depth == 0]
+        reading = self._reading
         inside_calls = reading.nearest_above(Kind.TOOL, Kind.LLM)
-        groups = [span for span in reading.of_kind(Kind.AGENT, Kind.WORKFLOW) if inside_calls[span] < 0]
-        groups = [span for span in groups if span == 0 or reading.labels[span].kind is Kind.AGENT]
-        if not any(entry.role == "user" for entry in own):
-            for span in groups:
-                if said := dialogue.history.read(messages_of(reading, [span], input_messages), False).user:
-                    start = next((at for at, entry in enumerate(self._entries) if entry.role != "system"), len(own))
-                    self._entries[start:start] = [Entry("user", span, text.strip()) for text in said]
-                    break
-        last = own[-1] if own else None
-        if not groups or (last is not None and last is not dialogue.unrecorded and reading.model_calls):
-            return
-        for span in groups:
-            if answer := answer_in(messages_of(reading, [span], output_messages)):
-                if last is None or last is not dialogue.unrecorded:
-                    self._entries.append(last := Entry("assistant", span))
-                last.text, dialogue.unrecorded = answer, None
+        agents = [span for span in reading.of_kind(Kind.AGENT) if inside_calls[span] < 0]
+        # Each run of the first agent is an exchange of its own.
+        runs = [span for span in agents if reading.agent_names.get(span) == reading.agent_names.get(agents[0])]
+        if len(runs) < 2 or any(entry.role == "user" and not entry.depth for entry in self._entries):
+            root = [0] if reading.labels[0].kind is Kind.WORKFLOW else []
+            return self._completed(self._entries, root + agents, dialogue)
+        parts: list[list[Entry]] = [[] for _ in runs]
+        for entry in self._entries:
+            parts[max(bisect_right(runs, entry.span) - 1, 0)].append(entry)
+        completed = []
+        for run, part in zip(runs, parts, strict=True):
+            dialogue.history.begin_turn()
+            completed += self._completed(part, [run], dialogue)
+        return completed
+
+    def _completed(self, entries: list[Entry], groups: list[int], dialogue: _Dialogue) -> list[Entry]:
+        reading, own = self._reading, [entry for entry in entries if not entry.depth]
+        for span in () if any(entry.role == "user" for entry in own) else groups:
+            if said := dialogue.history.read(prompt_of(reading, [span]), opens_run=False).user:
+                start = next((at for at, entry in enumerate(entries) if entry.role != "system"), len(entries))
+                entries[start:start] = [Entry("user", span, text.strip()) for text in said]
+                break
+        blank = own[-1] if own and own[-1].is_blank else None
+        for span in groups if blank or not reading.model_calls else ():
+            answer = answer_in(messages_of(reading, [span], output_messages))
+            # A span around nothing but tool calls returns their results.
+            if answer and (blank or not own or structured(answer) is answer):
+                if blank is None:
+                    entries.append(blank := Entry("assistant", span))
+                blank.text, dialogue.unrecorded = answer, None
                 dialogue.history.remember("assistant", answer)
                 break
+        return entries
 
 
 def _repeats(entry: Entry, caller: Entry) -> bool:

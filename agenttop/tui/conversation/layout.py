@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import accumulate, islice
+from itertools import accumulate
 from typing import NamedTuple
 
 from textual.cache import LRUCache
@@ -11,10 +11,10 @@ from agenttop.analysis.conversation import Conversation, Turn
 from agenttop.model.text import one_line
 from agenttop.model.units import count, plural
 from agenttop.render.conversation import wording
+from agenttop.render.conversation.wording import Passage
 from agenttop.render.core.document import Tone
-from agenttop.render.core.terminal import wrap
 from agenttop.semantics.transcript.entries import Entry, Role
-from agenttop.tui.explorer.detail.values import readable
+from agenttop.tui.explorer.detail.values import first_lines, readable
 from agenttop.tui.widgets.cells import Cell, Line, fit, fit_line, joined, rule
 from agenttop.tui.widgets.palette import Ink
 
@@ -114,7 +114,9 @@ class ConversationLayout:
 
     def _height(self, at: int) -> int:
         turn, entry = self.sections[at]
-        return 1 if entry is None else sum(1 for _ in self._texts(at, turn, entry))
+        if entry is None:
+            return 1
+        return sum(len(self._texts(part, entry, at in self._unfolded)) for part in wording.passages(turn, entry))
 
     def _heading(self, turn: Turn) -> Line:
         folded, (time, cost) = turn in self._folded, wording.turn_figures(turn)
@@ -128,34 +130,29 @@ class ConversationLayout:
             title = rule(joined([*parts, Cell(rest[1], "quiet"), trouble]), self._text_end)
         return [*title, Cell(fit(time, _TIME_WIDTH, True), "strong"), Cell(fit(cost, _COST_WIDTH, True), "money")]
 
-    def _message(self, at: int, turn: Turn, entry: Entry) -> Iterator[Line]:
-        indent, (time, cost) = Cell("│ " * min(entry.depth, _DEEPEST_INDENT), "faint"), wording.figures(turn, entry)
-        ink = _SPEAKER_INKS[entry.role] if entry.error is None else "alarm"
-        speaker = Cell(fit(wording.speaker(entry), _SPEAKER_WIDTH), ink)
-        figures = [Cell(fit(time, _TIME_WIDTH, True), "quiet"), Cell(fit(cost, _COST_WIDTH, True), "money")]
-        for text in self._texts(at, turn, entry):
-            yield [*fit_line([indent, speaker, *text], self._text_end), *figures]
-            speaker, figures = Cell(" " * _SPEAKER_WIDTH), []
-
     @property
     def _text_end(self) -> int:
         return self._width - _TIME_WIDTH - _COST_WIDTH
 
-    def _texts(self, at: int, turn: Turn, entry: Entry) -> Iterator[Line]:
+    def _message(self, at: int, turn: Turn, entry: Entry) -> Iterator[Line]:
+        indent = Cell("│ " * min(entry.depth, _DEEPEST_INDENT), "faint")
+        for part in wording.passages(turn, entry):
+            ink = _SPEAKER_INKS[entry.role] if entry.error is None else "alarm"
+            speaker = Cell(fit(part.speaker, _SPEAKER_WIDTH), "quiet" if part.speaker == wording.THINKING else ink)
+            time, cost = fit(part.time, _TIME_WIDTH, True), fit(part.cost, _COST_WIDTH, True)
+            figures = [Cell(time, "quiet"), Cell(cost, "money")]
+            for text in self._texts(part, entry, at in self._unfolded):
+                yield [*fit_line([indent, speaker, *text], self._text_end), *figures]
+                speaker, figures = Cell(" " * _SPEAKER_WIDTH), []
+
+    def _texts(self, part: Passage, entry: Entry, is_open: bool) -> list[Line]:
         room = max(self._text_end - _SPEAKER_WIDTH - 2 * min(entry.depth, _DEEPEST_INDENT), _NARROWEST_TEXT)
-        is_open = at in self._unfolded
-        for lead, text, tone, literal in wording.passages(turn, entry):
-            brief = _BRIEF_THINKING_LINES if text is entry.thinking else _BRIEF_LINES[entry.role]
-            most, ink = _MOST_LINES if is_open else brief, _INKS[tone]
-            whole = lead + (readable(text, room - len(lead)) if is_open and literal else text)
-            start = whole[: (most + 2) * (room + 1)]
-            lines = list(islice(wrap(start, room), most + 2))
-            # One more line is no reason to fold.
-            is_cut = len(lines) > most + 1 or len(start) < len(whole)
-            for position, line in enumerate(lines[:most] if is_cut else lines):
-                named = len(lead) if position == 0 and tone == "plain" else 0
-                cells = [Cell(line[:named], "strong"), Cell(line[named:], ink)]
-                if is_cut and position == min(most, len(lines)) - 1:
-                    more = f" ▸ {count(len(text))} chars"
-                    cells = [*fit_line([*cells, Cell(" …", ink)], room - len(more)), Cell(more, "accent")]
-                yield cells
+        brief = _BRIEF_THINKING_LINES if part.speaker == wording.THINKING else _BRIEF_LINES[entry.role]
+        text = readable(part.text, room - len(part.lead)) if is_open and part.literal else part.text
+        texts, is_cut = first_lines(part.lead + text, room, _MOST_LINES if is_open else brief)
+        ink, named = _INKS[part.tone], len(part.lead) if part.tone == "plain" else 0
+        lines = [[Cell(texts[0][:named], "strong"), Cell(texts[0][named:], ink)], *([Cell(t, ink)] for t in texts[1:])]
+        if is_cut:
+            more = Cell(f" ▸ {count(len(part.text))} chars", "accent")
+            lines[-1] = [*fit_line([*lines[-1], Cell(" …", ink)], room - len(more.text)), more]
+        return lines

@@ -14,14 +14,14 @@ def load_conversation(
     find: Callable[[Progress], SessionTraces],
     explore: Explore,
     *,
-    span: int | None = None,
+    span_id: str | None = None,
     redacted: bool = False,
 ) -> LoadingScreen:
-    """`find` runs in a thread. The screen opens on the turn that it names, at the message of `span`."""
+    """`find` runs in a thread. The screen opens on the turn that it names, at the message of `span_id`."""
 
     def work(progress: Progress) -> tuple[Conversation, str | None]:
         traces, notices, trace_id = find(progress)
         progress.stage("Reading the messages")
         return read_conversation(traces, context.settings, context.speeds, redacted, notices), trace_id
 
-    return LoadingScreen("Finding the turns", work, lambda read: ConversationScreen(read[0], explore, read[1], span))
+    return LoadingScreen("Finding the turns", work, lambda read: ConversationScreen(read[0], explore, read[1], span_id))

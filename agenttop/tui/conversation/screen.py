@@ -31,7 +31,7 @@ Explore: TypeAlias = Callable[[Analysis, int | None], Screen[None]]
 
 
 class ConversationScreen(BaseScreen):
-    """Opens on the turn of `trace_id`, at the message of `span`."""
+    """Opens on the turn of `trace_id`, at the message of `span_id`."""
 
     AUTO_FOCUS = "MessageList"
     BINDINGS = [
@@ -57,12 +57,12 @@ class ConversationScreen(BaseScreen):
         conversation: Conversation,
         explore: Explore,
         trace_id: str | None = None,
-        span: int | None = None,
+        span_id: str | None = None,
     ) -> None:
         super().__init__()
         self.conversation, self._explore = conversation, explore
         self._lines = ConversationLayout(conversation)
-        self._messages = MessageList(self._lines, self._section_of(trace_id, span))
+        self._messages = MessageList(self._lines, self._section_of(trace_id, span_id))
         self._status = Lines(self._status_line)
         self._prompt = Prompt(placeholder="Find text in messages, arguments and results")
         self._matches: list[int] = []
@@ -86,8 +86,8 @@ class ConversationScreen(BaseScreen):
             [Cell("$ ", "money"), Cell("Cost of the model call that wrote it")],
         ]
 
-    def show(self, trace_id: str, span: int | None) -> None:
-        self._messages.go_to(self._section_of(trace_id, span))
+    def show(self, trace_id: str, span_id: str | None) -> None:
+        self._messages.go_to(self._section_of(trace_id, span_id))
 
     def on_line_list_moved(self) -> None:
         self._status.redraw()
@@ -173,7 +173,7 @@ class ConversationScreen(BaseScreen):
     def action_copy_message(self) -> None:
         turn, entry = self._messages.selected
         if entry is None:
-            texts = (f"{wording.speaker(each)}: {_text_of(Section(turn, each))}" for each in turn.entries)
+            texts = (f"{each.role}: {_text_of(Section(turn, each))}" for each in turn.entries)
             self.base_app.copy("\n".join(texts), f"turn {turn.number}")
         else:
             self.base_app.copy(_text_of(self._messages.selected), "the message")
@@ -196,11 +196,11 @@ class ConversationScreen(BaseScreen):
             if (entry.error is not None if entry else turn.failed and all(each.error is None for each in turn.entries))
         ]
 
-    def _section_of(self, trace_id: str | None, span: int | None) -> int:
-        turn = next((turn for turn in self.conversation.turns if turn.analysis.trace.trace_id == trace_id), None)
+    def _section_of(self, trace_id: str | None, span_id: str | None) -> int:
+        turn = next((turn for turn in self.conversation.turns if trace_id in turn.trace_ids), None)
         if turn is None:
             return 0
-        heading, entry = self._lines.headings[turn.number - 1], None if span is None else turn.entry_of(span)
+        heading, entry = self._lines.headings[turn.number - 1], turn.entry_of(span_id) if span_id else None
         return heading if entry is None else heading + 1 + turn.entries.index(entry)
 
     def _set_search(self, sought: re.Pattern[str] | None, matches: list[int]) -> None:

@@ -227,13 +227,13 @@ class ExplorerScreen(ExplorerPanes):
         self.app.push_screen(self._steps)
 
     def action_conversation(self) -> None:
-        trace, span = self.analysis.trace, span_of(self.analysis, self.navigator.node)
+        trace, span_id = self.analysis.trace, self.analysis.span_id(span_of(self.analysis, self.navigator.node))
         if conversation := self._conversation:
             self.app.pop_screen()
-            conversation.show(trace.trace_id, span)
+            conversation.show(trace.trace_id, span_id)
         else:
             find = partial(session_around, self.context.repository, trace, None)
-            self.app.push_screen(load_conversation(self.context, find, partial(explore, self.context), span=span))
+            self.app.push_screen(load_conversation(self.context, find, partial(explore, self.context), span_id=span_id))
 
     def action_warnings(self) -> None:
         self.app.push_screen(DocumentScreen(caveat_blocks(self.analysis)))

@@ -53,11 +53,17 @@ def readable(value: Any, width: int) -> str:
         return text
 
 
+def first_lines(text: str, width: int, most: int) -> tuple[list[str], bool]:
+    """The text wrapped, and whether it was cut to `most` lines. One line more is no reason to cut it."""
+    start = text[: (most + 2) * (width + 2)]
+    lines = list(islice(wrap(start, width), most + 2))
+    is_cut = len(lines) > most + 1 or len(start) < len(text)
+    return lines[:most] if is_cut else lines, is_cut
+
+
 def text_lines(text: str, width: int, most: int, hint: str, indent: int = 0) -> Iterator[Line]:
-    room, margin = max(width - indent, 2), Cell(" " * indent)
-    start = text[: (most + 2) * (room + 2)]
-    lines = list(islice(wrap(start, room), most + 2))
-    whole = len(lines) <= most + 1 and len(start) == len(text)
-    yield from ([margin, Cell(line)] for line in (lines if whole else lines[:most]))
-    if not whole:
+    margin = Cell(" " * indent)
+    lines, is_cut = first_lines(text, max(width - indent, 2), most)
+    yield from ([margin, Cell(line)] for line in lines)
+    if is_cut:
         yield [margin, Cell(f"… {count(len(text))} characters; {hint}", "accent")]
