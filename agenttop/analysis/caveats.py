@@ -29,7 +29,7 @@ def list_assumptions(calls: list[ModelCall], costs: Costs, trajectory: Trajector
     assumptions += cost_assumptions(costs)
     if trajectory.looping is None:
         assumptions.append(
-            "Looping is unknown: tool arguments or results are missing or cut short. Turn on content capture "
-            "(OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT); `agenttop doctor` says how."
+            "Looping is unknown: tool arguments or results are missing or cut short. "
+            "`agenttop doctor` says what to turn on."
         )
     return assumptions

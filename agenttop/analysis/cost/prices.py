@@ -19,23 +19,20 @@ _CLOSED_MODEL = re.compile(
     r"|deepseek-(chat|reasoner)|-latest$"
 )
 # Companies that serve others' open models. A name such as `mistralai` or `openai` may only say who made the model.
-_HOSTING_COMPANY = re.compile(r"groq|together|fireworks|openrouter|bedrock|vertex|azure|cerebras|novita|baseten")
+_HOSTING_COMPANY = re.compile(r"groq|together|fireworks|openrouter|aws|bedrock|vertex|azure|cerebras|novita|baseten")
 # Clients of these APIs are used with any compatible server, and report the API's owner as the provider.
 _COMMON_APIS = ("openai", "anthropic")
-# The library's name for providers that instrumentations spell in another way. The first match counts.
+# The library's name for providers, by the first word of the name that instrumentations give them.
 _PROVIDER_IDS = {
-    "azure": "azure",
-    "az.ai": "azure",
-    "vertex": "google",
-    "bedrock": "aws",
+    "azure|az": "azure",
+    "aws|bedrock|amazon-bedrock": "aws",
     "openrouter": "openrouter",
-    "together": "together",
+    "together|togetherai": "together",
     "fireworks": "fireworks",
     "groq": "groq",
     "deepseek": "deepseek",
     "perplexity": "perplexity",
-    "x_ai": "x-ai",
-    "xai": "x-ai",
+    "x_ai|xai": "x-ai",
 }
 _BEDROCK_MAKERS = {
     "nova|titan": "amazon",
@@ -85,16 +82,25 @@ def _lookups(model: str, provider: str, host: str | None) -> Iterator[Lookup]:
     if host and not private:
         names = dict.fromkeys((model, routed, last, *(_with_maker(last) if "bedrock" in host else ())))
         yield from (Lookup(name, host=host) for name in names)
-    for name, seller in ((model, provider), (routed, route), (last, provider)):
-        only_a_maker = private or seller.startswith(_COMMON_APIS) or seller == route
-        if seller and (closed or not host or not only_a_maker or _HOSTING_COMPANY.search(seller)):
-            seller_id = next((known for spelling, known in _PROVIDER_IDS.items() if spelling in seller), seller)
+    for name, seller in ((model, provider), (routed, route)):
+        may_only_be_maker = private or seller.startswith(_COMMON_APIS) or seller == route
+        if seller and (closed or not host or not may_only_be_maker or _HOSTING_COMPANY.search(seller)):
+            seller_id = _provider_id(seller)
             yield Lookup(name, seller_id)
-            yield from (Lookup(full, seller_id) for full in _with_maker(last) if seller_id == "aws")
+            # The name may be a path, such as an ARN, that ends in the model.
+            if closed or _HOSTING_COMPANY.search(seller):
+                names = dict.fromkeys((last, *(_with_maker(last) if seller_id == "aws" else ())))
+                yield from (Lookup(each, seller_id) for each in names if each != name)
     yield from (Lookup(last, seller_id) for pattern, seller_id in _PROVIDER_BY_NAME if pattern.match(last))
     # What an open model costs depends on who serves it.
     if closed or not (host or route or _HOSTING_COMPANY.search(provider)):
         yield from (Lookup(name) for name in dict.fromkeys((last, _with_dashes(last))))
+
+
+def _provider_id(recorded: str) -> str:
+    return next(
+        (known for start, known in _PROVIDER_IDS.items() if re.match(rf"({start})([._]|$)", recorded)), recorded
+    )
 
 
 def _with_maker(name: str) -> list[str]:

@@ -101,21 +101,16 @@ def _merged(accounts: list[Counts]) -> Counts:
     merged |= {flag: first.get(flag, False) for flag in ("cache_apart", "reasoning_apart")}
     for other in counted[1:]:
         tokens_in, tokens_out = _whole_counts(other)
-        if (cache := _cache(other)) and (more := (tokens_in or 0) - merged.get("input", 0)) in (0, cache):
-            merged["cache_apart"] = bool(more)
-        if (thought := other.get("reasoning")) and (more := (tokens_out or 0) - merged.get("output", 0)) in (
-            0,
-            thought,
-        ):
-            merged["reasoning_apart"] = bool(more)
+        more_in, more_out = (tokens_in or 0) - merged.get("input", 0), (tokens_out or 0) - merged.get("output", 0)
+        if (cache := _cache(other)) and more_in in (0, cache):
+            merged["cache_apart"] = more_in > 0
+        if (reasoning := other.get("reasoning")) and more_out in (0, reasoning):
+            merged["reasoning_apart"] = more_out > 0
     return merged
 
 
 def _cache(counts: Counts) -> int:
-    """The tokens read from the cache and written to it. LangChain may give the writes only by their lifetime."""
-    if by_lifetime := counts.get("cache_write_5m", 0) + counts.get("cache_write_1h", 0):
-        counts["cache_write"] = counts.get("cache_write") or by_lifetime
-    return counts.get("cached", 0) + counts.get("cache_write", 0)  # type: ignore[no-any-return]
+    return int(counts.get("cached", 0) + counts.get("cache_write", 0))
 
 
 def _whole_counts(counts: Counts) -> tuple[int | None, int | None]:

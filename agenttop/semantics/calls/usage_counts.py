@@ -52,6 +52,10 @@ def find_counts(attributes: Attributes, keys: Keys) -> list[Counts]:
     for key in keys.output_messages[:1] + keys.output_parts:
         if hosted := hosted_tools_in_messages(attributes[key]):
             accounts.append(hosted)
+    for counts in accounts:
+        # LangChain may give the writes to the cache only by their lifetime.
+        if by_lifetime := counts.get("cache_write_5m", 0) + counts.get("cache_write_1h", 0):
+            _note(counts, "cache_write", by_lifetime)
     return accounts
 
 

@@ -172,6 +172,7 @@ INPUT_KEYS_WITHOUT_CACHE = frozenset({"input_tokens"})
 # These are searched for in "scope provider model". The emitters pass the provider's count on as it is.
 EMITTERS_WITHOUT_CACHE = re.compile(
     r"^opentelemetry\.instrumentation\.(genai\.)?(bedrock|botocore)|^@traceloop/instrumentation-bedrock"
+    r"|^\S*aws-sdk"
     r"|openlit.*(claude|bedrock)"
 )
 # The scopes of emitters that record every cache read, and leave the count out when it is 0.

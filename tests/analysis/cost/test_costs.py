@@ -48,6 +48,9 @@ def test_rates_read_once_give_what_genai_prices_gives_for_each_call():
         ("models/gemini-2.5-flash", None, 0.00055),
         ("bedrock/global.anthropic.claude-sonnet-4-5-20250929-v1:0", "langchain", 0.0045),
         ("Qwen/Qwen3-8B", None, None),
+        ("deepseek-ai/DeepSeek-R1", None, None),
+        ("fireworks_ai/no-such-listing/gpt-oss-20b", "litellm", None),
+        ("llama-3.3-70b-versatile", "groq.chat", 0.00059 + 0.000079),
         ("mistral-small", "ollama", None),
     ],
 )
