@@ -152,3 +152,16 @@ def test_settled_usage_is_read_back_the_same_whatever_the_emitter():
 @pytest.mark.parametrize(("scope", "cached"), [("pydantic-ai", 0), ("opentelemetry.instrumentation.openai_v2", None)])
 def test_a_missing_cache_count_is_zero_only_from_an_emitter_that_omits_zeros(scope, cached):
     assert counts({}, (2000, 100), scope)[2] == cached
+
+
+@pytest.mark.parametrize(
+    "details",
+    [
+        {"input_text": 2000, "input_cache_read": 600, "output_reasoning": 50},
+        {"input_modality_1": 1400, "cached_content_token_count": 600, "thoughts_token_count": 50},
+    ],
+)
+def test_langfuse_counts_by_modality(details):
+    usage = {"input": 0, "output": 100, "total": 2150} | details
+
+    assert counts({"langfuse.observation.usage_details": usage}, model="gemini-2.5-pro") == (2000, 150, 600, None, 50)

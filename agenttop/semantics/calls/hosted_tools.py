@@ -15,12 +15,16 @@ _GROUNDING_PATHS = (
 )
 # OpenAI charges for a search, and not for reading the pages that it found.
 _FREE_ACTIONS = ("open_page", "find", "find_in_page")
+_UNCOUNTED_STEPS = ("compaction", "advisor_message")
 
 
 def hosted_tools_in_response(response: dict[str, Any]) -> dict[str, int]:
     """From the output items of OpenAI's Responses API, or the searches that grounded an answer of Gemini's."""
     if items := _objects(response.get("output")):
         return _count(item.get("type") for item in items if dig(item, "action.type") not in _FREE_ACTIONS)
+    # Anthropic bills a compaction or an advisor's turn, and leaves it out of the call's counts.
+    if steps := sum(step.get("type") in _UNCOUNTED_STEPS for step in _objects(dig(response, "usage.iterations"))):
+        return {"other_hosted_tools": steps}
     for path in _GROUNDING_PATHS:
         if type(queries := dig(response, path)) is list:
             return {"web_searches": len({query for query in queries if query and type(query) is str})}

@@ -143,6 +143,9 @@ def _langfuse_sums(usage: dict[str, Any], counts: Counts) -> Counts:
             plain = max(buckets.pop(name, 0) for name in (side, f"{side}_priority", f"{side}_flex"))
             repeats = [name for name in buckets if "ephemeral" in name and counts.get("cache_write")]
             sums[side] = int(plain + sum(amount for name, amount in buckets.items() if name not in repeats))
+    # Some integrations' input counts overlap all the same, and then add up to more than the total.
+    if "input" in sums and counts.get("total", 0) > sums.get("output", 0):
+        sums["input"] = min(sums["input"], counts["total"] - sums.get("output", 0))
     return sums
 
 

@@ -43,14 +43,15 @@ IN_USAGE = {
     "input_audio": """
         input_audio input_audio_tokens audio_input_tokens audio_prompt_tokens input_tokens_details.audio_tokens
         input_token_details.audio input_token_details.audio_tokens prompt_tokens_details.audio
-        prompt_tokens_details.audio_tokens prompt_details.audio""",
+        prompt_tokens_details.audio_tokens prompt_details.audio input_modality_audio input_modality_4""",
     "cached_audio": """
         audio.cache_read.input_tokens cache_audio_read_tokens audio_cache_tokens input_cached_audio_tokens
         input_token_details.cached_tokens_details.audio_tokens cache_tokens_details.audio""",
     "output_audio": """
         output_audio output_audio_tokens audio_output_tokens audio_candidates_tokens output_tokens_details.audio_tokens
         output_token_details.audio output_token_details.audio_tokens completion_tokens_details.audio_tokens
-        completion_details.audio candidates_tokens_details.audio response_tokens_details.audio""",
+        completion_details.audio candidates_tokens_details.audio response_tokens_details.audio output_modality_audio
+        output_modality_4""",
     "input_image": """
         input_image input_image_tokens image_input_tokens image_prompt_tokens input_tokens_details.image_tokens
         input_token_details.image_tokens prompt_tokens_details.image prompt_tokens_details.image_tokens
@@ -60,7 +61,8 @@ IN_USAGE = {
         cache_tokens_details.image""",
     "output_image": """
         output_image output_image_tokens image_output_tokens image_candidates_tokens output_tokens_details.image_tokens
-        completion_tokens_details.image_tokens completion_details.image candidates_tokens_details.image""",
+        completion_tokens_details.image_tokens completion_details.image candidates_tokens_details.image
+        output_modality_image output_modality_2""",
     "output_video": "video_output_tokens output_video_tokens video_candidates_tokens candidates_tokens_details.video",
     "web_searches": """
         web_searches web_search_requests server_tool_use.web_search_requests num_search_queries

@@ -100,6 +100,7 @@ def test_tiers_caches_modalities_and_fees(model, attributes, usd):
         ),
         ("claude-sonnet-4-6", answer(inference_geo="us"), SONNET, "region"),
         ("claude-sonnet-4-6", {"gen_ai.usage.total_tokens": 21_000}, SONNET + 0.003, "cache_use"),
+        ("claude-sonnet-4-6", answer(iterations=[{"type": "compaction"}, {"type": "message"}]), SONNET, "hosted_tools"),
         ("gpt-realtime", {}, 0.04 + 0.016, "audio"),
         ("gpt-4o-audio-preview", {"gen_ai.usage.audio.input_tokens": 9000}, 0.035, "audio"),
         (
