@@ -8,6 +8,7 @@ from bisect import bisect_left, insort
 from collections import deque
 from collections.abc import Iterable, Sequence
 from itertools import count
+from math import inf
 from operator import attrgetter
 from typing import TypeAlias
 
@@ -61,15 +62,15 @@ def join_logs(spans: Sequence[Span], logs: Sequence[LogRecord]) -> tuple[Sequenc
     """The spans with their records, and the records that found none."""
     if not logs:
         return spans, []
-    joiner = LogJoiner(bounded=False)
+    joiner = LogJoiner(waiting_bytes=inf)
     return joiner.join(spans, logs).spans, joiner.waiting
 
 
 class LogJoiner:
-    """When bounded, it forgets the oldest spans and the oldest records that are still waiting."""
+    """Past its limits, it forgets the oldest spans and the oldest records that are still waiting."""
 
-    def __init__(self, *, bounded: bool = True) -> None:
-        self._bounded = bounded
+    def __init__(self, *, waiting_bytes: float = _WAITING_BYTES) -> None:
+        self._most_waiting_bytes = waiting_bytes
         # Spans are indexed only once a record has come, so a fleet with no logs pays nothing for them.
         self._before_logs: deque[Span] | None = deque(maxlen=_RECENT_SPANS)
         self._recent: deque[_Entry] = deque()
@@ -103,9 +104,21 @@ class LogJoiner:
         changed = [entry for entry, added in events.items() if _add_events(entry, added)]
         given = set(entries)
         self._recent.extend(entries)
-        if self._bounded:
-            self._forget_oldest()
+        self.keep_latest(_RECENT_SPANS)
+        while self._waiting_bytes > self._most_waiting_bytes:
+            self._stop_waiting(next(iter(self._waiting)))
         return Joined([entry.span for entry in entries], [entry.span for entry in changed if entry not in given])
+
+    def keep_latest(self, spans: int) -> None:
+        """Forgets all the spans but the latest so many."""
+        while self._before_logs and len(self._before_logs) > spans:
+            self._before_logs.popleft()
+        forgotten = {self._recent.popleft() for _ in range(len(self._recent) - spans)}
+        for key in {key for entry in forgotten for key in entry.keys}:
+            if kept := [entry for entry in self._entries[key] if entry not in forgotten]:
+                self._entries[key] = kept
+            else:
+                del self._entries[key]
 
     def _index(self, span: Span) -> _Entry:
         attributes = span.attributes
@@ -138,16 +151,6 @@ class LogJoiner:
             self._waiting_for[key].discard(number)
             if not self._waiting_for[key]:
                 del self._waiting_for[key]
-
-    def _forget_oldest(self) -> None:
-        while self._waiting_bytes > _WAITING_BYTES:
-            self._stop_waiting(next(iter(self._waiting)))
-        while len(self._recent) > _RECENT_SPANS:
-            entry = self._recent.popleft()
-            for key in entry.keys:
-                self._entries[key].remove(entry)
-                if not self._entries[key]:
-                    del self._entries[key]
 
 
 def can_join(log: LogRecord) -> bool:

@@ -11,7 +11,7 @@ from agenttop.config.limits import Limits
 from agenttop.formats.framing.compression import decompress
 from agenttop.formats.otlp.encoding import encode_otlp_json, encode_otlp_protobuf
 from agenttop.formats.otlp.json_reader import decode_otlp_json
-from agenttop.formats.otlp.protobuf_reader import decode_otlp_lazily, decode_otlp_protobuf
+from agenttop.formats.otlp.protobuf_reader import decode_otlp_protobuf
 from agenttop.model.errors import InputError, LimitError
 from agenttop.model.span import Event, Link, Origin, Span, SpanKind, Status
 from tests.formats.samples import TRUTH, facts, otlp, otlp_span, read
@@ -51,36 +51,6 @@ def test_encoding_loses_nothing(written):
     assert decode_otlp_protobuf(encode_otlp_protobuf(written), Limits()).spans == written
     # Another envelope takes the lenient path, which must agree with the fast one.
     assert read(b'{"result":' + as_json + b"}").spans == written
-
-
-@given(st.lists(spans, min_size=1, max_size=3))
-def test_a_shipment_holds_what_was_sent_and_puts_off_only_traces_with_a_root(written):
-    batch = decode_otlp_lazily(encode_otlp_protobuf(written), Limits())
-    ended = {span.trace_id for span in written if span.parent_id is None}
-
-    assert (len(batch), batch.latest_end_ns) == (len(written), max(span.end_ns for span in written))
-    assert set(batch.ended) == ended
-    assert batch.running == [span for span in written if span.trace_id not in ended]
-    assert batch.unpack_ended() == [span for span in written if span.trace_id in ended]
-    assert list(batch) == written
-
-
-@pytest.mark.parametrize("limit", [10, 50, 100])
-def test_no_span_is_shipped_that_would_later_be_too_deep_to_read(limit):
-    def field(tag, content):
-        size = bytes([len(content) & 0x7F | 0x80, len(content) >> 7])
-        return bytes([tag]) + size + content
-
-    value = field(0x0A, b"core")
-    for depth in range(1, limit + 2):
-        value = field(0x2A, field(0x0A, value))
-        span = field(0x0A, b"t" * 16) + field(0x12, b"s" * 8) + field(0x4A, field(0x0A, b"key") + field(0x12, value))
-        batch = decode_otlp_lazily(field(0x0A, field(0x12, field(0x12, span))), Limits(nesting=limit))
-        if batch is not None:
-            assert depth <= limit
-            assert str(batch[0].attributes["key"]) == "[" * depth + "'core'" + "]" * depth
-        else:
-            assert limit < 50 or depth > 40
 
 
 def test_ids_that_are_not_hex_keep_their_tree_in_protobuf():

@@ -22,7 +22,6 @@ CONTENT = re.compile(rb"zanzibar|marzipan|quokka")
 # What the spans of these recordings do not hold.
 NO_TOKENS = "llamaindex/|llamaindex-twice/"
 NO_CACHE = "pydantic-ai-v1|semantic-kernel|smolagents"
-NO_CONTENT = "adk-litellm"
 NO_TOOL_SPANS = "anthropic-|crewai-openllmetry"
 NO_SIGN_OF_FAILURE = "(anthropic|llamaindex)-openllmetry/(failing|refused)"
 NO_AGENT_NAMES = "haystack|llamaindex/|llamaindex-openllmetry|langgraph-openlit|langgraph-react"
@@ -124,7 +123,7 @@ def test_looping_equals_the_truth_even_before_the_outer_spans_arrive(name):
 
     for withheld in ((), ("root",), ("root", "agent")):
         report = reported(*(span for span in spans_of(name) if kinds[span.span_id] not in withheld))
-        assert report["trajectory"]["looping"] is (None if re.match(NO_CONTENT, name) else truth["looping"])
+        assert report["trajectory"]["looping"] is truth["looping"]
 
 
 @recordings("/subagent", without=[NO_AGENT_NAMES])
@@ -136,12 +135,12 @@ def test_a_sub_agent_has_its_own_calls(name):
 def test_redaction_removes_all_content_and_keeps_the_cost(name):
     redacted = [redact(span) for span in spans_of(name)]
 
-    assert CONTENT.search(encode_otlp_json(spans_of(name))) or re.match(NO_CONTENT, name)
+    assert CONTENT.search(encode_otlp_json(spans_of(name)))
     assert not CONTENT.search(encode_otlp_json(redacted))
     assert reported(*redacted)["cost_usd"] == recording(name)[0]["cost_usd"]
 
 
-@recordings("/busy", without=[NO_CONTENT, "semantic-kernel|haystack|llamaindex/"])
+@recordings("/busy", without=["adk-litellm|semantic-kernel|haystack|llamaindex/"])
 def test_the_question_and_the_tool_call_are_readable_messages(name):
     first = recording(name)[0]["llm_calls"][0]["span_id"]
     span = next(span for span in spans_of(name) if span.span_id == first)

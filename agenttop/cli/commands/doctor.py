@@ -20,11 +20,12 @@ def command(
     from agenttop.render.core.document import Paragraph
     from agenttop.render.core.json_text import SCHEMA, encode
     from agenttop.render.report.doctor import checks_blocks, checks_json
+    from agenttop.semantics.related import join_fragments
 
     output = formats.chosen()
     inputs = Inputs.of(targets, sources)
     source_lines = inputs.backend().check() if inputs.is_query else []
-    traces = [] if inputs.is_query else inputs.load()
+    traces = [] if inputs.is_query else join_fragments(inputs.load(), inputs.settings.rules)
     analyses = list(analyse_all(traces, inputs.settings))
     if output is not OutputFormat.JSON:
         with_calls = [analysis for analysis in analyses if analysis.has_calls] or analyses

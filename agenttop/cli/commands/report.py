@@ -24,7 +24,7 @@ def command(
 
     Every trace in a file is reported. Add an id, or the start of one, to pick a single trace.
     """
-    from agenttop.cli.analyses import load_analyses
+    from agenttop.cli.analyses import load_analyses, suggesting_join
     from agenttop.cli.inputs import Inputs
     from agenttop.cli.printing import print_reports
     from agenttop.model.memory import collector_paused
@@ -32,4 +32,5 @@ def command(
     output = formats.chosen()
     inputs = Inputs.of(targets, sources)
     with collector_paused():
-        print_reports(load_analyses(inputs, baseline, where, join=join), output)
+        analyses = load_analyses(inputs, baseline, where, join=join)
+        print_reports(analyses if join else suggesting_join(analyses), output)

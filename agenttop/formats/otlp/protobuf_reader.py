@@ -1,6 +1,5 @@
 """OTLP as protobuf. Importing this module imports the protobuf runtime, so others import it late."""
 
-from collections.abc import Container
 from functools import cache, lru_cache
 from typing import Any
 
@@ -16,15 +15,12 @@ from agenttop.formats.times import in_range
 from agenttop.formats.values import origin_of
 from agenttop.model.errors import InputError
 from agenttop.model.ids import SPAN_DIGITS, TRACE_DIGITS
-from agenttop.model.lazy_batch import LazyBatch
 from agenttop.model.logs import LogRecord, named_fields
 from agenttop.model.span import Event, Link, Origin, Span, SpanKind, Status
 
 _KINDS = {kind.value: kind for kind in SpanKind}
 _STATUSES = {status.value: status for status in Status}
 _NO_KIND, _NO_STATUS = SpanKind.UNSPECIFIED, Status.UNSET
-# Protobuf refuses messages nested over 100 deep, and each level of a value takes two.
-_DEEPEST_VALUE = 50
 
 
 def decode_otlp_protobuf(data: bytes, limits: Limits) -> Decoded:
@@ -33,33 +29,6 @@ def decode_otlp_protobuf(data: bytes, limits: Limits) -> Decoded:
     if not read(data, decoding):
         raise InputError("not a valid OTLP protobuf message")
     return decoding.result()
-
-
-def decode_otlp_lazily(data: bytes, limits: Limits) -> LazyBatch | None:
-    """One export request, if every span in it is sure to be readable later. Otherwise, decode it."""
-    if limits.nesting < _DEEPEST_VALUE or (message := _parse_as(trace_pb2.TracesData, data)) is None:
-        return None
-    spans = [span for batch in message.resource_spans for group in batch.scope_spans for span in group.spans[:]]
-    ended = {span.trace_id: None for span in spans if _parent_id(span.parent_span_id) is None}
-    traces = {span.trace_id if span.span_id else b"" for span in spans}
-    if b"" in traces:
-        return None
-    return LazyBatch(
-        _spans_of(traces - ended.keys(), message, limits),
-        list(dict.fromkeys(map(_trace_id, ended))),
-        # Parsing again is quick, and the message takes three times the memory of its bytes.
-        lambda: _spans_of(ended, _parse(data), limits),
-        lambda: _spans_of(traces, _parse(data), limits),
-        len(spans),
-        len(data),
-        in_range(max([span.end_time_unix_nano for span in spans], default=0)),
-    )
-
-
-def _spans_of(traces: Container[bytes], message: Any, limits: Limits) -> list[Span]:
-    decoding = Decoding(limits)
-    _read_message(message, decoding, traces)
-    return decoding.spans
 
 
 def read(data: bytes, decoding: Decoding) -> bool:
@@ -71,7 +40,7 @@ def read(data: bytes, decoding: Decoding) -> bool:
     return True
 
 
-def _read_message(message: Any, decoding: Decoding, only_traces: Container[bytes] | None = None) -> None:
+def _read_message(message: Any, decoding: Decoding) -> None:
     levels = decoding.limits.nesting
     for batch in message.resource_spans:
         try:
@@ -82,8 +51,7 @@ def _read_message(message: Any, decoding: Decoding, only_traces: Container[bytes
         for group in batch.scope_spans:
             origin = origin_of(resource, _text(group.scope.name), _text(group.scope.version))
             for span in group.spans[:]:
-                if only_traces is None or span.trace_id in only_traces:
-                    decoding.add(_span, span, origin, levels)
+                decoding.add(_span, span, origin, levels)
 
 
 def holds_spans(data: bytes) -> bool:
@@ -103,10 +71,6 @@ def decode_otlp_logs(data: bytes, limits: Limits) -> Decoded:
     if not _read_logs(data, decoding):
         raise InputError("not a valid OTLP protobuf message of logs")
     return decoding.result()
-
-
-def is_other_signal(data: bytes) -> bool:
-    return read_other_signal(data, Decoding(Limits()))
 
 
 def read_other_signal(data: bytes, decoding: Decoding) -> bool:

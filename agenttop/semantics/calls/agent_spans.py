@@ -53,6 +53,8 @@ def _name_of(reading: Reading, index: int) -> str:
     span, keys = reading.trace.spans[index], reading.keys[index]
     if name := agent_named_by(span.attributes, keys):
         return name
+    if span.origin.service and phrases.TURN_NAME.fullmatch(span.name):
+        return span.origin.service
     name = first_text(span.attributes, keys.agent_span_name) or _name_in_steps(reading, index) or filled_name(span)
     return phrases.AGENT_NAME_AFFIX.sub("", name).strip("[] ")
 

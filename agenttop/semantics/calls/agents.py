@@ -5,8 +5,7 @@ from typing import TypeAlias
 from agenttop.model.vocabulary import Kind
 from agenttop.semantics.calls.records import Agent, ModelCall, ToolCall
 from agenttop.semantics.calls.requests import requests_of
-from agenttop.semantics.identity import UNNAMED as UNNAMED
-from agenttop.semantics.identity import agent_named_by
+from agenttop.semantics.identity import UNNAMED, agent_named_by
 from agenttop.semantics.reading import ROUNDING_NS, Reading
 
 Step: TypeAlias = ModelCall | ToolCall

@@ -35,7 +35,7 @@ def read_first_tokens(reading: Reading) -> None:
                 call.first_token_ns, call.split = instant, Split.MEASURED
                 break
         else:
-            if reading.keys[call.span].first_token and _streamed(reading, call) is not False:
+            if reading.keys[call.span].first_token and is_streamed(reading, call) is not False:
                 reading.note(Repair.FIRST_TOKEN, call.span)
 
 
@@ -80,7 +80,9 @@ def settle_first_tokens(reading: Reading) -> None:
     """Checks each claim against the call's repaired end and the spans below it, and finds the waits."""
     spans = reading.trace.spans
     for call in reading.model_calls:
-        if call.first_token_ns is not None and (call.first_token_ns > call.end_ns or _streamed(reading, call) is False):
+        if call.first_token_ns is not None and (
+            call.first_token_ns > call.end_ns or is_streamed(reading, call) is False
+        ):
             call.first_token_ns, call.split = None, Split.NONE
         if call.span in reading.children or reading.keys[call.span].queue_seconds or spans[call.span].events:
             parts = _parts(reading, call)
@@ -100,7 +102,7 @@ def _parts(reading: Reading, call: ModelCall) -> list[int]:
     return sorted(parts)
 
 
-def _streamed(reading: Reading, call: ModelCall) -> bool | None:
+def is_streamed(reading: Reading, call: ModelCall) -> bool | None:
     keys = reading.keys[call.span].streamed
     return str(first_value(reading.trace.spans[call.span].attributes, keys)).lower() == "true" if keys else None
 
@@ -133,7 +135,7 @@ def _read_requests(reading: Reading, call: ModelCall, requests: list[int]) -> No
 
 def _check_against_headers(reading: Reading, call: ModelCall, sent_ns: int, answered_ns: int) -> None:
     """The HTTP span of a streamed call ends when the headers arrive, which is about when the first token does."""
-    streamed, tail = _streamed(reading, call), call.end_ns - answered_ns
+    streamed, tail = is_streamed(reading, call), call.end_ns - answered_ns
     shortest_stream = _HANDOVER_NS // 10 if streamed else max(_HANDOVER_NS, call.duration_ns // 20)
     if streamed is False or tail < shortest_stream or answered_ns <= call.start_ns:
         return

@@ -7,7 +7,7 @@ from agenttop.model.vocabulary import Kind
 from agenttop.semantics.attributes import event_value, first_count, first_text
 from agenttop.semantics.calls.failures import classify_failure
 from agenttop.semantics.calls.records import ModelCall
-from agenttop.semantics.calls.usage import model_in_response, read_usage, reported_cost
+from agenttop.semantics.calls.usage import model_in_response, read_usage
 from agenttop.semantics.dialects import kinds, phrases
 from agenttop.semantics.dialects.keys import START_EVENT, START_EVENT_MODEL, Keys
 from agenttop.semantics.reading import ROUNDING_NS, Reading, Repair
@@ -27,7 +27,6 @@ def read_call(reading: Reading, index: int) -> ModelCall:
         first_text(attributes, keys.model) or _model_without_attribute(span, keys),
         first_text(attributes, keys.provider),
         read_usage(span, keys),
-        reported_cost(span, keys),
         first_text(attributes, keys.request_model),
     )
     if keys.response_id:

@@ -64,7 +64,6 @@ class ModelCall(Struct, gc=False):
     model: str | None
     provider: str | None
     usage: Usage
-    reported_usd: float | None = None
     # The name that was asked for, which may have a price when the name in the answer has none.
     request_model: str | None = None
     inner_spans: tuple[int, ...] = ()

@@ -109,11 +109,16 @@ def _answers(tool: ToolCall, request: Message) -> bool:
 def _requests_in_prompt(
     reading: Reading, following: ModelCall, tools: list[ToolCall]
 ) -> list[tuple[ToolCall, Message]]:
-    """Where answers are not recorded, the next prompt still repeats the requests."""
-    lacking = {tool.call_id: tool for tool in tools if tool.call_id and tool.arguments is None}
-    prompt = _prompt(reading, following) if lacking else []
-    requests = {message.call_id: message for message in prompt if message.kind == "tool_call"}
-    return [(tool, requests[call_id]) for call_id, tool in lacking.items() if call_id in requests]
+    """Where answers are not recorded, the next prompt still repeats the requests: the latest come last."""
+    if all(tool.arguments is not None and (tool.result is not None or tool.error) for tool in tools):
+        return []
+    requests = [message for message in _prompt(reading, following) if message.kind == "tool_call"]
+    if not any(tool.call_id for tool in tools):
+        latest = requests[-len(tools) :]
+        same = [tool.name for tool in tools] == [request.tool for request in latest]
+        return list(zip(tools, latest, strict=True)) if same else []
+    by_id = {request.call_id: request for request in requests}
+    return [(tool, by_id[tool.call_id]) for tool in tools if tool.call_id and tool.call_id in by_id]
 
 
 def _borrow_content(reading: Reading, following: ModelCall | None, lacking: list[tuple[ToolCall, Message]]) -> None:

@@ -3,6 +3,7 @@
 from agenttop.model.vocabulary import Kind
 from agenttop.semantics.calls.model_calls import read_call
 from agenttop.semantics.calls.records import ModelCall
+from agenttop.semantics.calls.usage import fill_usage
 from agenttop.semantics.dialects import kinds
 from agenttop.semantics.reading import Reading, Repair
 
@@ -44,7 +45,7 @@ def _cover_calls(reading: Reading, totals: dict[int, ModelCall]) -> None:
     for span, calls in below.items():
         total = totals[span]
         if len(calls) == 1:
-            calls[0].usage, calls[0].reported_usd = total.usage, calls[0].reported_usd or total.reported_usd
+            calls[0].usage = fill_usage(total.usage, calls[0].usage)
             continue
         for call in calls:
             call.covered = True

@@ -44,11 +44,6 @@ FIRST_TOKEN_EVENTS = frozenset(
 # SGLang records the stages of a call as child spans.
 FIRST_DECODE_SPANS = frozenset({"decode_forward", "decode_loop"})
 
-# Input counts that leave out the cache: Claude Code's key, and (scope, model) pairs.
-INPUT_KEYS_WITHOUT_CACHE = frozenset({"input_tokens"})
-EMITTERS_WITHOUT_CACHE = (("openlit", "claude"),)
-EMITTERS_WITHOUT_REASONING = (("openlit", "gemini"),)
-
 # An attribute with one of these values, in lower case, says that the span failed.
 FAILURE_FLAGS: dict[str, tuple[str, ...]] = {
     "error": ("true",),
@@ -135,34 +130,12 @@ class Keys(Struct, frozen=True):
         "ai.usage.completionTokens llm.usage.completion_tokens output_tokens ~aggregated_usage.output_tokens "
         "codex.turn.token_usage.output_tokens output_token_count"
     )
-    total_tokens: Names = _keys("~usage.total_tokens llm.token_count.total llm.usage.total_tokens ai.usage.totalTokens")
-    cached_tokens: Names = _keys(
-        "~usage.cache_read.input_tokens ~usage.cache_read_input_tokens llm.token_count.prompt_details.cache_read "
-        "ai.usage.inputTokenDetails.cacheReadTokens ai.usage.cachedInputTokens ~usage.details.cache_read_tokens "
-        "~usage.cached_tokens ~usage.input_tokens.cached cache_read_tokens ~aggregated_usage.cache_read.input_tokens "
-        "codex.turn.token_usage.cached_input_tokens"
-    )
-    cache_write_tokens: Names = _keys(
-        "~usage.cache_write.input_tokens ~usage.cache_creation.input_tokens ~usage.cache_creation_input_tokens "
-        "~usage.cache_write_input_tokens llm.token_count.prompt_details.cache_write "
-        "ai.usage.inputTokenDetails.cacheWriteTokens ~usage.details.cache_write_tokens cache_creation_tokens"
-    )
-    reasoning_tokens: Names = _keys(
-        "~usage.reasoning.output_tokens ~usage.reasoning_tokens llm.usage.reasoning_tokens "
-        "llm.token_count.completion_details.reasoning ai.usage.outputTokenDetails.reasoningTokens "
-        "ai.usage.reasoningTokens ~usage.details.reasoning_tokens codex.usage.reasoning_output_tokens "
-        "~aggregated_usage.reasoning.output_tokens"
-    )
     usage_object: Names = _keys(
         "langfuse.observation.usage_details mlflow.chat.tokenUsage langsmith.metadata.usage_metadata ~usage.raw "
         "metadata.usage_object usage"
     )
-    input_details: Names = _keys("~usage.input_token_details")
-    output_details: Names = _keys("~usage.output_token_details")
     # The provider's whole answer, which may hold counts that the attributes lack.
     raw_response: Names = _keys("output.value gcp.vertex.agent.llm_response response_data output")
-    cost: Names = _keys("llm.cost.total operation.cost ~usage.cost litellm.cost.total ~cost.total_cost")
-    cost_object: Names = _keys("langfuse.observation.cost_details mlflow.llm.cost")
 
     first_token: Names = tuple(FIRST_TOKEN_UNITS)
     first_token_instant: Names = _keys("langfuse.observation.completion_start_time mastra.completion_start_time")

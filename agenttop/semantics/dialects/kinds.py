@@ -16,6 +16,8 @@ class Trait(Enum):
     TOOL_BODY = auto()
     # A stage of the model call that runs at the same time, wherever it hangs.
     CALL_PART = auto()
+    # The time between two turns of a conversation, when traces are read as one.
+    BETWEEN_TURNS = auto()
 
 
 class Label(Struct, frozen=True, gc=False):
@@ -80,6 +82,8 @@ _CLAUDE_CODE = _table(
     (HOOK, "hook"),
 )
 
+BETWEEN_TURNS_NAME = "between turns"
+
 # The first key with a listed value decides. A library's own key precedes the standard one, which some fill in wrongly.
 BY_ATTRIBUTE: dict[str, dict[str, Label]] = {
     "logfire.span_type": _table((SYNTHETIC, "pending_span log")),
@@ -119,6 +123,7 @@ BY_NAME: tuple[tuple[re.Pattern[str], Label], ...] = tuple(
         (r"invocation( .*)?|running \d* ?tools?|Received Proxy Server Request", WORKFLOW),
         (r"workflow\..*|(executor|edge_group)\.process.*", WORKFLOW),
         (r"(prefill|decode)_waiting", WAIT),
+        (BETWEEN_TURNS_NAME, Label(Kind.WAIT, trait=Trait.BETWEEN_TURNS)),
         # A person is asked.
         (r"(?i)([\w-]+[. ])*(permission([._](ask|request|wait|prompt))?|blocked_on_user|elicitation/create)", WAIT),
         (r"(?i)([\w-]+[. ])*(a?wait(ing)?|request)[_ .](for[_ ])?(\w+[_ ])?(approval|permissions?|confirmation)", WAIT),

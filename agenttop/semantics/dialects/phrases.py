@@ -80,6 +80,8 @@ TRUNCATED = re.compile(r"[\[<(.…] ?truncated[^\n]{0,30}$", re.IGNORECASE)
 # Span names that carry a tool's or an agent's name, and what surrounds it.
 TOOL_NAME_AFFIX = re.compile(r"^(execute_tool|(MCP \w+ )?tools/call|running tool:?|Function:) +|\.tool$")
 AGENT_NAME_AFFIX = re.compile(r"^(invoke_agent\b|agent_run\b|Agent run:) *|\.(agent|a?run|workflow|_execute_core)$")
+# A coding agent's span for one turn, whose name is not that of the agent.
+TURN_NAME = re.compile(r"[\w-]+\.interaction|session_task\.turn")
 # A span named after the tool's class says nothing of which tool ran.
 TOOL_CLASS_NAME = re.compile(r"[A-Z]\w*Tool(\.\w+)?")
 PLACEHOLDER = re.compile(r"\{([\w.]+)(?:![rs])?\}")

@@ -62,7 +62,6 @@ def absorb(outer: ModelCall, inner: ModelCall) -> None:
     outer.response_id = inner.response_id or outer.response_id
     outer.provider = inner.provider or outer.provider
     outer.request_model = outer.request_model or inner.request_model
-    outer.reported_usd = inner.reported_usd or outer.reported_usd
     outer.inner_spans += inner.spans
     if outer.error is None and (inner.usage.known or not outer.usage.known):
         outer.error, outer.failure = inner.error, inner.failure
