@@ -1,6 +1,7 @@
 """What some of a run's spans add up to, in a form that outlives them."""
 
 from operator import add
+from typing import TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -8,6 +9,7 @@ from msgspec.structs import astuple
 from agenttop.analysis.health.models import ModelUse
 from agenttop.analysis.health.tools import ToolUse
 from agenttop.model.total import Total
+from agenttop.semantics.calls.call_ids import CallRecord
 from agenttop.semantics.calls.resources import ResourceUse
 
 
@@ -45,7 +47,17 @@ class Bill(Struct, frozen=True, gc=False):
     usd: float | None
     complete: bool
     tokens: int | None
-    response_id: str | None
+
+
+CallPart: TypeAlias = ToolUse | ModelUse | ResourceUse | Bill
+
+
+class SharedCall(Struct, frozen=True, gc=False):
+    """A call that another trace may record too, with the uses and the bill that stand for it here."""
+
+    record: CallRecord
+    has_tokens: bool
+    parts: tuple[CallPart, ...]
 
 
 class CallFacts(Struct, frozen=True, eq=False):
@@ -55,3 +67,4 @@ class CallFacts(Struct, frozen=True, eq=False):
     models: list[ModelUse] = []
     resources: list[ResourceUse] = []
     bills: list[Bill] = []
+    shared: list[SharedCall] = []

@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -24,6 +25,7 @@ class ShardPlan(Struct, frozen=True, kw_only=True):
     filters: Filters = Filters()
     # Rows get the attributes and the loop score, which only `top` shows.
     detailed: bool = False
+    store: Path | None = None
 
 
 class Arrival(Struct, frozen=True, gc=False):
@@ -43,6 +45,16 @@ class AddSpans(Struct, frozen=True):
 class AddLogs(Struct, frozen=True):
     arrival: Arrival
     logs: Sequence[LogRecord]
+
+
+class Fragment(Struct, frozen=True):
+    """A trace that is one step of its session's run. A shard reports it, and the shard of that run then gets it."""
+
+    session_run: str
+    trace_id: str
+    spans: Sequence[Span]
+    starts_turn: bool
+    arrival: Arrival
 
 
 class Tick(Struct, frozen=True):
@@ -68,12 +80,10 @@ class Resume(Struct, frozen=True):
 
 
 class Finish(Struct, frozen=True):
-    """The last message."""
-
-    read_backlog: bool
+    """The last message. What is still unread is dropped."""
 
 
-ShardMessage: TypeAlias = AddSpans | AddLogs | Tick | ReadFirst | SendSpans | Resume | Finish
+ShardMessage: TypeAlias = AddSpans | AddLogs | Fragment | Tick | ReadFirst | SendSpans | Resume | Finish
 
 
 class Trigger(Struct, frozen=True):
@@ -115,6 +125,17 @@ class RunRead(Struct, frozen=True, kw_only=True):
     triggers: Sequence[Trigger]
     warnings: Sequence[str]
     stuck: bool
+    # For a fragment, the run whose verdict it shares.
+    session_run: str | None
+
+
+class SessionRead(Struct, frozen=True):
+    """What the loop rule makes of a session's fragments. Its triggers name the latest of them."""
+
+    session_run: str
+    triggers: Sequence[Trigger]
+    stuck: bool
+    new_turn: bool
 
 
 class RunStalled(Struct, frozen=True):
@@ -153,10 +174,14 @@ class Fault(Struct, frozen=True):
 
 
 class CaughtUp(Struct, frozen=True, gc=False):
-    """The run has been read up to that batch. With no trace id, it is the log records that have been."""
+    """The run has been read up to that batch."""
 
-    trace_id: str | None
+    trace_id: str
     batch_number: int
+
+
+class Handled(Struct, frozen=True):
+    """Answers each `AddLogs` and each `Fragment`, which are read as soon as they come."""
 
 
 class SpansSent(Struct, frozen=True):
@@ -165,4 +190,16 @@ class SpansSent(Struct, frozen=True):
     evicted: int
 
 
-ShardEvent: TypeAlias = RunRead | RunStalled | StepsEvicted | RunEvicted | RunResumed | Fault | CaughtUp | SpansSent
+ShardEvent: TypeAlias = (
+    RunRead
+    | Fragment
+    | SessionRead
+    | RunStalled
+    | StepsEvicted
+    | RunEvicted
+    | RunResumed
+    | Fault
+    | CaughtUp
+    | Handled
+    | SpansSent
+)

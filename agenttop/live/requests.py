@@ -31,6 +31,15 @@ class HeldSpans(Struct, frozen=True):
     evicted: int
 
 
+class FinishedRun(Struct, frozen=True, gc=False):
+    """What the runaway rule remembers of a run. `usd` is None unless it is known in full."""
+
+    service: str | None
+    agent: str | None
+    steps: int
+    usd: float | None
+
+
 class GetSnapshot(LiveRequest[Snapshot], frozen=True):
     pass
 
@@ -59,6 +68,12 @@ class HaltRun(LiveRequest[None], frozen=True):
 
 class LiftHalt(LiveRequest[None], frozen=True):
     trace_id: str
+
+
+class AddHistory(LiveRequest[None], frozen=True):
+    """Runs from before the start, the oldest first, that show what is usual."""
+
+    runs: tuple[FinishedRun, ...]
 
 
 class AddWarning(LiveRequest[None], frozen=True):

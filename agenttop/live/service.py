@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count
+from pathlib import Path
 from typing import cast
 
 from msgspec import Struct
@@ -44,6 +45,8 @@ class ServicePlan(Struct, frozen=True, kw_only=True):
     filters: Filters = Filters()
     # Rows get the attributes and the loop score, which only `top` shows.
     detailed: bool = False
+    # The folder of the store that runs are written to.
+    store: Path | None = None
 
 
 def ignore(_: object) -> None:
@@ -63,7 +66,11 @@ class LiveService:
         # Guards the fleet. Nothing waits for a shard while holding it.
         self._lock = threading.Lock()
         shard_plan = ShardPlan(
-            settings=plan.settings, shard_count=max(plan.workers, 1), filters=plan.filters, detailed=plan.detailed
+            settings=plan.settings,
+            shard_count=max(plan.workers, 1),
+            filters=plan.filters,
+            detailed=plan.detailed,
+            store=plan.store,
         )
         self._shards: Shards = (WorkerPool if plan.workers else LocalShard)(shard_plan, self)
         self._feed: Feed | None = None
@@ -88,7 +95,7 @@ class LiveService:
             threading.Thread(target=self._keep_time, name="clock", daemon=True).start()
 
     def stop(self, read_backlog: bool = True) -> None:
-        """With `read_backlog`, every span that was acknowledged has been read when it returns."""
+        """With `read_backlog` or a store, every span that was acknowledged has been read when it returns."""
         if self._stopping.is_set():
             return
         try:
@@ -97,7 +104,7 @@ class LiveService:
         finally:
             with self._intake:
                 self._stopping.set()
-            self._shards.stop(read_backlog)
+            self._shards.stop(read_backlog or self.plan.store is not None)
 
     def take(self, batch: Batch) -> bool:
         """The sink of a feed."""
@@ -154,6 +161,9 @@ class LiveService:
                     fleet.halt(trace_id, now)
                 case requests.LiftHalt(trace_id):
                     fleet.lift(trace_id, now)
+                case requests.AddHistory(runs):
+                    for run in runs:
+                        fleet.usual.add(run)
                 case requests.AddWarning(text):
                     fleet.warn(text)
         return None

@@ -23,7 +23,6 @@ class ModelUse(Struct, frozen=True, gc=False):
 
     name: str
     end_ns: int
-    response_id: str | None
     error: str | None
     # Why the call itself failed, and why each request did that was retried inside it.
     failure: Failure | None
@@ -95,7 +94,6 @@ def _use(call: ModelCall, previous: ModelCall | None, costs: Costs) -> ModelUse:
     return ModelUse(
         name,
         call.end_ns,
-        call.response_id,
         None if call.error is None else one_line(call.error),
         call.failure,
         call.failed_attempts,

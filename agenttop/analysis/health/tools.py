@@ -38,7 +38,6 @@ class ToolUse(Struct, frozen=True, gc=False):
     # Its share of the model call that asked for it, and the model calls inside it.
     usd: float | None
     mcp_server: str | None
-    call_id: str | None
 
 
 class ToolHealth(Struct, frozen=True):
@@ -113,7 +112,6 @@ def find_tool_uses(reading: Reading, costs: Costs, trajectory: Trajectory) -> li
                 step.retry,
                 usd,
                 call.mcp_server,
-                call.call_id,
             )
             uses.append((call.asked_by or 0 if call.span is None else call.span, use))
     return uses

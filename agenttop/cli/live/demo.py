@@ -13,8 +13,9 @@ from agenttop.demo.live import SETTINGS, SimulatedFleet
 def run_live_demo() -> None:
     on_screen = has_screen()
     source = LiveSource(FeedOptions(listen="0", duration=None if on_screen else "4s"), RuleOptions())
-    # The user's own rules and actions are not for simulated agents.
+    # The user's own rules, actions and store are not for simulated agents.
     source.settings = replace(SETTINGS, live=replace(SETTINGS.live, workers=0))
+    source.store = None
     # A snapshot has only a few seconds in which to show everything.
     fleet = SimulatedFleet(speed=1 if on_screen else 6)
 

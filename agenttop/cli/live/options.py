@@ -17,6 +17,7 @@ class RuleOptions(OptionGroup, frozen=True):
     """What is done with spans, wherever they come from."""
 
     record: Annotated[Path | None, _option("--record", "FILE", "Append every span to this file.")] = None
+    store: Annotated[Path | None, _option("--store", "DIR", "Write runs to this store as they finish.")] = None
     window: Annotated[str | None, _option("--window", "DURATION", "Evict what is older. Default: 15m.")] = None
     max_spans: Annotated[int | None, _option("--max-spans", "N", "Evict beyond this many. Default: 200000.")] = None
     budget: Annotated[float | None, _option("--budget", "USD", "Halt a run that spends more.")] = None
@@ -84,9 +85,7 @@ class FeedOptions(OptionGroup, frozen=True):
     replay: Annotated[str | None, _option("--replay", "FILE", "Play a recording back. No action is run.")] = None
     speed: Annotated[float | None, _option("--speed", "N", "Replay this many times faster; inf for no pauses.")] = None
     duration: Annotated[str | None, _option("--duration", "DURATION", "Stop after, say, 30s or 2h.")] = None
-    where: Annotated[
-        list[str] | None, _option("--where", "COND", "Only runs for which this holds, as user=u-17. Can be repeated.")
-    ] = None
+    where: options.Where = None
     workers: Annotated[
         int | None, _option("--workers", "N", "Analyse in this many processes. Default: one a core, up to 4.")
     ] = None

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from msgspec.structs import replace
+
 from agenttop.cli.inputs import Inputs
 from agenttop.cli.live.log_file import log_to
 from agenttop.cli.live.options import FeedOptions, RuleOptions
@@ -15,13 +17,14 @@ from agenttop.cli.live.settings import idle_rules, seconds, with_flags
 from agenttop.cli.output import notice
 from agenttop.live.actions import Notify
 from agenttop.live.alerts import Alert
-from agenttop.live.requests import AddWarning, GetStatus, GetVerdict
+from agenttop.live.requests import AddHistory, AddWarning, FinishedRun, GetStatus, GetVerdict
 from agenttop.live.service import LiveService, ServicePlan, ignore
 from agenttop.model.errors import InputError, SourceError
 from agenttop.model.span import NS_PER_S
 from agenttop.model.text import one_line
 from agenttop.model.units import plural
 from agenttop.runs.filters import Filters
+from agenttop.runs.workers import core_count
 from agenttop.sources.feeds.feed import Feed
 from agenttop.sources.feeds.follow import Follower
 from agenttop.sources.feeds.polling import Poller
@@ -35,6 +38,7 @@ from agenttop.sources.sinks.recorder import Recorded
 
 _GLANCE_S = 0.05
 _MOST_DEFAULT_WORKERS = 4
+_USUAL_SPANS_A_RUN = 20
 # The default of 5 ms, paid at every hand-over between threads, makes keys and verdicts wait behind the analysis.
 _SWITCH_INTERVAL_S = 0.001
 
@@ -46,7 +50,7 @@ class LiveSource:
         self.flags, self.rules = flags, rules
         files = [flags.replay] if flags.replay else flags.files
         self._inputs = inputs = Inputs(
-            flags.targets, files, flags.jaeger, flags.tempo, flags.source, rules.config, rules.no_skew
+            flags.targets, files, flags.jaeger, flags.tempo, flags.source, rules.config, rules.no_skew, rules.store
         )
         if inputs.trace_ids:
             raise InputError("an argument is no file; for one trace, use `agenttop trace` or `agenttop report`")
@@ -57,6 +61,9 @@ class LiveSource:
         self.paths = inputs.paths if named in (None, "a file") else []
         self.polls = named == "a backend" or (named is None and not self.paths and inputs.has_backend)
         self.listens = not (self.paths or self.polls or flags.replay)
+        self.store = inputs.store
+        # A snapshot then shows the store, in place of listening.
+        self.names_only_store = named is None and self.duration_s is None and inputs.reads_store
         self.receiver: Receiver | None = None
         if flags.speed is not None and not flags.replay:
             raise InputError("--speed is for --replay FILE")
@@ -90,17 +97,21 @@ class LiveSource:
     ) -> LiveService:
         """Pass a `live` one to `start`, and any other to `review`."""
         flags, recorded = self.flags, not live or bool(self.flags.replay)
+        from_store = not live and self.names_only_store
         plan = ServicePlan(
             settings=self.settings,
-            name=self._name,
+            name=f"store {one_line(str(self.store))}" if from_store else self._name,
             acts=acts and not flags.replay,
-            advisory=not (self.listens and (flags.listen or not flags.listen_grpc)),
+            advisory=not (live and self.listens and (flags.listen or not flags.listen_grpc)),
             recorded=recorded,
             workers=0 if recorded else self._workers,
             filters=self.filters,
             detailed=detailed,
+            store=None if from_store else self.store,
         )
+        history = self._history() if plan.store else ()
         service = LiveService(plan, on_alert, notify)
+        service.ask(AddHistory(history))
         for warning in idle_rules(self.settings.alerts, self.rules):
             service.ask(AddWarning(warning))
         return service
@@ -109,7 +120,10 @@ class LiveSource:
         """Reads files to their end, or what a backend holds of the window, and no more."""
         if self.rules.record:
             raise InputError("--record is for spans as they arrive; add --follow or --duration")
-        if self.polls:
+        if self.names_only_store:
+            newest = replace(self.filters, limit=max(self.settings.live.max_spans // _USUAL_SPANS_A_RUN, 1))
+            service.review(self._inputs.load(progress, notify, newest))
+        elif self.polls:
             now_ns = time.time_ns()
             since_ns = now_ns - round(self.settings.live.window_seconds * NS_PER_S)
             filters = Filters(since_ns=since_ns, service=self.flags.service, limit=0)
@@ -139,13 +153,17 @@ class LiveSource:
         if self.polls and status.lag_seconds is None:
             raise SourceError(status.problem or f"{status.name} gave no answer in time")
 
+    def _history(self) -> tuple[FinishedRun, ...]:
+        from agenttop.cli.live.history import stored_runs  # DuckDB is slow to load.
+
+        return tuple(stored_runs(self._inputs))
+
     @property
     def _workers(self) -> int:
         """Other sources decode their spans here, and sending those to a worker would cost more than it saves."""
         if self.settings.live.workers is not None:
             return self.settings.live.workers
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        return min(cores, _MOST_DEFAULT_WORKERS) if self.listens else 0
+        return min(core_count(), _MOST_DEFAULT_WORKERS) if self.listens else 0
 
     @property
     def _read_paths(self) -> list[str]:

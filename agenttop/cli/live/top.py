@@ -19,7 +19,7 @@ _ACTIONS_GRACE_S = 3
 
 def print_snapshot(source: LiveSource, output: OutputFormat, on_start: Callable[[], object] = lambda: None) -> None:
     """A snapshot runs no action."""
-    live = source.listens or source.duration_s is not None
+    live = (source.listens and not source.names_only_store) or source.duration_s is not None
     service = source.service(live=live, acts=False, detailed=True)
     with exiting_on_signals():
         try:

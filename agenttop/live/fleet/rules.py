@@ -7,6 +7,7 @@ from agenttop.config.live import AlertSettings, BudgetRuleSettings, ErrorRuleSet
 from agenttop.live.fleet.totals import FleetTotals, TrackedRun
 from agenttop.live.fleet.usual import UsualRuns
 from agenttop.live.messages import RunRead, Trigger
+from agenttop.live.requests import FinishedRun
 from agenttop.live.rule import Rule, describe_excess
 from agenttop.model.text import one_line
 from agenttop.model.units import count, dollars, percent
@@ -98,7 +99,7 @@ class RunawayRule(FleetRule):
 
     def on_reading(self, run: TrackedRun, read: RunRead) -> Iterator[Trigger]:
         summary, steps, settings = run.row.summary, run.row.totals.steps, self._settings
-        if (usual := self._usual.of(summary)) and usual.runs >= settings.min_runs:
+        if (usual := self._usual.of(summary.service, summary.agent)) and usual.runs >= settings.min_runs:
             others = f"of {usual.runs:,} recent runs of {one_line(usual.name, 60)}, 95%"
             message = None
             if steps > max(settings.factor * usual.steps, settings.min_steps):
@@ -108,7 +109,7 @@ class RunawayRule(FleetRule):
             if message and self.begins(run.episodes, "fired"):
                 yield Trigger(self.name, summary.trace_id, f"the run {message}")
         if run.row.finished and self.begins(run.episodes, "finished"):
-            self._usual.add(summary)
+            self._usual.add(FinishedRun(summary.service, summary.agent, steps, summary.usd.exact))
 
 
 def fleet_rules(settings: AlertSettings, totals: FleetTotals, usual: UsualRuns) -> list[FleetRule]:

@@ -14,7 +14,17 @@ from agenttop.live.fleet.rules import fleet_rules
 from agenttop.live.fleet.totals import FleetTotals, TrackedRun
 from agenttop.live.fleet.usual import UsualRuns
 from agenttop.live.fleet.verdicts import Verdicts
-from agenttop.live.messages import Fault, RunEvicted, RunRead, RunResumed, RunStalled, ShardEvent, StepsEvicted, Trigger
+from agenttop.live.messages import (
+    Fault,
+    RunEvicted,
+    RunRead,
+    RunResumed,
+    RunStalled,
+    SessionRead,
+    ShardEvent,
+    StepsEvicted,
+    Trigger,
+)
 from agenttop.live.requests import VerdictAnswer
 from agenttop.live.rows import RunRow
 from agenttop.live.snapshot import LoggedAlert, Roster, ServiceStatus, Snapshot, remaining
@@ -71,7 +81,7 @@ class FleetState:
     def halt(self, trace_id: str, now: Now) -> None:
         message = f"{'flagged' if self._advisory else 'halted'} by hand in agenttop top"
         alert = self._alert(Trigger(RuleName.MANUAL, trace_id, message, verdict=Verdict.HALT), now)
-        self._verdicts.impose(alert)
+        self._verdicts.impose(trace_id, alert)
         self._announce(alert)
 
     def lift(self, trace_id: str, now: Now) -> None:
@@ -116,6 +126,12 @@ class FleetState:
         match event:
             case RunRead():
                 self._take_reading(event, now)
+            case SessionRead(session_run, triggers, stuck, new_turn):
+                if new_turn:
+                    self._verdicts.lift(session_run)
+                self._fire(triggers, now, session_run)
+                if not stuck:
+                    self._verdicts.end_replan(session_run)
             case RunStalled(row, triggers):
                 run = self._totals.runs[row.trace_id]
                 run.row = row
@@ -136,6 +152,8 @@ class FleetState:
         if not run.shown:
             run.held_back = [*run.held_back, *read.triggers][:_MOST_HELD_BACK]
             return
+        if read.session_run:
+            self._verdicts.join(run.row.trace_id, read.session_run)
         triggers, run.held_back = [*run.held_back, *read.triggers], []
         self._fire(triggers, now)
         if not read.stuck:
@@ -154,11 +172,11 @@ class FleetState:
         silent_ns = 0 if row.finished else max(now.steady_ns - row.quiet_since_ns, 0)
         return replace(row, halt=halt, silent_ns=silent_ns, usd_remaining=remaining(ceiling, row.summary.usd))
 
-    def _fire(self, triggers: Iterable[Trigger], now: Now) -> None:
+    def _fire(self, triggers: Iterable[Trigger], now: Now, session_run: str | None = None) -> None:
         for trigger in triggers:
             alert = self._alert(trigger, now)
             if not alert.dry_run:
-                self._verdicts.impose(alert)
+                self._verdicts.impose(session_run or trigger.trace_id, alert)
                 if trigger.binds_later_runs:
                     self._verdicts.impose_on_unknown(alert)
             if trigger.announce:

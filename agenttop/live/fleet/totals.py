@@ -6,18 +6,20 @@ from collections.abc import Hashable, Iterator
 from agenttop.live.facts import CallFacts
 from agenttop.live.fleet.ledger import CallLedger
 from agenttop.live.fleet.rates import Spending
+from agenttop.live.fleet.shared_calls import CallOwners
 from agenttop.live.messages import RunRead, Trigger
 from agenttop.live.rows import RunRow
+
+_NO_FACTS = CallFacts()
 
 
 class TrackedRun:
     """What the fleet keeps of one run."""
 
-    __slots__ = ("episodes", "held_back", "open", "row", "settled", "shown", "uncounted_run", "uncounted_spans")
-
     def __init__(self, row: RunRow, is_new: bool) -> None:
         self.row = row
-        self.open = CallFacts()
+        # The facts of its open steps as they were reported, and without the calls that other runs count.
+        self.reported = self.open = _NO_FACTS
         self.settled: deque[CallFacts] = deque()
         # The alerts of fleet rules that have fired for it.
         self.episodes: set[Hashable] = set()
@@ -31,6 +33,7 @@ class FleetTotals:
     def __init__(self) -> None:
         self.runs: dict[str, TrackedRun] = {}
         self.ledger, self.spending = CallLedger(), Spending()
+        self._owners = CallOwners()
         # Since the start, evicted or not.
         self.span_count = self.run_count = self.evicted_spans = self.evicted_runs = 0
 
@@ -44,12 +47,13 @@ class FleetTotals:
             self._count(run.open, -1)
         for facts in run.settled if run.shown != read.matches else ():
             self._count(facts, 1 if read.matches else -1)
-        run.row, run.open, run.shown = read.row, read.open, read.matches
+        run.row, run.reported, run.shown = read.row, read.open, read.matches
+        run.open, settled = self._own(run, read.open), self._own(run, read.settled) if read.settled else None
         run.uncounted_spans += read.new_spans
-        if read.settled is not None:
-            run.settled.append(read.settled)
+        if settled is not None:
+            run.settled.append(settled)
         if run.shown:
-            for facts in filter(None, (read.open, read.settled)):
+            for facts in filter(None, (run.open, settled)):
                 self._count(facts, 1)
             self.spending.count_spans(run.uncounted_spans, run.row.summary.start_ns, now_ns)
             self.span_count += run.uncounted_spans
@@ -75,7 +79,17 @@ class FleetTotals:
         if run := self.runs.get(trace_id):
             for facts in (run.open, *run.settled) if run.shown else ():
                 self.ledger.count(facts, -1)
-            run.open, run.settled = CallFacts(), deque()
+            run.reported, run.open, run.settled = _NO_FACTS, _NO_FACTS, deque()
+
+    def _own(self, run: TrackedRun, facts: CallFacts) -> CallFacts:
+        if not (run.shown and facts.shared):
+            return facts
+        for trace_id in self._owners.claim(run.row.trace_id, facts):
+            if (loser := self.runs.get(trace_id)) and loser.shown:
+                self._count(loser.open, -1)
+                loser.open = self._owners.own_facts(trace_id, loser.reported)
+                self._count(loser.open, 1)
+        return self._owners.own_facts(run.row.trace_id, facts)
 
     def _count(self, facts: CallFacts, sign: int) -> None:
         self.ledger.count(facts, sign)

@@ -5,7 +5,7 @@ from collections import OrderedDict, deque
 from msgspec import Struct
 
 from agenttop.analysis.percentiles import percentile
-from agenttop.runs.summary import RunSummary
+from agenttop.live.requests import FinishedRun
 
 RUNS_REMEMBERED = 200
 _MOST_AGENTS = 2000
@@ -28,8 +28,8 @@ class _FinishedRuns:
         self._usual: UsualRun | None = None
         self._added_since = 0
 
-    def add(self, summary: RunSummary) -> None:
-        self._runs.append((summary.model_calls + summary.tool_calls, summary.usd.exact))
+    def add(self, run: FinishedRun) -> None:
+        self._runs.append((run.steps, run.usd))
         self._added_since += 1
 
     def usual(self) -> UsualRun:
@@ -48,18 +48,18 @@ class UsualRuns:
     def __init__(self) -> None:
         self._finished: OrderedDict[tuple[str | None, str | None], _FinishedRuns] = OrderedDict()
 
-    def add(self, summary: RunSummary) -> None:
-        if not (summary.model_calls or summary.tool_calls):
+    def add(self, run: FinishedRun) -> None:
+        if not run.steps:
             return
-        for name in {summary.agent, summary.service}:
-            key = (summary.service, name)
+        for name in {run.agent, run.service}:
+            key = (run.service, name)
             if key not in self._finished:
                 self._finished[key] = _FinishedRuns(name or "unnamed agents")
-            self._finished[key].add(summary)
+            self._finished[key].add(run)
             self._finished.move_to_end(key)
         while len(self._finished) > _MOST_AGENTS:
             self._finished.popitem(last=False)
 
-    def of(self, summary: RunSummary) -> UsualRun | None:
-        finished = self._finished.get((summary.service, summary.agent))
+    def of(self, service: str | None, agent: str | None) -> UsualRun | None:
+        finished = self._finished.get((service, agent))
         return finished.usual() if finished else None

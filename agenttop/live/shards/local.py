@@ -7,6 +7,8 @@ from agenttop.live.messages import (
     AddLogs,
     AddSpans,
     Arrival,
+    Finish,
+    Fragment,
     SendSpans,
     ShardEvent,
     ShardMessage,
@@ -50,17 +52,22 @@ class LocalShard:
         return next((event for event in events if isinstance(event, SpansSent)), SpansSent(trace_id, (), 0))
 
     def stop(self, read_backlog: bool) -> None:
-        with self._lock:
-            self._shard.close()
-            self._listener.apply(self._shard.take_events())
+        self._send(Finish())
 
     def _send(self, message: ShardMessage) -> Sequence[ShardEvent]:
         """Returns the events of the message itself. The listener gets those, and the events of each reading."""
         with self._lock:
             self._shard.receive(message)
             events = self._shard.take_events()
-            self._listener.apply(events)
+            self._report(events)
             while self._shard.has_backlog:
                 self._shard.read_next()
-                self._listener.apply(self._shard.take_events())
+                self._report(self._shard.take_events())
             return events
+
+    def _report(self, events: Sequence[ShardEvent]) -> None:
+        self._listener.apply(events)
+        for event in events:
+            if isinstance(event, Fragment):
+                self._shard.receive(event)
+                self._listener.apply(self._shard.take_events())

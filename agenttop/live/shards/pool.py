@@ -3,7 +3,8 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from zlib import crc32
 
 from agenttop.config.limits import MB
@@ -14,6 +15,8 @@ from agenttop.live.messages import (
     CaughtUp,
     Fault,
     Finish,
+    Fragment,
+    Handled,
     ReadFirst,
     Resume,
     SendSpans,
@@ -34,6 +37,7 @@ _UNREAD_SHARE_OF_CAP = 0.5
 # A request about a run waits this long for its worker, and is then answered from what is known.
 _PATIENCE_S = 20
 _RESTART_PAUSE_S = 1
+_MOST_UNHANDLED = 256
 
 
 class _Slot:
@@ -43,8 +47,15 @@ class _Slot:
         self.process = process
         self.ready = False
         self.ending: tuple[str, str] | None = None
-        # The last batch whose log records were sent to it, and the last whose records it has read.
-        self.logs_sent = self.logs_read = 0
+        # How many messages it has been sent that it reads at once, and how many of those it has read.
+        self.sent = self.handled = 0
+
+    def send_counted(self, message: AddLogs | Fragment) -> None:
+        self.sent += 1
+        self.process.send(message)
+
+    def has_handled(self, count: int) -> bool:
+        return self.handled >= count or self.ending is not None
 
 
 class WorkerPool:
@@ -54,8 +65,7 @@ class WorkerPool:
         self._slots: list[_Slot] = []
         self._readers: list[threading.Thread] = []
         self._spans: dict[str, SpansSent] = {}
-        self._finish: Finish | None = None
-        self._abandoned = False
+        self._finishing = False
         # Guards all of the above, and is notified after each report.
         self._changed = threading.Condition()
 
@@ -78,7 +88,9 @@ class WorkerPool:
             raise SourceError(f"a worker process could not start ({cause}); --workers 0 needs none")
 
     def has_room(self, sender: Sender) -> bool:
-        return self._unread.has_room(sender)
+        return self._unread.has_room(sender) and all(
+            slot.has_handled(slot.sent - _MOST_UNHANDLED) for slot in self._slots
+        )
 
     def add(self, arrival: Arrival, batch: Batch) -> None:
         parts: defaultdict[_Slot, list[TracePart]] = defaultdict(list)
@@ -89,8 +101,7 @@ class WorkerPool:
                 logs[slot].append(log)
         with self._changed:
             for slot, records in logs.items():
-                slot.logs_sent = arrival.number
-                slot.process.send(AddLogs(arrival, records))
+                slot.send_counted(AddLogs(arrival, records))
             for part in batch.parts:
                 self._unread.add(arrival, part)
                 parts[self._slot_of(part.trace_id)].append(part)
@@ -105,37 +116,48 @@ class WorkerPool:
     def catch_up(self, trace_id: str) -> None:
         slot, unread = self._slot_of(trace_id), self._unread.by_trace
         with self._changed:
-            logs_sent, last_batch = slot.logs_sent, unread[trace_id][-1].arrival.number if trace_id in unread else 0
-            if last_batch:
+            if trace_id in unread:
+                last_batch = unread[trace_id][-1].arrival.number
                 slot.process.send(ReadFirst(trace_id))
-
-            def caught_up() -> bool:
-                has_spans = trace_id not in unread or unread[trace_id][0].arrival.number > last_batch
-                return slot.ending is not None or (has_spans and slot.logs_read >= logs_sent)
-
-            self._changed.wait_for(caught_up, _PATIENCE_S)
+                self._wait_until(
+                    lambda: slot.ending or trace_id not in unread or unread[trace_id][0].arrival.number > last_batch
+                )
+            self._wait_for_logs_and_fragments()
 
     def spans_of(self, trace_id: str) -> SpansSent:
         slot = self._slot_of(trace_id)
         with self._changed:
             self._spans.pop(trace_id, None)
             slot.process.send(SendSpans(trace_id))
-            self._changed.wait_for(lambda: trace_id in self._spans or slot.ending, _PATIENCE_S)
+            self._wait_until(lambda: trace_id in self._spans or slot.ending)
             return self._spans.pop(trace_id, SpansSent(trace_id, (), 0))
 
     def stop(self, read_backlog: bool) -> None:
         """No worker outlives it, even if Ctrl-C ends the wait."""
         try:
             with self._changed:
-                self._finish = Finish(read_backlog)
+                # Each worker must still be there for the fragments that the others find.
+                if read_backlog:
+                    self._changed.wait_for(lambda: not self.unread_runs or any(slot.ending for slot in self._slots))
+                    self._wait_for_logs_and_fragments()
+                self._finishing = True
                 for slot in self._slots:
-                    slot.process.send(self._finish)
+                    slot.process.send(Finish())
             for reader in self._readers:
                 reader.join()
         finally:
-            self._abandoned = True
+            self._finishing = True
             for slot in self._slots:
                 slot.process.kill()
+
+    def _wait_until(self, condition: Callable[[], object]) -> None:
+        self._changed.wait_for(condition, _PATIENCE_S)
+
+    def _wait_for_logs_and_fragments(self) -> None:
+        """Twice, since a log record can make a fragment."""
+        for _ in range(2):
+            for slot, sent in [(slot, slot.sent) for slot in self._slots]:
+                self._wait_until(partial(slot.has_handled, sent))
 
     def _slot_of(self, trace_id: str) -> _Slot:
         return self._slots[crc32(trace_id.encode(errors="replace")) % len(self._slots)]
@@ -148,7 +170,7 @@ class WorkerPool:
                 self._listener.apply(events)
                 self._take_note(slot, events)
             ending = slot.process.close()
-            if not slot.ready or self._abandoned or (self._finish and not self._has_work_left(slot)):
+            if not slot.ready or self._finishing:
                 break
             self._listener.apply([Fault(f"a worker process died ({ending[0]}) and was restarted", ending[1])])
             time.sleep(max(began + _RESTART_PAUSE_S - time.monotonic(), 0))
@@ -163,23 +185,20 @@ class WorkerPool:
             for event in events:
                 if isinstance(event, SpansSent):
                     self._spans[event.trace_id] = event
-                elif isinstance(event, CaughtUp) and event.trace_id is not None:
-                    self._unread.remove(event.trace_id, event.batch_number)
                 elif isinstance(event, CaughtUp):
-                    slot.logs_read = event.batch_number
+                    self._unread.remove(event.trace_id, event.batch_number)
+                elif isinstance(event, Handled):
+                    slot.handled += 1
+                elif isinstance(event, Fragment):
+                    self._slot_of(event.session_run).send_counted(event)
             self._changed.notify_all()
-
-    def _has_work_left(self, slot: _Slot) -> bool:
-        with self._changed:
-            reads_backlog = self._finish is not None and self._finish.read_backlog
-            return reads_backlog and any(self._slot_of(trace_id) is slot for trace_id in self._unread.by_trace)
 
     def _restart(self, slot: _Slot) -> None:
         """The new worker gets the totals of each run, and what was unread. That is tried once more, not for ever."""
         rows = [row for row in self._listener.rows_as_read() if self._slot_of(row.trace_id) is slot]
         process, lost = self._new_process(), 0
         with self._changed:
-            slot.process, slot.logs_read = process, slot.logs_sent
+            slot.process, slot.handled = process, slot.sent
             process.send(Resume(rows))
             for trace_id in [trace_id for trace_id in self._unread.by_trace if self._slot_of(trace_id) is slot]:
                 for unread in self._unread.by_trace[trace_id]:
@@ -189,8 +208,8 @@ class WorkerPool:
                     else:
                         unread.resent = True
                         process.send(AddSpans(unread.arrival, [unread.part]))
-            if self._finish:
-                process.send(self._finish)
+            if self._finishing:
+                process.send(Finish())
             self._changed.notify_all()
         if lost:
             self._listener.apply([Fault(f"{plural(lost, 'span')} were lost, since a worker died twice on them")])

@@ -7,7 +7,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from agenttop.analysis.cost.prices import load_price_list
-from agenttop.live.messages import AddSpans, Finish, ShardMessage
+from agenttop.live.messages import Finish, ShardMessage
 from agenttop.live.traces.shard import Shard
 
 # While there is a backlog, events are sent and messages are looked for this often.
@@ -17,20 +17,16 @@ _ALLOCATIONS_PER_COLLECTION = 200_000
 
 
 def serve(connection: "Connection[object, ShardMessage]", shard: Shard) -> None:
-    finishing = False
-    while shard.has_backlog or not finishing:
-        while not finishing and (not shard.has_backlog or connection.poll()):
-            message = connection.recv()
-            shard.receive(message)
-            finishing = isinstance(message, Finish)
-            if not isinstance(message, AddSpans):
-                _send_events(connection, shard)
+    while True:
+        while not shard.has_backlog or connection.poll():
+            shard.receive(message := connection.recv())
+            _send_events(connection, shard)
+            if isinstance(message, Finish):
+                return
         turn_ends = time.monotonic() + _TURN_S
         while shard.has_backlog and time.monotonic() < turn_ends:
             shard.read_next()
         _send_events(connection, shard)
-    shard.close()
-    _send_events(connection, shard)
 
 
 def _send_events(connection: "Connection[object, ShardMessage]", shard: Shard) -> None:

@@ -7,8 +7,9 @@ from agenttop.analysis.health.models import find_model_uses
 from agenttop.analysis.health.tools import find_tool_uses
 from agenttop.analysis.trajectory.follow import Trajectory
 from agenttop.analysis.trajectory.steps import covered_ns
-from agenttop.live.facts import Bill, CallFacts, StepTotals
+from agenttop.live.facts import Bill, CallFacts, CallPart, SharedCall, StepTotals
 from agenttop.model.total import Total
+from agenttop.semantics.calls.call_ids import call_record
 from agenttop.semantics.calls.records import ModelCall, ToolCall
 from agenttop.semantics.calls.resources import find_resource_uses
 from agenttop.semantics.dialects.kinds import Trait
@@ -23,12 +24,29 @@ class RunEvidence:
         self._resources = find_resource_uses(reading)
 
     def facts_of(self, spans: Container[int]) -> CallFacts:
+        bills = [(span, _bill(cost)) for span, cost in self.costs.by_span.items() if span in spans]
         return CallFacts(
             [use for span, use in self.tools if span in spans],
             [use for span, use in self.models if span in spans],
             [use for span, use in self._resources if span in spans],
-            [_bill(cost) for span, cost in self.costs.by_span.items() if span in spans],
+            [bill for _, bill in bills],
+            self._shared_calls(spans, bills),
         )
+
+    def _shared_calls(self, spans: Container[int], bills: list[tuple[int, Bill]]) -> list[SharedCall]:
+        calls = [call for call in calls_of(self.reading) if call.span in spans]
+        records = {call.span: record for call in calls if (record := call_record(self.reading, call))}
+        if not records:
+            return []
+        parts: dict[int | None, list[CallPart]] = {span: [] for span in records}
+        # A tool that only a model's messages show has that model call's span, and stays.
+        tools = [(span, use) for span, use in self.tools if use.span_id is not None]
+        placed: list[tuple[int, CallPart]] = [*tools, *self.models, *self._resources, *bills]
+        for span, part in placed:
+            if span in parts:
+                parts[span].append(part)
+        with_tokens = {span for span, bill in bills if bill.tokens is not None}
+        return [SharedCall(record, span in with_tokens, tuple(parts[span])) for span, record in records.items()]
 
     def totals_of(self, spans: Container[int]) -> StepTotals:
         reading, costs = self.reading, self.costs
@@ -79,4 +97,4 @@ def calls_of(reading: Reading) -> list[ModelCall | ToolCall]:
 def _bill(cost: Cost) -> Bill:
     parts = cost.usd_parts
     usd = parts[0] if len(parts) == 1 else Total.of(parts).figure
-    return Bill(cost.call.end_ns, usd, None not in parts, cost.tokens, cost.call.response_id)
+    return Bill(cost.call.end_ns, usd, None not in parts, cost.tokens)

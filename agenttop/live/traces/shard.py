@@ -13,12 +13,15 @@ from agenttop.live.messages import (
     CaughtUp,
     Fault,
     Finish,
+    Fragment,
+    Handled,
     ReadFirst,
     Resume,
     RunRead,
     RunResumed,
     RunStalled,
     SendSpans,
+    SessionRead,
     ShardEvent,
     ShardMessage,
     ShardPlan,
@@ -29,7 +32,8 @@ from agenttop.live.messages import (
 from agenttop.live.rows import RunState
 from agenttop.live.traces.backlog import Backlog
 from agenttop.live.traces.blind_spots import blind_spots
-from agenttop.live.traces.rules import RunRule, run_rules
+from agenttop.live.traces.fragments import fragment_of, session_run_of
+from agenttop.live.traces.rules import LoopRule, RunRule, run_rules
 from agenttop.live.traces.run import LiveRun
 from agenttop.live.traces.window import RunWindow
 from agenttop.model.assembly import spans_by_trace
@@ -45,6 +49,11 @@ class Shard:
         self._window, self._backlog, self._joiner = RunWindow(plan), Backlog(), LogJoiner()
         self._rules = run_rules(plan.settings.alerts)
         self._events: list[ShardEvent] = []
+        self._archive = None
+        if plan.store is not None:
+            from agenttop.live.traces.archive import RunArchive  # DuckDB is slow to load.
+
+            self._archive = RunArchive(plan.store, plan.settings)
         self._last_tick = Tick(Now(), evicts=False)
 
     @property
@@ -53,6 +62,7 @@ class Shard:
 
     def take_events(self) -> list[ShardEvent]:
         events, self._events = self._events, []
+        events += self._archive.take_faults() if self._archive else ()
         return events
 
     def receive(self, message: ShardMessage) -> None:
@@ -60,23 +70,28 @@ class Shard:
             self._handle(message)
         except Exception as error:
             self._events.append(Fault.of(f"a {type(message).__name__} message failed", error))
+        if isinstance(message, AddLogs | Fragment):
+            self._events.append(Handled())
 
     def read_next(self) -> None:
         if (trace_id := self._backlog.next_trace_id()) is not None:
             self._catch_up(trace_id)
 
-    def close(self) -> None:
-        """Call it after `Finish`, once the backlog is empty."""
+    def _close(self) -> None:
+        """Runs that have not ended are stored as far as they have come."""
+        if self._archive:
+            for trace_id in self._archive.unsaved_runs:
+                self._store(trace_id)
+            self._archive.close()
 
     def _handle(self, message: ShardMessage) -> None:
         match message:
             case AddSpans():
                 self._backlog.add(message)
             case AddLogs(arrival, logs):
-                try:
-                    self._amend(self._joiner.join((), logs).amended, arrival)
-                finally:
-                    self._events.append(CaughtUp(None, arrival.number))
+                self._amend(self._joiner.join((), logs).amended, arrival)
+            case Fragment():
+                self._read_session(message)
             case Tick():
                 self._last_tick = message
                 self._find_stalls()
@@ -91,9 +106,8 @@ class Shard:
                 for row in sorted(rows, key=lambda row: row.quiet_since_ns):
                     self._window.hold(LiveRun.resumed(row), ())
                     self._events.append(RunResumed(row.trace_id))
-            case Finish(read_backlog):
-                if not read_backlog:
-                    self._backlog = Backlog()
+            case Finish():
+                self._close()
 
     def _catch_up(self, trace_id: str) -> None:
         if not (parts := self._backlog.take(trace_id)):
@@ -105,25 +119,29 @@ class Shard:
                 joined = self._joiner.join([span for span, _ in new])
                 run.heard = latest.now
                 run.recent.spans += joined.spans
-                self._read(run, joined.spans, {span.span_id: arrival for span, arrival in new})
+                self._read(run, joined.spans, {span.span_id: arrival for span, arrival in new}, latest)
                 self._amend(joined.amended, latest)
             if self._window.is_full:
                 self._evict()
         except Exception as error:  # One strange run must not end the watch over all the others.
             self._events.append(Fault.of("a run could not be understood, and its latest spans were dropped", error))
             self._events.append(self._window.evict_run(run))
+            self._store(trace_id)
         self._events.append(CaughtUp(trace_id, latest.number))
 
     def _amend(self, copies: Sequence[Span], arrival: Arrival) -> None:
         for trace_id, spans in spans_by_trace(copies).items():
             if (run := self._window.get(trace_id)) and run.amend(spans):
                 run.heard = arrival.now
-                self._read(run, (), dict.fromkeys([span.span_id for span in spans], arrival))
+                self._read(run, spans, dict.fromkeys([span.span_id for span in spans], arrival), arrival)
 
-    def _read(self, run: LiveRun, added: Sequence[Span], arrivals: Mapping[str, Arrival]) -> None:
+    def _read(self, run: LiveRun, added: Sequence[Span], arrivals: Mapping[str, Arrival], latest: Arrival) -> None:
+        if self._archive:
+            self._archive.add(run.trace_id, added)
         is_new, span_count = run.row is None, run.span_count
         row, update = run.read(self._plan, arrivals)
         self._window.hold(run, added, update.settled.spans if update.settled else None)
+        session_run = session_run_of(run, update.evidence.reading)
         read = RunRead(
             row=row,
             matches=run.matches,
@@ -135,8 +153,38 @@ class Shard:
             triggers=[each for rule in self._rules for each in self._guarded(rule, rule.on_reading(run, row, update))],
             warnings=list(dict.fromkeys(blind_spots(row, update.evidence, self._plan.settings.alerts))),
             stuck=run.stuck,
+            session_run=session_run,
         )
         self._events.append(read)
+        if session_run and run.matches and (fragment := fragment_of(run, session_run, update.evidence.reading, latest)):
+            self._events.append(fragment)
+        if run.finished and run.matches:
+            self._store(run.trace_id)
+
+    def _read_session(self, fragment: Fragment) -> None:
+        run = self._window.get(fragment.session_run)
+        new = run.seen.new_among(fragment.spans) if run else []
+        # A person who asks the same thing again is no loop.
+        new_turn = fragment.starts_turn and len(new) == len(fragment.spans)
+        if run is None or new_turn:
+            if run:
+                self._window.evict_run(run)
+            run = LiveRun(fragment.session_run)
+            new = run.seen.new_among(fragment.spans)
+        run.amend(fragment.spans)
+        run.heard = fragment.arrival.now
+        run.recent.spans += new
+        row, update = run.read(self._plan, dict.fromkeys([span.span_id for span in fragment.spans], fragment.arrival))
+        self._window.hold(run, new, update.settled.spans if update.settled else None)
+        rules = [rule for rule in self._rules if isinstance(rule, LoopRule)]
+        triggers = [each for rule in rules for each in self._guarded(rule, rule.on_reading(run, row, update))]
+        named = [replace(trigger, trace_id=fragment.trace_id) for trigger in triggers]
+        self._events.append(SessionRead(run.trace_id, named, run.stuck, new_turn))
+
+    def _store(self, trace_id: str) -> None:
+        if self._archive:
+            run = self._window.get_even_evicted(trace_id)
+            (self._archive.discard if run and run.row and not run.matches else self._archive.save)(trace_id)
 
     def _find_stalls(self) -> None:
         if not self._last_tick.finds_stalls:
@@ -144,15 +192,25 @@ class Shard:
         now_ns = self._last_tick.now.steady_ns
         silent_since_ns = now_ns - self._plan.settings.alerts.stalled.after_seconds * NS_PER_S
         for run in takewhile(lambda run: run.heard.steady_ns < silent_since_ns, self._window.unfinished_runs()):
-            if run.row and not run.row.silent_ns and run.trace_id not in self._backlog:
+            # The run of a session has the row of one of its traces, and never stalls.
+            if (
+                run.row
+                and run.row.trace_id == run.trace_id
+                and not run.row.silent_ns
+                and run.trace_id not in self._backlog
+            ):
                 state = RunState.LOOPING if run.row.state is RunState.LOOPING else RunState.STALLED
                 run.row = row = replace(run.row, state=state, silent_ns=now_ns - run.row.quiet_since_ns)
                 triggers = [each for rule in self._rules for each in self._guarded(rule, rule.on_stall(row))]
                 self._events.append(RunStalled(row, triggers))
+                if run.matches:
+                    self._store(run.trace_id)
 
     def _evict(self) -> None:
         if self._last_tick.evicts:
-            self._events += self._window.evict(self._last_tick.now.steady_ns)
+            for eviction in self._window.evict(self._last_tick.now.steady_ns):
+                self._events.append(eviction)
+                self._store(eviction.trace_id)
 
     def _guarded(self, rule: RunRule, triggers: Iterator[Trigger]) -> Iterator[Trigger]:
         try:
