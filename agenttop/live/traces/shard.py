@@ -40,13 +40,16 @@ from agenttop.model.assembly import spans_by_trace
 from agenttop.model.log_join import LogJoiner
 from agenttop.model.span import NS_PER_S, Span
 
+_MOST_WAITING_LOG_BYTES = 32 << 20
+
 
 class Shard:
     """Spans wait in a backlog until `read_next` comes to them. An exception costs one run or one rule's look at it."""
 
     def __init__(self, plan: ShardPlan) -> None:
         self._plan = plan
-        self._window, self._backlog, self._joiner = RunWindow(plan), Backlog(), LogJoiner()
+        self._window, self._backlog = RunWindow(plan), Backlog()
+        self._joiner = LogJoiner(waiting_bytes=round(min(self._window.most_bytes / 8, _MOST_WAITING_LOG_BYTES)))
         self._rules = run_rules(plan.settings.alerts)
         self._events: list[ShardEvent] = []
         self._archive = None
@@ -211,6 +214,7 @@ class Shard:
             for eviction in self._window.evict(self._last_tick.now.steady_ns):
                 self._events.append(eviction)
                 self._store(eviction.trace_id)
+            self._joiner.keep_latest(self._window.span_count)
 
     def _guarded(self, rule: RunRule, triggers: Iterator[Trigger]) -> Iterator[Trigger]:
         try:

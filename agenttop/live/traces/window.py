@@ -58,7 +58,7 @@ class RunWindow:
         self._window_ns = round(live.window_seconds * NS_PER_S)
         # A window shorter than the stall time must not hide the stall.
         self._patience_ns = max(self._window_ns, (stall.after_seconds + 1) * NS_PER_S if stall.enabled else 0)
-        self._most_spans, self._most_bytes = live.max_spans / plan.shard_count, live.max_mb * MB / plan.shard_count
+        self._most_spans, self.most_bytes = live.max_spans / plan.shard_count, live.max_mb * MB / plan.shard_count
         self._unfinished: OrderedDict[str, _Held] = OrderedDict()
         self._finished: OrderedDict[str, _Held] = OrderedDict()
         self._old: OrderedDict[_OldSpans, None] = OrderedDict()
@@ -68,7 +68,7 @@ class RunWindow:
 
     @property
     def is_full(self) -> bool:
-        return self.span_count > self._most_spans or self._size > self._most_bytes
+        return self.span_count > self._most_spans or self._size > self.most_bytes
 
     def get(self, trace_id: str) -> LiveRun | None:
         return held.run if (held := self._held(trace_id)) else None
@@ -149,7 +149,7 @@ class RunWindow:
 
     def _forget_oldest(self, finished_before_ns: int) -> None:
         """Finished runs go first, and after one more window in any case. The run that is evicted last always stays."""
-        most_bytes = self._most_bytes * _REMEMBERED_SHARE
+        most_bytes = self.most_bytes * _REMEMBERED_SHARE
         for runs, before_ns in ((self._evicted_finished, finished_before_ns), (self._evicted_unfinished, 0)):
             while (oldest := next(iter(runs.values()), None)) and (
                 oldest.heard.steady_ns < before_ns or (self._remembered_size > most_bytes and len(runs) > 1)
