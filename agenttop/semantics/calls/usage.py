@@ -66,10 +66,6 @@ def fill_usage(usage: Usage, other: Usage) -> Usage:
     )
 
 
-def reported_cost(span: Span, keys: Keys) -> float | None:
-    return None
-
-
 def _as_counts(usage: Usage) -> Counts:
     fields = ("input", "output", "cached", "cache_write", "reasoning")
     return {field: value for field in fields if (value := getattr(usage, field)) is not None}
