@@ -5,8 +5,9 @@ prefix, apart from any date and time in it. So the records of several containers
 """
 
 import re
-from dataclasses import dataclass, field
 from functools import lru_cache
+
+from msgspec import Struct, field
 
 _LONGEST_PREFIX = 400
 _MOST_OPEN = 256
@@ -20,8 +21,7 @@ _TIME = re.compile(
 _PADDING = re.compile(rb" +(?=\S)")
 
 
-@dataclass(slots=True)
-class PrefixedRecord:
+class PrefixedRecord(Struct):
     prefix: re.Pattern[bytes]
     first_line: int
     lines: list[bytes] = field(default_factory=lambda: [b"{"])
