@@ -1,8 +1,9 @@
 """Follows one agent through the loop rule, and sums up its loops."""
 
 from agenttop.analysis.cost.costs import Costs
-from agenttop.analysis.trajectory.fingerprint import Fingerprint
+from agenttop.analysis.trajectory.fingerprint import Fingerprint, all_results_differ, digest_of_arguments
 from agenttop.analysis.trajectory.loops import LoopDetector
+from agenttop.analysis.trajectory.retries import StepCounter
 from agenttop.analysis.trajectory.steps import AgentRun, Loop, LoopAlarm, LoopPattern, Step, covered_ns
 from agenttop.config.analysis import LoopSettings
 from agenttop.model.text import one_line
@@ -21,6 +22,9 @@ class _GrowingLoop:
 
 def follow_agent(agent: Agent, costs: Costs, settings: LoopSettings, earlier: LoopDetector | None = None) -> AgentRun:
     """`earlier` has seen the agent's steps before these. It is not changed."""
+    calls = [call for call in agent.steps if isinstance(call, ToolCall)]
+    if earlier is None and all_results_differ(calls):
+        return _without_repeats(agent, calls, settings)
     detector = earlier.copy() if earlier else LoopDetector(settings)
     steps: list[Step] = []
     growing: dict[int, _GrowingLoop] = {}
@@ -34,22 +38,32 @@ def follow_agent(agent: Agent, costs: Costs, settings: LoopSettings, earlier: Lo
             loop.latest, loop.arguments, loop.halted = step.loop, scored[-1].text, loop.halted or step.loop.halt
             loop.since, loop.streak = detector.last_progress, detector.fruitless_calls
             loop.longest_streak = max(loop.longest_streak, loop.streak)
-    tools = [(step, step.call) for step in steps if isinstance(step.call, ToolCall)]
-    askers: dict[int | None, Step] = {step.call.span: step for step in steps if isinstance(step.call, ModelCall)}
-    _judge_askers(tools, askers)
+    askers = _judge_askers(steps)
     loops = [_sum_up(agent.name, loop, askers, costs, settings, detector.last_progress) for loop in growing.values()]
-    undecided = detector.in_doubt or (tools and not detector.saw_arguments)
+    undecided = detector.in_doubt or (calls and not detector.saw_arguments)
     looping = True if loops else None if undecided else False
     return AgentRun(agent.name, agent.span, steps, loops, looping, detector.stuck, scored or detector.recent_calls)
 
 
-def _judge_askers(tools: list[tuple[Step, ToolCall]], askers: dict[int | None, Step]) -> None:
-    """A model call that asked for tools is as useful as the best of them. One that asked for none gave an answer."""
+def _without_repeats(agent: Agent, calls: list[ToolCall], settings: LoopSettings) -> AgentRun:
+    """Most agents never get one result twice, and then the rule has nothing to judge."""
+    steps = list(map(StepCounter(settings.window).count, agent.steps))
+    if any(call.error is not None for call in calls):
+        _judge_askers(steps)
+    looping = None if calls and all(digest_of_arguments(call) is None for call in calls) else False
+    return AgentRun(agent.name, agent.span, steps, [], looping, False, calls[-settings.window :])
+
+
+def _judge_askers(steps: list[Step]) -> dict[int | None, Step]:
+    """A model call that asked for tools is as useful as the best of them. Returns the model calls by span."""
+    tools = [(step, step.call) for step in steps if isinstance(step.call, ToolCall)]
+    askers: dict[int | None, Step] = {step.call.span: step for step in steps if isinstance(step.call, ModelCall)}
     fruitful = {call.asked_by for step, call in tools if step.useful}
     in_doubt = {call.asked_by for step, call in tools if step.useful is None}
     for span in {call.asked_by for step, call in tools if not step.useful} - fruitful:
         if span in askers:
             askers[span].useful = None if span in in_doubt else False
+    return askers
 
 
 def _sum_up(

@@ -1,6 +1,7 @@
 """A tool call reduced to what the loop rule compares. Its size is bounded, whatever the call's."""
 
 from collections import Counter
+from functools import lru_cache
 from zlib import crc32
 
 from msgspec import Struct
@@ -45,28 +46,29 @@ class Fingerprint(Struct, eq=False, gc=False):
     @classmethod
     def of(cls, call: ToolCall) -> tuple["Fingerprint", str]:
         """With the opening of its result, for `hints`."""
-        name, arguments, result = _digest(call.name), _arguments_of(call), unwrap_result(call.result)
-        answer = "" if result is None else result.text
-        if call.error is not None and call.error not in answer:
-            answer = f"{call.error}\n{answer}"
-        start = hints.opening(answer)
-        failed = call.error is not None or hints.says_failed(start)
-        setback = failed or hints.says_setback(start)
-        plain = hints.without_stamps(answer)
-        gist = whole = _digest(plain, name + (call.error is not None))
-        noisy = hints.numbers_are_noise(answer, start, setback)
-        if setback or noisy:
-            plain = _without_echoes(plain, arguments) if setback else plain
-            gist = _digest(hints.without_digits(plain) if noisy else plain, name)
-        rows = result is not None and (type(result.value) is list or answer.startswith("[("))
+        name, arguments, result = _digest_of_name(call.name), _arguments_of(call), unwrap_result(call.result)
+        answer, error = "" if result is None else result.text, call.error
+        if error is not None and error not in answer:
+            answer = f"{error}\n{answer}"
+        start, plain = hints.opening(answer), hints.without_stamps(answer)
+        gist = whole = _digest(plain, name + (error is not None))
+        failed = setback = False
+        if error is not None or not hints.is_plain(start):
+            failed = error is not None or hints.says_failed(start)
+            setback = failed or hints.says_setback(start)
+            noisy = hints.numbers_are_noise(answer, start, setback)
+            if setback or noisy:
+                plain = _without_echoes(plain, arguments) if setback else plain
+                gist = _digest(hints.without_digits(plain) if noisy else plain, name)
+        rows = result is not None and (type(result.value) is list or answer[:2] == "[(")
         return cls(
             call.name,
             None if arguments is None else _digest(arguments.text, name),
             whole,
             gist,
             "" if arguments is None else arguments.text[:_LONGEST_COMPARED],
-            result is not None or call.error is not None,
-            result is not None and result.cut and call.error is None,
+            result is not None or error is not None,
+            result is not None and result.cut and error is None,
             failed,
             setback,
             rows,
@@ -110,14 +112,41 @@ def loop_score(calls: list[Fingerprint]) -> float | None:
     return sum(scores) / len(scores) if scores else 0.0
 
 
-def _digest(text: str, seed: int = 0) -> int:
-    return len(text) << 32 | crc32(text.encode(errors="replace"), seed & 0xFFFFFFFF)
+def all_results_differ(calls: list[ToolCall]) -> bool:
+    """Each call has a result, and a gist, of its own. That is much quicker to tell than to take every fingerprint."""
+    gists = set()
+    for call in calls:
+        result = unwrap_result(call.result) if call.error is None else None
+        if result is not None and hints.is_plain(hints.opening(result.text)):
+            gist = _digest(hints.without_stamps(result.text), _digest_of_name(call.name))
+        elif (mark := Fingerprint.of(call)[0]).has_result:
+            gist = mark.gist
+        else:
+            return False
+        if gist in gists:
+            return False
+        gists.add(gist)
+    return True
+
+
+def digest_of_arguments(call: ToolCall) -> int | None:
+    arguments = _arguments_of(call)
+    return None if arguments is None else _digest(arguments.text, _digest_of_name(call.name))
 
 
 def _arguments_of(call: ToolCall) -> Payload | None:
-    payload = unwrap_arguments(call.arguments)
-    cut = payload is not None and payload.cut and call.outcome is not Outcome.INVALID_ARGS
-    return None if cut else payload
+    arguments = unwrap_arguments(call.arguments)
+    cut = arguments is not None and arguments.cut and call.outcome is not Outcome.INVALID_ARGS
+    return None if cut else arguments
+
+
+def _digest(text: str, seed: int) -> int:
+    return len(text) << 32 | crc32(text.encode("utf-8", "replace"), seed)
+
+
+@lru_cache(maxsize=1024)
+def _digest_of_name(tool: str) -> int:
+    return crc32(tool.encode(errors="replace"))
 
 
 def _without_echoes(answer: str, arguments: Payload | None) -> str:

@@ -19,7 +19,28 @@ _STAMP = re.compile(
 )
 _STAMP_NAMES = r"elapsed|duration|latency|took|uptime|time|(?:request|trace|chunk|correlation)[ _-]?id"
 _NAMED_STAMP = re.compile(rf"""({_STAMP_NAMES})[a-z_]*["']?[:=] ?["']?[\w.-]+|\breq_\w+""", re.IGNORECASE)
-_MAY_NAME_STAMP = re.compile(r"elapsed|duration|latency|took|time|[tenk][ _-]?id|req_")
+
+# The patterns here are slow and seldom match, so each is tried only after a quick search for a sign of it.
+# In a text's outline every digit is "0", and every letter that can begin a unit or an address is "s".
+_OUTLINE = bytes.maketrans(b"123456789mnux\xc2", b"000000000sssss")
+_LONG_NUMBER = re.compile(r"\b1[6-9]\d{8}")
+_STAMP_NAME_SIGNS = ("elapsed", "duration", "latency", "took", "time", "req", "trace", "chunk", "correlation")
+_SETBACK_SIGNS = (
+    "rror",
+    "xception",
+    "raceback",
+    "fail",
+    "fatal",
+    "invalid",
+    "denied",
+    "no ",
+    "not",
+    "unable",
+    "code",
+    "[]",
+    "{}",
+    "line ",
+)
 
 _FAILURE = re.compile(r"\A\W*(?:error|traceback|exception|fatal)\b(?!\W+(?:null|false))|(?:return|exit).?code\W+[1-9]")
 _SETBACK = re.compile(
@@ -55,9 +76,11 @@ def without_stamps(text: str) -> str:
 
 
 def _without_stamps(text: str) -> str:
-    if _MAY_NAME_STAMP.search(text.lower()):
+    if (":" in text or "=" in text or "_" in text) and any(map(text.lower().__contains__, _STAMP_NAME_SIGNS)):
         text = _NAMED_STAMP.sub("", text)
-    return _STAMP.sub("", text)
+    outline = text.encode("utf-8", "replace").translate(_OUTLINE).decode("latin-1")
+    stamped = "0s" in outline or "0 s" in outline or "0:00" in outline
+    return _STAMP.sub("", text) if stamped or ("0" * 10 in outline and _LONG_NUMBER.search(text)) else text
 
 
 def without_digits(text: str) -> str:
@@ -67,6 +90,11 @@ def without_digits(text: str) -> str:
 def opening(text: str) -> str:
     """The part of a result that the functions below take."""
     return text[:_EDGE].lower()
+
+
+def is_plain(start: str) -> bool:
+    """A quick test that it says nothing of failure, of a setback or of a line number."""
+    return not any(map(start.__contains__, _SETBACK_SIGNS))
 
 
 def says_failed(start: str) -> bool:
@@ -107,7 +135,7 @@ def only_sleeps(arguments: str) -> bool:
 
 
 def runs_sleep(arguments: str) -> bool:
-    return _PAUSE_COMMAND.search(arguments, 0, _EDGE) is not None
+    return "sleep" in arguments and _PAUSE_COMMAND.search(arguments, 0, _EDGE) is not None
 
 
 @lru_cache(maxsize=1024)

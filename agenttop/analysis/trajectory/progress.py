@@ -2,9 +2,11 @@
 
 from collections import deque
 from copy import copy
-from enum import Enum, auto
+from enum import IntEnum, auto
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
+
+from msgspec import Struct
 
 from agenttop.analysis.trajectory import hints
 from agenttop.analysis.trajectory.fingerprint import Fingerprint
@@ -20,7 +22,7 @@ _Key = TypeVar("_Key")
 _Value = TypeVar("_Value")
 
 
-class Gain(Enum):
+class Gain(IntEnum):
     NEW_RESULT = auto()
     # New arguments, acknowledged as others were before.
     NEW_ACTION = auto()
@@ -42,20 +44,23 @@ class Gain(Enum):
 PROGRESS = frozenset({Gain.NEW_RESULT, Gain.NEW_ACTION, Gain.NEW_SETBACK, Gain.UNKNOWN})
 
 
-class Place(NamedTuple):
+class Place(Struct, frozen=True, order=True, gc=False):
     """Where a call stands among its agent's tool calls, and among all its steps."""
 
     call: int
     step: int
 
 
-class Judgement(NamedTuple):
+class Judgement(Struct, frozen=True, gc=False):
     gain: Gain
     # The latest earlier calls that it equals, oldest first.
     equals: tuple[Place, ...] = ()
     # The first step with this call or, if there is none, with this result.
     same_as: int | None = None
     reworded: bool = False
+
+
+_NEW_RESULT, _NEW_SETBACK = Judgement(Gain.NEW_RESULT), Judgement(Gain.NEW_SETBACK)
 
 
 class CallHistory:
@@ -83,7 +88,7 @@ class CallHistory:
         first_with_gist = self._first_with_gist.pop(call.gist, None)
         tried = self._last_with_arguments.pop(call.arguments, None)
         if exempt or (first_with_gist is None and not equals):
-            judgement = Judgement(_news(call))
+            judgement = _NEW_SETBACK if call.setback else _NEW_RESULT
             self.last_advance = place.call if tried else self.last_advance
         elif call.arguments is None or (call.result_cut and equals):
             judgement = Judgement(Gain.UNKNOWN, equals)
@@ -92,8 +97,10 @@ class CallHistory:
         if judgement.gain in PROGRESS:
             self.last_progress = place.call
             self._last_action = self._last_action if _only_looks(call) else place.call
-        first = judgement.same_as if judgement.equals and judgement.same_as else first
-        self._calls[key] = first, (*equals, place)[1 - self._settings.repeats :]
+        if judgement.equals:
+            self._calls[key] = judgement.same_as or first, (*equals, place)[1 - self._settings.repeats :]
+        else:
+            self._calls[key] = first, (place,)
         self._first_with_gist[call.gist] = first_with_gist or place.step
         self._last_with_arguments[call.arguments] = place.call
         self.recent.append((place, call))
@@ -113,7 +120,8 @@ class CallHistory:
             return Judgement(gain, places, same_as, not equals)
         if tried:  # The same call, with a result that only another call had, or that differs in a line number.
             changed = tried < self._last_action or not any(_same_gist(call, each) for _, each in self.recent)
-            return Judgement(_news(call)) if changed else Judgement(Gain.VARIATION, (), same_as)
+            news = _NEW_SETBACK if call.setback else _NEW_RESULT
+            return news if changed else Judgement(Gain.VARIATION, (), same_as)
         if any(not names_another_item(call.fields, earlier.fields) for _, earlier in alike):
             return Judgement(Gain.VARIATION, (), same_as)
         if call.setback and not self._walks_numbers(call):
@@ -143,10 +151,6 @@ class CallHistory:
         """A batch over ids, or paging."""
         form = hints.without_digits(call.text)
         return any(each.tool == call.tool and hints.without_digits(each.text) == form for _, each in self.recent)
-
-
-def _news(call: Fingerprint) -> Gain:
-    return Gain.NEW_SETBACK if call.setback else Gain.NEW_RESULT
 
 
 def _same_gist(call: Fingerprint, other: Fingerprint) -> bool:

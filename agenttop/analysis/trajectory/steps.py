@@ -1,6 +1,6 @@
 """One agent's run, step by step: what was useful, what was repeated, and where it looped."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
 from msgspec import Struct
@@ -120,11 +120,13 @@ class AgentRun(Struct, frozen=True):
     # After its last step.
     stuck: bool
     # The window of tool calls that ends with its last loop, or else with the run.
-    scored_calls: list[Fingerprint]
+    scored_calls: Sequence[Fingerprint | ToolCall]
 
     @property
     def loop_score(self) -> float | None:
-        return loop_score(self.scored_calls)
+        return loop_score(
+            [call if isinstance(call, Fingerprint) else Fingerprint.of(call)[0] for call in self.scored_calls]
+        )
 
 
 def covered_ns(calls: Iterable[ModelCall | ToolCall]) -> int:

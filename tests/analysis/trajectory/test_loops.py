@@ -5,12 +5,14 @@ from itertools import cycle, islice
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
+from agenttop.analysis.trajectory.agents import follow_agent
 from agenttop.analysis.trajectory.loops import LoopDetector
 from agenttop.config.analysis import LoopSettings
 from agenttop.model.vocabulary import Outcome
-from agenttop.semantics.calls.records import ToolCall
-from tests.support import at
+from agenttop.semantics.calls.records import Agent, ToolCall
+from tests.support import analysed, at, span
 
 NAMES = ["red", "blue", "green", "black", "white", "grey", "pink", "brown", "teal", "olive", "navy", "plum"]
 SOURCE = "".join(f"def handler_{n}(request):\n    return render(request, limit={n})\n\n" for n in range(1400))
@@ -158,6 +160,7 @@ def test_an_alarm_holds_the_facts_of_its_loop():
     ((number, alarm),) = alarms(rows).items()
 
     assert (number, alarm.halt, alarm.pattern, alarm.first_step, alarm.period) == (8, True, "cycle", 2, 3)
+    assert (alarm.calls, sorted(alarm.tools)) == (7, ["read_a", "read_b", "read_c"])
     assert alarm.evidence == "same arguments and result as step 2"
 
 
@@ -191,3 +194,12 @@ def test_a_copy_or_a_pickle_goes_on_as_the_original_would(rows, cut):
 
     for detector in (part.copy(), pickle.loads(pickle.dumps(part)), part):
         assert [detector.observe(call) for call in calls[cut:]] == expected
+
+
+@given(st.lists(ROWS, max_size=6))
+def test_a_finished_run_is_judged_as_it_was_step_by_step(rows):
+    calls, detector = list(calls_of(rows)), LoopDetector(LoopSettings())
+
+    finished = follow_agent(Agent("a", None, calls), analysed(span("s", 0, 1)).costs, LoopSettings())
+
+    assert [replace(step, in_loop=False) for step in finished.steps] == [detector.observe(call) for call in calls]
