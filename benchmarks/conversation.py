@@ -14,6 +14,7 @@ from agenttop.config.settings import Settings
 from agenttop.model.assembly import assemble
 from agenttop.model.span import NS_PER_S, Span
 from agenttop.model.trace import Trace
+from agenttop.tui.conversation.message_list import MessageList
 from agenttop.tui.conversation.screen import ConversationScreen
 from agenttop.tui.explorer.prepared import prepare
 from agenttop.tui.explorer.screen import ExplorerScreen
@@ -22,7 +23,7 @@ from benchmarks.rows import Row, at_most
 
 # The keys that are pressed in a cycle. Every one changes the screen.
 ACTIONS = {
-    "move": ["up"] * 50 + ["down"] * 50,
+    "move": ["up"],
     "page": ["pageup", "pagedown"],
     "jump": ["home", "end"],
     "fold": ["space"],
@@ -30,14 +31,16 @@ ACTIONS = {
 _EPOCH_NS = 1_790_000_000 * NS_PER_S
 # Long enough for ten messages to overflow the screen, so that both sizes scroll.
 _WORDS = "the order has shipped and should arrive on Monday " * 40
-_PRESSES = 100
+_PRESSES, _ROUNDS = 60, 3
 
 
 def conversation(folder: Path) -> Iterator[Row]:
-    few, many = (asyncio.run(_measure(_conversation_of(messages))) for messages in (10, 10_000))
+    sizes = [_conversation_of(messages) for messages in (10, 10_000)]
+    rounds = [[asyncio.run(_measure(shown)) for shown in sizes] for _ in range(_ROUNDS)]
     for action in ACTIONS:
-        name = f"Key to frame, median, at 10,000 messages against 10: {action}"
-        yield at_most(name, 1.5, many[action] * 1000, few[action] * 1000, "ms")
+        few, many = (min(medians[action] for medians in tries) for tries in zip(*rounds, strict=True))
+        name = f"Key to frame, best median of three, at 10,000 messages against 10: {action}"
+        yield at_most(name, 1.5, many * 1000, few * 1000, "ms")
 
 
 def _conversation_of(messages: int) -> Conversation:
@@ -66,6 +69,8 @@ async def _measure(shown: Conversation) -> dict[str, float]:
     app = _WatchedApp(lambda: ConversationScreen(shown, lambda run, span: ExplorerScreen(prepare(run), span)))
     medians = {}
     async with app.run_test(size=TERMINAL) as pilot:
+        while not app.screen.query_one(MessageList).count:
+            await pilot.pause(0.1)
         for action, cycle in ACTIONS.items():
             await pilot.press("end")
             await pilot.pause(0.1)

@@ -120,18 +120,20 @@ class _TurnReader:
         """Where the model calls do not have the question or the answer, a span that groups them may."""
         reading = self._reading
         inside_calls = reading.nearest_above(Kind.TOOL, Kind.LLM)
-        agents = [span for span in reading.of_kind(Kind.AGENT) if inside_calls[span] < 0]
+        groups = [span for span in reading.of_kind(Kind.AGENT, Kind.WORKFLOW) if inside_calls[span] < 0]
+        agents = [span for span in groups if span in reading.agent_names or reading.keys[span].agent_name]
         # Each run of the first agent is an exchange of its own.
-        runs = [span for span in agents if reading.agent_names.get(span) == reading.agent_names.get(agents[0])]
+        place = [(reading.parents[span], reading.trace.spans[span].name) for span in agents]
+        runs = [span for span, at in zip(agents, place, strict=True) if at == place[0]]
         if len(runs) < 2 or any(entry.role == "user" and not entry.depth for entry in self._entries):
-            root = [0] if reading.labels[0].kind is Kind.WORKFLOW else []
-            return self._completed(self._entries, root + agents, dialogue)
+            return self._completed(self._entries, sorted({0, *agents}.intersection(groups)), dialogue)
         parts: list[list[Entry]] = [[] for _ in runs]
         for entry in self._entries:
             parts[max(bisect_right(runs, entry.span) - 1, 0)].append(entry)
-        completed = []
+        completed: list[Entry] = []
         for run, part in zip(runs, parts, strict=True):
-            dialogue.history.begin_turn()
+            if completed and completed[-1].role == "assistant":
+                dialogue.history.begin_turn()
             completed += self._completed(part, [run], dialogue)
         return completed
 

@@ -44,8 +44,10 @@ class ConversationLayout:
         self.sections = [Section(turn, entry) for turn in conversation.turns for entry in (None, *turn.entries)]
         self.headings = [at for at, section in enumerate(self.sections) if section.entry is None]
         self._folded: set[Turn] = set()
+        # The messages that are unfolded, and those that ever were.
         self._unfolded: set[int] = set()
-        self._width = 0
+        self._refolded: set[int] = set()
+        self.width = 0
         # The height of each section while its turn is open, and the line on which each begins.
         self._heights = [1] * len(self.sections)
         self._starts = list(range(len(self.sections) + 1))
@@ -55,11 +57,16 @@ class ConversationLayout:
     def line_count(self) -> int:
         return self._starts[-1]
 
-    def resize(self, width: int) -> None:
-        if width != self._width:
-            self._width = width
-            self._heights = [self._height(at) for at in range(len(self.sections))]
-            self._place_sections()
+    def measure(self, width: int) -> list[int]:
+        """The height of each section at this width. It takes a while and changes nothing, so any thread may call it."""
+        return [self._height(at, width) for at in range(len(self.sections))]
+
+    def resize(self, width: int, heights: list[int]) -> None:
+        """`heights` come from `measure`. Messages may have been folded since."""
+        self.width, self._heights = width, heights
+        for at in self._refolded:
+            heights[at] = self._height(at, width)
+        self._place_sections()
 
     def section_at(self, line: int) -> int:
         return bisect_right(self._starts, min(line, self.line_count - 1)) - 1
@@ -93,7 +100,8 @@ class ConversationLayout:
             (self._folded.discard if wanted else self._folded.add)(turn)
         else:
             (self._unfolded.add if wanted else self._unfolded.discard)(at)
-            self._heights[at] = self._height(at)
+            self._refolded.add(at)
+            self._heights[at] = self._height(at, self.width)
         self._place_sections()
 
     def reveal(self, at: int) -> None:
@@ -112,11 +120,12 @@ class ConversationLayout:
         self._starts = list(accumulate(heights, initial=0))
         self._drawn.clear()
 
-    def _height(self, at: int) -> int:
+    def _height(self, at: int, width: int) -> int:
         turn, entry = self.sections[at]
         if entry is None:
             return 1
-        return sum(len(self._texts(part, entry, at in self._unfolded)) for part in wording.passages(turn, entry))
+        room, is_open = _room(entry, width), at in self._unfolded
+        return sum(len(_wrapped(part, entry, room, is_open)[0]) for part in wording.passages(turn, entry))
 
     def _heading(self, turn: Turn) -> Line:
         folded, (time, cost) = turn in self._folded, wording.turn_figures(turn)
@@ -132,7 +141,7 @@ class ConversationLayout:
 
     @property
     def _text_end(self) -> int:
-        return self._width - _TIME_WIDTH - _COST_WIDTH
+        return self.width - _TIME_WIDTH - _COST_WIDTH
 
     def _message(self, at: int, turn: Turn, entry: Entry) -> Iterator[Line]:
         indent = Cell("│ " * min(entry.depth, _DEEPEST_INDENT), "faint")
@@ -146,13 +155,22 @@ class ConversationLayout:
                 speaker, figures = Cell(" " * _SPEAKER_WIDTH), []
 
     def _texts(self, part: Passage, entry: Entry, is_open: bool) -> list[Line]:
-        room = max(self._text_end - _SPEAKER_WIDTH - 2 * min(entry.depth, _DEEPEST_INDENT), _NARROWEST_TEXT)
-        brief = _BRIEF_THINKING_LINES if part.speaker == wording.THINKING else _BRIEF_LINES[entry.role]
-        text = readable(part.text, room - len(part.lead)) if is_open and part.literal else part.text
-        texts, is_cut = first_lines(part.lead + text, room, _MOST_LINES if is_open else brief)
+        room = _room(entry, self.width)
+        texts, is_cut = _wrapped(part, entry, room, is_open)
         ink, named = _INKS[part.tone], len(part.lead) if part.tone == "plain" else 0
         lines = [[Cell(texts[0][:named], "strong"), Cell(texts[0][named:], ink)], *([Cell(t, ink)] for t in texts[1:])]
         if is_cut:
             more = Cell(f" ▸ {count(len(part.text))} chars", "accent")
             lines[-1] = [*fit_line([*lines[-1], Cell(" …", ink)], room - len(more.text)), more]
         return lines
+
+
+def _room(entry: Entry, width: int) -> int:
+    margins = 2 * min(entry.depth, _DEEPEST_INDENT) + _SPEAKER_WIDTH + _TIME_WIDTH + _COST_WIDTH
+    return max(width - margins, _NARROWEST_TEXT)
+
+
+def _wrapped(part: Passage, entry: Entry, room: int, is_open: bool) -> tuple[list[str], bool]:
+    brief = _BRIEF_THINKING_LINES if part.speaker == wording.THINKING else _BRIEF_LINES[entry.role]
+    text = readable(part.text, room - len(part.lead)) if is_open and part.literal else part.text
+    return first_lines(part.lead + text, room, _MOST_LINES if is_open else brief)

@@ -1,41 +1,55 @@
 """A cursor over the lines of a conversation."""
 
 import re
+from functools import partial
+from typing import cast
 
 from textual.binding import Binding
 
 from agenttop.tui.conversation.layout import ConversationLayout, Section
+from agenttop.tui.shell.app import BaseApp
+from agenttop.tui.shell.background import in_background
 from agenttop.tui.widgets.cells import Cell, Line
 from agenttop.tui.widgets.line_list import LineList
+
+# Measuring this many takes about a frame.
+_MANY_SECTIONS = 300
 
 
 class MessageList(LineList):
     # A scroll bar that came and went with folds would change every line break.
     DEFAULT_CSS = "MessageList { height: 1fr; overflow-y: scroll; }"
     BINDINGS = [Binding("enter", "choose", "span", tooltip="Open this message's span in the explorer")]
+    empty_text = "Laying out the messages…"
 
     def __init__(self, lines: ConversationLayout, start_at: int) -> None:
         super().__init__()
         self.lines = lines
-        self._start_at: int | None = start_at
+        # Where the cursor goes once there are lines.
+        self._start_at = start_at
+        self._is_measuring = False
         self._sought: re.Pattern[str] | None = None
 
     @property
     def at(self) -> int:
         """The section under the cursor."""
-        return self.lines.section_at(self.cursor) if self._start_at is None else self._start_at
+        return self.lines.section_at(self.cursor) if self.count else self._start_at
 
     @property
     def selected(self) -> Section:
         return self.lines.sections[self.at]
 
     def on_resize(self) -> None:
-        at, is_first = self.at, self._start_at is not None
-        self._start_at = None
-        self.lines.resize(self.row_width)
-        self._follow(at)
-        if is_first:
-            self.go_to(at)
+        """A long conversation is measured in a thread, for one width at a time, and keeps its lines until then."""
+        width, lines = self.row_width, self.lines
+        if width == lines.width or self._is_measuring:
+            return
+        if len(lines.sections) < _MANY_SECTIONS:
+            self._use_width(width, lines.measure(width))
+        else:
+            self._is_measuring = True
+            fail = cast(BaseApp, self.app).fail
+            in_background(self, partial(lines.measure, width), partial(self._use_width, width), fail)
 
     def draw_row(self, index: int, width: int) -> Line:
         line = self.lines.line(index)
@@ -74,8 +88,18 @@ class MessageList(LineList):
         self.lines.toggle_all_turns()
         self._follow(heading)
 
+    def _use_width(self, width: int, heights: list[int]) -> None:
+        at, is_first = self.at, not self.lines.width
+        self.lines.resize(width, heights)
+        (self.go_to if is_first else self._follow)(at)
+        self._is_measuring = False
+        self.on_resize()
+
     def _follow(self, at: int) -> None:
-        self.set_count(self.lines.line_count, self.lines.start_of(at))
+        self._start_at = at
+        if self.lines.width:
+            self.set_count(self.lines.line_count, self.lines.start_of(at))
+            self.post_message(self.Moved(self))
 
     def _matching_line(self, at: int) -> int | None:
         texts = ("".join(cell.text for cell in line) for line in self.lines.lines_of(at))

@@ -30,7 +30,7 @@ def test_bare_model_calls_stay_turns_of_their_own():
 
 
 def test_several_turns_that_only_agent_spans_record():
-    root = span("chat", 0, 3000)
+    root = span("POST /", 0, 3000)
     runs = [agent("clerk", at, at + 900, root, {"input.value": "yes", "output.value": f"at {at}"}) for at in (0, 1000)]
 
     assert [entry.text for entry in turns_of(group_traces([root, *runs]))[0]] == ["yes", "at 0", "yes", "at 1000"]

@@ -122,6 +122,12 @@ async def test_a_resize_keeps_the_selected_message():
         assert "answer 8." in terminal.selected
 
 
+async def test_a_long_conversation_opens_on_the_turn_that_was_asked_for():
+    async with reading(long_session(120), f"{100:08x}" * 4) as terminal:
+        await terminal.shows("answer 99.")
+        assert "Turn 100 " in terminal.selected and "turn 100 of 120" in terminal.text
+
+
 async def test_with_no_messages_it_says_how_to_record_them():
     root = turn_root(0)
     async with reading([root, chat(0, 100, root)]) as terminal:
@@ -161,7 +167,7 @@ async def test_text_from_a_trace_stays_text_on_any_screen():
 
 def test_each_line_belongs_to_the_section_that_draws_it():
     layout = ConversationLayout(read_conversation(group_traces(refund_session()), Settings()))
-    layout.resize(45)
+    layout.resize(45, layout.measure(45))
     layout.set_open(0, False)
     shown = [0, *range(layout.headings[1], len(layout.sections))]
 
