@@ -26,6 +26,7 @@ from agenttop.semantics.repairs.held_open import end_held_open_calls
 from agenttop.semantics.repairs.left_open import end_left_open_groups
 from agenttop.semantics.repairs.mirrors import nest_mirrors_of_tools, nest_requests_beside_calls
 from agenttop.semantics.repairs.never_ended import extend_calls_with_no_end
+from agenttop.semantics.repairs.paused import clear_errors_of_pauses
 from agenttop.semantics.repairs.ran_on import extend_runs_that_ran_on
 from agenttop.semantics.repairs.synthetic import set_aside_synthetic_spans
 from agenttop.semantics.repairs.twin_tools import nest_twin_tools
@@ -33,6 +34,7 @@ from agenttop.semantics.repairs.twins import merge_twins
 
 _PASSES = (
     set_aside_synthetic_spans,
+    clear_errors_of_pauses,
     recognise_by_tokens,
     recognise_agents,
     find_model_calls,

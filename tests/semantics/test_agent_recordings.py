@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from functools import cache
 
 import pytest
@@ -10,14 +11,15 @@ from agenttop.analysis.analyse import analyse_all
 from agenttop.config.settings import Settings
 from agenttop.render.core.json_text import encode
 from agenttop.render.report.as_json import trace_json
+from agenttop.semantics.calls.records import Ending
 from agenttop.semantics.related import join_related
 from agenttop.sources.files.load import load_traces
-from tests.support import DATA
+from tests.support import DATA, MS
 
 AGENTS = DATA / "agents"
 RECORDINGS = [f"{path.parent.name}/{path.name.split('.')[0]}" for path in sorted(AGENTS.glob("*/*.otlp.jsonl.gz"))]
 NO_ARGUMENTS = ("anthropic-none", "claude-code-default", "gemini-cli-default")
-RETRIES_RECORDED = ("httpx", "claude-code", "codex", "gemini", "litellm", "anthropic")
+RETRIES_RECORDED = ("httpx", "claude-code", "codex", "gemini", "litellm", "anthropic", "copilot", "opencode")
 BROKEN_STREAMS = ("cancelled", "midstream")
 
 
@@ -32,9 +34,18 @@ def truth_of(name):
 
 
 @cache
-def reports(name):
+def analyses(name):
     traces = join_related(load_traces([AGENTS / f"{name}.otlp.jsonl.gz"], Settings()).traces)
-    return [json.loads(encode(trace_json(analysis))) for analysis in analyse_all(traces, Settings())]
+    return [analysis for analysis in analyse_all(traces, Settings()) if analysis.has_calls]
+
+
+@cache
+def reports(name):
+    return [json.loads(encode(trace_json(analysis))) for analysis in analyses(name)]
+
+
+def model_calls(name):
+    return [call for analysis in analyses(name) for call in analysis.model_calls]
 
 
 def calls(name, kind):
@@ -68,6 +79,11 @@ def test_a_loop_is_found_and_comes_first(name):
         assert findings(name)[0]["kind"] in ("loop", "failures")
 
 
+@pytest.mark.parametrize("name", [name for name in RECORDINGS if name.split("/")[0] in NO_ARGUMENTS])
+def test_without_arguments_no_loop_is_made_up(name):
+    assert truth_of(name)["looping"] or not any(report["trajectory"]["looping"] for report in reports(name))
+
+
 @pytest.mark.parametrize("name", having("normal"))
 def test_the_three_second_tool_is_worth_fixing(name):
     assert any(found["kind"] == "tool_execution" and found["saving_ms"] > 2500 for found in findings(name)[:2])
@@ -78,3 +94,29 @@ def test_the_three_second_tool_is_worth_fixing(name):
 )
 def test_retries_come_before_ordinary_work(name):
     assert findings(name)[0]["kind"] not in ("prefill", "re_prefill", "decode", "llm_unsplit", "tool_execution")
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in having("ratelimit", "timeout") if re.search("httpx|claude|codex|litellm|anthropic", name)]
+)
+def test_attempts_inside_a_call_are_counted_and_their_time_is_waiting(name):
+    truth = truth_of(name)
+    rejected = truth["rejected_requests"]
+    retried = next(call for call in truth["llm_calls"] if call["start_ns"] > rejected[0]["start_ns"])
+
+    (call,) = (call for call in model_calls(name) if call.failed_attempts)
+
+    assert len(call.failed_attempts) == len(rejected)
+    assert call.backoff_ns == pytest.approx(retried["start_ns"] - rejected[0]["start_ns"], rel=0.1)
+    assert sum(report["phases"]["waiting"]["critical_ms"] for report in reports(name)) >= call.backoff_ns / MS - 1
+
+
+ENDINGS = {"maxtokens": Ending.TOKEN_LIMIT, "midstream": Ending.BROKEN_STREAM, "cancelled": Ending.CANCELLED}
+
+
+# Claude Code records a stream that broke as one that ended well.
+@pytest.mark.parametrize("name", [name for name in RECORDINGS if name != "claude-code/midstream"])
+def test_an_answer_that_ended_early_is_known(name):
+    expected = ENDINGS.get(name.split("/")[1])
+
+    assert [call.ended_early for call in model_calls(name) if call.ended_early] == ([expected] if expected else [])

@@ -7,6 +7,8 @@ from agenttop.semantics.dialects import phrases
 from agenttop.semantics.dialects.keys import FAILURE_FLAGS, Keys
 
 LONGEST_ERROR = 2000
+# The error of a span that says only that it failed.
+NO_REASON = "failed"
 _LAST_MOMENT_NS = 2 * NS_PER_MS
 _NO_ERROR = ("false", "none", "null", "0")
 _BARE_KINDS = ("true", "error", "exception")
@@ -35,7 +37,7 @@ def error_of(span: Span, keys: Keys) -> str | None:
     if kind.startswith("{"):
         kind = _readable(kind) if not message else ""
     says_nothing = kind in message or kind.lower() in _BARE_KINDS
-    return ": ".join(filter(None, (message,) if says_nothing else (kind, message)))[:LONGEST_ERROR] or "failed"
+    return ": ".join(filter(None, (message,) if says_nothing else (kind, message)))[:LONGEST_ERROR] or NO_REASON
 
 
 def _readable(message: str) -> str:

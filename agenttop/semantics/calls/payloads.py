@@ -148,8 +148,9 @@ def says_failed(value: dict[str, Any]) -> bool:
     details = value.get("metadata")
     if _exit_code(value) or (type(details) is dict and _exit_code(details)):
         return True
-    error = value.get("error") or value.get("errors")
-    if not error or type(error) is float or value.get("status") in ("ok", "success"):
+    # GraphQL lists its errors beside `data`. A linter's list of errors is an answer.
+    error = value.get("error") or ("data" in value and value.get("errors"))
+    if not error or type(error) in (int, float) or value.get("status") in ("ok", "success"):
         return False
     return all(name in _ABOUT_ERROR or not field for name, field in value.items())
 

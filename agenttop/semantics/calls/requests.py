@@ -9,7 +9,7 @@ from agenttop.model.span import NS_PER_MS
 from agenttop.model.vocabulary import Outcome
 from agenttop.semantics.attributes import first_value
 from agenttop.semantics.calls.call_ids import normal_call_id
-from agenttop.semantics.calls.failures import LONGEST_ERROR
+from agenttop.semantics.calls.failures import LONGEST_ERROR, NO_REASON
 from agenttop.semantics.calls.payloads import unwrap_arguments
 from agenttop.semantics.calls.records import Agent, ModelCall, ToolCall
 from agenttop.semantics.calls.tool_outcomes import blames_arguments, error_in_result
@@ -171,7 +171,7 @@ def _from_messages(
 
 def _error_in(result: Message) -> str | None:
     if result.failed and not phrases.CONTROL_FLOW.match(result.text[:LONGEST_ERROR]):
-        return result.text[:LONGEST_ERROR] or "failed"
+        return result.text[:LONGEST_ERROR] or NO_REASON
     return error_in_result(result.text)
 
 

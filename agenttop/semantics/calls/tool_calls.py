@@ -8,7 +8,7 @@ from agenttop.model.span import Span
 from agenttop.model.vocabulary import Kind, Outcome, Phase
 from agenttop.semantics.attributes import dig, event_value, filled_name, first_text, first_value, structured
 from agenttop.semantics.calls.call_ids import normal_call_id
-from agenttop.semantics.calls.failures import LONGEST_ERROR
+from agenttop.semantics.calls.failures import LONGEST_ERROR, NO_REASON
 from agenttop.semantics.calls.payloads import unwrap_arguments
 from agenttop.semantics.calls.records import MOST_INNER_SPANS, ToolCall
 from agenttop.semantics.calls.tool_outcomes import Schemas, error_around, error_in_result, explain_failure
@@ -109,7 +109,7 @@ def _find_content_in_messages(call: ToolCall, span: Span) -> None:
             told = (response.get("errorType"), response.get("resultDisplay"))
             call.error = ": ".join(part for part in told if type(part) is str)[:LONGEST_ERROR] or report["status"]
     elif answer := next((one for one in output_messages(span) if one.kind == "tool_result"), None):
-        call.result, call.error = answer.text, answer.text[:LONGEST_ERROR] or "failed" if answer.failed else None
+        call.result, call.error = answer.text, answer.text[:LONGEST_ERROR] or NO_REASON if answer.failed else None
 
 
 def _is_schema(parameters: dict[str, Any]) -> bool:

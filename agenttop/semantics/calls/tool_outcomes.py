@@ -6,7 +6,7 @@ from typing import Any
 from agenttop.model.span import Span
 from agenttop.model.vocabulary import Kind, Outcome
 from agenttop.semantics.attributes import first_text, first_value, structured
-from agenttop.semantics.calls.failures import LONGEST_ERROR, is_last_act
+from agenttop.semantics.calls.failures import LONGEST_ERROR, NO_REASON, is_last_act
 from agenttop.semantics.calls.payloads import unwrap_arguments, unwrap_result
 from agenttop.semantics.calls.records import ToolCall
 from agenttop.semantics.dialects import phrases
@@ -66,10 +66,10 @@ def error_in_result(recorded: Any) -> str | None:
         return None
     if (result := unwrap_result(recorded)) is None or phrases.CONTROL_FLOW.match(result.text[:_LONGEST_NOTE]):
         return None
-    if type(result.value) is str and (code := _stated_exit_code(result.value)):
-        return exited_with(code)
+    if type(result.value) is str and (code := _stated_exit_code(result.value)) is not None:
+        return exited_with(code) if code else None
     failed = result.failed or phrases.FAILURE_OPENING.match(result.text[:_LONGEST_NOTE])
-    return (result.text[:LONGEST_ERROR] or "failed") if failed else None
+    return (result.text[:LONGEST_ERROR] or NO_REASON) if failed else None
 
 
 def _may_tell_of_failure(text: str) -> bool:
@@ -116,7 +116,7 @@ def _failure_above(reading: Reading, span: int, message: str) -> str | None:
 def explain_failure(call: ToolCall, span: Span, schema: Any) -> None:
     result = unwrap_result(call.result)
     told = result.text[:LONGEST_ERROR] if result else ""
-    if told and (call.error == "failed" or (told.startswith(phrases.FRAMEWORK_FAILURES) and "Error: " in told)):
+    if told and (call.error == NO_REASON or (told.startswith(phrases.FRAMEWORK_FAILURES) and "Error: " in told)):
         call.error = told.rpartition("try again. Error: ")[2]
     types = " ".join(str(event.attributes.get("exception.type", "")) for event in span.events)
     invalid = (

@@ -28,6 +28,10 @@ def _program(name: str, switch: str) -> Emitter:
 
 
 _STANDARD_SWITCH = "set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
+_STANDARD = _library(
+    "OpenTelemetry's own instrumentations",
+    f"{_STANDARD_SWITCH}=SPAN_ONLY and OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental",
+)
 _OPENLLMETRY = _library("OpenLLMetry", "set TRACELOOP_TRACE_CONTENT=true")
 _VERCEL = _library("the Vercel AI SDK", "leave recordInputs and recordOutputs on")
 _VERCEL_SCOPES = ("ai", "gen_ai")
@@ -77,10 +81,7 @@ _EMITTERS = {
     ),
     "autogen": _library("AutoGen", "instrument the model client, whose messages hold both"),
     "agent_framework": _library("Microsoft Agent Framework", "set ENABLE_SENSITIVE_DATA=true"),
-    "opentelemetry.": _library(
-        "OpenTelemetry's own instrumentations",
-        f"{_STANDARD_SWITCH}=SPAN_ONLY and OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental",
-    ),
+    "opentelemetry.": _STANDARD,
 }
 
 
@@ -89,7 +90,8 @@ def capture_advice(scopes: Iterable[str]) -> str:
     emitter = emitter_of(sorted(scopes))
     if emitter and emitter.messages:
         return f"In {emitter.name}, {emitter.messages}."
-    return "Set gen_ai.input.messages and gen_ai.output.messages on the model spans."
+    own = "Set gen_ai.input.messages and gen_ai.output.messages on the model spans."
+    return own if emitter else f"{own} If {_STANDARD.name} make them, {_STANDARD.messages}."
 
 
 def emitter_of(scopes: Iterable[str]) -> Emitter | None:

@@ -53,7 +53,7 @@ _TYPES = _table(
     (PROMPT, "prompt"),
     (OTHER, "guardrail evaluator parser memory"),
 )
-_OPERATIONS = _table(
+OPERATIONS = _table(
     (LLM, "chat text_completion generate_content completion responses call_llm llm_call acompletion aresponses"),
     (EMBEDDING, "embeddings embedding embed"),
     (RETRIEVAL, "retrieval retrieve vectordb vector_db_retrieve"),
@@ -94,8 +94,8 @@ BY_ATTRIBUTE: dict[str, dict[str, Label]] = {
     "nat.span.kind": _TYPES,
     "ai.operationId": _VERCEL,
     "mastra.span.type": _table((LLM, "model_inference"), (CALL_PART, "model_chunk")),
-    "gen_ai.operation.name": _OPERATIONS,
-    "llm.request.type": _OPERATIONS,
+    "gen_ai.operation.name": OPERATIONS,
+    "llm.request.type": OPERATIONS,
     "traceloop.span.kind": _TYPES,
     "mcp.method.name": {"tools/call": TOOL},
     "span.type": _CLAUDE_CODE | _table((LLM, "inference"), (TOOL, "agentic.tool.invocation")),

@@ -9,6 +9,7 @@ from agenttop.model.span import NS_PER_MS, Event
 from agenttop.model.vocabulary import Kind
 from agenttop.semantics.attributes import keys_of, number
 from agenttop.semantics.dialects import events as table
+from agenttop.semantics.dialects.kinds import EMBEDDING, LLM, OPERATIONS
 from agenttop.semantics.events.additions import Additions, first_said, renamed
 from agenttop.semantics.reading import Reading
 
@@ -23,8 +24,9 @@ def read_model_events(reading: Reading, events: list[tuple[int, Event]], additio
     told: dict[int, list[Event]] = {}
     homeless: dict[int, list[Event]] = {}
     for host, event in events:
-        if table.name_of(event) == table.DETAILS and not _ends_call(event) and _has_own_messages(reading, host):
-            additions.fill(host, {key: event.attributes.get(key) for key in table.MESSAGE_KEYS})
+        if table.name_of(event) == table.DETAILS and _describes_host(reading, host, event):
+            own = event.attributes
+            additions.fill(host, {key: own[key] for key in own if key in table.MESSAGE_KEYS or ".usage." in key})
         elif (call := finder.find(host, event)) is not None:
             told.setdefault(call, []).append(event)
         else:
@@ -61,12 +63,10 @@ class _CallFinder:
         return span.start_ns <= event.time_ns and all(span.attributes[key] == event.attributes[key] for key in shared)
 
 
-def _has_own_messages(reading: Reading, host: int) -> bool:
+def _describes_host(reading: Reading, host: int, event: Event) -> bool:
     """Strands records the input and output of agents, steps and tools in the event that is meant for model calls."""
-    span = reading.trace.spans[host]
-    return reading.labels[host].kind in (Kind.AGENT, Kind.WORKFLOW, Kind.TOOL) and not (
-        FROM_LOGS in span.attributes or any(map(_ends_call, span.events[:_MOST_CANDIDATES]))
-    )
+    is_model_call = OPERATIONS.get(str(event.attributes.get("gen_ai.operation.name"))) in (LLM, EMBEDDING)
+    return reading.labels[host].kind in (Kind.AGENT, Kind.WORKFLOW, Kind.TOOL) and not is_model_call
 
 
 def _ends_call(event: Event) -> bool:

@@ -42,6 +42,7 @@ class _CallFinder:
         self._reading, self._additions = reading, additions
         self._by_id: dict[str | None, list[int]] = {}
         self._by_name: dict[str | None, list[int]] = {}
+        self._names: dict[int, str | None] = {}
         self._taken: set[tuple[int, str]] = set()
         for tool in reading.of_kind(Kind.TOOL):
             if reading.labels[tool].trait is not Trait.TOOL_BODY:
@@ -54,6 +55,8 @@ class _CallFinder:
         named = self._near(self._by_name.get(str(name), []), event)
         if not named and self._reading.labels[host].kind is Kind.TOOL and self._name_of(host) in (name, None):
             named = [host]
+        if len(batch := self._reading.children.get(host, ())) <= _MOST_CANDIDATES:
+            named += (tool for tool in batch if name and self._names.get(tool) == name)
         if name is None and self._reading.labels[host].kind is Kind.TOOL:
             return host
         topic = table.name_of(event)
@@ -74,7 +77,8 @@ class _CallFinder:
 
     def _index(self, tool: int) -> None:
         insort(self._by_id.setdefault(self._id_of(tool), []), tool, key=self._end_of)
-        insort(self._by_name.setdefault(self._name_of(tool), []), tool, key=self._end_of)
+        name = self._names[tool] = self._name_of(tool)
+        insort(self._by_name.setdefault(name, []), tool, key=self._end_of)
 
     def _near(self, tools: list[int], event: Event) -> list[int]:
         """Those that ran during the work that the event tells of."""

@@ -69,8 +69,9 @@ def _best_holder(reading: Reading, span: int, calls: list[ModelCall]) -> ModelCa
     if len(calls) < 2:
         return next(iter(calls), None)
     start, end = reading.starts[span], reading.ends[span]
-    best = min(calls, key=lambda call: abs(start - call.start_ns) + abs(end - call.end_ns))
-    return best if min(abs(start - best.start_ns), abs(end - best.end_ns)) <= _SKEW_NS else None
+    distances = [sorted((abs(start - call.start_ns), abs(end - call.end_ns))) for call in calls]
+    nearest = min(distances)
+    return calls[distances.index(nearest)] if nearest[0] <= _SKEW_NS else None
 
 
 def nest_mirrors_of_tools(reading: Reading) -> None:

@@ -2,8 +2,9 @@
 
 from agenttop.model.span import NS_PER_MS
 from agenttop.model.vocabulary import Kind
-from agenttop.semantics.attributes import first_text
+from agenttop.semantics.attributes import first_text, first_value
 from agenttop.semantics.calls.call_ids import normal_call_id
+from agenttop.semantics.calls.payloads import Payload, unwrap_arguments
 from agenttop.semantics.calls.tool_calls import names_agree, tool_name
 from agenttop.semantics.reading import Reading
 
@@ -51,9 +52,16 @@ def _are_twins(reading: Reading, wider: int, tool: int, ids: dict[int, str | Non
         return False
     if ids[wider] and ids[tool]:
         return ids[wider] == ids[tool]
+    mine, theirs = (_arguments(reading, span) for span in (wider, tool))
+    if mine and theirs and mine.text != theirs.text:
+        return False
     # With no id to go by, it must be another library's record that all but fills the first.
     slack = max(_TOLERANCE_NS, first.duration_ns // 20)
     fills = second.start_ns - first.start_ns <= slack and abs(first.end_ns - second.end_ns) <= slack
     is_server = bool(reading.keys[tool].mcp) and first.origin.service != second.origin.service
     served = is_server and second.end_ns <= first.end_ns + _TOLERANCE_NS
     return served or (fills and not same_library and first.origin.service == second.origin.service)
+
+
+def _arguments(reading: Reading, tool: int) -> Payload | None:
+    return unwrap_arguments(first_value(reading.trace.spans[tool].attributes, reading.keys[tool].tool_arguments))
