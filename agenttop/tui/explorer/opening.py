@@ -14,19 +14,17 @@ from agenttop.tui.shell.context import Context
 from agenttop.tui.shell.loading import LoadingScreen, Progress
 
 
-def open_run(context: Context, trace_id: str, span: int | str | None = None) -> LoadingScreen:
-    """With `span`, an index or an id, it opens on that span's detail."""
+def open_run(
+    context: Context, trace_id: str, span: int | str | Callable[[], int | None] | None = None
+) -> LoadingScreen:
+    """With `span` it opens on that span's detail. That is an index, an id, or a slow function that finds the index."""
 
-    def work(_: Progress) -> Prepared:
-        trace = context.repository.trace(trace_id)
-        with collector_paused():
-            return prepare_in(context, analyse(trace, context.settings, context.speeds))
+    def work(_: Progress) -> tuple[Prepared, int | None]:
+        prepared = prepare_in(context, context.repository.trace(trace_id))
+        wanted, spans = span() if callable(span) else span, enumerate(prepared.analysis.trace.spans)
+        return prepared, next((at for at, found in spans if wanted in (at, found.span_id)), None)
 
-    def show(prepared: Prepared) -> ExplorerScreen:
-        spans = enumerate(prepared.analysis.trace.spans)
-        return ExplorerScreen(prepared, next((at for at, found in spans if span in (at, found.span_id)), None))
-
-    return LoadingScreen(f"Opening {trace_id}", work, show)
+    return LoadingScreen(f"Opening {trace_id}", work, lambda ready: ExplorerScreen(*ready))
 
 
 def open_trace(label: str, get: Callable[[], Analysis], span: int | None = None) -> LoadingScreen:

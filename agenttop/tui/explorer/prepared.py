@@ -2,10 +2,14 @@
 
 from collections.abc import Mapping
 
+from agenttop.analysis.analyse import analyse
 from agenttop.analysis.findings.ranking import rank_findings
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.trajectory.steps import Step
+from agenttop.fleet.profile.calls import fit_speeds
 from agenttop.fleet.usual import Usual, usual_durations
+from agenttop.model.memory import collector_paused
+from agenttop.model.trace import Trace
 from agenttop.runs.filters import Filters
 from agenttop.runs.run_set import RunSet
 from agenttop.tui.explorer.chart.outline import Outline, Scope
@@ -64,10 +68,13 @@ def prepare(analysis: Analysis, usual: Mapping[int, Usual] | None = None) -> Pre
     return prepared
 
 
-def prepare_in(context: Context, analysis: Analysis) -> Prepared:
-    """Also with what is usual, if the run is one of many."""
+def prepare_in(context: Context, trace: Trace) -> Prepared:
+    """With what the other runs of its source say: the models' speeds, and what is usual. It may read that source."""
     runs = _peers(context)
-    return prepare(analysis, usual_durations(analysis, runs) if runs else None)
+    speeds = {**(fit_speeds(runs) if runs else {}), **context.speeds}
+    with collector_paused():
+        analysis = analyse(trace, context.settings, speeds)
+        return prepare(analysis, usual_durations(analysis, runs) if runs else None)
 
 
 def _peers(context: Context) -> RunSet | None:

@@ -23,6 +23,7 @@ from agenttop.tui.explorer.prepared import Prepared, prepare_in
 from agenttop.tui.explorer.steps.screen import StepsScreen
 from agenttop.tui.explorer.summary.findings import node_of
 from agenttop.tui.explorer.tasks import BackgroundTasks
+from agenttop.tui.shell.background import in_background
 from agenttop.tui.shell.context import Context
 from agenttop.tui.shell.document import DocumentScreen
 from agenttop.tui.shell.loading import LoadingScreen
@@ -35,13 +36,15 @@ _WayBack: TypeAlias = LineList | type[StepsScreen] | type[ConversationScreen] | 
 
 
 class ExplorerScreen(ExplorerPanes):
-    """With `span`, it opens on that span's detail."""
+    """With `span`, it opens on that span's detail. `refine` runs in a thread, and its result replaces `prepared`."""
 
     BINDINGS = EXPLORER_BINDINGS
 
-    def __init__(self, prepared: Prepared, span: int | None = None) -> None:
+    def __init__(
+        self, prepared: Prepared, span: int | None = None, refine: Callable[[], Prepared] | None = None
+    ) -> None:
         super().__init__(prepared)
-        self._first_span = span
+        self._first_span, self._refine = span, refine
         self._steps: StepsScreen | None = None
         self._came_from: _WayBack = None
         self._tasks = BackgroundTasks(self, self.navigator)
@@ -72,6 +75,8 @@ class ExplorerScreen(ExplorerPanes):
         self._focus(summary.findings if summary.findings.count else summary.phases)
         if self._first_span is not None:
             self._go_to(self._first_span, ConversationScreen if self._conversation else None)
+        if self._refine is not None:
+            self.call_after_refresh(in_background, self, self._refine, self.update, self._tasks.report_error)
 
     def on_line_list_moved(self, event: LineList.Moved) -> None:
         if event.rows is self.summary.contributors:
@@ -282,4 +287,6 @@ class ExplorerScreen(ExplorerPanes):
 
 def explore(context: Context, analysis: Analysis, span: int | None) -> LoadingScreen:
     label = f"Opening {analysis.trace.trace_id}"
-    return LoadingScreen(label, lambda _: prepare_in(context, analysis), lambda ready: ExplorerScreen(ready, span))
+    return LoadingScreen(
+        label, lambda _: prepare_in(context, analysis.trace), lambda ready: ExplorerScreen(ready, span)
+    )

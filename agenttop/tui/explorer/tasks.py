@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from agenttop.model.errors import AgenttopError
 from agenttop.tui.explorer.chart.navigator import Navigator
 from agenttop.tui.shell.app import BaseScreen
 from agenttop.tui.shell.background import Result, in_background
@@ -29,7 +30,10 @@ class BackgroundTasks:
 
         self._awaited = work
         app.tell(notice)
-        in_background(self._screen, work, finish, lambda error: app.tell(str(error), alarm=True))
+        in_background(self._screen, work, finish, self.report_error)
+
+    def report_error(self, error: AgenttopError) -> None:
+        self._screen.base_app.tell(str(error), alarm=True)
 
     def cancel(self) -> None:
         self._awaited = None

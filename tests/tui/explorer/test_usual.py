@@ -7,6 +7,8 @@ from agenttop.fleet.usual import usual_durations
 from agenttop.runs.filters import Filters
 from agenttop.runs.repository import TraceRepository
 from agenttop.tui.explorer.opening import open_run
+from agenttop.tui.explorer.prepared import prepare, prepare_in
+from agenttop.tui.explorer.screen import ExplorerScreen
 from agenttop.tui.shell.context import Context
 from tests.support import agent, analysed, chat, group_traces, tool
 from tests.tui.driving import running
@@ -39,6 +41,14 @@ async def test_the_unusual_operation_leads_also_when_the_list_holds_only_slow_ru
         assert "9.0 s  800 ms" in terminal.row("lookup") and "10.0 s  10.0 s" in terminal.row("gpt-4o")
         await terminal.press("1")
         assert "lookup" in terminal.selected and "800 ms, the median of 12 calls" in terminal.text
+
+
+async def test_a_run_that_opened_at_once_learns_what_is_usual_later():
+    context, alone = Context(Settings(), repository_of(*map(run, range(1, 6)))), analysed(*run(99, 9000))
+    screen = ExplorerScreen(prepare(alone), refine=lambda: prepare_in(context, alone.trace))
+    async with running(lambda: screen, context=context) as terminal:
+        await terminal.shows("1 lookup took 9.0 s, usually 800 ms")
+        assert "800 ms" in terminal.row("lookup")
 
 
 def test_an_agent_is_not_blamed_for_its_slow_tool():
