@@ -102,10 +102,15 @@ class _Stream:
         self._pending = bytearray()
         self._records: _Records | None = None
         self._retry_at = 0
+        self._in_hole = False
 
     def feed(self, data: bytes, final: bool) -> None:
         pending, limits = self._pending, self._decoding.limits
         pending += data
+        # A file that was emptied while its writer kept its place, as by logrotate's copytruncate, begins with zeros.
+        if self._records is None and (self._in_hole or pending.startswith(bytes(_MAGIC_BYTES))):
+            pending[:] = pending.lstrip(b"\0")
+            self._in_hole = not pending
         too_large = len(pending) > limits.record_mb * MB
         if len(pending) < self._retry_at and not final and not too_large:
             return
