@@ -76,8 +76,9 @@ def _step_wrappers(reading: Reading, above: list[int]) -> set[int]:
     if len(series) == len(reading.agent_names):
         return set()
     answers = Counter(above[call.span] for call in reading.model_calls if call.error is None)
-    # The span ends with a tool's result that no model has seen, or with no answer at all.
-    unfinished = {above[tool] for tool in reading.of_kind(Kind.TOOL)} | (set(reading.agent_names) - answers.keys())
+    # The span ends with a tool's result that no model has seen, or with a request that failed.
+    unfinished = {above[tool] for tool in reading.of_kind(Kind.TOOL)}
+    unfinished.update(above[call.span] for call in reading.model_calls if above[call.span] not in answers)
     wrappers: set[int] = set()
     for spans in series.values():
         if all(answers[span] <= 1 for span in spans):
