@@ -19,7 +19,7 @@ def load(path: str | Path, *more: str | Path, config: str | Path | None = None) 
 
     What had to be skipped becomes a Python warning. Raises AgenttopError when nothing can be read.
     """
-    loaded = load_traces([path, *more], _settings(config))
+    loaded = load_traces([path, *more], settings_from(config))
     for notice in loaded.notices:
         warnings.warn(notice, stacklevel=2)
     return list(loaded.traces)
@@ -35,9 +35,9 @@ def analyse(traces: Trace | Iterable[Trace], *, config: str | Path | None = None
         listed = [traces] if isinstance(traces, Trace) else list(traces)
         if not all(isinstance(trace, Trace) for trace in listed):
             raise TypeError("analyse takes what load returns, as in analyse(load(path))")
-        results = [Result(analysis) for analysis in analyse_all(listed, _settings(config))]
+        results = [Result(analysis) for analysis in analyse_all(listed, settings_from(config))]
     return results[0] if isinstance(traces, Trace) else results
 
 
-def _settings(config: str | Path | None) -> Settings:
+def settings_from(config: str | Path | None) -> Settings:
     return load_settings(None if config is None else Path(config))

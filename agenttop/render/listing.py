@@ -74,7 +74,7 @@ def row_notes(row: RunSummary, slowest: bool = False) -> str:
 
 
 def listing_json(listing: Listing) -> str:
-    traces = [_row_json(row) for row in listing.rows]
+    traces = [run_json(row) for row in listing.rows]
     if listing.session:
         slowest = listing.slowest
         for turn, (row, trace) in enumerate(zip(listing.rows, traces, strict=True), 1):
@@ -87,7 +87,11 @@ def _least_width(columns: list[_Column]) -> int:
     return sum((min(width, _SHORTEST_TEXT) if align == "l" else width) + 2 for width, align in widths) - 2
 
 
-def _row_json(row: RunSummary) -> dict[str, Any]:
+def _whole(count: float | None) -> int | None:
+    return None if count is None else round(count)
+
+
+def run_json(row: RunSummary) -> dict[str, Any]:
     return {
         "trace_id": row.trace_id,
         "name": row.name,
@@ -108,4 +112,12 @@ def _row_json(row: RunSummary) -> dict[str, Any]:
         "user": row.user,
         "version": row.version,
         "outcome": row.outcome,
+        "agent_work": row.agent_work,
+        "model_calls": row.model_calls,
+        "tool_calls": row.tool_calls,
+        "input_tokens": _whole(row.input_tokens.figure),
+        "output_tokens": _whole(row.output_tokens.figure),
+        "cached_tokens": row.cached_tokens,
+        "models": row.models,
+        "tools": row.tools,
     }

@@ -8,10 +8,12 @@ from agenttop.analysis.result import Analysis
 from agenttop.model.text import one_line
 from agenttop.model.vocabulary import Kind, Phase, Split
 from agenttop.runs.operations import Placement, Position, position_below
-from agenttop.runs.prompts import prompt_hash, tools_hash
+from agenttop.runs.prompts import checksum, prompt_hash, tools_hash
 from agenttop.runs.summary import Call, CallType
 from agenttop.semantics.attributes import recorded_size
+from agenttop.semantics.calls.call_ids import call_record
 from agenttop.semantics.calls.records import ModelCall, ToolCall
+from agenttop.semantics.reading import Reading
 
 # Optional fields of a `Call`, by name.
 _Fields: TypeAlias = dict[str, Any]
@@ -80,6 +82,7 @@ def _optional_fields(analysis: Analysis, owners: list[int]) -> dict[int, _Fields
         fields.setdefault(owner, {})["requests"] = count
     _add_unsplit_stretches(analysis, fields)
     _add_hashes(analysis, fields)
+    _add_shared_ids(analysis.reading, fields)
     return fields
 
 
@@ -145,3 +148,10 @@ def _add_hashes(analysis: Analysis, fields: dict[int, _Fields]) -> None:
     for call in first_calls.values():
         spans = [analysis.trace.spans[span] for span in call.spans]
         fields[call.span] |= {"prompt_hash": prompt_hash(spans), "tools_hash": tools_hash(spans)}
+
+
+def _add_shared_ids(reading: Reading, fields: dict[int, _Fields]) -> None:
+    calls: list[ModelCall | ToolCall] = [*reading.model_calls, *reading.tool_calls]
+    for call in calls:
+        if call.span is not None and (record := call_record(reading, call)):
+            fields[call.span] |= {"shared_id": checksum(record.id), "emitter": checksum(record.emitter)}

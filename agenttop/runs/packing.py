@@ -21,17 +21,18 @@ class _Packed(Struct, frozen=True):
     # What its source said of the trace, which the spans do not show.
     warnings: tuple[str, ...] = ()
     partial: bool = False
+    url: str | None = None
 
 
 _DECODER = msgspec.msgpack.Decoder(_Packed)
 
 
 def pack(trace: Trace) -> bytes:
-    packed = _Packed(trace.as_recorded() if trace.recorded else trace.spans)
+    packed = _Packed(trace.as_recorded() if trace.recorded else trace.spans, url=trace.url)
     if trace.warnings or not trace.complete:
         again = assemble(packed.spans)
         told = tuple(warning for warning in trace.warnings if warning not in again.warnings)
-        packed = _Packed(packed.spans, told, again.complete and not trace.complete)
+        packed = replace(packed, warnings=told, partial=again.complete and not trace.complete)
     return zstandard.ZstdCompressor(level=1, write_checksum=True).compress(encoded(msgspec.msgpack.encode, packed))
 
 
@@ -40,7 +41,7 @@ def unpack(copies: Iterable[bytes], correct_skew: bool) -> Trace:
     spans: list[Span] = []
     warnings: dict[str, None] = {}
     origins: dict[bytes, Origin] = {}
-    partial = True
+    partial, url = True, None
     for data in copies:
         packed = _DECODER.decode(zstandard.decompress(data))
         renewed = {(span.span_id, span.start_ns) for span in packed.spans}
@@ -48,9 +49,9 @@ def unpack(copies: Iterable[bytes], correct_skew: bool) -> Trace:
         for span in packed.spans:
             spans.append(replace(span, origin=origins.setdefault(msgspec.msgpack.encode(span.origin), span.origin)))
         warnings.update(dict.fromkeys(packed.warnings))
-        partial &= packed.partial
+        partial, url = partial and packed.partial, packed.url or url
     trace = assemble(spans, correct_skew=correct_skew, warnings=list(warnings))
-    return replace(trace, complete=False) if partial else trace
+    return replace(trace, complete=trace.complete and not partial, url=url)
 
 
 def encoded(encode: Callable[[Any], bytes], value: object) -> bytes:

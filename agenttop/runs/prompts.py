@@ -1,7 +1,7 @@
 """Checksums that show when a model call's system prompt or tool list changed, without keeping either."""
 
 from collections.abc import Iterable
-from zlib import crc32
+from hashlib import blake2b
 
 from agenttop.model.span import Span
 from agenttop.semantics.attributes import as_text, dig, first_value, keys_of, structured
@@ -16,7 +16,7 @@ def prompt_hash(spans: Iterable[Span]) -> int | None:
     for span in spans:
         direct = first_value(span.attributes, keys_of(span.attributes).system_prompt)
         if prompt := direct or [message.text for message in input_messages(span) if message.role in _SYSTEM_ROLES]:
-            return _checksum(prompt)
+            return checksum(prompt)
     return None
 
 
@@ -27,9 +27,10 @@ def tools_hash(spans: Iterable[Span]) -> int | None:
         # Some emitters record the tools as one field of the whole answer.
         tools = dig(tools, "tools") if isinstance(tools, dict) else tools
         if tools := tools or [attributes[key] for key in attributes if key.startswith(_FLAT_TOOL_PREFIXES)]:
-            return _checksum(tools)
+            return checksum(tools)
     return None
 
 
-def _checksum(value: object) -> int:
-    return crc32(as_text(value).encode(errors="replace"))
+def checksum(value: object) -> int:
+    """48 bits, which a float also holds exactly."""
+    return int.from_bytes(blake2b(as_text(value).encode(errors="replace"), digest_size=6).digest())

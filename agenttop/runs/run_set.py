@@ -19,6 +19,7 @@ from agenttop.runs.conditions import MEASURES, NAMED_KEYS
 from agenttop.runs.database import Database
 from agenttop.runs.filters import Filters
 from agenttop.runs.labels import make_labels
+from agenttop.runs.second_records import discount_second_records, find_second_records, only_second_records
 from agenttop.runs.selection import OUTCOME, measure_sql, select_runs, values_query
 from agenttop.runs.summary import RunSummary
 from agenttop.runs.tables import as_list, json_list
@@ -51,11 +52,11 @@ class ListedRun(Struct, frozen=True):
 class RunSet:
     """Has the views `runs`, `calls` and `attributes`, whose column `run` numbers the runs from 0 in start order.
 
-    Any thread may use it. `progress` hears of each trace whose spans have to be read.
+    Any thread may use it. `progress` hears of each trace whose spans have to be read. `without` names copies.
     """
 
     def __init__(
-        self, database: Database, filters: Filters, progress: Progress | None = None, *, agents_only: bool = False
+        self, database: Database, filters: Filters, progress: Progress | None = None, without: Sequence[int] = ()
     ) -> None:
         self.filters = filters
         # Why runs may be missing.
@@ -64,13 +65,16 @@ class RunSet:
         self._cursor, self._lock = database.cursor(), RLock()
         self._tables: dict[tuple[object, ...], str] = {}
         self._numbers = count()
-        select_runs(self, filters, "agent_work" if agents_only else "true", self.notices.append)
+        select_runs(self, filters, without, self.notices.append)
         self._progress = None
         self.rows(f"""
-            CREATE TEMP VIEW runs AS
+            CREATE TEMP VIEW selected_runs AS
             SELECT run, stored_runs.* EXCLUDE (digest, absorbed, written_ns, analysis), {OUTCOME} AS outcome
             FROM selected JOIN stored_runs USING (copy_id);
-            CREATE TEMP VIEW calls AS SELECT run, stored_calls.* FROM selected JOIN stored_calls USING (copy_id);
+            CREATE TEMP VIEW selected_calls AS
+            SELECT run, stored_calls.* FROM selected JOIN stored_calls USING (copy_id);
+            CREATE TEMP VIEW runs AS FROM selected_runs;
+            CREATE TEMP VIEW calls AS FROM selected_calls;
             CREATE TEMP VIEW attributes AS
             SELECT run, stored_attributes.* FROM selected JOIN stored_attributes USING (copy_id)
         """)
@@ -104,11 +108,24 @@ class RunSet:
 
     @cached_property
     def for_fleet(self) -> "RunSet":
-        """The runs that fleet figures are about. Traces with no agent work would dilute them, unless all are such."""
-        if not (idle := self.rows("SELECT count(*) FROM runs WHERE NOT agent_work")[0][0]) or idle == len(self):
+        """The runs that fleet figures are about, with each call counted once.
+
+        Traces with no agent work would dilute the figures, so they are left out, unless there are no others.
+        """
+        idle = [row[0] for row in self.rows("SELECT copy_id FROM runs WHERE NOT agent_work")]
+        idle, twice = idle if len(idle) < len(self) else [], find_second_records(self)
+        if not (idle or twice):
             return self
-        runs = RunSet(self._database, self.filters, agents_only=True)
-        runs.notices.append(f"left out {plural(idle, 'trace')} with no agent, model or tool span")
+        echoes = [row[0] for row in self.rows(only_second_records())] if twice else []
+        runs = RunSet(self._database, self.filters, without=[*idle, *echoes])
+        if idle:
+            runs.notices.append(f"left out {plural(len(idle), 'trace')} with no agent, model or tool span")
+        if twice:
+            also = f", and {plural(len(echoes), 'trace')} with no other call left out" if echoes else ""
+            runs.notices.append(f"{plural(twice, 'call')} recorded in two traces counted once{also}")
+            if find_second_records(runs):
+                discount_second_records(runs)
+        vars(runs)["for_fleet"] = runs
         return runs
 
     @cached_property

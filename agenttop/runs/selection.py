@@ -1,6 +1,6 @@
 """Filters as SQL. A value is always a bound parameter."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol
 
 from agenttop.runs.conditions import COMPARISONS, MEASURES, TEXT, Condition, Operator
@@ -55,12 +55,12 @@ def values_query(key: str) -> tuple[str, list[Any]]:
     return f"FROM (SELECT copy_id, unnest({' || '.join(lists)}) AS value FROM stored_runs) WHERE value <> ''", []
 
 
-def select_runs(session: Querying, filters: Filters, only: str, notify: Callable[[str], None]) -> None:
-    """Makes the table `selected`, which numbers the matching runs in start order. `only` is a further SQL test."""
+def select_runs(session: Querying, filters: Filters, without: Sequence[int], notify: Callable[[str], None]) -> None:
+    """Makes the table `selected`, which numbers the matching runs in start order."""
     tests, parameters = _run_tests(filters)
     session.rows(
         "CREATE TEMP TABLE candidates AS SELECT copy_id, trace_id, start_ns FROM current_runs "
-        f"WHERE {' AND '.join([only, *tests])}",
+        f"WHERE {' AND '.join(['true', *tests])}",
         parameters,
     )
     # Those that may read spans go last, when the fewest runs are left.
@@ -73,6 +73,10 @@ def select_runs(session: Querying, filters: Filters, only: str, notify: Callable
         notify(cut_off_notice(filters.limit))
         newest = "SELECT copy_id FROM candidates ORDER BY start_ns DESC, trace_id LIMIT ?"
         session.rows(f"DELETE FROM candidates WHERE copy_id NOT IN ({newest})", [filters.limit])
+    if without:
+        session.rows(
+            f"DELETE FROM candidates WHERE copy_id IN (SELECT unnest({as_list('BIGINT', '?')}))", [json_list(without)]
+        )
     session.rows("""
         CREATE TEMP TABLE selected AS
         SELECT (row_number() OVER (ORDER BY start_ns, trace_id) - 1)::INTEGER AS run, copy_id, trace_id

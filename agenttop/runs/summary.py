@@ -53,6 +53,10 @@ class Call(Struct, frozen=True, gc=False, omit_defaults=True):
     # The innermost spans that count for it, such as a tool's HTTP requests and queries.
     requests: int | None = None
 
+    # Checksums of the call's id, if another trace may record the same call under it, and of who recorded it here.
+    shared_id: int | None = None
+    emitter: int | None = None
+
     # Of a tool call. A repeat has the arguments and the result of an earlier call.
     result_size: int | None = None
     repeat: bool | None = None

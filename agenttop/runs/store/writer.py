@@ -29,7 +29,7 @@ def write_traces(
     if settings.store.redact:
         # The summary is made from what is kept, so it gives nothing away and can be made again.
         wanted = (trace for trace in traces if filters is None or trace_matches(trace, filters, settings))
-        batch = make_batch((_redacted(trace, settings) for trace in wanted), settings, keep_spans=True)
+        batch = make_batch((redacted(trace, settings) for trace in wanted), settings, keep_spans=True)
     else:
         batch = make_batch(traces, settings, keep_spans=True, filters=filters)
     write_batch(batch, folder, settings, time.time_ns())
@@ -57,5 +57,5 @@ def write_table(connection: Connection, table: str, query: str, parameters: list
         raise OSError(str(error).rpartition(": ")[2].lower()) from None
 
 
-def _redacted(trace: Trace, settings: Settings) -> Trace:
+def redacted(trace: Trace, settings: Settings) -> Trace:
     return assemble(map(redact, trace.as_recorded()), correct_skew=settings.correct_skew)

@@ -10,7 +10,7 @@ from agenttop.semantics.calls.records import ModelCall, ToolCall
 from agenttop.semantics.reading import Reading
 
 # The clocks of two hosts may differ by this much.
-_SKEW_NS = NS_PER_S
+SKEW_NS = NS_PER_S
 _SHORTEST_ID = 8
 _RANDOM = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-|[A-Za-z0-9]{12}")
 _PADDED_COUNTER = re.compile(r"0{6}")
@@ -68,5 +68,5 @@ def call_record(reading: Reading, call: ModelCall | ToolCall) -> CallRecord | No
 
 def same_call(one: CallRecord, other: CallRecord) -> bool:
     """An answer that a cache replays keeps its id, but comes later. One library does not record a call twice."""
-    overlap = one.start_ns <= other.end_ns + _SKEW_NS and other.start_ns <= one.end_ns + _SKEW_NS
+    overlap = one.start_ns <= other.end_ns + SKEW_NS and other.start_ns <= one.end_ns + SKEW_NS
     return one.id == other.id and one.emitter != other.emitter and overlap
