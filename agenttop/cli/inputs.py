@@ -27,6 +27,7 @@ from agenttop.sources.files.paths import STDIN
 if TYPE_CHECKING:
     from agenttop.runs.filters import Filters
     from agenttop.runs.repository import Repository
+    from agenttop.runs.run_set import RunSet
 
 Notify = Callable[[str], None]
 _CREDENTIALS = re.compile(r"[^/]*@")
@@ -159,10 +160,7 @@ class Inputs:
             return search_traces(traces, filters, self.settings, notify)
         if not self.reads_store:
             return search_backend(self.backend(), filters, self.settings, notify, progress)
-        runs = self.history.runs(filters, progress)
-        for message in runs.notices:
-            notify(message)
-        return runs.traces()
+        return _stored_traces(self.history.runs(filters, progress), notify)
 
     def why_nothing(self, filters: "Filters | None") -> str:
         """What to say when no trace matches."""
@@ -242,3 +240,9 @@ class Inputs:
             with suppress(AgenttopError):
                 return self.history.trace(trace_id)
         raise type(failures[0])(". Also, ".join(map(str, failures)))
+
+
+def _stored_traces(runs: "RunSet", notify: Notify) -> Iterator[Trace]:
+    yield from runs.traces()
+    for message in runs.notices:
+        notify(message)

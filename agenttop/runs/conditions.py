@@ -36,6 +36,8 @@ _OUTCOMES = {
     for spelling in spellings.split()
 }
 _WILDCARD = re.compile(r"[*?[|]")
+# Also what `parse` would take for part of the operator, a quote or padding.
+_SPECIAL = re.compile(rf"""{_WILDCARD.pattern}|^[=~'"\s]|\s$""")
 _ALTERNATIVE = re.compile(r"(?:\[.\]|[^|])+", re.S)
 
 
@@ -87,7 +89,7 @@ class Condition(Struct, frozen=True):
         """That the key has one of exactly these values; with none, that it has no value."""
         if not values:
             return cls(key, Operator.IS_NOT, "*")
-        return cls(key, Operator.IS, "|".join(_WILDCARD.sub(r"[\g<0>]", value) for value in values))
+        return cls(key, Operator.IS, "|".join(_SPECIAL.sub(r"[\g<0>]", value) for value in values))
 
     def __str__(self) -> str:
         """As `parse` reads it."""

@@ -5,6 +5,7 @@ from itertools import islice
 from typing import TypeVar
 
 import duckdb
+import zstandard
 
 from agenttop.config.settings import Settings
 from agenttop.model.trace import Trace
@@ -43,13 +44,25 @@ class Database:
         """Those that are here, in no set order and never all in memory."""
         cursor, remaining = self.cursor(), iter(trace_ids)
         wanted = f"SELECT copy_id FROM current_runs WHERE trace_id IN (SELECT unnest({as_list('VARCHAR', '$1')}))"
-        query = f"SELECT spans FROM stored_spans WHERE copy_id IN ({wanted})"
+        query = (
+            f"SELECT spans FROM ({wanted}) LEFT JOIN (FROM stored_spans WHERE copy_id IN ({wanted})) USING (copy_id)"
+        )
 
-        def fetch(some: Sequence[str]) -> list[tuple[bytes]]:
+        def fetch(some: Sequence[str]) -> list[tuple[bytes | None]]:
             return self.attempt(lambda: cursor.execute(query, [json_list(some)]).fetchall())
 
+        checked = False
         while some := list(islice(remaining, _TRACES_A_QUERY)):
-            yield from (unpack([spans], self.settings.correct_skew) for (spans,) in fetch(some))
+            for (spans,) in fetch(some):
+                try:
+                    yield unpack([spans or b""], self.settings.correct_skew)
+                except zstandard.ZstdError:
+                    if not checked:
+                        self.find_damage()
+                    checked = True
+
+    def find_damage(self) -> None:
+        """Called when a run's spans cannot be read, to add a notice that says why."""
 
     def trace_ids_starting(self, starts: Sequence[str], most: int) -> list[str]:
         """Also those that do once their leading zeros are left out."""

@@ -59,13 +59,12 @@ class RunSet:
         self, database: Database, filters: Filters, progress: Progress | None = None, without: Sequence[int] = ()
     ) -> None:
         self.filters = filters
-        # Why runs may be missing.
-        self.notices = list(database.notices)
+        self._notices: list[str] = []
         self._database, self._progress = database, progress
         self._cursor, self._lock = database.cursor(), RLock()
         self._tables: dict[tuple[object, ...], str] = {}
         self._numbers = count()
-        select_runs(self, filters, without, self.notices.append)
+        select_runs(self, filters, without, self._notices.append)
         self._progress = None
         self.rows(f"""
             CREATE TEMP VIEW selected_runs AS
@@ -82,6 +81,11 @@ class RunSet:
 
     def __len__(self) -> int:
         return self._size
+
+    @property
+    def notices(self) -> list[str]:
+        """Why runs may be missing. Reading their spans can add to them."""
+        return [*self._database.notices, *self._notices]
 
     @property
     def settings(self) -> Settings:
@@ -119,10 +123,10 @@ class RunSet:
         echoes = [row[0] for row in self.rows(only_second_records())] if twice else []
         runs = RunSet(self._database, self.filters, without=[*idle, *echoes])
         if idle:
-            runs.notices.append(f"left out {plural(len(idle), 'trace')} with no agent, model or tool span")
+            runs._notices.append(f"left out {plural(len(idle), 'trace')} with no agent, model or tool span")
         if twice:
             also = f", and {plural(len(echoes), 'trace')} with no other call left out" if echoes else ""
-            runs.notices.append(f"{plural(twice, 'call')} recorded in two traces counted once{also}")
+            runs._notices.append(f"{plural(twice, 'call')} recorded in two traces counted once{also}")
             if find_second_records(runs):
                 discount_second_records(runs)
         vars(runs)["for_fleet"] = runs
@@ -140,7 +144,7 @@ class RunSet:
     def trace(self, trace_id: str) -> Trace:
         for trace in self._database.traces([trace_id]):
             return trace
-        raise TraceNotFoundError(f"trace {one_line(trace_id)} is no longer in its source")
+        raise TraceNotFoundError(f"trace {one_line(trace_id)} cannot be read from its source any more")
 
     def traces(self) -> Iterator[Trace]:
         """In no set order, and never all in memory."""

@@ -42,7 +42,7 @@ def ingest_files(
     """Only a file that was read to its end is remembered, so running it again completes an ingest that was cut off."""
     files = [file for file in find_files(paths) if not (file.path and file.path.absolute().is_relative_to(folder.path))]
     folder.create()
-    set_damage_aside(folder, settings, notify)
+    set_damage_aside(folder, settings, notify, thorough=force)
     entries = {file: entry_for(folder, file, filters.words()) for file in files}
     changed = [file for file, entry in entries.items() if force or entry is None or not entry.exists()]
     # Log records belong to the spans of other files, old or new.

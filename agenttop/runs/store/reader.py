@@ -53,18 +53,24 @@ class StoreDatabase(Database):
             except duckdb.Error as error:
                 failure = error
                 if all(map(self.folder.has, before)):
-                    self._sound.clear()
-                    self._list_batches(TABLES)
+                    self.find_damage()
                     if self.batches == before:
                         raise
                 else:
                     self._list_batches(_ALWAYS_CHECKED)
         raise InputError(f"{self.folder.name}: the store keeps changing under this query ({one_line(str(failure))})")
 
+    def find_damage(self) -> None:
+        self._sound.clear()
+        self._list_batches(TABLES)
+
     def note_damage(self, batch: str, bad_file: Path) -> None:
         self._sound.pop(batch, None)
         self.damaged[batch] = bad_file
-        self.notices.append(f"{one_line(str(bad_file), 400)} is damaged, so the runs of its batch are left out")
+        self.notices.append(
+            f"{one_line(str(bad_file), 400)} is damaged, so the runs of its batch are left out; "
+            "`agenttop ingest --force` on their source replaces them"
+        )
 
     def _list_batches(self, checked: Sequence[str]) -> None:
         with self._lock:

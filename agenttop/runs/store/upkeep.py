@@ -66,9 +66,13 @@ def rebuild(folder: StoreFolder, settings: Settings, workers: Workers, progress:
         return _rewrite(store, [row[0] for row in _query(store, stale, analysis_edition(settings))], workers, progress)
 
 
-def set_damage_aside(folder: StoreFolder, settings: Settings, notify: Notify) -> None:
+def set_damage_aside(folder: StoreFolder, settings: Settings, notify: Notify, *, thorough: bool) -> None:
+    """`thorough` reads every byte of the store."""
     with folder.locked(wait=True):
-        _clear_away(StoreDatabase(settings, folder), notify)
+        store = StoreDatabase(settings, folder)
+        if thorough:
+            store.find_damage()
+        _clear_away(store, notify)
 
 
 def _query(store: StoreDatabase, sql: str, *parameters: object) -> list[tuple[Any, ...]]:

@@ -1,5 +1,7 @@
 """Adds runs to a store."""
 
+import errno
+import os
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -9,6 +11,7 @@ import duckdb
 
 from agenttop.config.settings import Settings
 from agenttop.model.assembly import assemble
+from agenttop.model.text import one_line
 from agenttop.model.trace import Trace
 from agenttop.runs.batch import Batch, make_batch
 from agenttop.runs.filters import Filters
@@ -20,6 +23,7 @@ from agenttop.semantics.redaction import redact
 
 # Opening one trace reads its whole row group.
 _SPAN_ROWS_A_GROUP = 2048
+_WRITE_FAILURES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def write_traces(
@@ -54,7 +58,9 @@ def write_table(connection: Connection, table: str, query: str, parameters: list
     try:
         connection.execute(statement, [*parameters, str(draft / f"{table}.parquet")])
     except duckdb.IOException as error:
-        raise OSError(str(error).rpartition(": ")[2].lower()) from None
+        # DuckDB tells the cause only in words.
+        causes = (code for code in _WRITE_FAILURES if os.strerror(code) in str(error))
+        raise next((OSError(code, os.strerror(code)) for code in causes), OSError(one_line(str(error)))) from None
 
 
 def redacted(trace: Trace, settings: Settings) -> Trace:
