@@ -1,5 +1,6 @@
 import pytest
 
+from agenttop.model.span import Origin
 from tests.support import HOSTILE, chat, span, tool, written
 from tests.talking import assistant, exchange, refund_session, turn, turn_root, user
 
@@ -71,11 +72,11 @@ def test_text_from_a_trace_stays_text(cli, tmp_path, form):
 
 def test_with_no_messages_it_says_how_to_record_them(cli, tmp_path):
     root = turn_root(0)
-    path = written(tmp_path, root, chat(0, 100, root))
+    path = written(tmp_path, root, chat(0, 100, root, origin=Origin(scope="pydantic-ai")))
     found = cli("session", path, "--json").json
 
-    assert found["turns"][0]["messages"] == [] and "CAPTURE_MESSAGE_CONTENT" in found["warnings"][0]
-    assert "CAPTURE_MESSAGE_CONTENT" in cli("session", path).out
+    assert found["turns"][0]["messages"] == [] and "include_content=True" in found["warnings"][0]
+    assert "include_content=True" in cli("session", path).out
 
 
 def test_a_trace_of_no_agent_is_said_to_be_one(cli, tmp_path):

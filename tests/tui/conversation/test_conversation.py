@@ -3,6 +3,7 @@
 from agenttop.analysis.conversation import read_conversation
 from agenttop.config.settings import Settings
 from agenttop.fleet.sessions import SessionTraces
+from agenttop.model.span import Origin
 from agenttop.runs.repository import TraceRepository
 from agenttop.tui.conversation.layout import ConversationLayout
 from agenttop.tui.conversation.opening import open_conversation, open_session
@@ -130,8 +131,8 @@ async def test_a_long_conversation_opens_on_the_turn_that_was_asked_for():
 
 async def test_with_no_messages_it_says_how_to_record_them():
     root = turn_root(0)
-    async with reading([root, chat(0, 100, root)]) as terminal:
-        await terminal.shows("CAPTURE_MESSAGE_CONTENT")
+    async with reading([root, chat(0, 100, root, origin=Origin(scope="pydantic-ai"))]) as terminal:
+        await terminal.shows("include_content=True")
 
 
 async def test_a_redacted_conversation_also_leads_to_redacted_spans():
