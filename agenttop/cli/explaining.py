@@ -11,8 +11,10 @@ from agenttop.render.why.blocks import why_blocks
 from agenttop.runs.run_set import RunSet
 
 
-def print_explanation(runs: RunSet, metrics: Sequence[Metric], output: OutputFormat) -> None:
-    explanation = explain(runs, metrics)
+def print_explanation(
+    runs: RunSet, metrics: Sequence[Metric], output: OutputFormat, stretch_ns: tuple[int, int] | None = None
+) -> None:
+    explanation = explain(runs, metrics, stretch_ns)
     if output is OutputFormat.JSON:
         print(why_json(explanation, runs.notices))
     else:

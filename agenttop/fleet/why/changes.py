@@ -80,7 +80,8 @@ def _tested(signal: Signal, table: RunTable, windows: Windows, candidate: Candid
     elif (new := terms.new_terms(clauses)) and not past.any():
         if windows.timing is Timing.SEARCHED:
             period = period._replace(begin=_first_seen(table, clauses, new))
-        evidence = evidence_of_change(signal, terms, affected, None)
+        peers = terms.select(terms.without_new(clauses)) & signal.known & ~runs
+        evidence = evidence_of_change(signal, terms, affected, peers)
         charge += candidate.window_charge * (period.end < len(table))
     else:
         evidence = evidence_of_change(signal, terms, affected, past)

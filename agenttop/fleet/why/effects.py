@@ -95,7 +95,9 @@ class Contrast:
         if measure in CALL_COUNTS:
             added = new.calls - old.calls
             if operations[0].is_model:
-                return self._turns(added) * ratio(self.before.metric(Metric.LATENCY), self.before.models.calls)
+                more_tools = max(self.after.tools.calls - self.before.tools.calls, 0)
+                tools_ns = more_tools * ratio(self.after.tools.critical_ns, self.after.tools.calls)
+                return self._turns(added) * self._turn_ns + tools_ns * (added > 0)
             each = ratio(old.critical_ns, old.calls) or ratio(new.critical_ns, new.calls)
             return added * each + self._turns(added) * self._turn_ns
         if measure in _PROMPTS:

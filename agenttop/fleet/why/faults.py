@@ -15,7 +15,7 @@ from agenttop.fleet.why.signals import metric_signal
 from agenttop.fleet.why.terms import MODEL_KEY
 
 # A cause adds at least this share to the metric of the runs that it affects, or this many points to their failures.
-_LEAST_EFFECT, _LEAST_FAILURES = 0.12, 0.01
+_LEAST_EFFECT, _LEAST_FAILURES = 0.1, 0.01
 # So much of the reckoned effect must show in the metric itself. Other work may have shrunk in its place.
 _LEAST_SEEN = 0.3
 # A rise follows from an earlier one only if that can account for this much of its effect.

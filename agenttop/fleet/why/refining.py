@@ -10,7 +10,7 @@ from agenttop.fleet.why.signals import Signal
 from agenttop.fleet.why.slices import MOST_KEYS
 from agenttop.fleet.why.terms import Clause, Slice, Terms
 
-_MOST_VALUES = 6
+_MOST_VALUES, _MOST_OTHER_KEYS = 6, 6
 _FEWEST_PAST_RUNS = 3
 # Runs share in a rise when theirs is this much of it, and has this much evidence.
 _SHARED_RISE, _SOME_EVIDENCE = 0.4, 3
@@ -24,7 +24,9 @@ class Refiner:
         self._window, self._history = window & signal.known, history & signal.known
 
     def refined(self, clauses: Slice) -> Slice:
-        clauses = self._with_lists(clauses)
+        for _ in range(MOST_KEYS):
+            if clauses == (clauses := self._with_best_values(clauses)):
+                break
         for clause in sorted(clauses, key=lambda clause: -self._terms.charge((clause,))):
             if not self._is_needed(clause, clauses):
                 clauses = _without(clauses, clause)
@@ -43,8 +45,8 @@ class Refiner:
         shared = self._rise(others, wider) >= _SHARED_RISE * self._rise(members, wider)
         return not shared and stands_out > terms.charge((clause,)) + 1
 
-    def _with_lists(self, clauses: Slice) -> Slice:
-        """Tries several values for one key, such as two bad hosts, in place of one value or of none."""
+    def _with_best_values(self, clauses: Slice) -> Slice:
+        """Tries other values for each key, and one key more. There may be several, such as two bad hosts."""
         terms, members = self._terms, self._terms.select(clauses)
         least_rise = _SHARED_RISE * self._rise(members, members)
         own = {int(terms.key_of[clause[0]]): clause for clause in clauses}
@@ -52,13 +54,13 @@ class Refiner:
         for key, clause in (*own.items(), *([(None, ())] if len(clauses) < MOST_KEYS else [])):
             parent = _without(clauses, clause)
             risen = self._risen_terms(parent, least_rise)
-            for each in {int(terms.key_of[term]) for term in risen} - own.keys() if key is None else [key]:
+            others = [each for each in dict.fromkeys(terms.key_of[risen].tolist()) if each not in own]
+            for each in others[:_MOST_OTHER_KEYS] if key is None else [key]:
                 values = [term for term in risen if terms.key_of[term] == each][:_MOST_VALUES]
-                lists = (tuple(sorted(values[:length])) for length in range(2, len(values) + 1))
+                lists = (tuple(sorted(values[:length])) for length in range(1, len(values) + 1))
                 options += [tuple(sorted((*parent, listed))) for listed in lists]
-        best = max(options, key=self._score)
-        listed = [clause for clause in best if clause[1:]]
-        return best if all(self._each_value_rose(clause, best) for clause in listed) else clauses
+        ranked = sorted(options, key=self._score, reverse=True)
+        return next(each for each in ranked if each == clauses or self._each_value_rose(each))
 
     def _risen_terms(self, parent: Slice, least_rise: float) -> list[int]:
         """Those that rose above their own past within the parent, the surest first."""
@@ -75,12 +77,12 @@ class Refiner:
         risen = np.flatnonzero((rise > least_rise) & (now.weight >= 2))
         return [int(term) for term in risen[np.argsort(-(rise**2 * now.weight)[risen], kind="stable")]]
 
-    def _each_value_rose(self, clause: Clause, clauses: Slice) -> bool:
-        parent = self._terms.select(_without(clauses, clause)) & self._window
-        rest = self._signal.known & ~(self._terms.select(clauses) & self._window)
-        return all(
-            self._evidence(parent & self._terms.select(((term,),)), rest) > self._terms.charges[term] for term in clause
-        )
+    def _each_value_rose(self, clauses: Slice) -> bool:
+        """Or a list could be made of the values that some outliers happen to have."""
+        terms, affected = self._terms, self._terms.select(clauses) & self._window
+        listed = (term for clause in clauses if clause[1:] for term in clause)
+        rest = self._signal.known & ~affected
+        return all(self._evidence(affected & terms.select(((term,),)), rest) > terms.charges[term] for term in listed)
 
     def _score(self, clauses: Slice) -> float:
         inside = Sums.of(self._signal, self._terms.select(clauses) & self._window)

@@ -81,8 +81,7 @@ class Comparer:
     def _like_runs(self, change: Change) -> Mask:
         """The slice's own past. For a new value, its peers in the same period. Failing those, all other runs."""
         terms, others = self.table.terms, change.signal.known & ~change.runs
-        new = terms.new_terms(change.clauses)
-        peers = terms.select(tuple(clause for clause in change.clauses if clause[0] not in new))
+        peers = terms.select(terms.without_new(change.clauses))
         history = self.windows.history(*change.period)
         choices = [terms.select(change.clauses) & history, peers & self.table.between(*change.period), peers & history]
         return next((each & others for each in choices if (each & others).sum() >= _FEWEST_LIKE_RUNS), others)

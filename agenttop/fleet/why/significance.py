@@ -31,10 +31,10 @@ def is_large(signal: Signal, before: float, after: float) -> bool:
     return after - before >= log(_LEAST_RATIO)
 
 
-def evidence_of_change(signal: Signal, terms: Terms, affected: Mask, past: Mask | None) -> float:
-    """`past` holds the slice's own normal runs, and is None for a slice that is new."""
+def evidence_of_change(signal: Signal, terms: Terms, affected: Mask, past: Mask) -> float:
+    """`past` holds the slice's own normal runs, or for a new slice, those of its peers."""
     reference = signal.known & ~affected
-    normal = past if past is not None and past.any() else reference
+    normal = past if past.any() else reference
     before, after = signal.mean(normal), signal.mean(affected)
     if not (reference.any() and is_large(signal, before, after)):
         return 0
@@ -43,7 +43,7 @@ def evidence_of_change(signal: Signal, terms: Terms, affected: Mask, past: Mask 
     if rise < _LEAST_LEFT * (after - before) or rise < _BEYOND_DRIFT * _drift(left[normal], signal.weight[normal]):
         return 0
     evidence = evidence_of_difference(signal, left, affected, terms.session)
-    if past is None:
+    if np.array_equal(past, reference):
         return evidence
     own = Likelihood(signal).gain(Sums.of(signal, affected), Sums.of(signal, past))[0]
     return min(evidence, float(own) + ALWAYS_DIFFERENT)

@@ -62,6 +62,9 @@ class Terms:
         """The terms of the clauses that no run met at first."""
         return [term for clause in clauses if self.is_new[list(clause)].all() for term in clause]
 
+    def without_new(self, clauses: Slice) -> Slice:
+        return tuple(clause for clause in clauses if not self.is_new[list(clause)].all())
+
     def names_a_caller(self, term: int) -> bool:
         return _CALLER_KEY.search(self.key(term)) is not None
 
@@ -95,19 +98,26 @@ class Terms:
         return np.asarray(lateness > needed)
 
     @cached_property
-    def groupings(self) -> dict[str, Ints]:
-        """For each key that says what kind a run is, the group of each run: 1 more than its term, or 0 without one.
+    def is_kind(self) -> Mask:
+        """The term says what kind of run it is, and not what the run happened to do: its key has one value in most."""
+        size, key = len(self.session), self.key_of[self.term]
+        runs = np.bincount(np.unique(key * size + self.run) // size, minlength=len(self.keys))
+        is_single = (runs > size / 2) & (np.bincount(key, minlength=len(self.keys)) < 1.1 * runs)
+        is_named = [name == MODEL_KEY or _CALLER_KEY.search(name) is not None for name in self.keys]
+        return np.asarray((is_single | np.array(is_named, bool))[self.key_of])
 
-        Such a key has one value in most runs. One with a new value may be a cause, and so is left out.
+    @cached_property
+    def groupings(self) -> dict[str, Ints]:
+        """For each key of kinds, the group of each run: 1 more than its term, or 0 without one.
+
+        A new value may be a cause, so its key is left out, or for a caller just the value.
         """
-        groupings, size, key_of_pair = {}, len(self.session), self.key_of[self.term]
-        new_keys = self.key_of[[term for term in np.flatnonzero(self.is_new).tolist() if not self.names_a_caller(term)]]
-        for key in np.setdiff1d(self.key_of, new_keys):
-            own, groups = key_of_pair == key, np.zeros(size, np.int64)
+        new = [term for term in np.flatnonzero(self.is_new).tolist() if not self.names_a_caller(term)]
+        groupings = {}
+        for key in np.setdiff1d(self.key_of[self.is_kind], self.key_of[new]):
+            own = self.key_of[self.term] == key
+            groupings[self.keys[key]] = groups = np.zeros(len(self.session), np.int64)
             groups[self.run[own]] = (self.term[own] + 1) * ~self.is_new[self.term[own]]
-            runs = np.count_nonzero(np.bincount(self.run[own]))
-            if runs > size / 2 and own.sum() < 1.1 * runs:
-                groupings[self.keys[key]] = groups
         return groupings
 
     @cached_property

@@ -16,7 +16,7 @@ _MOST_TERMS, _MOST_OF_A_KEY, _MOST_OF_AN_ARGUMENT = 3000, 1000, 100
 
 # A conversation is too small a slice, and the model and the operation have keys of their own.
 _NEVER = re.compile(
-    r"(request|response|llm)[._]model|model.?name|session|conversation|thread.?id|tool.?name|operation\.name|(?<![a-z])(time(stamp)?|date)$",
+    r"(request|response|llm)[._]model|model.?name|session|conversation|thread.?id|tool.?name|http.*method|operation\.name|(?<![a-z])(time(stamp)?|date)$",
     re.I,
 )
 _OUTCOME = re.compile(
