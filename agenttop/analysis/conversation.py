@@ -18,16 +18,16 @@ from agenttop.semantics.identity import Identity
 from agenttop.semantics.interpret import interpret
 from agenttop.semantics.redaction import redact
 from agenttop.semantics.related import join_traces
-from agenttop.semantics.transcript.entries import Entry
+from agenttop.semantics.transcript.entries import TranscriptEntry
 from agenttop.semantics.transcript.transcribe import transcribe
 from agenttop.semantics.transcript.turns import group_turns
 
 
 @dataclass(frozen=True, eq=False)
-class Turn:
+class SessionTurn:
     number: int
     analysis: Analysis
-    entries: list[Entry]
+    entries: list[TranscriptEntry]
 
     @property
     def failed(self) -> bool:
@@ -40,11 +40,11 @@ class Turn:
         return [name for name, entry in last_calls.items() if name and entry.error is not None]
 
     @property
-    def question(self) -> Entry | None:
+    def question(self) -> TranscriptEntry | None:
         return next((entry for entry in reversed(self.entries) if entry.role == "user" and not entry.depth), None)
 
     @property
-    def answer(self) -> Entry | None:
+    def answer(self) -> TranscriptEntry | None:
         last = self.entries[-1] if self.entries else None
         return last if last and last.role == "assistant" and last.error is None and not last.depth else None
 
@@ -52,7 +52,7 @@ class Turn:
     def trace_ids(self) -> tuple[str, ...]:
         return self.analysis.trace.joined_ids or (self.analysis.trace.trace_id,)
 
-    def entry_of(self, span_id: str) -> Entry | None:
+    def entry_of(self, span_id: str) -> TranscriptEntry | None:
         """The message that this span wrote or ran, or else the one of its nearest ancestor that has one."""
         span = next((at for at, found in enumerate(self.analysis.trace.spans) if found.span_id == span_id), -1)
         entries = {entry.span: entry for entry in reversed(self.entries)}
@@ -61,13 +61,13 @@ class Turn:
             span = self.analysis.timeline.parents[span]
         return entries.get(span)
 
-    def duration_of(self, entry: Entry) -> int | None:
+    def duration_of(self, entry: TranscriptEntry) -> int | None:
         """How long the tool ran, or the model took to write the message. None for what has no span of its own."""
         calls = self.analysis.tool_call_at if entry.role == "tool" else self.analysis.model_call_at
         timed = entry.role in ("tool", "assistant") and not entry.earlier and entry.span in calls
         return calls[entry.span].duration_ns if timed and entry.span not in self.analysis.trace.unfinished else None
 
-    def cost_of(self, entry: Entry) -> Total | None:
+    def cost_of(self, entry: TranscriptEntry) -> Total | None:
         """The bill of a model call goes with the first message that it wrote."""
         cost = None if entry.model_call is None else self.analysis.costs.by_span.get(entry.model_call)
         return None if cost is None else Total.of(cost.usd_parts)
@@ -77,7 +77,7 @@ class Turn:
 class Conversation:
     """It has at least one turn."""
 
-    turns: list[Turn]
+    turns: list[SessionTurn]
     redacted: bool = False
     # Why turns may be missing.
     notices: Sequence[str] = ()
@@ -121,7 +121,7 @@ def read_conversation(
     speeds = {**fit_speeds(readings), **(speeds or {})}
     analyses = (analyse_reading(reading, settings, speeds) for reading in readings)
     numbered = enumerate(zip(analyses, entries, strict=True), 1)
-    return Conversation([Turn(number, *turn) for number, turn in numbered], redacted, notices)
+    return Conversation([SessionTurn(number, *turn) for number, turn in numbered], redacted, notices)
 
 
 def _redacted(trace: Trace) -> Trace:

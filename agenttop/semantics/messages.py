@@ -45,9 +45,7 @@ _THINKING_FIELDS = ("thinking", "text", "content", "summary")
 _UNSET_ARGUMENTS = ("<openai.Omit ", "NOT_GIVEN")
 _DEEPEST = 12
 # The start of a JSON list of messages, alone or as a field of a request.
-_LIST_START = re.compile(
-    r'(?:\{.{0,300}?"(?:messages|contents|input)": ?)?\[\s*(?=\{\s*"(?:role|parts|content)")', re.DOTALL
-)
+_LIST_START = re.compile(r'(?:\{.*?"(?:messages|contents|input)": ?)?\[\s*(?=\{\s*"(?:role|parts|content)")', re.DOTALL)
 _SEPARATOR = re.compile(r"[\s,]*")
 # Haystack and LlamaIndex record a Python repr where a message cannot be written as JSON.
 _MESSAGE_REPR = re.compile(

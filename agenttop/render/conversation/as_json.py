@@ -4,12 +4,12 @@ from typing import Any
 
 import msgspec
 
-from agenttop.analysis.conversation import Conversation, Turn
+from agenttop.analysis.conversation import Conversation, SessionTurn
 from agenttop.model.span import NS_PER_MS
 from agenttop.render.conversation.wording import missing_content
 from agenttop.render.core.json_text import SCHEMA, ms
 from agenttop.semantics.calls.payloads import Payload
-from agenttop.semantics.transcript.entries import Entry
+from agenttop.semantics.transcript.entries import TranscriptEntry
 
 
 def conversation_json(conversation: Conversation) -> dict[str, Any]:
@@ -25,7 +25,7 @@ def conversation_json(conversation: Conversation) -> dict[str, Any]:
     }
 
 
-def _turn(turn: Turn) -> dict[str, Any]:
+def _turn(turn: SessionTurn) -> dict[str, Any]:
     analysis = turn.analysis
     return {
         "trace_id": analysis.trace.trace_id,
@@ -39,7 +39,7 @@ def _turn(turn: Turn) -> dict[str, Any]:
     }
 
 
-def _message(turn: Turn, entry: Entry) -> dict[str, Any]:
+def _message(turn: SessionTurn, entry: TranscriptEntry) -> dict[str, Any]:
     cost, is_call = turn.cost_of(entry), entry.role in ("assistant", "tool")
     return {
         "role": entry.role,

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from agenttop.analysis.conversation import Conversation, Turn
+from agenttop.analysis.conversation import Conversation, SessionTurn
 from agenttop.model.units import count
 from agenttop.render.conversation import wording
 from agenttop.render.core.document import Block, Heading, Paragraph, Quote, Title
-from agenttop.semantics.transcript.entries import Entry
+from agenttop.semantics.transcript.entries import TranscriptEntry
 
 # How many characters are printed of each part of a message.
 _LONGEST = {"system": 200, wording.THINKING: 200, "tool": 1_000, "user": 20_000, "assistant": 20_000}
@@ -23,7 +23,7 @@ def conversation_blocks(conversation: Conversation) -> Iterator[Block]:
             yield from _quotes(turn, entry)
 
 
-def _quotes(turn: Turn, entry: Entry) -> Iterator[Quote]:
+def _quotes(turn: SessionTurn, entry: TranscriptEntry) -> Iterator[Quote]:
     for part in wording.passages(turn, entry):
         text, longest = part.text, _LONGEST[part.speaker if part.speaker == wording.THINKING else entry.role]
         if len(text) > longest:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agenttop.analysis.conversation import Conversation, Turn
+from agenttop.analysis.conversation import Conversation, SessionTurn
 from agenttop.model.text import one_line
 from agenttop.model.units import dollars, duration, moment, plural
 from agenttop.render.core.document import Tone
 from agenttop.render.report.summary import wall_text
-from agenttop.semantics.transcript.entries import Entry
+from agenttop.semantics.transcript.entries import TranscriptEntry
 
 THINKING = "thinking"
 
@@ -54,13 +54,13 @@ def missing_content(conversation: Conversation) -> str | None:
     return f"The spans do not record {' or '.join(_MISSING[role] for role in missing)}.{advice}"
 
 
-def turn_title(turn: Turn, conversation: Conversation) -> list[str]:
+def turn_title(turn: SessionTurn, conversation: Conversation) -> list[str]:
     began, first = moment(turn.analysis.start_ns), moment(conversation.turns[0].analysis.start_ns)
     when = f"{began:%H:%M:%S}" if began.date() == first.date() else f"{began:%m-%d %H:%M:%S}"
     return [f"Turn {turn.number:,}", when, one_line(turn.analysis.trace.trace_id[:_SHORT_ID])]
 
 
-def turn_trouble(turn: Turn) -> str:
+def turn_trouble(turn: SessionTurn) -> str:
     troubles = (
         "✗ failed" if turn.failed else turn.failed_tools and f"✗ {_failed_tools(turn)}",
         turn.analysis.trajectory.looping and "↻ loop",
@@ -68,12 +68,12 @@ def turn_trouble(turn: Turn) -> str:
     return " ".join(trouble for trouble in troubles if trouble)
 
 
-def turn_figures(turn: Turn) -> tuple[str, str]:
+def turn_figures(turn: SessionTurn) -> tuple[str, str]:
     """Its time and its cost."""
     return wall_text(turn.analysis), dollars(None if turn.analysis.costs.usd.empty else turn.analysis.costs.usd)
 
 
-def passages(turn: Turn, entry: Entry) -> Iterator[Passage]:
+def passages(turn: SessionTurn, entry: TranscriptEntry) -> Iterator[Passage]:
     """At least one."""
     if entry.thinking:
         yield Passage("", entry.thinking, "quiet", speaker=THINKING)
@@ -86,13 +86,13 @@ def passages(turn: Turn, entry: Entry) -> Iterator[Passage]:
         yield Passage("", f"Said after {_failed_tools(turn)}.", "warning")
 
 
-def _speaker(entry: Entry) -> str:
+def _speaker(entry: TranscriptEntry) -> str:
     """Inside a tool call, the user's role is that of the agent that called it."""
     role = "caller" if entry.depth and entry.role == "user" else entry.role
     return role if entry.error is None else f"✗ {'model' if role == 'assistant' else role}"
 
 
-def _body(entry: Entry) -> Iterator[Passage]:
+def _body(entry: TranscriptEntry) -> Iterator[Passage]:
     tone: Tone = "plain" if entry.error is None else "alarm"
     text = entry.text and entry.text.strip("\n")
     if entry.role == "tool":
@@ -109,7 +109,7 @@ def _body(entry: Entry) -> Iterator[Passage]:
         yield Passage("", entry.error, tone)
 
 
-def _failed_tools(turn: Turn) -> str:
+def _failed_tools(turn: SessionTurn) -> str:
     return f"{one_line(', '.join(turn.failed_tools), 60)} failed"
 
 

@@ -12,7 +12,7 @@ Role: TypeAlias = Literal["system", "user", "assistant", "tool"]
 _REDACTED = "(redacted)"
 
 
-class Entry(Struct, eq=False, gc=False):
+class TranscriptEntry(Struct, eq=False, gc=False):
     """One message of a transcript. A tool call and its result are one entry. Spans are those of its turn's trace."""
 
     role: Role
@@ -38,7 +38,7 @@ class Entry(Struct, eq=False, gc=False):
         """It only marks the place of an answer that was not recorded."""
         return self.role == "assistant" and self.text is None and self.error is None and self.thinking is None
 
-    def without_content(self) -> "Entry":
+    def without_content(self) -> "TranscriptEntry":
         """Only who spoke, which tool ran, and whether it failed."""
         text = None if self.text is None else _REDACTED
         arguments = self.arguments and Payload(_REDACTED, _REDACTED)

@@ -7,7 +7,7 @@ tell: in a prompt that is sent again, and in a history that was cut, summarised 
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cache
 from typing import NamedTuple
 
 from agenttop.semantics.messages import Message
@@ -22,7 +22,7 @@ _MOST_UNANSWERED = 3
 _WORD = re.compile(r"\w+")
 
 
-class Additions(NamedTuple):
+class NewInPrompt(NamedTuple):
     """What a prompt adds to the transcript."""
 
     system: list[str]
@@ -43,6 +43,7 @@ class History:
         self._said: list[_Said] = []
         # Where in `_said` each wording last occurred.
         self._places: dict[tuple[str, str], int] = {}
+        self._wording = cache(_wording)
         self._instructions: set[str] = set()
         self._turn_start = 0
         # The user's messages that ended the last prompt, until the model answers them.
@@ -52,7 +53,7 @@ class History:
         self._turn_start = len(self._said)
 
     def remember(self, role: str, text: str) -> None:
-        self._places[role, _wording(text)] = len(self._said)
+        self._places[role, self._wording(text)] = len(self._said)
         self._said.append(_Said(role, text))
         if role == "assistant":
             self._unanswered = []
@@ -60,7 +61,7 @@ class History:
     def knows(self, role: str, text: str) -> bool:
         return self._place(role, text) is not None
 
-    def read(self, prompt: Sequence[Message], opens_run: bool) -> Additions:
+    def read(self, prompt: Sequence[Message], opens_run: bool) -> NewInPrompt:
         """Remembers what it returns. Only the prompt that opens an agent's run is searched for earlier turns."""
         instructions = [self._without_pasted(message.text) for message in prompt if message.role == "system"]
         messages = [message for message in prompt if message.role != "system" and message.kind != "thinking"]
@@ -71,7 +72,7 @@ class History:
         earlier = list(self._unseen(past)) if opens_run else []
         user = self._new(latest, past[-1] if past else None)
         if self._said and opens_run:
-            candidates = [message.text for message in past[:2] if message.kind == "text"] + user[:-1]
+            candidates = [message.text for message in past[:2] if message.kind == "text"] if past else user[:-1]
             summaries = [text for text in candidates if self._is_summary(text)]
             instructions += summaries
             user = [text for text in user if text not in summaries]
@@ -84,15 +85,19 @@ class History:
         self._unanswered = latest
         system = [text for text in dict.fromkeys(instructions) if text and text not in self._instructions]
         self._instructions.update(system)
-        return Additions(system, earlier, user)
+        return NewInPrompt(system, earlier, user)
 
     def _place(self, role: str, text: str) -> int | None:
-        return self._places.get((role, _wording(text)))
+        return self._places.get((role, self._wording(text)))
 
     def _split(self, messages: list[Message]) -> tuple[list[Message], list[str]]:
         """The history, and the user's messages after it."""
         if len(messages) > 1 and self._is_prefill(messages[-1]) and messages[-2].role == "user":
             messages = messages[:-1]
+        # The application may run tools for a question before it calls the model.
+        said = next((at for at in reversed(range(len(messages))) if not _is_tool_use(messages[at])), -1)
+        if said >= 0 and messages[said].role == "user" and not self.knows("user", messages[said].text):
+            messages = messages[: said + 1]
         end = len(messages)
         while end and messages[end - 1].role == "user":
             # Some applications replay the assistant's answers in the user's role.
@@ -157,6 +162,10 @@ class History:
         return _SPEAKER_LABEL.sub("", "\n".join(line for line in lines if not _FRAME.fullmatch(line.strip())))
 
 
+def _is_tool_use(message: Message) -> bool:
+    return message.kind == "tool_call" or message.role == "tool"
+
+
 def _whole_turns(messages: list[Message]) -> list[Message]:
     """From the first thing that the user said. What comes before it belongs to a turn that is at hand."""
     return next((messages[at:] for at, message in enumerate(messages) if message.role == "user"), [])
@@ -171,7 +180,6 @@ def _last_mention(text: str, part: str, before: int) -> int:
     return -1
 
 
-@lru_cache(maxsize=4096)
 def _wording(text: str) -> str:
     """Equal for texts that differ only in case, spacing, punctuation or a label such as "User:"."""
     return " ".join(_WORD.findall(_SPEAKER_LABEL.sub("", text).casefold())) or text.strip()

@@ -9,14 +9,14 @@ from agenttop.semantics.calls.call_ids import normal_call_id
 from agenttop.semantics.calls.payloads import unwrap_arguments, unwrap_result
 from agenttop.semantics.calls.records import ToolCall
 from agenttop.semantics.messages import Message
-from agenttop.semantics.transcript.entries import Entry
+from agenttop.semantics.transcript.entries import TranscriptEntry
 
 # What spans hold in place of a result that they did not record.
 _NO_RESULT = (None, "", "{}")
 
 
 class _Open(Struct, eq=False):
-    entry: Entry
+    entry: TranscriptEntry
     call_id: str | None
 
 
@@ -28,11 +28,11 @@ class OpenCalls:
         # Those that no span has been found for.
         self._waiting: list[_Open] = []
 
-    def ask(self, entry: Entry, call_id: str | None) -> None:
+    def ask(self, entry: TranscriptEntry, call_id: str | None) -> None:
         self._calls.append(asked := _Open(entry, normal_call_id(call_id)))
         self._waiting.append(asked)
 
-    def run(self, entry: Entry, call: ToolCall) -> Entry | None:
+    def run(self, entry: TranscriptEntry, call: ToolCall) -> TranscriptEntry | None:
         """Returns the entry of the request, if there was one, whose place this entry takes."""
         named = [asked for asked in self._waiting if call.name.endswith(asked.entry.tool or "")]
         matches = (
@@ -49,7 +49,7 @@ class OpenCalls:
         entry.arguments = request.arguments or entry.arguments
         return request
 
-    def close(self, prompt: Sequence[Message]) -> list[Entry]:
+    def close(self, prompt: Sequence[Message]) -> list[TranscriptEntry]:
         """Fills in the results that only this prompt has: by call id, or else by their order at its end."""
         calls, self._calls, self._waiting = self._calls, [], []
         if any(call.entry.text in _NO_RESULT for call in calls):
@@ -63,17 +63,21 @@ class OpenCalls:
         return [call.entry for call in calls]
 
 
-def requested(request: Message, span: int) -> Entry:
+def requested(request: Message, span: int) -> TranscriptEntry:
     arguments = unwrap_arguments(request.text or None)
-    return Entry("tool", span, tool=request.tool, arguments=arguments, error="invalid call" if request.failed else None)
+    return TranscriptEntry(
+        "tool", span, tool=request.tool, arguments=arguments, error="invalid call" if request.failed else None
+    )
 
 
-def executed(call: ToolCall, span: int) -> Entry:
+def executed(call: ToolCall, span: int) -> TranscriptEntry:
     result = unwrap_result(call.result)
-    return Entry("tool", span, result.text if result else None, call.name, unwrap_arguments(call.arguments), call.error)
+    return TranscriptEntry(
+        "tool", span, result.text if result else None, call.name, unwrap_arguments(call.arguments), call.error
+    )
 
 
-def _fill(entry: Entry, result: Message) -> None:
+def _fill(entry: TranscriptEntry, result: Message) -> None:
     payload = unwrap_result(result.text)
     entry.text = payload.text if payload else entry.text
     if entry.error is None and (result.failed or (payload and payload.failed)):

@@ -9,7 +9,7 @@ from agenttop.semantics.attributes import structured
 from agenttop.semantics.calls.records import ModelCall, ToolCall
 from agenttop.semantics.messages import Message, output_messages
 from agenttop.semantics.reading import Reading
-from agenttop.semantics.transcript.entries import Entry
+from agenttop.semantics.transcript.entries import TranscriptEntry
 from agenttop.semantics.transcript.history import History
 from agenttop.semantics.transcript.nesting import steps_in_reading_order
 from agenttop.semantics.transcript.recorded import answer_in, joined, messages_of, prompt_of
@@ -19,9 +19,9 @@ from agenttop.semantics.transcript.tools import OpenCalls, executed, requested
 _ANSWER_TOOLS = ("final_answer", "final_result")
 
 
-def transcribe(readings: Iterable[Reading]) -> list[list[Entry]]:
+def transcribe(readings: Iterable[Reading]) -> list[list[TranscriptEntry]]:
     """The entries that each trace adds. The traces must be in start order."""
-    dialogue, replaced = _Dialogue(), set[Entry]()
+    dialogue, replaced = _Dialogue(), set[TranscriptEntry]()
     turns = [_TurnReader(reading, replaced).read(dialogue) for reading in readings]
     return [[entry for entry in entries if entry not in replaced] for entries in turns]
 
@@ -33,23 +33,23 @@ class _Dialogue:
         self.history = History()
         self.open_calls: defaultdict[str, OpenCalls] = defaultdict(OpenCalls)
         # The entry of the last answer, if its span did not record it. The next prompt may hold it.
-        self.unrecorded: Entry | None = None
+        self.unrecorded: TranscriptEntry | None = None
 
 
 class _TurnReader:
-    def __init__(self, reading: Reading, replaced: set[Entry]) -> None:
+    def __init__(self, reading: Reading, replaced: set[TranscriptEntry]) -> None:
         self._reading, self._replaced = reading, replaced
-        self._entries: list[Entry] = []
+        self._entries: list[TranscriptEntry] = []
         self._instructions: set[str] = set()
         self._begun_runs: set[int] = set()
         # By an agent's name, whether its last model call gave a final answer.
         self._answered: dict[str, bool] = {}
 
-    def read(self, dialogue: _Dialogue) -> list[Entry]:
+    def read(self, dialogue: _Dialogue) -> list[TranscriptEntry]:
         dialogue.history.begin_turn()
         # The dialogue at each depth, with the entry of the tool call in which it takes place.
-        levels: list[tuple[_Dialogue, Entry | None]] = [(dialogue, None)]
-        callers: dict[Entry, Entry] = {}
+        levels: list[tuple[_Dialogue, TranscriptEntry | None]] = [(dialogue, None)]
+        callers: dict[TranscriptEntry, TranscriptEntry] = {}
         for step, depth in steps_in_reading_order(self._reading):
             if depth == len(levels):
                 levels.append((_Dialogue(), self._entries[-1]))
@@ -79,11 +79,13 @@ class _TurnReader:
         results = [entry.text for entry in dialogue.open_calls[name].close(prompt) if entry.text]
         _recover_answer(dialogue, prompt)
         system, earlier, user = history.read(prompt, opens_run)
-        self._entries += (Entry("system", call.span, text) for text in system if text not in self._instructions)
+        self._entries += (
+            TranscriptEntry("system", call.span, text) for text in system if text not in self._instructions
+        )
         self._instructions.update(system)
         self._entries += _earlier_entries(earlier, call.span)
         said = [text for text in user if opens_run or not any(result in text for result in results)]
-        self._entries += (Entry("user", call.span, text.strip()) for text in said)
+        self._entries += (TranscriptEntry("user", call.span, text.strip()) for text in said)
         self._answered[name] = self._add_output(call, output, dialogue, name)
 
     def _add_output(self, call: ModelCall, output: list[Message], dialogue: _Dialogue, agent: str) -> bool:
@@ -93,7 +95,7 @@ class _TurnReader:
         if call.error is not None and structured(text) is not text:
             text = None  # An empty response, or the error again.
         if text or call.error is not None or not requests:
-            entries.append(Entry("assistant", call.span, text, error=call.error))
+            entries.append(TranscriptEntry("assistant", call.span, text, error=call.error))
         if text and call.error is None:
             dialogue.history.remember("assistant", text)
         dialogue.unrecorded = entries[0] if not output and call.error is None else None
@@ -116,7 +118,7 @@ class _TurnReader:
             entry.model_call = request.model_call if request.model_call == call.asked_by else None
         self._entries.append(entry)
 
-    def _with_agent_spans(self, dialogue: _Dialogue) -> list[Entry]:
+    def _with_agent_spans(self, dialogue: _Dialogue) -> list[TranscriptEntry]:
         """Where the model calls do not have the question or the answer, a span that groups them may."""
         reading = self._reading
         inside_calls = reading.nearest_above(Kind.TOOL, Kind.LLM)
@@ -127,22 +129,24 @@ class _TurnReader:
         runs = [span for span, at in zip(agents, place, strict=True) if at == place[0]]
         if len(runs) < 2 or any(entry.role == "user" and not entry.depth for entry in self._entries):
             return self._completed(self._entries, sorted({0, *agents}.intersection(groups)), dialogue)
-        parts: list[list[Entry]] = [[] for _ in runs]
+        parts: list[list[TranscriptEntry]] = [[] for _ in runs]
         for entry in self._entries:
             parts[max(bisect_right(runs, entry.span) - 1, 0)].append(entry)
-        completed: list[Entry] = []
+        completed: list[TranscriptEntry] = []
         for run, part in zip(runs, parts, strict=True):
             if completed and completed[-1].role == "assistant":
                 dialogue.history.begin_turn()
             completed += self._completed(part, [run], dialogue)
         return completed
 
-    def _completed(self, entries: list[Entry], groups: list[int], dialogue: _Dialogue) -> list[Entry]:
+    def _completed(
+        self, entries: list[TranscriptEntry], groups: list[int], dialogue: _Dialogue
+    ) -> list[TranscriptEntry]:
         reading, own = self._reading, [entry for entry in entries if not entry.depth]
         for span in () if any(entry.role == "user" for entry in own) else groups:
             if said := dialogue.history.read(prompt_of(reading, [span]), opens_run=False).user:
                 start = next((at for at, entry in enumerate(entries) if entry.role != "system"), len(entries))
-                entries[start:start] = [Entry("user", span, text.strip()) for text in said]
+                entries[start:start] = [TranscriptEntry("user", span, text.strip()) for text in said]
                 break
         blank = own[-1] if own and own[-1].is_blank else None
         for span in groups if blank or not reading.model_calls else ():
@@ -150,14 +154,14 @@ class _TurnReader:
             # A span around nothing but tool calls returns their results.
             if answer and (blank or not own or structured(answer) is answer):
                 if blank is None:
-                    entries.append(blank := Entry("assistant", span))
+                    entries.append(blank := TranscriptEntry("assistant", span))
                 blank.text, dialogue.unrecorded = answer, None
                 dialogue.history.remember("assistant", answer)
                 break
         return entries
 
 
-def _repeats(entry: Entry, caller: Entry) -> bool:
+def _repeats(entry: TranscriptEntry, caller: TranscriptEntry) -> bool:
     """A sub-agent's question is the argument of the tool that runs it, and its answer is the result."""
     text = (entry.text or "").strip()
     if entry.role == "assistant":
@@ -166,7 +170,7 @@ def _repeats(entry: Entry, caller: Entry) -> bool:
     return entry.role == "user" and text in (given.values() if isinstance(given, dict) else (given,))
 
 
-def _recognise_answer(entry: Entry) -> None:
+def _recognise_answer(entry: TranscriptEntry) -> None:
     if entry.tool in _ANSWER_TOOLS and entry.error is None and entry.arguments is not None:
         given = entry.arguments.value
         only = next(iter(given.values())) if isinstance(given, dict) and len(given) == 1 else None
@@ -182,14 +186,14 @@ def _recover_answer(dialogue: _Dialogue, prompt: list[Message]) -> None:
         dialogue.history.remember("assistant", answer.text)
 
 
-def _earlier_entries(messages: list[Message], span: int) -> list[Entry]:
+def _earlier_entries(messages: list[Message], span: int) -> list[TranscriptEntry]:
     entries, calls = [], OpenCalls()
     for position, message in enumerate(messages):
         if message.kind == "tool_call":
             entries.append(requested(message, span))
             calls.ask(entries[-1], message.call_id)
         elif message.role in ("user", "assistant"):
-            entries.append(Entry("user" if message.role == "user" else "assistant", span, message.text))
+            entries.append(TranscriptEntry("user" if message.role == "user" else "assistant", span, message.text))
         elif position + 1 == len(messages) or messages[position + 1].role != "tool":
             calls.close(messages[: position + 1])
     for entry in entries:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from agenttop.semantics.reading import Reading
 from agenttop.semantics.related import is_fragment
-from agenttop.semantics.transcript.entries import Entry
+from agenttop.semantics.transcript.entries import TranscriptEntry
 
 
-def group_turns(readings: Sequence[Reading], entries: Sequence[list[Entry]]) -> list[list[Reading]]:
+def group_turns(readings: Sequence[Reading], entries: Sequence[list[TranscriptEntry]]) -> list[list[Reading]]:
     """`entries` are those that each trace adds. A trace in which no agent worked is left out, unless all are such."""
     turns: list[list[Reading]] = []
     busy_until, last = 0, None
@@ -25,7 +25,7 @@ def group_turns(readings: Sequence[Reading], entries: Sequence[list[Entry]]) -> 
     return turns or [[reading] for reading in readings]
 
 
-def _continues(last: Entry | None, added: list[Entry]) -> bool:
+def _continues(last: TranscriptEntry | None, added: list[TranscriptEntry]) -> bool:
     """Nobody has asked anything new, and the turn so far ends in no answer."""
     if any(entry.role == "user" and not entry.earlier for entry in added):
         return False

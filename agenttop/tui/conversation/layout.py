@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from textual.cache import LRUCache
 
-from agenttop.analysis.conversation import Conversation, Turn
+from agenttop.analysis.conversation import Conversation, SessionTurn
 from agenttop.model.text import one_line
 from agenttop.model.units import count, plural
 from agenttop.render.conversation import wording
 from agenttop.render.conversation.wording import Passage
 from agenttop.render.core.document import Tone
-from agenttop.semantics.transcript.entries import Entry, Role
+from agenttop.semantics.transcript.entries import Role, TranscriptEntry
 from agenttop.tui.explorer.detail.values import first_lines, readable
 from agenttop.tui.widgets.cells import Cell, Line, fit, fit_line, joined, rule
 from agenttop.tui.widgets.palette import Ink
@@ -29,11 +29,11 @@ _SPEAKER_INKS: dict[Role, Ink] = {"system": "quiet", "tool": "quiet", "user": "h
 _INKS: dict[Tone, Ink] = {"plain": "plain", "quiet": "quiet", "warning": "warning", "alarm": "alarm"}
 
 
-class Section(NamedTuple):
+class TextSection(NamedTuple):
     """The lines of one message, or with no `entry`, the heading of a turn."""
 
-    turn: Turn
-    entry: Entry | None
+    turn: SessionTurn
+    entry: TranscriptEntry | None
 
 
 class ConversationLayout:
@@ -41,9 +41,9 @@ class ConversationLayout:
 
     def __init__(self, conversation: Conversation) -> None:
         self.conversation = conversation
-        self.sections = [Section(turn, entry) for turn in conversation.turns for entry in (None, *turn.entries)]
+        self.sections = [TextSection(turn, entry) for turn in conversation.turns for entry in (None, *turn.entries)]
         self.headings = [at for at, section in enumerate(self.sections) if section.entry is None]
-        self._folded: set[Turn] = set()
+        self._folded: set[SessionTurn] = set()
         # The messages that are unfolded, and those that ever were.
         self._unfolded: set[int] = set()
         self._refolded: set[int] = set()
@@ -127,7 +127,7 @@ class ConversationLayout:
         room, is_open = _room(entry, width), at in self._unfolded
         return sum(len(_wrapped(part, entry, room, is_open)[0]) for part in wording.passages(turn, entry))
 
-    def _heading(self, turn: Turn) -> Line:
+    def _heading(self, turn: SessionTurn) -> Line:
         folded, (time, cost) = turn in self._folded, wording.turn_figures(turn)
         number, *rest = wording.turn_title(turn, self.conversation)
         parts = [Cell(f"{'▸' if folded else '▾'} {number}", "strong"), Cell(rest[0], "quiet")]
@@ -143,7 +143,7 @@ class ConversationLayout:
     def _text_end(self) -> int:
         return self.width - _TIME_WIDTH - _COST_WIDTH
 
-    def _message(self, at: int, turn: Turn, entry: Entry) -> Iterator[Line]:
+    def _message(self, at: int, turn: SessionTurn, entry: TranscriptEntry) -> Iterator[Line]:
         indent = Cell("│ " * min(entry.depth, _DEEPEST_INDENT), "faint")
         for part in wording.passages(turn, entry):
             ink = _SPEAKER_INKS[entry.role] if entry.error is None else "alarm"
@@ -154,7 +154,7 @@ class ConversationLayout:
                 yield [*fit_line([indent, speaker, *text], self._text_end), *figures]
                 speaker, figures = Cell(" " * _SPEAKER_WIDTH), []
 
-    def _texts(self, part: Passage, entry: Entry, is_open: bool) -> list[Line]:
+    def _texts(self, part: Passage, entry: TranscriptEntry, is_open: bool) -> list[Line]:
         room = _room(entry, self.width)
         texts, is_cut = _wrapped(part, entry, room, is_open)
         ink, named = _INKS[part.tone], len(part.lead) if part.tone == "plain" else 0
@@ -165,12 +165,12 @@ class ConversationLayout:
         return lines
 
 
-def _room(entry: Entry, width: int) -> int:
+def _room(entry: TranscriptEntry, width: int) -> int:
     margins = 2 * min(entry.depth, _DEEPEST_INDENT) + _SPEAKER_WIDTH + _TIME_WIDTH + _COST_WIDTH
     return max(width - margins, _NARROWEST_TEXT)
 
 
-def _wrapped(part: Passage, entry: Entry, room: int, is_open: bool) -> tuple[list[str], bool]:
+def _wrapped(part: Passage, entry: TranscriptEntry, room: int, is_open: bool) -> tuple[list[str], bool]:
     brief = _BRIEF_THINKING_LINES if part.speaker == wording.THINKING else _BRIEF_LINES[entry.role]
     text = readable(part.text, room - len(part.lead)) if is_open and part.literal else part.text
     return first_lines(part.lead + text, room, _MOST_LINES if is_open else brief)

@@ -6,7 +6,7 @@ from typing import cast
 
 from textual.binding import Binding
 
-from agenttop.tui.conversation.layout import ConversationLayout, Section
+from agenttop.tui.conversation.layout import ConversationLayout, TextSection
 from agenttop.tui.shell.app import BaseApp
 from agenttop.tui.shell.background import in_background
 from agenttop.tui.widgets.cells import Cell, Line
@@ -36,7 +36,7 @@ class MessageList(LineList):
         return self.lines.section_at(self.cursor) if self.count else self._start_at
 
     @property
-    def selected(self) -> Section:
+    def selected(self) -> TextSection:
         return self.lines.sections[self.at]
 
     def on_resize(self) -> None:

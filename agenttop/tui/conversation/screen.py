@@ -16,7 +16,7 @@ from agenttop.model.text import one_line
 from agenttop.render.conversation import wording
 from agenttop.render.conversation.blocks import conversation_blocks
 from agenttop.render.core.markdown import markdown
-from agenttop.tui.conversation.layout import ConversationLayout, Section
+from agenttop.tui.conversation.layout import ConversationLayout, TextSection
 from agenttop.tui.conversation.message_list import MessageList
 from agenttop.tui.explorer.chart.outline import following
 from agenttop.tui.shell.app import BaseScreen
@@ -173,7 +173,7 @@ class ConversationScreen(BaseScreen):
     def action_copy_message(self) -> None:
         turn, entry = self._messages.selected
         if entry is None:
-            texts = (f"{each.role}: {_text_of(Section(turn, each))}" for each in turn.entries)
+            texts = (f"{each.role}: {_text_of(TextSection(turn, each))}" for each in turn.entries)
             self.base_app.copy("\n".join(texts), f"turn {turn.number}")
         else:
             self.base_app.copy(_text_of(self._messages.selected), "the message")
@@ -234,6 +234,6 @@ class ConversationScreen(BaseScreen):
         return [spread([Cell(" "), *joined(parts)], [Cell(f"  {self._news} ", "warning")], width)]
 
 
-def _text_of(section: Section) -> str:
+def _text_of(section: TextSection) -> str:
     turn, entry = section
     return "" if entry is None else "\n".join(part.lead + part.text for part in wording.passages(turn, entry))

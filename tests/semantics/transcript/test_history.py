@@ -181,6 +181,15 @@ def test_a_result_in_the_users_role_is_not_the_user(handed_back):
     assert [role for role, _ in spoken(spans)[0]] == ["user", "assistant", "tool", "assistant"]
 
 
+def test_a_question_followed_by_tools_that_the_application_ran_is_new():
+    prompt = [assistant("Hello"), user("Weather?"), asks("retrieve", {}), result("rain")]
+
+    assert spoken(turn(0, [user("Hi")], "Hello"), turn(1, prompt, "Wet"))[1] == [
+        ("user", "Weather?"),
+        ("assistant", "Wet"),
+    ]
+
+
 def test_a_prefilled_answer_does_not_hide_the_question():
     assert spoken(turn(0, [user("As JSON"), assistant("{")], '"a": 1}')) == [
         [("user", "As JSON"), ("assistant", '"a": 1}')]
