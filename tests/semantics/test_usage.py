@@ -149,9 +149,18 @@ def test_settled_usage_is_read_back_the_same_whatever_the_emitter():
     assert read_usage(call, keys_of(call.attributes)) == usage
 
 
-@pytest.mark.parametrize(("scope", "cached"), [("pydantic-ai", 0), ("opentelemetry.instrumentation.openai_v2", None)])
-def test_a_missing_cache_count_is_zero_only_from_an_emitter_that_omits_zeros(scope, cached):
-    assert counts({}, (2000, 100), scope)[2] == cached
+@pytest.mark.parametrize(
+    ("scope", "version", "cached"),
+    [
+        ("pydantic-ai", "2.82.0", 0),
+        ("pydantic-ai", "1.0.10", None),
+        ("opentelemetry.instrumentation.openai_v2", "2", None),
+    ],
+)
+def test_a_missing_cache_count_is_zero_only_from_an_emitter_that_omits_zeros(scope, version, cached):
+    call = chat(0, 10, origin=Origin(scope=scope, scope_version=version))
+
+    assert read_usage(call, keys_of(call.attributes)).cached == cached
 
 
 @pytest.mark.parametrize(

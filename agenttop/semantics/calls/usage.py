@@ -1,5 +1,7 @@
 """A call's usage, brought to one meaning: input includes the cache, and output includes reasoning."""
 
+from functools import lru_cache
+
 from msgspec.structs import asdict, replace
 
 from agenttop.model.span import Span
@@ -17,7 +19,7 @@ _PLAIN_FIELDS = frozenset({"input", "output"})
 
 def read_usage(span: Span, keys: Keys) -> Usage:
     own, *others = find_counts(span.attributes, keys)
-    if own.get("output") and span.origin.scope.startswith(names.SCOPES_THAT_OMIT_ZERO):
+    if own.get("output") and _omits_zero(span.origin.scope, span.origin.scope_version):
         own.setdefault("cached", 0)
     if not others and own.keys() <= _PLAIN_FIELDS:
         # No call has no tokens at all: zeros stand for "not reported".
@@ -64,6 +66,11 @@ def fill_usage(usage: Usage, other: Usage) -> Usage:
     return Usage(
         *_whole_counts(counts), counts.get("cached"), counts.get("cache_write"), counts.get("reasoning"), billing
     )
+
+
+@lru_cache(maxsize=256)
+def _omits_zero(scope: str, version: str) -> bool:
+    return bool(names.EMITTERS_THAT_OMIT_ZERO.match(f"{scope} {version}"))
 
 
 def _as_counts(usage: Usage) -> Counts:

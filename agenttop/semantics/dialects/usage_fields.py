@@ -177,8 +177,10 @@ EMITTERS_WITHOUT_CACHE = re.compile(
     r"|^\S*aws-sdk"
     r"|openlit.*(claude|bedrock)"
 )
-# The scopes of emitters that record every cache read, and leave the count out when it is 0.
-SCOPES_THAT_OMIT_ZERO = ("pydantic-ai", "opentelemetry.instrumentation.genai.")
+# Matched against "scope version". These record every cache read, and leave the count out when it is 0.
+EMITTERS_THAT_OMIT_ZERO = re.compile(
+    r"pydantic-ai (?![01]\.)\d|opentelemetry\.instrumentation\.genai\.(openai|anthropic|bedrock|langchain) "
+)
 EMITTERS_WITHOUT_REASONING = re.compile(r"openlit.*gemini")
 # Up to version 5, the AI SDK passes these providers' counts on. Later versions write the second key.
 AI_SDK_INPUT_KEYS = frozenset({"ai.usage.inputTokens", "ai.usage.promptTokens"})
