@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from agenttop.analysis.trajectory import hints
 from agenttop.analysis.trajectory.fingerprint import Fingerprint
-from agenttop.analysis.trajectory.progress import PROGRESS, CallHistory, Gain, Judgement, Place
+from agenttop.analysis.trajectory.progress import PROGRESS, CallHistory, CallNumber, Gain, Judgement
 from agenttop.analysis.trajectory.retries import StepCounter
 from agenttop.analysis.trajectory.steps import LoopAlarm, LoopPattern, Sameness, Step
 from agenttop.config.analysis import LoopSettings
@@ -96,7 +96,7 @@ class LoopDetector:
         exempt = bool(settings.ignore) and any(fnmatchcase(call.name, pattern) for pattern in settings.ignore)
         sleeps = hints.names_pause(call.name) or hints.runs_sleep(mark.text)
         last_progress = self._history.last_progress
-        judgement = self._history.judge(mark, Place(self._counter.tool_calls, step.number), exempt)
+        judgement = self._history.judge(mark, CallNumber(self._counter.tool_calls, step.number), exempt)
         gain = judgement.gain
         self.saw_arguments |= mark.arguments is not None
         step.useful = _is_useful(call, mark, gain)
@@ -158,7 +158,7 @@ class LoopDetector:
         return self._patience <= -repeats * _REPEAT and (streak.circling or streak.same_setbacks >= 2 * repeats)
 
     def _join_loop(
-        self, step: Step, mark: Fingerprint, judgement: Judgement, equals: tuple[Place, ...], halts: bool
+        self, step: Step, mark: Fingerprint, judgement: Judgement, equals: tuple[CallNumber, ...], halts: bool
     ) -> None:
         """Loops that interleave, as in A-B-A-B, are one cycle."""
         fruitless = self._streak.calls if halts else ()

@@ -44,7 +44,7 @@ class Gain(IntEnum):
 PROGRESS = frozenset({Gain.NEW_RESULT, Gain.NEW_ACTION, Gain.NEW_SETBACK, Gain.UNKNOWN})
 
 
-class Place(Struct, frozen=True, order=True, gc=False):
+class CallNumber(Struct, frozen=True, order=True, gc=False):
     """Where a call stands among its agent's tool calls, and among all its steps."""
 
     call: int
@@ -54,7 +54,7 @@ class Place(Struct, frozen=True, order=True, gc=False):
 class Judgement(Struct, frozen=True, gc=False):
     gain: Gain
     # The latest earlier calls that it equals, oldest first.
-    equals: tuple[Place, ...] = ()
+    equals: tuple[CallNumber, ...] = ()
     # The first step with this call or, if there is none, with this result.
     same_as: int | None = None
     reworded: bool = False
@@ -66,9 +66,9 @@ _NEW_RESULT, _NEW_SETBACK = Judgement(Gain.NEW_RESULT), Judgement(Gain.NEW_SETBA
 class CallHistory:
     def __init__(self, settings: LoopSettings) -> None:
         self._settings = settings
-        self.recent: deque[tuple[Place, Fingerprint]] = deque(maxlen=settings.window)
+        self.recent: deque[tuple[CallNumber, Fingerprint]] = deque(maxlen=settings.window)
         # By arguments and result: the first step that had them, and the latest calls.
-        self._calls: dict[tuple[int | None, int], tuple[int, tuple[Place, ...]]] = {}
+        self._calls: dict[tuple[int | None, int], tuple[int, tuple[CallNumber, ...]]] = {}
         self._first_with_gist: dict[int, int] = {}
         self._last_with_arguments: dict[int | None, int] = {}
         # Numbers of tool calls. To advance is to get a new result for arguments that were tried before.
@@ -81,7 +81,7 @@ class CallHistory:
         twin._last_with_arguments = self._last_with_arguments.copy()
         return twin
 
-    def judge(self, call: Fingerprint, place: Place, exempt: bool) -> Judgement:
+    def judge(self, call: Fingerprint, place: CallNumber, exempt: bool) -> Judgement:
         """Also remembers the call. An exempt one can bring a new result, but never repeats."""
         key = call.arguments, call.result
         first, equals = self._calls.pop(key, (place.step, ()))
@@ -110,7 +110,7 @@ class CallHistory:
         return judgement
 
     def _judge_known(
-        self, call: Fingerprint, equals: tuple[Place, ...], same_as: int | None, tried: int | None
+        self, call: Fingerprint, equals: tuple[CallNumber, ...], same_as: int | None, tried: int | None
     ) -> Judgement:
         alike = self._alike(call)
         if reworded := [place for place, earlier in alike if self._rewords(call, earlier)]:
@@ -128,7 +128,7 @@ class CallHistory:
             return Judgement(Gain.SAME_SETBACK, (), same_as)
         return Judgement(Gain.NEW_SETBACK if call.failed else Gain.PAUSE if call.pauses else Gain.NEW_ACTION)
 
-    def _alike(self, call: Fingerprint) -> list[tuple[Place, Fingerprint]]:
+    def _alike(self, call: Fingerprint) -> list[tuple[CallNumber, Fingerprint]]:
         """Recent look-ups with similar arguments and this result. Similar actions are still different actions."""
         if not (call.comparable and (call.setback or (call.data and _only_looks(call)))):
             return []

@@ -7,6 +7,7 @@ from agenttop.analysis.findings.finding import Finding
 from agenttop.analysis.findings.ranking import rank_findings
 from agenttop.analysis.result import Analysis
 from agenttop.model.text import one_line
+from agenttop.model.total import Total
 from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, percent, plural, timestamp
 from agenttop.model.vocabulary import Split
 from agenttop.render.core.document import (
@@ -123,7 +124,7 @@ def _model_row(analysis: Analysis, call: ModelCall) -> Sequence[str]:
         percent(usage.cached_share),
         count(usage.output),
         percent(usage.reasoning_share),
-        dollars(cost.usd) if cost else NOTHING,
+        dollars(Total.of(cost.usd_parts)) if cost else NOTHING,
     )
 
 

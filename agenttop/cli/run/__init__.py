@@ -1,0 +1,1 @@
+"""`agenttop run`: a command started under the alert rules."""
