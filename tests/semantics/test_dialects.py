@@ -8,7 +8,7 @@ from agenttop.config.analysis import SpanRule
 from agenttop.config.settings import Settings
 from agenttop.model.span import Origin
 from agenttop.model.vocabulary import Kind, Phase
-from tests.support import agent, chat, event, phase_ms, reported, span, tool
+from tests.support import agent, analysed, chat, event, phase_ms, reported, span, tool
 
 
 def alone(name, attributes, **fields):
@@ -184,3 +184,35 @@ def test_a_teams_rules_name_its_own_spans():
     spans = (root, span("kb.lookup", 0, 10, root), span("acquire", 10, 30, root, {"lock": "true"}))
 
     assert phase_ms(reported(*spans, settings=Settings(rules=rules))) == {"retrieval": 10, "waiting": 20}
+
+
+@pytest.mark.parametrize(
+    ("name", "attributes"),
+    [
+        ("find", {"genkit:metadata:subtype": "tool", "genkit:input": '{"q":"a"}', "genkit:output": "none"}),
+        ("find", {"lmnr.span.type": "TOOL", "lmnr.span.input": '{"q":"a"}', "lmnr.span.output": "none"}),
+        (
+            "tool_call find",
+            {"spring.ai.kind": "tool_call", "spring.ai.tool.definition.name": "find"}
+            | {"spring.ai.tool.call.arguments": '{"q":"a"}', "spring.ai.tool.call.result": "none"},
+        ),
+        (
+            "function_tool",
+            {"lk.function_tool.name": "find", "lk.pii.function_tool.arguments": '{"q":"a"}'}
+            | {"lk.pii.function_tool.output": "none"},
+        ),
+    ],
+)
+def test_a_tools_name_arguments_and_result(name, attributes):
+    (call,) = analysed(span(name, 0, 10, None, attributes)).tool_calls
+
+    assert (call.name, call.arguments, call.result) == ("find", '{"q":"a"}', "none")
+
+
+def test_a_genkit_model_call():
+    answer = json.dumps({"usage": {"inputTokens": 11, "outputTokens": 3}})
+    attributes = {"genkit:metadata:subtype": "model", "genkit:name": "openai/gpt-4o", "genkit:output": answer}
+
+    (call,) = alone("openai/gpt-4o", attributes)["llm_calls"]
+
+    assert (call["model"], call["input_tokens"], call["output_tokens"]) == ("openai/gpt-4o", 11, 3)

@@ -18,6 +18,9 @@ def outcome(**fields):
     [
         {"ok": False, "error": "card declined", "order": 7},
         {"success": False},
+        {"success": 0, "error": "no table", "result": None},
+        "success=False error='no table'",
+        "meta=None content=[TextContent(type='text', text='no')] isError=True",
         "{'ok': False, 'why': 'closed'}",
         {"error": {"code": 404, "message": "no such order"}},
         {"error": "no such order", "data": None},
@@ -48,6 +51,7 @@ def test_a_result_that_plainly_says_so_is_a_failure(result):
         {"ok": True, "error": None},
         {"job": 7, "state": "failed", "error": "disk full"},
         {"errors": 0},
+        {"success": 0, "skipped": 4},
         {"errors": 3},
         {"error": 0.02},
         {"checks": [{"ok": False}, {"ok": True}]},

@@ -147,22 +147,33 @@ def estimate_resends(reading: Reading) -> None:
     }
     if not resent:
         return
-    usual: dict[tuple[str | None, bool], list[int]] = {}
+    plain: dict[str | None, list[ModelCall]] = {}
     for call in reading.model_calls:
         if call.span not in resent and call.error is None and not call.failed_attempts:
-            usual.setdefault((call.model, call.first_token_ns is None), []).append(_time_to_answer(call))
-    typical = {kind: median_low(times) for kind, times in usual.items()}
+            plain.setdefault(call.model, []).append(call)
+    usual = {model: _usual_times(calls) for model, calls in plain.items()}
     for call in reading.model_calls:
         if call.span in resent:
-            # With nothing to compare it to, all that precedes the first token counts as the wait.
-            fallback = call.duration_ns if call.first_token_ns is None and call.error is None else 0
-            last_attempt = 0 if call.error else typical.get((call.model, call.first_token_ns is None), fallback)
             call.failed_attempts = (call.failure or Failure.OTHER,) * resent[call.span]
-            call.backoff_ns = max(_time_to_answer(call) - last_attempt, 0)
+            call.backoff_ns = _lost_ns(call, *usual.get(call.model, (None, None)))
             call.add_waits([(call.start_ns, call.start_ns + call.backoff_ns)])
             call.split = Split.NONE if call.first_token_ns is None else Split.ESTIMATED
             reading.note(Repair.RESENT, call.span)
 
 
-def _time_to_answer(call: ModelCall) -> int:
-    return (call.first_token_ns or call.end_ns) - call.start_ns
+def _usual_times(calls: list[ModelCall]) -> tuple[int | None, int]:
+    """To the first token, and to the end."""
+    to_first = [call.first_token_ns - call.start_ns for call in calls if call.first_token_ns is not None]
+    return median_low(to_first) if to_first else None, median_low([call.duration_ns for call in calls])
+
+
+def _lost_ns(call: ModelCall, usual_to_first_ns: int | None, usual_ns: int | None) -> int:
+    """With no other call to compare it to, all that precedes its first token counts as lost."""
+    to_first_ns = (call.first_token_ns or call.end_ns) - call.start_ns
+    if call.error is not None:
+        return to_first_ns
+    if call.first_token_ns is not None and usual_to_first_ns is not None:
+        return max(to_first_ns - usual_to_first_ns, 0)
+    if usual_ns is not None:
+        return min(max(call.duration_ns - usual_ns, 0), to_first_ns)
+    return 0 if call.first_token_ns is None else to_first_ns

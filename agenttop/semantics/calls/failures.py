@@ -32,7 +32,7 @@ def error_of(span: Span, keys: Keys) -> str | None:
     if not (kind or message) and (status := first_count(attributes, keys.http_status)):
         return f"HTTP {status}"
     kind, message = phrases.CLASS_REPR.sub(r"\1", kind), _readable(message[:LONGEST_ERROR])
-    if phrases.CONTROL_FLOW.match(kind) or phrases.CONTROL_FLOW.match(message):
+    if any(map(phrases.CONTROL_FLOW.match, (kind, message, str(exception.get("exception.type"))))):
         return None
     if kind.startswith("{"):
         kind = _readable(kind) if not message else ""

@@ -141,7 +141,10 @@ def says_failed(value: dict[str, Any]) -> bool:
         return False
     if value.get("isError") is True or value.get("is_error") is True:
         return True
-    if value.get("ok") is False or value.get("success") is False:
+    if any(value.get(name) is False or value.get(name) == "false" for name in ("ok", "success")):
+        return True
+    # With no error beside it, a 0 may be a count.
+    if value.get("success") == 0 and type(value.get("error")) is str:
         return True
     if value.get("status") == "error" and len(value) <= len(_RESULT_ENVELOPES["content"]):
         return True

@@ -145,6 +145,10 @@ def _same_call(reading: Reading, outer: ToolCall, inner: ToolCall, span: int) ->
         return inner.call_id == outer.call_id
     if reading.keys[span].mcp:
         return names_agree(outer.name, inner.name)
+    spans = reading.trace.spans
+    is_other_library = outer.span is not None and spans[outer.span].origin.scope != spans[span].origin.scope
+    if is_other_library and names_agree(outer.name, inner.name) and inner.duration_ns >= 0.9 * outer.duration_ns:
+        return True
     if outer.name.partition(".")[0] != inner.name.partition(".")[0] or not (
         outer.name == inner.name or outer.name.partition(".")[0].endswith("Tool")
     ):

@@ -68,7 +68,8 @@ def error_in_result(recorded: Any) -> str | None:
         return None
     if type(result.value) is str and (code := _stated_exit_code(result.value)) is not None:
         return exited_with(code) if code else None
-    failed = result.failed or phrases.FAILURE_OPENING.match(result.text[:_LONGEST_NOTE])
+    is_flagged = result.failed or result.text.rstrip(")").endswith(phrases.IS_ERROR_REPR)
+    failed = is_flagged or phrases.FAILURE_OPENING.match(result.text[:_LONGEST_NOTE])
     return (result.text[:LONGEST_ERROR] or NO_REASON) if failed else None
 
 
@@ -76,7 +77,7 @@ def _may_tell_of_failure(text: str) -> bool:
     for word in phrases.FAILURE_WORDS:
         if word in text:
             return True
-    return "alse" in text and phrases.NOT_OK.search(text) is not None
+    return ("alse" in text or "success" in text) and phrases.NOT_OK.search(text) is not None
 
 
 def _stated_exit_code(text: str) -> int | None:

@@ -54,6 +54,8 @@ FAILURE_FLAGS: dict[str, tuple[str, ...]] = {
     "gen_ai.tool.execution.success": ("false",),
     "success": ("false",),
     "lk.function_tool.is_error": ("true",),
+    "tool.is_error": ("true",),
+    "genkit:state": ("error",),
     "tool.success": ("false",),
     "tool.status": ("error", "failed", "failure", "denied"),
     "logfire.level_num": tuple(str(level) for level in range(17, 25)),
@@ -81,10 +83,16 @@ START_EVENT, START_EVENT_MODEL, START_EVENT_PROMPT = "LLMChatStartEvent", "model
 # Frameworks put their own prefix before these endings. Such keys rank after the listed ones.
 SUFFIXES: dict[str, Names] = {
     "tool_name": (".tool.name", "function_tool.name"),
-    "tool_call_id": (".tool.call_id", "function_tool.id"),
+    "tool_call_id": (".tool.call_id", ".tool.call.id", "function_tool.id"),
     "decision": (".permission.result", ".permission.decision", ".approval.decision"),
-    "tool_arguments": (".tool.input", ".tool.arguments", ".tool.args", "function_tool.arguments"),
-    "tool_result": (".tool.output", ".tool.result", "function_tool.output"),
+    "tool_arguments": (
+        ".tool.input",
+        ".tool.arguments",
+        ".tool.args",
+        ".tool.call.arguments",
+        "function_tool.arguments",
+    ),
+    "tool_result": (".tool.output", ".tool.result", ".tool.call.result", "function_tool.output"),
     "failure_text": (".tool.error",),
     "input_messages": (".llm.input", ".agent.input", ".agent_run.input"),
     "output_messages": (".llm.output", ".agent.output", ".agent_run.output"),
@@ -108,7 +116,8 @@ class Keys(Struct, frozen=True):
 
     model: Names = _keys(
         "~response.model llm.response.model_name ai.response.model llm.model_name ~request.model ai.model.id "
-        "langfuse.observation.model.name mlflow.llm.model embedding.model_name reranker.model_name model model_name"
+        "langfuse.observation.model.name mlflow.llm.model embedding.model_name reranker.model_name model model_name "
+        "genkit:name"
     )
     request_model: Names = _keys("~request.model ai.model.id")
     provider: Names = _keys("~provider.name llm.provider ai.model.provider mlflow.llm.provider ~system llm.system")
@@ -135,7 +144,7 @@ class Keys(Struct, frozen=True):
         "metadata.usage_object usage"
     )
     # The provider's whole answer, which may hold counts that the attributes lack.
-    raw_response: Names = _keys("output.value gcp.vertex.agent.llm_response response_data output")
+    raw_response: Names = _keys("output.value gcp.vertex.agent.llm_response response_data output genkit:output")
 
     first_token: Names = tuple(FIRST_TOKEN_UNITS)
     first_token_instant: Names = _keys("langfuse.observation.completion_start_time mastra.completion_start_time")
@@ -149,11 +158,13 @@ class Keys(Struct, frozen=True):
     system_prompt: Names = _keys("~system_instructions")
     input_messages: Names = _keys(
         "~input.messages ai.prompt.messages ai.prompt ~prompt gcp.vertex.agent.llm_request "
-        "langfuse.observation.input mlflow.spanInputs input.value traceloop.entity.input input request_data user_prompt"
+        "langfuse.observation.input mlflow.spanInputs input.value traceloop.entity.input input request_data user_prompt "
+        "lmnr.span.input langwatch.input genkit:input"
     )
     output_messages: Names = _keys(
         "~output.messages ~completion gcp.vertex.agent.llm_response langfuse.observation.output mlflow.spanOutputs "
-        "output.value traceloop.entity.output response_data output final_result"
+        "output.value traceloop.entity.output response_data output final_result lmnr.span.output langwatch.output "
+        "genkit:output"
     )
     output_parts: Names = _keys("ai.response.text ai.response.object ai.response.toolCalls")
     # The prompt and then the answer, in one list.
@@ -163,7 +174,8 @@ class Keys(Struct, frozen=True):
     flat_output: Names = ()
 
     tool_name: Names = _keys(
-        "~tool.name tool.name ai.toolCall.name tool_name mcp.tool.name traceloop.entity.name nat.subspan.name"
+        "~tool.name tool.name ai.toolCall.name tool_name mcp.tool.name traceloop.entity.name nat.subspan.name "
+        "spring.ai.tool.definition.name"
     )
     tool_call_id: Names = _keys(
         "~tool.call.id ai.toolCall.id tool.id tool_call.id tool_use_id call_id ~tool.call_id tool.call_id "
@@ -172,12 +184,12 @@ class Keys(Struct, frozen=True):
     tool_arguments: Names = _keys(
         "~tool.call.arguments ai.toolCall.args ai.toolCall.input tool_arguments gcp.vertex.agent.tool_call_args "
         "~tool.args ~tool.input input.value traceloop.entity.input langfuse.observation.input mlflow.spanInputs "
-        "~prompt input tool_input"
+        "~prompt input tool_input lmnr.span.input langwatch.input genkit:input"
     )
     tool_result: Names = _keys(
         "~tool.call.result ai.toolCall.result ai.toolCall.output tool_response gcp.vertex.agent.tool_response "
         "~tool.output output.value traceloop.entity.output langfuse.observation.output mlflow.spanOutputs "
-        "~completion output"
+        "~completion output lmnr.span.output langwatch.output genkit:output"
     )
     # Claude Code's spans hold only the main argument: a whole command, or the file that a tool read or changed.
     tool_command: Names = _keys("full_command")
@@ -201,7 +213,7 @@ class Keys(Struct, frozen=True):
         "~conversation.id session.id ~session.id langfuse.session.id gcp.vertex.agent.session_id nat.conversation.id "
         "traceloop.association.properties.session_id traceloop.association.properties.thread_id "
         "ai.telemetry.metadata.sessionId langsmith.metadata.thread_id langfuse.trace.metadata.thread_id "
-        "conversation.id"
+        "conversation.id lmnr.association.properties.session_id"
     )
 
     failure_flag: Names = tuple(FAILURE_FLAGS)

@@ -20,7 +20,7 @@ SERVER_ERROR = re.compile(
     re.IGNORECASE,
 )
 
-CANCELLED = re.compile(r"cancel|abort|GeneratorExit|client (disconnect|closed)", re.IGNORECASE)
+CANCELLED = re.compile(r"cancel|abort|client (disconnect|closed)", re.IGNORECASE)
 # In a lower-cased finish reason.
 TOKEN_LIMIT = re.compile(r"\blength\b|max_?(output_|completion_)?tokens|context_window_exceeded")
 # Anthropic's first event of a stream already counts a few output tokens.
@@ -28,10 +28,11 @@ TOKENS_IN_FIRST_EVENT = 8
 
 # Exceptions and results by which a framework pauses a run for a person, defers a call, or hands over to another agent.
 CONTROL_FLOW = re.compile(
-    r"(\w+\.)*((Graph|Node|Tool|Agent|Human|Workflow)Interrupt\w{0,9}|InterruptException|GraphBubbleUp|ParentCommand"
+    r"(\w+\.)*((Graph|Node|Tool|Agent|Human|Workflow)Interrupt\w{0,9}|Interrupt(Exception|Error)|GraphBubbleUp|ParentCommand"
     r"|CallDeferred|\w*(Approval|Confirmation|Input)(Required|Pending|Needed)\w{0,9}|HumanFeedbackPending"
     r"|(Workflow|Run|Step|Agent|Tool|Flow)(Suspen(ded|sion)|Paused?)\w{0,9}|WaitingForEvent|\w*BreakpointException"
-    r"|(Agent)?Hand[oO]ff(Exception|Signal|Request(ed)?)?|ContinueAsNew\w{0,5})(?=[:(]|$)"
+    r"|(Agent)?Hand[oO]ff(Exception|Signal|Request(ed)?)?|ContinueAsNew\w{0,5}"
+    r"|GeneratorExit|StopResponse|MiddlewareTermination)(?=[:(]|$)"
     r"|[(\[]*Interrupt\(value=|Command\((graph|update|goto)="
     r"|.{0,12}This tool call requires confirmation"
 )
@@ -42,11 +43,15 @@ FRAMEWORK_FAILURES = ("An error occurred while running the tool", "Error executi
 FAILURE_OPENING = re.compile(
     rf"\s*({'|'.join(FRAMEWORK_FAILURES)}|<tool_use_error>|Traceback \(most recent call last\)"
     r"|(\w*Error|ERROR|error|MCP error -?\d+): (?!\(?[Nn]one\b|0\b|null\b|false\b)"
+    r"|Error (while |in )?(executing|invoking|calling|running) |Tool (call|execution) failed|API request failed"
+    r"|I encountered an error while trying to use the tool|(\w+\()?(ok|success)=(False|0)\b"
     r"|The user (doesn't want to|denied|rejected)|Tool (call |execution )?(was )?(denied|rejected|not approved))"
 )
 # A result with none of these says nothing of failure, and is not parsed.
 FAILURE_WORDS = ("rror", "RROR", "xit", "Traceback", "eturn", "fail", "denied", "rejected", "not approved", "doesn't")
-NOT_OK = re.compile(r"(?:ok|success)\\?['\"]: ?[fF]alse")
+NOT_OK = re.compile(r"(?:ok|success)(?:=|\\?['\"]: ?\"?)(?:[fF]alse|0)")
+# The end of the repr of an MCP result.
+IS_ERROR_REPR = ("isError=True", "is_error=True")
 # A shell tool states the exit code on a line of its own, before the command's output or after it.
 EXIT_CODE_BEFORE = re.compile(
     r"(?:(?:Chunk ID|Wall time|Command): [^\n]*\n)*"

@@ -18,7 +18,8 @@ def merge_twins(reading: Reading) -> None:
     """The later span is timed under the earlier one."""
     spans, calls = reading.trace.spans, reading.model_calls
     ids = [call.response_id for call in calls if call.response_id]
-    if len({spans[call.span].origin.scope for call in calls}) < 2 and len(set(ids)) == len(ids):
+    origins = [spans[call.span].origin for call in calls]
+    if len({(origin.service, origin.scope) for origin in origins}) < 2 and len(set(ids)) == len(ids):
         return
     holders, model_above = reading.ancestors_of([call.span for call in calls]), reading.nearest_above(Kind.LLM)
     kept: list[ModelCall] = []
