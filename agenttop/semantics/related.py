@@ -8,6 +8,7 @@ from agenttop.model.trace import Trace
 from agenttop.semantics.calls.call_ids import CallRecord, call_record, same_call
 from agenttop.semantics.calls.records import ModelCall, ToolCall
 from agenttop.semantics.dialects.events import PROMPT_FIELDS
+from agenttop.semantics.dialects.kinds import VERCEL_KEY
 from agenttop.semantics.identity import sessions_of
 from agenttop.semantics.interpret import interpret
 from agenttop.semantics.joined import JoinedTraces
@@ -29,7 +30,10 @@ def is_fragment(reading: Reading) -> bool:
     calls = [step for step in steps if isinstance(step, ModelCall) and step.error is None]
     if len(calls) > 1 or not steps:
         return False
-    return isinstance(steps[-1], ToolCall) or reading.agents[0].span is None
+    if (agent := reading.agents[0].span) is None:
+        return True
+    # An agent's span holds a whole run, unless it is only the Vercel AI SDK's span around one request.
+    return isinstance(steps[-1], ToolCall) and VERCEL_KEY in reading.trace.spans[agent].attributes
 
 
 def fragment_key(reading: Reading) -> str | None:

@@ -175,6 +175,12 @@ def test_a_question_that_a_person_asks_in_every_turn_is_no_loop_and_the_pauses_a
     assert phase_ms(report)["waiting"] == 3 * 9700
 
 
+def test_a_trace_under_an_agents_own_span_is_a_whole_run():
+    (trace,) = group_traces(steps(1, with_tools=True, attributes={"session.id": "s"}))
+
+    assert fragment_key(interpret(trace)) is None
+
+
 def test_steps_that_each_have_a_trace_make_a_loop_and_report_suggests_joining_them(cli, tmp_path):
     spans = []
     for number in range(4):

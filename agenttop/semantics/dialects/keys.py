@@ -158,8 +158,8 @@ class Keys(Struct, frozen=True):
     system_prompt: Names = _keys("~system_instructions")
     input_messages: Names = _keys(
         "~input.messages ai.prompt.messages ai.prompt ~prompt gcp.vertex.agent.llm_request "
-        "langfuse.observation.input mlflow.spanInputs input.value traceloop.entity.input input request_data user_prompt "
-        "lmnr.span.input langwatch.input genkit:input"
+        "langfuse.observation.input mlflow.spanInputs input.value traceloop.entity.input input request_data "
+        "user_prompt lmnr.span.input langwatch.input genkit:input"
     )
     output_messages: Names = _keys(
         "~output.messages ~completion gcp.vertex.agent.llm_response langfuse.observation.output mlflow.spanOutputs "

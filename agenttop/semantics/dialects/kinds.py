@@ -65,6 +65,7 @@ OPERATIONS = _table(
     (PLAN, "plan"),
     (HOOK, "execute_hook"),
 )
+VERCEL_KEY = "ai.operationId"
 _VERCEL = _table(
     (LLM, "ai.generatetext.dogenerate ai.streamtext.dostream ai.generateobject.dogenerate ai.streamobject.dostream"),
     (EMBEDDING, "ai.embed ai.embed.doembed ai.embedmany ai.embedmany.doembed"),
@@ -96,7 +97,7 @@ BY_ATTRIBUTE: dict[str, dict[str, Label]] = {
     "langwatch.span.type": _TYPES,
     "genkit:metadata:subtype": _TYPES | _table((LLM, "model"), (WORKFLOW, "flow")),
     "spring.ai.kind": _table((TOOL, "tool_call"), (WORKFLOW, "chat_client advisor")),
-    "ai.operationId": _VERCEL,
+    VERCEL_KEY: _VERCEL,
     "mastra.span.type": _table((LLM, "model_inference"), (CALL_PART, "model_chunk")),
     "gen_ai.operation.name": OPERATIONS,
     "llm.request.type": OPERATIONS,
