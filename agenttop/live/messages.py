@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Sequence
+from enum import Enum, auto
 from pathlib import Path
 from typing import TypeAlias
 
@@ -18,13 +19,22 @@ from agenttop.runs.filters import Filters
 from agenttop.sources.feeds.batch import Sender, TracePart
 
 
+class Details(Enum):
+    """When rows get their attributes and loop score. No rule needs those, and they are a fifth of a reading."""
+
+    NEVER = auto()
+    # A finished run that is read during a burst gets them once the burst is over.
+    WHEN_IDLE = auto()
+    AT_ONCE = auto()
+
+
 class ShardPlan(Struct, frozen=True, kw_only=True):
     settings: Settings
-    # The shards divide the caps on memory between them.
-    shard_count: int = 1
+    # Processes that each run a shard, and divide the caps on memory. With none, one shard runs in this process.
+    workers: int = 0
     filters: Filters = Filters()
-    # Rows get the attributes and the loop score, which only `top` shows.
-    detailed: bool = False
+    details: Details = Details.NEVER
+    # The folder of the store that runs are written to.
     store: Path | None = None
 
 
@@ -138,6 +148,10 @@ class SessionRead(Struct, frozen=True):
     new_turn: bool
 
 
+class RunDetailed(Struct, frozen=True):
+    row: RunRow
+
+
 class RunStalled(Struct, frozen=True):
     row: RunRow
     triggers: Sequence[Trigger]
@@ -194,6 +208,7 @@ ShardEvent: TypeAlias = (
     RunRead
     | Fragment
     | SessionRead
+    | RunDetailed
     | RunStalled
     | StepsEvicted
     | RunEvicted

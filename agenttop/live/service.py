@@ -3,14 +3,11 @@
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count
-from pathlib import Path
 from typing import cast
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from agenttop.analysis.cost.prices import load_price_list
-from agenttop.config.settings import Settings
 from agenttop.live import requests
 from agenttop.live.actions import Actions, Notify
 from agenttop.live.alerts import Alert
@@ -22,16 +19,16 @@ from agenttop.live.rows import RunRow
 from agenttop.live.shards.interface import Shards
 from agenttop.live.shards.local import LocalShard
 from agenttop.live.shards.pool import WorkerPool
+from agenttop.model.span import NS_PER_S
 from agenttop.model.trace import Trace
-from agenttop.runs.filters import Filters
 from agenttop.sources.feeds.batch import Batch
 from agenttop.sources.feeds.feed import Feed, FeedStatus
 
 _TICK_S = 0.25
+_LOGS_ALONE_NS = 30 * NS_PER_S
 
 
-class ServicePlan(Struct, frozen=True, kw_only=True):
-    settings: Settings
+class ServicePlan(ShardPlan, frozen=True, kw_only=True):
     # What the source is called until a feed says.
     name: str = ""
     # Alerts run the configured actions.
@@ -40,13 +37,6 @@ class ServicePlan(Struct, frozen=True, kw_only=True):
     advisory: bool = False
     # The time comes from what is read, as in a replay or a finished file, and not from the system.
     recorded: bool = False
-    # With none, the spans are read in this process.
-    workers: int = 0
-    filters: Filters = Filters()
-    # Rows get the attributes and the loop score, which only `top` shows.
-    detailed: bool = False
-    # The folder of the store that runs are written to.
-    store: Path | None = None
 
 
 def ignore(_: object) -> None:
@@ -65,19 +55,15 @@ class LiveService:
         self._clock = RecordedClock() if plan.recorded else SystemClock()
         # Guards the fleet. Nothing waits for a shard while holding it.
         self._lock = threading.Lock()
-        shard_plan = ShardPlan(
-            settings=plan.settings,
-            shard_count=max(plan.workers, 1),
-            filters=plan.filters,
-            detailed=plan.detailed,
-            store=plan.store,
-        )
-        self._shards: Shards = (WorkerPool if plan.workers else LocalShard)(shard_plan, self)
+        self._shards: Shards = (WorkerPool if plan.workers else LocalShard)(plan, self)
         self._feed: Feed | None = None
         # Held while a batch is numbered and handed over, so that the shards get batches in order.
         self._intake = threading.Lock()
         self._batch_numbers = count(1)
         self._stopping = threading.Event()
+        # When log records first came, until a span does.
+        self._only_logs_since_ns: int | None = None
+        self._has_spans = False
 
     def start(self, feed: Feed) -> None:
         try:
@@ -115,6 +101,7 @@ class LiveService:
                 self._advance(batch.received_ns)
                 self._tick()
             self._add(batch)
+            self._warn_of_missing_spans(batch)
             return True
 
     def review(self, traces: Iterable[Trace], until_ns: int = 0) -> None:
@@ -180,6 +167,14 @@ class LiveService:
             self._shards.add(
                 Arrival(next(self._batch_numbers), self._clock.now(), batch.sender, batch.sent_together), batch
             )
+
+    def _warn_of_missing_spans(self, batch: Batch) -> None:
+        self._has_spans |= bool(batch.parts)
+        if batch.logs and not self._has_spans:
+            now_ns = self._clock.now().steady_ns
+            self._only_logs_since_ns = self._only_logs_since_ns or now_ns
+            if now_ns - self._only_logs_since_ns > _LOGS_ALONE_NS:
+                self.ask(requests.AddWarning("log records come, but no spans: the rules need the agent's traces too"))
 
     def _tick(self, evicts: bool = True) -> None:
         # Silence says nothing of a run while its source is down.

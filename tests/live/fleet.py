@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from agenttop.config.settings import Settings
 from agenttop.formats.otlp.encoding import encode_otlp_json
+from agenttop.live.messages import Details
 from agenttop.live.requests import GetSnapshot, GetSpans, GetVerdict, LiftHalt
 from agenttop.live.service import LiveService, ServicePlan
 from agenttop.model.span import NS_PER_S
@@ -74,7 +75,7 @@ class Watched(LiveService):
             advisory=advisory,
             recorded=True,
             filters=Filters.parse(where=where),
-            detailed=True,
+            details=Details.AT_ONCE,
         )
         super().__init__(plan, self.alerts.append, self.notices.append)
 

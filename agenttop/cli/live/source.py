@@ -17,6 +17,7 @@ from agenttop.cli.live.settings import idle_rules, seconds, with_flags
 from agenttop.cli.output import notice
 from agenttop.live.actions import Notify
 from agenttop.live.alerts import Alert
+from agenttop.live.messages import Details
 from agenttop.live.requests import AddHistory, AddWarning, FinishedRun, GetStatus, GetVerdict
 from agenttop.live.service import LiveService, ServicePlan, ignore
 from agenttop.model.errors import InputError, SourceError
@@ -95,7 +96,10 @@ class LiveSource:
         on_alert: Callable[[Alert], object] = ignore,
         notify: Notify = ignore,
     ) -> LiveService:
-        """Pass a `live` one to `start`, and any other to `review`."""
+        """Pass a `live` one to `start`, and any other to `review`.
+
+        One that `acts` runs until it is stopped, and so has idle time later for the details of its rows.
+        """
         flags, recorded = self.flags, not live or bool(self.flags.replay)
         from_store = not live and self.names_only_store
         plan = ServicePlan(
@@ -106,7 +110,7 @@ class LiveSource:
             recorded=recorded,
             workers=0 if recorded else self._workers,
             filters=self.filters,
-            detailed=detailed,
+            details=Details.NEVER if not detailed else Details.WHEN_IDLE if acts else Details.AT_ONCE,
             store=None if from_store else self.store,
         )
         history = self._history() if plan.store else ()

@@ -16,6 +16,7 @@ from agenttop.live.fleet.usual import UsualRuns
 from agenttop.live.fleet.verdicts import Verdicts
 from agenttop.live.messages import (
     Fault,
+    RunDetailed,
     RunEvicted,
     RunRead,
     RunResumed,
@@ -101,10 +102,11 @@ class FleetState:
 
     def snapshot(self, source: FeedStatus, unread_runs: int, now: Now) -> Snapshot:
         totals = self._totals
+        rows = [self._row(run, now) for run in totals.shown_runs()]
         return Snapshot(
             now_ns=now.wall_ns,
             source=source,
-            roster=Roster.of([self._row(run, now) for run in totals.shown_runs()]),
+            roster=Roster.of(rows),
             signals=totals.ledger.signals(),
             rates=totals.spending.rates(now.wall_ns),
             alerts=tuple(replace(entry, deliveries=dict(entry.deliveries)) for entry in reversed(self._alerts)),
@@ -114,7 +116,7 @@ class FleetState:
             evicted_runs=totals.evicted_runs,
             usd=totals.spending.usd,
             tokens=totals.spending.tokens,
-            unread_runs=unread_runs,
+            unread_runs=unread_runs + sum([row.awaits_details for row in rows]),
             budget=self._settings.budget,
             dry_run=self._settings.dry_run,
             advisory=self._advisory,
@@ -132,6 +134,8 @@ class FleetState:
                 self._fire(triggers, now, session_run)
                 if not stuck:
                     self._verdicts.end_replan(session_run)
+            case RunDetailed(row):
+                self._totals.runs[row.trace_id].row = row
             case RunStalled(row, triggers):
                 run = self._totals.runs[row.trace_id]
                 run.row = row

@@ -3,6 +3,8 @@
 from collections import deque
 from collections.abc import Hashable, Iterator
 
+from msgspec.structs import replace
+
 from agenttop.live.facts import CallFacts
 from agenttop.live.fleet.ledger import CallLedger
 from agenttop.live.fleet.rates import Spending
@@ -79,6 +81,7 @@ class FleetTotals:
         if run := self.runs.get(trace_id):
             for facts in (run.open, *run.settled) if run.shown else ():
                 self.ledger.count(facts, -1)
+            run.row = replace(run.row, awaits_details=False)
             run.reported, run.open, run.settled = _NO_FACTS, _NO_FACTS, deque()
 
     def _own(self, run: TrackedRun, facts: CallFacts) -> CallFacts:

@@ -75,7 +75,7 @@ class WorkerPool:
 
     def start(self) -> None:
         """Returns once every worker is ready."""
-        for number in range(self._plan.shard_count):
+        for number in range(self._plan.workers):
             self._slots.append(_Slot(WorkerProcess(self._plan)))
             self._readers.append(
                 threading.Thread(target=self._supervise, args=(number,), name="from worker", daemon=True)

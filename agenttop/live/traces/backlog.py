@@ -16,8 +16,8 @@ class Backlog:
         self._parts: dict[str, list[tuple[Arrival, TracePart]]] = {}
         self._queues: OrderedDict[tuple[Sender, bool], deque[str]] = OrderedDict()
 
-    def __bool__(self) -> bool:
-        return bool(self._parts)
+    def __len__(self) -> int:
+        return len(self._parts)
 
     def __contains__(self, trace_id: str) -> bool:
         return trace_id in self._parts

@@ -5,6 +5,7 @@ Those traces belong to different shards. Each reports its own, and the service p
 
 from agenttop.live.messages import Arrival, Fragment
 from agenttop.live.traces.run import LiveRun
+from agenttop.model.span import Span
 from agenttop.semantics.calls.requests import requests_of
 from agenttop.semantics.dialects.events import PROMPT_FIELDS
 from agenttop.semantics.reading import Reading
@@ -23,3 +24,15 @@ def fragment_of(run: LiveRun, session_run: str, reading: Reading, arrival: Arriv
     if starts_turn or reading.tool_calls or any(requests_of(reading, call) for call in reading.model_calls):
         return Fragment(session_run, run.trace_id, tuple(run.recent.spans), starts_turn, arrival)
     return None
+
+
+def joined_with(run: LiveRun | None, fragment: Fragment) -> tuple[LiveRun, list[Span]]:
+    """The session's run, and the spans that it gains. A new prompt starts a new run: asking again is no loop."""
+    new = run.seen.new_among(fragment.spans) if run else []
+    if run is None or (fragment.starts_turn and len(new) == len(fragment.spans)):
+        run = LiveRun(fragment.session_run)
+        new = run.seen.new_among(fragment.spans)
+    run.amend(fragment.spans)
+    run.heard = fragment.arrival.now
+    run.recent.spans += new
+    return run, new

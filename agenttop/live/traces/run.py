@@ -4,15 +4,19 @@ from collections.abc import Hashable, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from agenttop.analysis.cost.costs import price_calls
 from agenttop.analysis.timing.timeline import Timeline, build_timeline
+from agenttop.analysis.trajectory.follow import follow_trajectory
+from agenttop.config.settings import Settings
 from agenttop.live.clock import Now
 from agenttop.live.facts import StepTotals
-from agenttop.live.messages import Arrival, ShardPlan
+from agenttop.live.messages import Arrival, Details, ShardPlan
 from agenttop.live.rows import Repetition, RunRow, RunState
 from agenttop.live.traces.evidence import RunEvidence
 from agenttop.live.traces.progress import describe_last_step, pending_tools
 from agenttop.live.traces.recent import RecentSpans, RunUpdate
 from agenttop.live.traces.seen import SeenSpans
+from agenttop.model.assembly import assemble
 from agenttop.model.span import NS_PER_S, Span
 from agenttop.model.text import one_line
 from agenttop.model.total import Total
@@ -20,6 +24,7 @@ from agenttop.model.trace import NO_PARENT
 from agenttop.runs.attributes import bounded_attributes
 from agenttop.runs.summarise import summarise_briefly
 from agenttop.runs.summary import RunSummary
+from agenttop.semantics.interpret import interpret
 
 # The lists of names in the summary of an endless run are cut at this length.
 _MOST_NAMES = 256
@@ -46,7 +51,11 @@ class LiveRun:
     @classmethod
     def resumed(cls, row: RunRow) -> "LiveRun":
         run = cls(row.trace_id)
-        run.row, run.heard, run.matches = row, Now(row.summary.end_ns, row.quiet_since_ns), True
+        run.row, run.heard, run.matches = (
+            replace(row, awaits_details=False),
+            Now(row.summary.end_ns, row.quiet_since_ns),
+            True,
+        )
         run._root_end_ns = row.summary.end_ns if row.finished else None
         run.drop_spans()
         return run
@@ -68,7 +77,8 @@ class LiveRun:
             spans[index] = by_id[spans[index].span_id, spans[index].start_ns]
         return bool(found)
 
-    def read(self, plan: ShardPlan, arrivals: Mapping[str, Arrival]) -> tuple[RunRow, RunUpdate]:
+    def read(self, plan: ShardPlan, arrivals: Mapping[str, Arrival], hurried: bool = False) -> tuple[RunRow, RunUpdate]:
+        """When `hurried`, a short run that has ended is left for `add_details`."""
         before = self.row if self._dropped_spans else None
         update = self.recent.read(plan.settings, arrivals)
         self.seen.trim()
@@ -79,7 +89,9 @@ class LiveRun:
         evidence, reading, trajectory = update.evidence, update.evidence.reading, update.evidence.trajectory
         timeline = build_timeline(reading)
         summary = summarise_briefly(reading, timeline, evidence.costs, trajectory)
-        if plan.detailed:
+        deferred = hurried and plan.details is Details.WHEN_IDLE and trajectory.finished and not self._dropped_spans
+        detailed = plan.details is not Details.NEVER and not deferred
+        if detailed:
             summary = replace(summary, attributes=bounded_attributes(reading, timeline))
         if before is not None:
             summary = _whole(summary, before.summary, totals, self._dropped_spans + len(self.recent.spans), timeline)
@@ -96,7 +108,8 @@ class LiveRun:
             state=state,
             totals=totals,
             tool_depth=max(trajectory.tool_depth, before.tool_depth if before else 0),
-            loop_score=trajectory.loop_score if plan.detailed else None,
+            loop_score=trajectory.loop_score if detailed else None,
+            awaits_details=deferred,
             repetition=self._repetition(update),
             last_step=describe_last_step(reading) or (before.last_step if before else ""),
             pending_tools=pending_tools(reading) if successful is None else (),
@@ -104,6 +117,16 @@ class LiveRun:
             quiet_since_ns=self.heard.steady_ns - self._lag_ns(summary, plan.settings.live.window_seconds),
         )
         return self.row, update
+
+    def add_details(self, settings: Settings) -> RunRow | None:
+        """None if it has got them meanwhile."""
+        if not (self.row and self.row.awaits_details and self.recent.spans):
+            return None
+        reading = interpret(assemble(self.recent.spans, correct_skew=settings.correct_skew), settings.rules)
+        score = follow_trajectory(reading, price_calls(reading, settings.prices), settings).loop_score
+        summary = replace(self.row.summary, attributes=bounded_attributes(reading, build_timeline(reading)))
+        self.row = replace(self.row, summary=summary, loop_score=score, awaits_details=False)
+        return self.row
 
     def drop_spans(self) -> None:
         """Keeps only totals, and what is needed to go on from them."""

@@ -1,5 +1,6 @@
 """Some of the traces, with their rules. It takes messages and gives events, and has no thread or clock of its own."""
 
+from collections import OrderedDict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 
@@ -17,6 +18,7 @@ from agenttop.live.messages import (
     Handled,
     ReadFirst,
     Resume,
+    RunDetailed,
     RunRead,
     RunResumed,
     RunStalled,
@@ -32,7 +34,7 @@ from agenttop.live.messages import (
 from agenttop.live.rows import RunState
 from agenttop.live.traces.backlog import Backlog
 from agenttop.live.traces.blind_spots import blind_spots
-from agenttop.live.traces.fragments import fragment_of, session_run_of
+from agenttop.live.traces.fragments import fragment_of, joined_with, session_run_of
 from agenttop.live.traces.rules import LoopRule, RunRule, run_rules
 from agenttop.live.traces.run import LiveRun
 from agenttop.live.traces.window import RunWindow
@@ -41,6 +43,7 @@ from agenttop.model.log_join import LogJoiner
 from agenttop.model.span import NS_PER_S, Span
 
 _MOST_WAITING_LOG_BYTES = 32 << 20
+_BURST_RUNS = 50
 
 
 class Shard:
@@ -52,6 +55,7 @@ class Shard:
         self._joiner = LogJoiner(waiting_bytes=round(min(self._window.most_bytes / 8, _MOST_WAITING_LOG_BYTES)))
         self._rules = run_rules(plan.settings.alerts)
         self._events: list[ShardEvent] = []
+        self._awaiting_details: OrderedDict[str, None] = OrderedDict()
         self._archive = None
         if plan.store is not None:
             from agenttop.live.traces.archive import RunArchive  # DuckDB is slow to load.
@@ -61,7 +65,7 @@ class Shard:
 
     @property
     def has_backlog(self) -> bool:
-        return bool(self._backlog)
+        return bool(self._backlog or self._awaiting_details)
 
     def take_events(self) -> list[ShardEvent]:
         events, self._events = self._events, []
@@ -79,6 +83,15 @@ class Shard:
     def read_next(self) -> None:
         if (trace_id := self._backlog.next_trace_id()) is not None:
             self._catch_up(trace_id)
+        elif self._awaiting_details:
+            self._add_details(self._awaiting_details.popitem()[0])
+
+    def _add_details(self, trace_id: str) -> None:
+        try:
+            if (run := self._window.get(trace_id)) and (row := run.add_details(self._plan.settings)):
+                self._events.append(RunDetailed(row))
+        except Exception as error:
+            self._events.append(Fault.of("a run's attributes could not be read", error))
 
     def _close(self) -> None:
         """Runs that have not ended are stored as far as they have come."""
@@ -142,7 +155,9 @@ class Shard:
         if self._archive:
             self._archive.add(run.trace_id, added)
         is_new, span_count = run.row is None, run.span_count
-        row, update = run.read(self._plan, arrivals)
+        row, update = run.read(self._plan, arrivals, hurried=len(self._backlog) > _BURST_RUNS)
+        if row.awaits_details:
+            self._awaiting_details[run.trace_id] = None
         self._window.hold(run, added, update.settled.spans if update.settled else None)
         session_run = session_run_of(run, update.evidence.reading)
         read = RunRead(
@@ -165,24 +180,16 @@ class Shard:
             self._store(run.trace_id)
 
     def _read_session(self, fragment: Fragment) -> None:
-        run = self._window.get(fragment.session_run)
-        new = run.seen.new_among(fragment.spans) if run else []
-        # A person who asks the same thing again is no loop.
-        new_turn = fragment.starts_turn and len(new) == len(fragment.spans)
-        if run is None or new_turn:
-            if run:
-                self._window.evict_run(run)
-            run = LiveRun(fragment.session_run)
-            new = run.seen.new_among(fragment.spans)
-        run.amend(fragment.spans)
-        run.heard = fragment.arrival.now
-        run.recent.spans += new
+        known = self._window.get(fragment.session_run)
+        run, new = joined_with(known, fragment)
+        if known is not None and run is not known:
+            self._window.evict_run(known)
         row, update = run.read(self._plan, dict.fromkeys([span.span_id for span in fragment.spans], fragment.arrival))
         self._window.hold(run, new, update.settled.spans if update.settled else None)
         rules = [rule for rule in self._rules if isinstance(rule, LoopRule)]
         triggers = [each for rule in rules for each in self._guarded(rule, rule.on_reading(run, row, update))]
         named = [replace(trigger, trace_id=fragment.trace_id) for trigger in triggers]
-        self._events.append(SessionRead(run.trace_id, named, run.stuck, new_turn))
+        self._events.append(SessionRead(run.trace_id, named, run.stuck, fragment.starts_turn and run is not known))
 
     def _store(self, trace_id: str) -> None:
         if self._archive:
@@ -214,6 +221,7 @@ class Shard:
             for eviction in self._window.evict(self._last_tick.now.steady_ns):
                 self._events.append(eviction)
                 self._store(eviction.trace_id)
+                self._awaiting_details.pop(eviction.trace_id, None)
             self._joiner.keep_latest(self._window.span_count)
 
     def _guarded(self, rule: RunRule, triggers: Iterator[Trigger]) -> Iterator[Trigger]:

@@ -58,7 +58,8 @@ class RunWindow:
         self._window_ns = round(live.window_seconds * NS_PER_S)
         # A window shorter than the stall time must not hide the stall.
         self._patience_ns = max(self._window_ns, (stall.after_seconds + 1) * NS_PER_S if stall.enabled else 0)
-        self._most_spans, self.most_bytes = live.max_spans / plan.shard_count, live.max_mb * MB / plan.shard_count
+        shards = max(plan.workers, 1)
+        self._most_spans, self.most_bytes = live.max_spans / shards, live.max_mb * MB / shards
         self._unfinished: OrderedDict[str, _Held] = OrderedDict()
         self._finished: OrderedDict[str, _Held] = OrderedDict()
         self._old: OrderedDict[_OldSpans, None] = OrderedDict()
