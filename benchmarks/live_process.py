@@ -26,7 +26,7 @@ from benchmarks import workload
 # Every rule is on. The budgets are checked at each step, and never reached.
 ALL_RULES = ("--budget", "1000", "--fleet-budget", "1e9", "--allow-tool", ",".join(workload.TOOLS))
 _ESCAPES = re.compile(rb"\x1b\[[0-9;?<>=$]*[a-zA-Z]")
-_REMEMBERED_BYTES = 200_000
+_REMEMBERED_BYTES, _LONGEST_ESCAPE = 100_000, 64
 
 
 class Screen:
@@ -36,8 +36,13 @@ class Screen:
 
     def _read(self) -> None:
         with suppress(OSError):
+            unfinished = b""
             while data := os.read(self._terminal, 1 << 16):
-                self._drawn = (self._drawn + data)[-_REMEMBERED_BYTES:]
+                # Stripped as it comes, since this process shares the cores. An escape may end in the next piece.
+                text, escape, rest = _ESCAPES.sub(b"", unfinished + data).rpartition(b"\x1b")
+                is_cut = bool(escape) and len(rest) < _LONGEST_ESCAPE
+                text, unfinished = (text, escape + rest) if is_cut else (text + escape + rest, b"")
+                self._drawn = (self._drawn + text)[-_REMEMBERED_BYTES:]
 
     def press(self, keys: str) -> None:
         self.forget()
@@ -48,7 +53,7 @@ class Screen:
 
     def has_shown(self, text: str) -> bool:
         """Since the last key press."""
-        return text.encode() in _ESCAPES.sub(b"", self._drawn)
+        return text.encode() in self._drawn
 
     def seconds_until(self, text: str, patience_s: float = 60) -> float:
         began = time.perf_counter()
@@ -59,12 +64,28 @@ class Screen:
         return time.perf_counter() - began
 
     def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        return sum(cpu_seconds(pid) for pid in with_workers(self.process.pid))
 
     def resident_mb(self) -> float:
-        pages = int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[1])
-        return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+        pages = [int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in with_workers(self.process.pid)]
+        return sum(pages) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def with_workers(pid: int) -> list[int]:
+    """A process and its children."""
+    children = []
+    for folder in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            children += [int(folder.name)] * (int(_stat(int(folder.name))[1]) == pid)
+    return [pid, *children]
+
+
+def cpu_seconds(pid: int) -> float:
+    return sum(map(int, _stat(pid)[11:13])) / os.sysconf("SC_CLK_TCK")
+
+
+def _stat(pid: int) -> list[str]:
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
 
 
 @contextmanager

@@ -147,3 +147,8 @@ def post(address, spans):
 
 def verdict(address, run):
     return _CLIENT.get(f"http://{address}/v1/verdict/{trace_id(run).upper()}").json()["verdict"]
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
+    return bool(state.strip()) and "Z" not in state

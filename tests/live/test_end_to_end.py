@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -11,7 +12,19 @@ import pytest
 from agenttop.demo.live import SimulatedFleet
 from agenttop.formats.otlp.encoding import encode_otlp_json
 from agenttop.live.requests import GetRun, GetSnapshot, HaltRun
-from tests.live.fleet import AGENTTOP, fruitful, post, receiving, repeated, steps, verdict, watching, written
+from tests.live.fleet import (
+    AGENTTOP,
+    fruitful,
+    is_running,
+    post,
+    receiving,
+    repeated,
+    steps,
+    trace_id,
+    verdict,
+    watching,
+    written,
+)
 from tests.sources.servers import eventually
 from tests.support import PROJECT
 
@@ -140,3 +153,48 @@ def test_the_live_demo_has_two_loopers_a_failing_tool_and_a_contended_resource(m
     assert len({run.agent for run in snapshot.roster.runs}) == 9
     assert snapshot.signals.tools[0].success_rate == pytest.approx(2 / 3, abs=0.12)
     assert snapshot.signals.resources[0].queue_wait.total_ns > 0
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_watch_goes_on_halting_when_its_output_is_on_a_full_disk(tmp_path):
+    command = [*AGENTTOP, "watch", "--listen", "0", "--workers", "0", "--log-file", tmp_path / "log"]
+    with (
+        open("/dev/full", "w") as full,
+        subprocess.Popen(command, stdout=full, stderr=subprocess.PIPE, text=True) as watch,
+    ):
+        try:
+            address = watch.stderr.readline().split()[-1]
+            post(address, steps(repeated(3)))
+            assert "cannot print alerts: No space left" in watch.stderr.readline()
+            post(address, steps(repeated(3), 2))
+            assert verdict(address, 2) == "halt"
+        finally:
+            watch.terminate()
+        assert "Error" not in watch.stderr.read()
+
+    assert f"loop alert for run {trace_id(2)}" in (tmp_path / "log").read_text()
+
+
+def test_a_hang_up_lets_queued_actions_run_and_leaves_no_command_behind(tmp_path):
+    log = tmp_path / "started"
+    # The second alert's command hangs.
+    script = f"echo $$ >> {log}; [ $(wc -l < {log}) = 2 ] && exec sleep 600; sleep 0.5"
+    with watching("--listen", 0, "--workers", 0, "--exec", shlex.join(["sh", "-c", script])) as (watch, (http,)):
+        post(http, [*steps(repeated(3), 1), *steps(repeated(3), 2)])
+
+        watch.send_signal(signal.SIGHUP)
+
+        assert "had not finished" in watch.communicate()[1]
+
+    _, hung = log.read_text().split()
+    eventually(lambda: not is_running(hung))
+
+
+def test_a_request_to_the_wrong_path_does_not_hide_stalls():
+    with receiving(alerts={"stalled": {"after_seconds": 0.1}}) as (service, address):
+        httpx.post(f"http://{address}/", json={})
+        post(address, steps(fruitful(1)))
+
+        eventually(lambda: service.ask(GetSnapshot()).alerts)
+
+        assert "rejected a request" in service.ask(GetSnapshot()).problems[0]

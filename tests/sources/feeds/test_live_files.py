@@ -10,8 +10,9 @@ import httpx
 import pytest
 
 from agenttop.config.settings import Settings
-from agenttop.formats.otlp.encoding import encode_otlp_json
+from agenttop.formats.otlp.encoding import encode_otlp_json, encode_otlp_logs_json
 from agenttop.model.errors import InputError
+from agenttop.model.logs import LogRecord
 from agenttop.sources.feeds.follow import Follower
 from agenttop.sources.feeds.recording import as_ended
 from agenttop.sources.feeds.replay import Replay
@@ -196,3 +197,24 @@ def test_a_recording_that_is_deleted_goes_on_in_a_new_file_and_says_so(path, run
     path.unlink()
     post(receiver.http_address, line("after"))
     assert (recorded_names(path), "was deleted" in recorded.status().warnings[0]) == (["after"], True)
+
+
+def test_a_file_that_is_emptied_while_its_writer_keeps_its_place_is_still_followed(path, running, sink):
+    with path.open("wb", buffering=0) as file:
+        file.write(line("before"))
+        running(Follower(path))
+        eventually(lambda: sink.names == ["before"])
+        os.truncate(path, 0)
+        file.write(line("after"))
+        eventually(lambda: sink.names == ["before", "after"])
+    assert recorded_names(path) == ["after"]
+
+
+def test_the_log_records_of_a_followed_file_are_handed_over(path):
+    batches, log = [], LogRecord("note", at(1), {"call_id": "c-1"})
+    path.write_bytes(encode_otlp_logs_json([log]) + b"\n")
+    follower = Follower(path)
+    follower.start(lambda batch: batches.append(batch) or True)
+    eventually(lambda: batches)
+    follower.stop()
+    assert [each.attributes for each in batches[0].logs] == [log.attributes]
