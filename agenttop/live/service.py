@@ -21,7 +21,7 @@ from agenttop.live.shards.local import LocalShard
 from agenttop.live.shards.pool import WorkerPool
 from agenttop.model.span import NS_PER_S
 from agenttop.model.trace import Trace
-from agenttop.sources.feeds.batch import Batch
+from agenttop.sources.feeds.batch import FeedBatch
 from agenttop.sources.feeds.feed import Feed, FeedStatus
 
 _TICK_S = 0.25
@@ -92,7 +92,7 @@ class LiveService:
                 self._stopping.set()
             self._shards.stop(read_backlog or self.plan.store is not None)
 
-    def take(self, batch: Batch) -> bool:
+    def take(self, batch: FeedBatch) -> bool:
         """The sink of a feed."""
         with self._intake:
             if self._stopping.is_set() or not self._shards.has_room(batch.sender):
@@ -109,7 +109,7 @@ class LiveService:
         ended = [(max(span.end_ns for span in trace.spans), trace) for trace in traces]
         for end_ns, trace in sorted(ended, key=lambda pair: pair[0]):
             self._advance(end_ns)
-            self._add(replace(Batch.of(trace.as_recorded()), sent_together=False))
+            self._add(replace(FeedBatch.of(trace.as_recorded()), sent_together=False))
         self._advance(until_ns)
         self._tick(evicts=False)
 
@@ -162,13 +162,13 @@ class LiveService:
         if isinstance(self._clock, RecordedClock):
             self._clock.advance(to_ns)
 
-    def _add(self, batch: Batch) -> None:
+    def _add(self, batch: FeedBatch) -> None:
         if batch.parts or batch.logs:
             self._shards.add(
                 Arrival(next(self._batch_numbers), self._clock.now(), batch.sender, batch.sent_together), batch
             )
 
-    def _warn_of_missing_spans(self, batch: Batch) -> None:
+    def _warn_of_missing_spans(self, batch: FeedBatch) -> None:
         self._has_spans |= bool(batch.parts)
         if batch.logs and not self._has_spans:
             now_ns = self._clock.now().steady_ns

@@ -16,7 +16,7 @@ from agenttop.live.requests import GetSnapshot, GetSpans, GetVerdict, LiftHalt
 from agenttop.live.service import LiveService, ServicePlan
 from agenttop.model.span import NS_PER_S
 from agenttop.runs.filters import Filters
-from agenttop.sources.feeds.batch import Batch
+from agenttop.sources.feeds.batch import FeedBatch
 from agenttop.sources.receiver import Receiver
 from tests.support import EPOCH_NS, agent, chat, tool
 
@@ -82,7 +82,9 @@ class Watched(LiveService):
     def feed(self, spans, batch=None, logs=()):
         size = batch or len(spans) or 1
         for first in range(0, len(spans) or 1, size):
-            self.take(replace(Batch.of(spans[first : first + size], () if first else logs), received_ns=self.now_ns))
+            self.take(
+                replace(FeedBatch.of(spans[first : first + size], () if first else logs), received_ns=self.now_ns)
+            )
         return self
 
     def wait(self, seconds):

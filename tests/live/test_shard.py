@@ -10,7 +10,7 @@ from agenttop.live.messages import AddSpans, Arrival, Details, RunDetailed, RunR
 from agenttop.live.traces import recent
 from agenttop.live.traces.rules import RunBudgetRule
 from agenttop.live.traces.shard import Shard
-from agenttop.sources.feeds.batch import Batch, Sender
+from agenttop.sources.feeds.batch import FeedBatch, Sender
 from tests.live.fleet import ROOT, Watched, fruitful, repeated, root, settings_of, steps, trace_id
 from tests.support import tool
 
@@ -20,7 +20,7 @@ def events_of(batches, senders=None, **plan):
     shard = Shard(pickle.loads(pickle.dumps(ShardPlan(settings=settings_of(), **plan))))
     for number, spans in enumerate(batches, 1):
         arrival = Arrival(number, Now(), Sender(senders[number - 1] if senders else ""))
-        shard.receive(pickle.loads(pickle.dumps(AddSpans(arrival, Batch.of(spans).parts))))
+        shard.receive(pickle.loads(pickle.dumps(AddSpans(arrival, FeedBatch.of(spans).parts))))
     while shard.has_backlog:
         shard.read_next()
     return pickle.loads(pickle.dumps(shard.take_events()))
@@ -91,18 +91,22 @@ def test_a_run_that_cannot_be_read_costs_only_itself(monkeypatch):
     assert (watched.says(2), "could not be understood" in watched.notices[0]) == ("halt", True)
 
 
-@pytest.mark.parametrize("spans_between", [1, 3], ids=["every round", "every third round"])
-def test_one_looping_sub_agent_among_300_is_halted(spans_between):
-    spans = []
-    for turn in range(3 * spans_between):
-        for number in range(300):
-            if number or turn % spans_between == 0:
-                call = fruitful(1, turn) if number else repeated(1)
-                spans += steps(call, first=turn * 300 + number, name="worker", parent=f"{number + 1:015x}a")
+@pytest.mark.parametrize("stagger", [0, 1], ids=["at once", "in turn"])
+def test_one_looping_sub_agent_among_300_is_halted_at_its_third_equal_call(stagger):
+    def round_of(turn):
+        calls = [fruitful(1, turn * 300 + number) if number != 7 else repeated(1) for number in range(300)]
+        return [
+            span
+            for number, call in enumerate(calls)
+            for span in steps(call, first=turn * 300 + number * stagger, parent=f"a{number:015x}")
+        ]
 
-    watched = Watched().feed(spans, batch=200)
+    watched = Watched().feed(round_of(0) + round_of(1), batch=200)
+    assert watched.fired == []
 
-    assert (watched.fired, watched.says(), watched.row().totals.steps) == (["loop"], "halt", len(spans))
+    watched.feed(round_of(2), batch=200)
+    assert (watched.fired, watched.says(), watched.row().state) == (["loop"], "halt", "looping")
+    assert watched.row().totals.steps == 1800
 
 
 def test_long_error_messages_count_towards_the_cap_on_memory():

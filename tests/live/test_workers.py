@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from agenttop.live.requests import GetRun, GetSnapshot, GetSpans, GetStatus
 from agenttop.model.logs import LogRecord
 from agenttop.model.span import Origin
-from agenttop.sources.feeds.batch import Batch
+from agenttop.sources.feeds.batch import FeedBatch
 from agenttop.sources.receiver import intake
 from tests.live.fleet import (
     ROOT,
@@ -45,7 +45,7 @@ def test_two_workers_give_what_one_process_does():
     runs = [[*steps([*fruitful(run % 4), *failing(run % 2, 9)], run), root(5, run)] for run in range(1, 13)]
     session = {"gen_ai.conversation.id": "s"}
     fragments = [
-        tool("poll", n, n + 1, None, session, arguments={}, result="no", trace_id=trace_id(n)) for n in range(20, 24)
+        tool("poll", n, n + 1, None, session, arguments={}, result="no", trace_id=trace_id(n)) for n in (20, 21, 32, 33)
     ]
     assert {crc32(span.trace_id.encode()) % 2 for span in fragments} == {0, 1}
     spans = [*(span for run in runs for span in run), *steps(repeated(3), 13)]
@@ -56,9 +56,9 @@ def test_two_workers_give_what_one_process_does():
     with receiving(workers=2) as (service, address):
         for batch in (spans, spans[::2], *([fragment] for fragment in fragments[:3]), [late]):
             post(address, batch)
-        assert [verdict(address, run) for run in (12, 13, 22)] == ["continue", "halt", "halt"]
+        assert [verdict(address, run) for run in (12, 13, 32)] == ["continue", "halt", "halt"]
         post(address, fragments[3:])
-        service.take(Batch(logs=[log]))
+        service.take(FeedBatch(logs=[log]))
         assert [event.name for event in service.ask(GetSpans(trace_id(14))).spans[0].events] == ["note"]
 
     view = service.ask(GetSnapshot())

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from agenttop.live.messages import Arrival, ShardEvent, SpansSent, Tick
 from agenttop.live.rows import RunRow
-from agenttop.sources.feeds.batch import Batch, Sender
+from agenttop.sources.feeds.batch import FeedBatch, Sender
 
 
 class ShardListener(Protocol):
@@ -23,7 +23,7 @@ class Shards(Protocol):
 
     def has_room(self, sender: Sender) -> bool: ...
 
-    def add(self, arrival: Arrival, batch: Batch) -> None: ...
+    def add(self, arrival: Arrival, batch: FeedBatch) -> None: ...
 
     def tick(self, tick: Tick) -> None: ...
 

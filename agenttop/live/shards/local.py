@@ -18,7 +18,7 @@ from agenttop.live.messages import (
 )
 from agenttop.live.shards.interface import ShardListener
 from agenttop.live.traces.shard import Shard
-from agenttop.sources.feeds.batch import Batch, Sender
+from agenttop.sources.feeds.batch import FeedBatch, Sender
 
 
 class LocalShard:
@@ -36,7 +36,7 @@ class LocalShard:
     def has_room(self, sender: Sender) -> bool:
         return True
 
-    def add(self, arrival: Arrival, batch: Batch) -> None:
+    def add(self, arrival: Arrival, batch: FeedBatch) -> None:
         if batch.logs:
             self._send(AddLogs(arrival, batch.logs))
         self._send(AddSpans(arrival, batch.parts))

@@ -31,7 +31,7 @@ from agenttop.live.shards.unread import UnreadParts
 from agenttop.model.errors import SourceError
 from agenttop.model.logs import LogRecord
 from agenttop.model.units import plural
-from agenttop.sources.feeds.batch import Batch, Sender, TracePart
+from agenttop.sources.feeds.batch import FeedBatch, Sender, TracePart
 
 _UNREAD_SHARE_OF_CAP = 0.5
 # A request about a run waits this long for its worker, and is then answered from what is known.
@@ -92,7 +92,7 @@ class WorkerPool:
             slot.has_handled(slot.sent - _MOST_UNHANDLED) for slot in self._slots
         )
 
-    def add(self, arrival: Arrival, batch: Batch) -> None:
+    def add(self, arrival: Arrival, batch: FeedBatch) -> None:
         parts: defaultdict[_Slot, list[TracePart]] = defaultdict(list)
         logs: defaultdict[_Slot, list[LogRecord]] = defaultdict(list)
         for log in batch.logs:

@@ -7,16 +7,10 @@ from agenttop.live.rows import RunRow
 from agenttop.live.traces.evidence import RunEvidence
 from agenttop.model.text import one_line
 
-_ENOUGH_CALLS = 3
 
-
-def blind_spots(row: RunRow, evidence: RunEvidence, settings: AlertSettings) -> Iterator[str]:
-    # Arguments may follow their span in a log record, so the first calls of a run prove nothing.
-    if (
-        settings.loop.enabled
-        and row.summary.looping is None
-        and (row.finished or row.summary.tool_calls >= _ENOUGH_CALLS)
-    ):
+def blind_spots(row: RunRow, evidence: RunEvidence, settings: AlertSettings, gets_logs: bool) -> Iterator[str]:
+    # Arguments may follow their span in a log record, so a run that is still going may yet get them.
+    if settings.loop.enabled and row.summary.looping is None and (row.finished or not gets_logs):
         yield (
             f"loops in {one_line(row.summary.service or row.agent, 60)} cannot be seen: tool arguments are not "
             "recorded, or are cut short; `agenttop doctor` says how to turn capture on"

@@ -17,9 +17,10 @@ from agenttop.config.live import RuleName
 from agenttop.config.settings import Settings
 from agenttop.live.facts import CallFacts, StepTotals
 from agenttop.live.messages import Arrival, AttemptOutcome
+from agenttop.live.traces.alarms import NewAlarm, RaisedAlarms
 from agenttop.live.traces.counted import CountedSpans
+from agenttop.live.traces.detectors import SettledDetectors
 from agenttop.live.traces.evidence import RunEvidence, calls_of, lasting_ids, owner
-from agenttop.live.traces.loops import LoopMemory, NewAlarm
 from agenttop.model.assembly import assemble
 from agenttop.model.span import Span
 from agenttop.model.trace import NO_PARENT
@@ -60,13 +61,13 @@ class RecentSpans:
         self.spans: list[Span] = []
         self._settle_above = _READ_WHOLE_SPANS
         self._counted = CountedSpans()
-        self._loops = LoopMemory()
+        self._detectors, self._alarms = SettledDetectors(), RaisedAlarms()
         # By span id, the attempts of each open call that the fleet has been told of.
         self._told: dict[tuple[str, RuleName], int] = {}
 
     @property
     def has_stuck_agent(self) -> bool:
-        return self._loops.has_stuck_agent
+        return self._detectors.has_stuck_agent
 
     def read(self, settings: Settings, arrivals: Mapping[str, Arrival]) -> RunUpdate:
         """`arrivals` says, by span id, how each span came that has not been read before."""
@@ -74,9 +75,9 @@ class RecentSpans:
         counted, ids = self._counted.among(reading), lasting_ids(reading)
         for agent in reading.agents if counted else ():
             agent.steps = [call for call in agent.steps if owner(call) not in counted]
-        costs, earlier = price_calls(reading, settings.prices), self._loops.detectors_for(reading, ids)
+        costs, earlier = price_calls(reading, settings.prices), self._detectors.match(reading, ids)
         evidence = RunEvidence(reading, costs, follow_trajectory(reading, costs, settings, earlier))
-        alarms = self._loops.new_alarms(evidence, ids, earlier, arrivals, settings.loop)
+        alarms = self._alarms.new_alarms(evidence, ids, earlier, arrivals, settings.loop)
         still_open = set(range(len(ids))) - counted
         outcomes, settled = self._new_outcomes(evidence, ids, still_open), None
         self.spans = reading.trace.as_recorded()
@@ -86,7 +87,8 @@ class RecentSpans:
             dropped = [span for index, span in enumerate(self.spans) if index not in kept]
             settled = SettledSteps(dropped, evidence.totals_of(leaving), evidence.facts_of(leaving))
             self._counted.settle(evidence, still_open, kept)
-            self._loops.settle(reading, ids, earlier, still_open, settings.loop)
+            self._detectors.settle(reading, ids, earlier, still_open, settings.loop)
+            self._alarms.keep_only({ids[span] for span in still_open})
             self.spans = [self.spans[span] for span in sorted(kept)]
             self._settle_above = max(_READ_WHOLE_SPANS, 2 * len(kept))
         totals, facts = evidence.totals_of(still_open), evidence.facts_of(still_open)
@@ -95,7 +97,7 @@ class RecentSpans:
     def clear(self, billed: bool) -> None:
         """Drops every span, once the caller has counted the open steps for good."""
         self._counted.settle_all(self.spans, billed)
-        self.spans, self._loops, self._told = [], LoopMemory(), {}
+        self.spans, self._told, self._detectors, self._alarms = [], {}, SettledDetectors(), RaisedAlarms()
 
     def _new_outcomes(self, evidence: RunEvidence, ids: list[str], still_open: set[int]) -> list[AttemptOutcome]:
         outcomes: dict[tuple[str, RuleName], list[AttemptOutcome]] = {}

@@ -8,7 +8,7 @@ from agenttop.config.live import AlertSettings, RuleName, Verdict
 from agenttop.live.messages import Trigger
 from agenttop.live.rows import RunRow
 from agenttop.live.rule import Rule, describe_excess
-from agenttop.live.traces.loops import NewAlarm
+from agenttop.live.traces.alarms import NewAlarm
 from agenttop.live.traces.recent import RunUpdate
 from agenttop.live.traces.run import LiveRun
 from agenttop.model.span import NS_PER_S

@@ -56,6 +56,7 @@ class Shard:
         self._rules = run_rules(plan.settings.alerts)
         self._events: list[ShardEvent] = []
         self._awaiting_details: OrderedDict[str, None] = OrderedDict()
+        self._gets_logs = False
         self._archive = None
         if plan.store is not None:
             from agenttop.live.traces.archive import RunArchive  # DuckDB is slow to load.
@@ -105,6 +106,7 @@ class Shard:
             case AddSpans():
                 self._backlog.add(message)
             case AddLogs(arrival, logs):
+                self._gets_logs = True
                 self._amend(self._joiner.join((), logs).amended, arrival)
             case Fragment():
                 self._read_session(message)
@@ -169,7 +171,9 @@ class Shard:
             settled=update.settled.facts if update.settled else None,
             outcomes=update.outcomes,
             triggers=[each for rule in self._rules for each in self._guarded(rule, rule.on_reading(run, row, update))],
-            warnings=list(dict.fromkeys(blind_spots(row, update.evidence, self._plan.settings.alerts))),
+            warnings=list(
+                dict.fromkeys(blind_spots(row, update.evidence, self._plan.settings.alerts, self._gets_logs))
+            ),
             stuck=run.stuck,
             session_run=session_run,
         )

@@ -50,7 +50,7 @@ class Sender(Struct, frozen=True, gc=False):
     resource_checksum: int = 0
 
 
-class Batch(Struct, frozen=True):
+class FeedBatch(Struct, frozen=True):
     parts: Sequence[TracePart] = ()
     logs: Sequence[LogRecord] = ()
     sender: Sender = Sender()
@@ -60,7 +60,7 @@ class Batch(Struct, frozen=True):
     sent_together: bool = True
 
     @classmethod
-    def of(cls, spans: Iterable[Span], logs: Sequence[LogRecord] = ()) -> "Batch":
+    def of(cls, spans: Iterable[Span], logs: Sequence[LogRecord] = ()) -> "FeedBatch":
         return cls([TracePart.of(trace_id, group) for trace_id, group in spans_by_trace(spans).items()], logs)
 
     def __iter__(self) -> Iterator[Span]:

@@ -10,10 +10,10 @@ from msgspec import Struct
 
 from agenttop.model.errors import AgenttopError
 from agenttop.model.span import Span
-from agenttop.sources.feeds.batch import Batch
+from agenttop.sources.feeds.batch import FeedBatch
 
 # Takes the whole batch and returns True, or has no room and returns False at once. The feed's own threads call it.
-Sink: TypeAlias = Callable[[Batch], bool]
+Sink: TypeAlias = Callable[[FeedBatch], bool]
 
 _BATCH_SPANS = 1000
 _REFUSAL_PAUSE_S = 0.05
@@ -82,7 +82,7 @@ class PullingFeed(ABC):
     @abstractmethod
     def _lag_seconds(self) -> float | None: ...
 
-    def _deliver(self, batch: Batch) -> None:
+    def _deliver(self, batch: FeedBatch) -> None:
         self._pause(0)
         while not self._sink(batch):
             self._pause(_REFUSAL_PAUSE_S)
@@ -90,7 +90,7 @@ class PullingFeed(ABC):
 
     def _deliver_spans(self, spans: Sequence[Span]) -> None:
         for first in range(0, len(spans), _BATCH_SPANS):
-            self._deliver(Batch.of(spans[first : first + _BATCH_SPANS]))
+            self._deliver(FeedBatch.of(spans[first : first + _BATCH_SPANS]))
 
     def _pause(self, seconds: float) -> None:
         if self._stopping.wait(seconds):

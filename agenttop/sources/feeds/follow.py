@@ -13,7 +13,7 @@ from agenttop.model.errors import InputError
 from agenttop.model.logs import LogRecord
 from agenttop.model.span import NS_PER_S, Span
 from agenttop.model.text import one_line
-from agenttop.sources.feeds.batch import Batch
+from agenttop.sources.feeds.batch import FeedBatch
 from agenttop.sources.feeds.feed import PullingFeed, Sink
 from agenttop.sources.files.paths import STDIN, reason
 
@@ -82,7 +82,7 @@ class Follower(PullingFeed):
         self._pause(0)
         # Logs go first, so that the spans beside them are judged with all that is known of them.
         if logs:
-            self._deliver(Batch(logs=logs))
+            self._deliver(FeedBatch(logs=logs))
         if spans:
             self._lag_s = max(time.time_ns() - max(span.end_ns for span in spans), 0) / NS_PER_S
             self._deliver_spans(spans)

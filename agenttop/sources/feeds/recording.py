@@ -21,7 +21,7 @@ from agenttop.model.errors import InputError, LimitError
 from agenttop.model.logs import LogRecord
 from agenttop.model.span import NS_PER_MS, Span
 from agenttop.model.units import plural
-from agenttop.sources.feeds.batch import Batch
+from agenttop.sources.feeds.batch import FeedBatch
 from agenttop.sources.files.load import Progress, load_spans
 from agenttop.sources.files.paths import InputFile, find_files, reason
 
@@ -39,7 +39,7 @@ def stamped(request: bytes, received_ns: int) -> bytes:
 
 def recorded_batches(
     path: str, settings: Settings, notify: Callable[[str], object], progress: Progress | None = None
-) -> Iterator[Batch]:
+) -> Iterator[FeedBatch]:
     """Each has its `received_ns`. A file that `--record` did not write is played in the order in which spans ended."""
     files = find_files([path])
     if len(files) == 1 and _is_recording(files[0], settings.limits):
@@ -50,12 +50,12 @@ def recorded_batches(
     return as_ended(decoded.spans, decoded.logs)
 
 
-def as_ended(spans: list[Span], logs: list[LogRecord]) -> Iterator[Batch]:
+def as_ended(spans: list[Span], logs: list[LogRecord]) -> Iterator[FeedBatch]:
     timed: list[tuple[int, Span | LogRecord]] = [(max(span.start_ns, span.end_ns), span) for span in spans]
     timed += [(log.time_ns, log) for log in logs if log.time_ns]
     for _, grouped in groupby(sorted(timed, key=itemgetter(0)), key=lambda pair: pair[0] // _TOGETHER_NS):
         times, records = zip(*grouped, strict=True)
-        batch = Batch.of(
+        batch = FeedBatch.of(
             [record for record in records if isinstance(record, Span)],
             [record for record in records if isinstance(record, LogRecord)],
         )
@@ -73,7 +73,7 @@ def _received_ns(line: bytes) -> int | None:
     return int(stamp[1]) if (stamp := _STAMP.search(line[-_STAMP_BYTES:])) else None
 
 
-def _as_received(file: InputFile, limits: Limits, notify: Callable[[str], object]) -> Iterator[Batch]:
+def _as_received(file: InputFile, limits: Limits, notify: Callable[[str], object]) -> Iterator[FeedBatch]:
     received_ns, damaged = 0, 0
     for line in filter(bytes.strip, _lines(file, limits)):
         try:
@@ -82,7 +82,7 @@ def _as_received(file: InputFile, limits: Limits, notify: Callable[[str], object
             damaged += 1
             continue
         received_ns = max(_received_ns(line) or 0, received_ns)
-        yield replace(Batch.of(decoded.spans, decoded.logs), received_ns=received_ns)
+        yield replace(FeedBatch.of(decoded.spans, decoded.logs), received_ns=received_ns)
     if damaged:
         notify(f"{file.name}: skipped {plural(damaged, 'unreadable line')}")
 

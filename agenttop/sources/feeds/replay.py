@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from agenttop.model.errors import InputError
 from agenttop.model.span import NS_PER_S
-from agenttop.sources.feeds.batch import Batch
+from agenttop.sources.feeds.batch import FeedBatch
 from agenttop.sources.feeds.feed import PullingFeed
 
 _TICK_S = 0.1
@@ -19,7 +19,7 @@ class Replay(PullingFeed):
     The sink learns the time from each batch's `received_ns`. During a pause it gets empty batches.
     """
 
-    def __init__(self, batches: Iterable[Batch], speed: float = 1.0, name: str = "replay") -> None:
+    def __init__(self, batches: Iterable[FeedBatch], speed: float = 1.0, name: str = "replay") -> None:
         if not speed > 0:
             raise InputError("the replay speed must be above 0")
         super().__init__(name)
@@ -45,6 +45,6 @@ class Replay(PullingFeed):
             self._origin, left_s = (due_ns, time.monotonic() + 1), 1
         due_at = time.monotonic() + left_s
         while (left_s := due_at - time.monotonic()) > _TICK_S:
-            self._deliver(Batch(received_ns=due_ns - round(left_s * self._ns_per_second)))
+            self._deliver(FeedBatch(received_ns=due_ns - round(left_s * self._ns_per_second)))
             self._pause(_TICK_S)
         self._pause(max(left_s, 0))

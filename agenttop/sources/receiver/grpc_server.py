@@ -15,7 +15,14 @@ from google.protobuf.duration_pb2 import Duration
 from google.rpc.error_details_pb2 import RetryInfo  # type: ignore[import-untyped]
 from google.rpc.status_pb2 import Status  # type: ignore[import-untyped]
 
-from agenttop.sources.receiver.intake import OFFER_EVERY_S, RETRY_AFTER_S, Intake, Refusal, Signal, metrics_discarded
+from agenttop.sources.receiver.intake import (
+    OFFER_EVERY_S,
+    RETRY_AFTER_S,
+    Intake,
+    OtlpSignal,
+    Refusal,
+    metrics_discarded,
+)
 from agenttop.sources.receiver.listening import HostPort, listen, port_in_use
 
 PROTOCOL = "OTLP/gRPC"
@@ -45,8 +52,8 @@ class GrpcServer:
                     f"{_SERVICES}.{service}", {"Export": grpc.unary_unary_rpc_method_handler(export)}
                 )
                 for service, export in (
-                    ("trace.v1.TraceService", partial(self._export, Signal.TRACES)),
-                    ("logs.v1.LogsService", partial(self._export, Signal.LOGS)),
+                    ("trace.v1.TraceService", partial(self._export, OtlpSignal.TRACES)),
+                    ("logs.v1.LogsService", partial(self._export, OtlpSignal.LOGS)),
                     ("metrics.v1.MetricsService", _export_metrics),
                 )
             ],
@@ -66,7 +73,7 @@ class GrpcServer:
         self._server.stop(_GRACE_S).wait()
         self._workers.shutdown(wait=False, cancel_futures=True)
 
-    def _export(self, signal: Signal, request: bytes, context: grpc.ServicerContext) -> bytes:
+    def _export(self, signal: OtlpSignal, request: bytes, context: grpc.ServicerContext) -> bytes:
         try:
             self._intake.authorize(str(dict(context.invocation_metadata()).get("authorization", "")))
             # A peer is written as ipv4:127.0.0.1:54321.

@@ -14,7 +14,14 @@ from google.protobuf.message import Message
 from google.rpc.status_pb2 import Status  # type: ignore[import-untyped]
 
 from agenttop.sources.feeds.batch import Sender
-from agenttop.sources.receiver.intake import OFFER_EVERY_S, RETRY_AFTER_S, Intake, Refusal, Signal, metrics_discarded
+from agenttop.sources.receiver.intake import (
+    OFFER_EVERY_S,
+    RETRY_AFTER_S,
+    Intake,
+    OtlpSignal,
+    Refusal,
+    metrics_discarded,
+)
 from agenttop.sources.receiver.listening import HostPort, listen
 
 PROTOCOL = "OTLP/HTTP"
@@ -58,8 +65,8 @@ class HttpServer:
 
     async def _serve(self) -> None:
         app = web.Application(middlewares=[self._guard])
-        app.router.add_post("/v1/traces", partial(self._export, Signal.TRACES))
-        app.router.add_post("/v1/logs", partial(self._export, Signal.LOGS))
+        app.router.add_post("/v1/traces", partial(self._export, OtlpSignal.TRACES))
+        app.router.add_post("/v1/logs", partial(self._export, OtlpSignal.LOGS))
         app.router.add_post("/v1/metrics", _export_metrics)
         app.router.add_get("/v1/verdict/{trace_id}", self._verdict)
         # Bodies are decompressed by the intake, within a limit.
@@ -85,7 +92,7 @@ class HttpServer:
             response.headers.update(_HEADERS.get(refusal.http_status, {}))
             return response
 
-    async def _export(self, signal: Signal, request: web.Request) -> web.Response:
+    async def _export(self, signal: OtlpSignal, request: web.Request) -> web.Response:
         if request.content_type not in (_JSON, _PROTOBUF):
             raise self._intake.rejected(415, f"the content type must be {_PROTOBUF} or {_JSON}")
         encoding = request.headers.get("Content-Encoding", "identity").strip().lower()

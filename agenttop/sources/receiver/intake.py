@@ -24,7 +24,7 @@ from agenttop.model.errors import InputError, LimitError
 from agenttop.model.ids import normal_trace_id
 from agenttop.model.span import NS_PER_S, Origin
 from agenttop.model.text import one_line
-from agenttop.sources.feeds.batch import Batch, Sender
+from agenttop.sources.feeds.batch import FeedBatch, Sender
 from agenttop.sources.feeds.feed import Sink
 from agenttop.sources.receiver.splitting import split_request
 
@@ -44,7 +44,7 @@ _MOST_WARNINGS = 8
 _log = logging.getLogger(__name__)
 
 
-class Signal(Enum):
+class OtlpSignal(Enum):
     TRACES = auto()
     LOGS = auto()
 
@@ -58,7 +58,7 @@ class Refusal(Exception):
 class PendingExport(Struct):
     """A request that has been checked. It gets `response` once the sink has taken `batch`."""
 
-    batch: Batch
+    batch: FeedBatch
     response: ExportResponse
     latest_end_ns: int = 0
     refused_since: float | None = None
@@ -92,20 +92,20 @@ class Intake:
             raise self.rejected(413, str(over_limit("the request", self._limits.request_mb, "limits.request_mb")))
 
     def check(
-        self, signal: Signal, body: bytes, host: str, is_json: bool = False, encoding: str = "identity"
+        self, signal: OtlpSignal, body: bytes, host: str, is_json: bool = False, encoding: str = "identity"
     ) -> PendingExport:
         if encoding not in _ENCODINGS:
             raise self.rejected(415, f"the content encoding must be one of {', '.join(_ENCODINGS)}")
         try:
             body = body if encoding == "identity" else decompress(body, encoding, self.max_bytes)
-            if signal is Signal.TRACES and (split := split_request(body, is_json, self._limits)):
-                batch = Batch(split.parts, sender=replace(split.sender, host=host))
+            if signal is OtlpSignal.TRACES and (split := split_request(body, is_json, self._limits)):
+                batch = FeedBatch(split.parts, sender=replace(split.sender, host=host))
                 return PendingExport(batch, ExportTraceServiceResponse(), split.latest_end_ns)
-            decode = decode_otlp_logs if signal is Signal.LOGS else decode_otlp_protobuf
+            decode = decode_otlp_logs if signal is OtlpSignal.LOGS else decode_otlp_protobuf
             decoded = (decode_otlp_json if is_json and body else decode)(body, self._limits)
         except InputError as error:
             raise self.rejected(413 if isinstance(error, LimitError) else 400, one_line(str(error))) from None
-        batch = replace(Batch.of(decoded.spans, decoded.logs), sender=_sender(decoded, host))
+        batch = replace(FeedBatch.of(decoded.spans, decoded.logs), sender=_sender(decoded, host))
         latest_end_ns = max((span.end_ns for span in decoded.spans), default=0)
         return PendingExport(batch, self._response(signal, decoded), latest_end_ns)
 
@@ -147,8 +147,8 @@ class Intake:
         if waited_s >= _PATIENCE_S:
             raise self.busy(export.batch.sender)
 
-    def _response(self, signal: Signal, decoded: Decoded) -> ExportResponse:
-        response = ExportLogsServiceResponse() if signal is Signal.LOGS else ExportTraceServiceResponse()
+    def _response(self, signal: OtlpSignal, decoded: Decoded) -> ExportResponse:
+        response = ExportLogsServiceResponse() if signal is OtlpSignal.LOGS else ExportTraceServiceResponse()
         if decoded.skipped:
             self.skipped += decoded.skipped
             response.partial_success.error_message = message = one_line(" ".join(decoded.problems), 500)

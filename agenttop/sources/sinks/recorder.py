@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from agenttop.formats.otlp.encoding import encode_otlp_json, encode_otlp_logs_json
 from agenttop.model.errors import InputError
 from agenttop.model.units import plural
-from agenttop.sources.feeds.batch import Batch
+from agenttop.sources.feeds.batch import FeedBatch
 from agenttop.sources.feeds.feed import Feed, FeedStatus, Sink
 from agenttop.sources.feeds.recording import stamped
 
@@ -64,7 +64,7 @@ class Recorded:
     def _now_ns(self) -> int:
         return time.monotonic_ns() + self._clock_offset_ns
 
-    def _take(self, batch: Batch) -> bool:
+    def _take(self, batch: FeedBatch) -> bool:
         # Under one lock, so that the file has the batches in the order in which the rules saw them.
         with self._lock:
             if self._file.closed or not self._sink(batch):
