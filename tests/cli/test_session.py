@@ -1,7 +1,13 @@
-import pytest
+import json
 
+import pytest
+from msgspec.structs import replace
+
+from agenttop.formats.otlp.encoding import encode_otlp_json
 from agenttop.model.span import Origin
-from tests.support import HOSTILE, chat, span, tool, written
+from tests.sources.jaeger_thrift import push
+from tests.sources.servers import eventually
+from tests.support import EPOCH_NS, HOSTILE, chat, span, tool, written
 from tests.talking import assistant, exchange, refund_session, turn, turn_root, user
 
 FIELDS = ("role", "text", "tool", "arguments", "failed")
@@ -97,3 +103,12 @@ def test_a_mistake_is_named(cli, path, words, told):
     finished = cli("session", path, *words)
 
     assert finished.code != 0 and told in finished.err and not finished.out
+
+
+def test_a_backend_gives_the_whole_session_of_one_old_trace(cli, jaeger):
+    spans = [replace(one, origin=Origin("chat", {"service.name": "chat"})) for one in refund_session()]
+    push(json.loads(encode_otlp_json(spans)), jaeger.collector)
+    asked = "session", "00000002" * 4, "--jaeger", jaeger.url, "--json"
+    eventually(lambda: (finished := cli(*asked)).code == 0 and len(finished.json["turns"]) == 2)
+
+    assert cli("session", "s-1", "--jaeger", jaeger.url, "--since", EPOCH_NS, "--json").json == cli(*asked).json

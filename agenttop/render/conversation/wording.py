@@ -33,10 +33,11 @@ class Passage(NamedTuple):
 
 def title(conversation: Conversation) -> list[str]:
     identity, first, usd = conversation.identity, conversation.turns[0].analysis, conversation.usd
+    failing = sum(bool(turn.failed or turn.failed_tools) for turn in conversation.turns)
     parts = (
         f"Session {identity.session}" if identity.session else f"Trace {first.trace.trace_id[:_SHORT_ID]}",
         identity.user and f"user {one_line(identity.user, _LONGEST_USER)}",
-        plural(len(conversation.turns), "turn"),
+        plural(len(conversation.turns), "turn") + (f", {failing:,} failing" if failing else ""),
         "cost unknown" if usd.figure is None else dollars(usd),
         identity.agent,
         f"{moment(first.start_ns):%Y-%m-%d} UTC",

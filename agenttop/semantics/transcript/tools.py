@@ -1,6 +1,6 @@
 """Joins the three records of a tool call: the model's request, the tool's span, and the result in the next prompt."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from msgspec import Struct
@@ -34,17 +34,11 @@ class OpenCalls:
 
     def run(self, entry: TranscriptEntry, call: ToolCall) -> TranscriptEntry | None:
         """Returns the entry of the request, if there was one, whose place this entry takes."""
-        named = [asked for asked in self._waiting if call.name.endswith(asked.entry.tool or "")]
-        matches = (
-            [asked for asked in self._waiting if call.call_id and asked.call_id == call.call_id]
-            or [asked for asked in named if asked.entry.arguments == entry.arguments]
-            or named
-        )
-        if not matches:
+        if (asked := next(self._candidates(entry, call), None)) is None:
             self._calls.append(_Open(entry, call.call_id))
             return None
-        self._waiting.remove(matches[0])
-        request, matches[0].entry = matches[0].entry, entry
+        self._waiting.remove(asked)
+        request, asked.entry = asked.entry, entry
         # A span may wrap the arguments in its framework's envelope, and the request has them as the model wrote them.
         entry.arguments = request.arguments or entry.arguments
         return request
@@ -61,6 +55,14 @@ class OpenCalls:
                 if result and call.entry.text in _NO_RESULT:
                     _fill(call.entry, result)
         return [call.entry for call in calls]
+
+    def _candidates(self, entry: TranscriptEntry, call: ToolCall) -> Iterator[_Open]:
+        """The requests that this call may answer, the likeliest first. A span may put a prefix before the name."""
+        if call.call_id:
+            yield from (asked for asked in self._waiting if asked.call_id == call.call_id)
+        for needs_arguments in (True, False):
+            named = (asked for asked in self._waiting if call.name.endswith(asked.entry.tool or ""))
+            yield from (asked for asked in named if not needs_arguments or asked.entry.arguments == entry.arguments)
 
 
 def requested(request: Message, span: int) -> TranscriptEntry:

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import groupby
 
 from agenttop.model.vocabulary import Kind
 from agenttop.semantics.attributes import structured
@@ -188,14 +189,16 @@ def _recover_answer(dialogue: _Dialogue, prompt: list[Message]) -> None:
 
 def _earlier_entries(messages: list[Message], span: int) -> list[TranscriptEntry]:
     entries, calls = [], OpenCalls()
-    for position, message in enumerate(messages):
-        if message.kind == "tool_call":
-            entries.append(requested(message, span))
-            calls.ask(entries[-1], message.call_id)
-        elif message.role in ("user", "assistant"):
-            entries.append(TranscriptEntry("user" if message.role == "user" else "assistant", span, message.text))
-        elif position + 1 == len(messages) or messages[position + 1].role != "tool":
-            calls.close(messages[: position + 1])
+    for are_results, group in groupby(messages, lambda message: message.role == "tool"):
+        if are_results:
+            calls.close(list(group))
+            continue
+        for message in group:
+            if message.kind == "tool_call":
+                entries.append(requested(message, span))
+                calls.ask(entries[-1], message.call_id)
+            else:
+                entries.append(TranscriptEntry("user" if message.role == "user" else "assistant", span, message.text))
     for entry in entries:
         entry.earlier = True
     return entries

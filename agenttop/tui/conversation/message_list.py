@@ -14,6 +14,8 @@ from agenttop.tui.widgets.line_list import LineList
 
 # Measuring this many takes about a frame.
 _MANY_SECTIONS = 300
+# Longer lines are hard to read, and put the figures far from their text.
+_WIDEST = 130
 
 
 class MessageList(LineList):
@@ -41,7 +43,7 @@ class MessageList(LineList):
 
     def on_resize(self) -> None:
         """A long conversation is measured in a thread, for one width at a time, and keeps its lines until then."""
-        width, lines = self.row_width, self.lines
+        width, lines = min(self.row_width, _WIDEST), self.lines
         if width == lines.width or self._is_measuring:
             return
         if len(lines.sections) < _MANY_SECTIONS:
@@ -53,7 +55,9 @@ class MessageList(LineList):
 
     def draw_row(self, index: int, width: int) -> Line:
         line = self.lines.line(index)
-        return line if self._sought is None else [part for cell in line for part in _marked(cell, self._sought)]
+        if self._sought is None or self.lines.sections[self.lines.section_at(index)].entry is None:
+            return line
+        return [part for cell in line for part in _marked(cell, self._sought)]
 
     def go_to(self, at: int) -> None:
         """Shows as much of the section's turn as fits, from its heading."""

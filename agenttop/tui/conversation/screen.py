@@ -63,7 +63,7 @@ class ConversationScreen(BaseScreen):
         self.conversation, self._explore = conversation, explore
         self._lines = ConversationLayout(conversation)
         self._messages = MessageList(self._lines, self._section_of(trace_id, span_id))
-        self._status = Lines(self._status_line)
+        self._status = Lines(self._status_line, classes="band")
         self._prompt = Prompt(placeholder="Find text in messages, arguments and results")
         self._matches: list[int] = []
         self._news = ""
