@@ -1,15 +1,21 @@
 """The panes of the explorer, and how they share the screen."""
 
+from collections.abc import Callable
+
 from textual.app import ComposeResult
+from textual.containers import Container
 from textual.widget import Widget
 
 from agenttop.analysis.result import Analysis
+from agenttop.tui.explorer.chart.base import Chart
+from agenttop.tui.explorer.chart.flame import Flame
 from agenttop.tui.explorer.chart.navigator import Navigator
+from agenttop.tui.explorer.chart.waterfall import Waterfall
+from agenttop.tui.explorer.detail.pane import DetailPane
 from agenttop.tui.explorer.prepared import Prepared
 from agenttop.tui.explorer.status import dependency_lines, status_line
 from agenttop.tui.explorer.summary.header import header_lines
 from agenttop.tui.explorer.summary.panel import SummaryPanel
-from agenttop.tui.explorer.workspace import Workspace
 from agenttop.tui.shell.app import BaseScreen
 from agenttop.tui.widgets.cells import Line
 from agenttop.tui.widgets.key_bar import KeyBar
@@ -19,6 +25,34 @@ from agenttop.tui.widgets.prompt import Prompt
 _ROOMY_HEIGHT = 32
 _WIDTH_FOR_SIDE_DETAIL = 140
 _LEAST_HEIGHT_FOR_SUMMARY = 12
+
+
+class Workspace(Container):
+    """The waterfall or the flame view, with the detail beside or below it."""
+
+    DEFAULT_CSS = """
+    Workspace { height: 1fr; layout: vertical; }
+    Workspace Flame { display: none; }
+    Workspace Chart { height: 7fr; }
+    Workspace DetailPane { height: 14fr; }
+    Workspace DetailPane:focus-within { height: 35fr; }
+    Workspace.wide { layout: horizontal; }
+    Workspace.wide Chart { width: 1fr; height: 100%; }
+    Workspace.wide DetailPane, Workspace.wide DetailPane:focus-within { width: 40%; height: 100%; }
+    """
+
+    def __init__(self, navigator: Navigator, changed: Callable[[], None]) -> None:
+        super().__init__()
+        self.detail = DetailPane(navigator)
+        self.chart: Chart = Waterfall(navigator, changed)
+        self._other: Chart = Flame(navigator, changed)
+
+    def compose(self) -> ComposeResult:
+        yield from (self.chart, self._other, self.detail)
+
+    def switch_chart(self) -> None:
+        self.chart, self._other = self._other, self.chart
+        self.chart.display, self._other.display = True, False
 
 
 class ExplorerPanes(BaseScreen):

@@ -1,4 +1,4 @@
-"""Everything slow that the explorer needs, done before it opens."""
+"""The slow work that the explorer needs, which is done in a thread before it opens."""
 
 from collections.abc import Mapping
 
@@ -17,7 +17,7 @@ from agenttop.tui.explorer.chart.viewport import Viewport
 from agenttop.tui.explorer.summary.unusual import unusual_first
 from agenttop.tui.shell.context import Context
 
-# Background work may stretch the first view by this share of the wall time. The rest is a pan away.
+# The first view shows background work up to this share of the wall time past the end. Panning shows the rest.
 _BACKGROUND_SHOWN = 0.25
 _MANY_SPANS = 300
 
@@ -53,7 +53,7 @@ class Prepared:
 
     @property
     def is_large(self) -> bool:
-        """Most bars are slivers when the whole trace is in view."""
+        """With this many spans, most bars are too thin to see and a search takes a noticeable time."""
         return len(self.analysis.trace.spans) > _MANY_SPANS
 
 

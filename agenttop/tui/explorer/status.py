@@ -15,7 +15,7 @@ _MORE_ROWS = [Cell("m", "heading"), Cell(" more rows", "quiet")]
 
 
 def status_line(navigator: Navigator, news: str, width: int, cramped: bool) -> Line:
-    """If the chart is `cramped`, spare room goes to the key that helps."""
+    """If the chart is `cramped` and the line has room, it also names the key that gives the chart more rows."""
     zoom = Cell(f"zoom ×{navigator.zoom:,.0f}, 0 resets" if navigator.is_zoomed_in else "", "quiet")
     selection = [Cell(" "), *_selection(navigator)]
     aside = joined((Cell(news, "warning"), zoom))

@@ -9,7 +9,7 @@ from agenttop.tui.shell.background import Result, in_background
 
 
 class BackgroundTasks:
-    """Runs it in a thread if the trace is large. Only the latest task is answered."""
+    """Runs such work in a thread if the trace is large. If several overlap, only the last result is used."""
 
     def __init__(self, screen: BaseScreen, navigator: Navigator) -> None:
         self._screen, self._navigator = screen, navigator

@@ -14,7 +14,7 @@ from agenttop.tui.explorer.chart.series_rows import series_rows
 # A span's index, or `~i` for the gap `analysis.gaps[i]`.
 Node: TypeAlias = int
 
-# A gap below both of these is a framework's overhead, and folds away with its plumbing.
+# A gap shorter than both of these is a framework's overhead, and is hidden with its plumbing.
 _SLIGHT_GAP_SHARE = 0.01
 _SLIGHT_GAP_NS = 100 * NS_PER_MS
 

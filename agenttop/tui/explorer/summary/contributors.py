@@ -12,7 +12,7 @@ from agenttop.render.report.summary import PhaseRow
 from agenttop.tui.explorer import symbols, wording
 from agenttop.tui.explorer.chart.outline import Node
 from agenttop.tui.explorer.prepared import Prepared
-from agenttop.tui.explorer.summary.figures import figure_cells, figures_heading, width_of_figures
+from agenttop.tui.explorer.summary.phases import figure_cells, figures_heading, width_of_figures
 from agenttop.tui.widgets.cells import Cell, Line, fit_line
 from agenttop.tui.widgets.line_list import LineList
 

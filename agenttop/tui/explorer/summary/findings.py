@@ -22,7 +22,7 @@ _BEFORE_UNIT = re.compile(r"(?<=\d) (?=(?:[mµ]?s|[kM]?B)\b)")
 
 
 class FindingList(LineList):
-    """Each finding has a line. Spare lines go to the selected one's lever and evidence, and then to the others'."""
+    """Each finding has one line. Spare lines show the selected one's advice and evidence first, then the others'."""
 
     DEFAULT_CSS = "FindingList { overflow-y: hidden; }"
     BINDINGS = [Binding("enter", "choose", "go to span", tooltip="Go to the span behind this finding")]
@@ -69,7 +69,7 @@ class FindingList(LineList):
     def _arrange(self, width: int, height: int) -> list[tuple[int, Line]]:
         parts = [_parts(finding, width) for finding in self.findings]
         granted, spare = [[1, 0, 0] for _ in parts], height - len(parts)
-        # The selected one keeps its lever, even if the last findings then need scrolling to.
+        # The selected one keeps its advice, even if the last findings then need scrolling to.
         spare = max(spare, min(len(parts[self.cursor][_TITLE]), height - 1))
         others = [index for index in range(len(parts)) if index != self.cursor]
         selected = [self.cursor]

@@ -1,13 +1,18 @@
 """Where the time went, phase by phase."""
 
+from collections.abc import Sequence
+from typing import TypeAlias
+
 from textual.binding import Binding
 
 from agenttop.model.units import NOTHING
 from agenttop.render.core.document import bar
 from agenttop.render.report.summary import PhaseRow
-from agenttop.tui.explorer.summary.figures import Figures, figure_cells, figures_heading, width_of_figures
-from agenttop.tui.widgets.cells import Cell, Line, fit
+from agenttop.tui.widgets.cells import Cell, Line, fit, rule
 from agenttop.tui.widgets.line_list import LineList
+
+# The title and the width of each right-aligned column at the end of a list's rows.
+Figures: TypeAlias = Sequence[tuple[str, int]]
 
 _NEGLIGIBLE_SHARE = 0.01
 _LABEL_WIDTH = 23
@@ -74,3 +79,17 @@ class PhaseList(LineList):
 
 def _figures(width: int) -> Figures:
     return _FIGURES if width >= 58 else _FIGURES[:2]
+
+
+def width_of_figures(figures: Figures) -> int:
+    return sum(size for _, size in figures)
+
+
+def figures_heading(title: Line, figures: Figures, width: int) -> Line:
+    titles = " " + "".join(fit(name, size, True) for name, size in figures).lstrip()
+    return [*rule(title, width - len(titles) - 1), Cell(titles, "quiet")]
+
+
+def figure_cells(cells: Sequence[Cell], figures: Figures) -> Line:
+    """Cells beyond the last column are left out."""
+    return [Cell(fit(cell.text, size, True), cell.ink) for cell, (_, size) in zip(cells, figures, strict=False)]
