@@ -11,14 +11,14 @@ from agenttop.runs.summary import Call
 _FEWEST_RUNS = 3
 # A larger set is thinned evenly to about this many runs.
 _MOST_RUNS = 5_000
-_LEAST_RATIO = 2
-# If durations are log-normal, three quartile steps above the median are two standard deviations.
-_QUARTILE_STEPS = 3
+# How many times the median a call must take to be unusual. Between the two, the operation's spread decides.
+# The upper bound is for an incident that affects over a quarter of the calls, and so widens the spread itself.
+_LEAST_RATIO, _GREATEST_RATIO = 2, 8
 _LEAST_SHARE_OF_WALL = 0.03
 
 _QUERY = """
 SELECT parent, kind::VARCHAR, name,
-       count(*), quantile_cont(duration_ns, 0.25), median(duration_ns), median(critical_ns)
+       count(*), quantile_cont(duration_ns, [0.25, 0.5, 0.75]), median(critical_ns)
 FROM calls
 WHERE run % $stride = 0 AND run NOT IN (SELECT run FROM runs WHERE trace_id = $trace_id)
   AND name IN (SELECT unnest($names)) AND error IS NULL AND duration_ns IS NOT NULL
@@ -56,11 +56,13 @@ def usual_durations(analysis: Analysis, runs: RunSet) -> dict[int, Usual]:
     }
 
 
-def _compared(call: Call, least_ns: float, calls: int, quartile_ns: float, median_ns: float, own_ns: float) -> Usual:
-    # The spread is taken below the median, which an incident in some of the runs does not move.
-    ratio = max((median_ns / max(quartile_ns, 1)) ** _QUARTILE_STEPS, _LEAST_RATIO)
+def _compared(call: Call, least_ns: float, calls: int, quartiles_ns: list[float], own_ns: float) -> Usual:
+    low_ns, median_ns, high_ns = quartiles_ns
+    # Tukey's fence for outliers, on a logarithmic scale.
+    fence_ns = high_ns * (high_ns / max(low_ns, 1)) ** 1.5
+    fence_ns = min(max(fence_ns, _LEAST_RATIO * median_ns), _GREATEST_RATIO * median_ns)
     excess_ns = (call.duration_ns or 0) - median_ns
-    exceeded = excess_ns > max(median_ns * (ratio - 1), least_ns)
+    exceeded = excess_ns > max(fence_ns - median_ns, least_ns)
     own_excess_ns = min(excess_ns, call.critical_ns - own_ns)
     is_own = exceeded and own_excess_ns > max(least_ns, excess_ns / 4)
     return Usual(round(median_ns), calls, exceeded, round(own_excess_ns) if is_own else 0)

@@ -69,7 +69,7 @@ class SummaryPanel(Container):
         self.phases.styles.width = self.contributors.styles.width = right_width
 
     def _shares(self, findings: int, phases: int, lines: int) -> tuple[int, int]:
-        """Each finding and the advice for one come first, then the phases that matter, then the rest of the findings' text."""
+        """The findings' titles and one piece of advice come first, then the phases that matter, then the rest."""
         least = min(findings, self.findings.count + 3, lines * 7 // 10)
         phases = phases if phases <= lines - least else min(self.phases.lines_needed, lines - least)
         return min(findings, lines - phases), phases

@@ -14,6 +14,8 @@ from agenttop.model.vocabulary import MODEL_PHASES
 _MOST_UNUSUAL = 3
 # One key goes to each finding.
 _MOST_FINDINGS = 9
+# Defects that say why an operation was slow.
+_EXPLAINING_KINDS = ("series", "failures")
 _LEVER = "Compare its input and the spans below it with a normal run; `agenttop why` says since when, and for whom."
 
 
@@ -33,16 +35,19 @@ def unusual_first(findings: list[Finding], analysis: Analysis, usual: Mapping[in
 
 
 def _is_about(finding: Finding, spans: list[int], analysis: Analysis) -> bool:
-    """A finding about a phase of the model is about all of its calls."""
-    return finding.phase not in MODEL_PHASES and analysis.phase_map.subjects[finding.span] in spans
+    """It tells of the time of one of these spans. A finding about a phase of the model is about all of its calls."""
+    is_about_time = finding.kind in _EXPLAINING_KINDS or (not finding.defect and finding.phase is not None)
+    return is_about_time and finding.phase not in MODEL_PHASES and analysis.phase_map.subjects[finding.span] in spans
 
 
 def _finding(analysis: Analysis, spans: list[int], usual: Mapping[int, Usual], same: Finding | None) -> Finding:
     worst, timeline = spans[0], analysis.timeline
-    times = f"{duration(timeline.ends[worst] - timeline.starts[worst])}, usually {duration(usual[worst].median_ns)}"
+    name, usually = one_line(analysis.label(worst), 60), duration(usual[worst].median_ns)
+    title = f"{name} took {duration(timeline.ends[worst] - timeline.starts[worst])}, usually {usually}"
+    if same is not None and same.kind == "series":
+        return replace(same, title=f"{same.title}; it usually takes {usually}")
     if same is not None and same.defect:
-        return replace(same, title=f"{same.title}: {times}")
-    title = f"{one_line(analysis.label(worst), 60)} took {times}"
+        return replace(same, title=f"{title}; {same.title}")
     title += f" (the worst of {len(spans):,} slow calls)" if len(spans) > 1 else ""
     evidence = f"Usual is the median of {plural(usual[worst].other_calls, 'call')} in the other runs."
     if same is not None:
