@@ -212,7 +212,7 @@ async def test_copying_gives_ids_the_detail_and_the_report():
         await terminal.press("y")
         assert terminal.app.clipboard.startswith("slow\n") and "bell\ufffd" in terminal.app.clipboard
         await terminal.press("Y")
-        assert "### What to fix first" in terminal.app.clipboard
+        assert "slow holds the path" in terminal.app.clipboard and "### " in terminal.app.clipboard
 
 
 async def test_help_warnings_and_the_palette_open_and_close():

@@ -51,7 +51,7 @@ async def test_a_trace_that_takes_no_time_opens():
 async def test_a_list_with_no_findings_can_be_clicked():
     async with exploring(analysed(span("instant", 5, 5))) as terminal:
         await terminal.click("Nothing stands out")
-        await terminal.click("What to fix first")
+        await terminal.click("Nothing looks wrong")
         assert terminal.row("instant")
 
 
