@@ -117,7 +117,13 @@ class _Stream:
         self._records = self._records or self._detect(bytes(pending[:_HEAD_BYTES]), final)
         if self._records is None:
             return
+        # More is about to come, and trying the line that is cut off would cost as much as reading it.
+        more_comes = len(data) >= _HEAD_BYTES and not (final or self._decoding.endless)
+        whole_lines = pending.rfind(b"\n") + 1 if more_comes and isinstance(self._records, JsonRecords) else 0
+        rest = pending[whole_lines:] if whole_lines else bytearray()
+        del pending[len(pending) - len(rest) :]
         del pending[: self._records.consume(pending, final)]
+        pending += rest
         self._decoding.check_record_size(len(pending))
         # Looking for the end of a huge document after every piece would be quadratic.
         self._retry_at = 2 * len(pending) if len(pending) > _CHUNK_BYTES and not self._decoding.endless else 0

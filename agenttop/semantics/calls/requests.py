@@ -25,16 +25,21 @@ _RESULT_WORDS = ("tool", "Tool", "function")
 
 def requests_of(reading: Reading, call: ModelCall) -> list[Message]:
     for span in call.spans:
-        keys, recorded = reading.keys[span], reading.trace.spans[span]
-        if keys.flat_output or keys.output_messages or keys.output_parts or keys.conversation or recorded.events:
+        if _may_have_answer(reading, span):
             requests = [
                 _with_normal_id(message)
-                for message in output_messages(recorded)
+                for message in output_messages(reading.trace.spans[span])
                 if message.kind == "tool_call" and message.tool
             ]
             if requests:
                 return list(dict.fromkeys(requests)) if requests[0].call_id else requests
     return []
+
+
+def _may_have_answer(reading: Reading, span: int) -> bool:
+    keys = reading.keys[span]
+    has_keys = keys.flat_output or keys.output_messages or keys.output_parts or keys.conversation
+    return bool(has_keys or reading.trace.spans[span].events)
 
 
 def _with_normal_id(message: Message) -> Message:
@@ -61,6 +66,7 @@ def _find_unspanned_tools(reading: Reading, agent: Agent, spanned_ids: set[str |
     calls: list[ModelCall] = []
     tools_after: list[list[ToolCall]] = []
     by_id: dict[str | None, ToolCall] = {}
+    incomplete = False
     for step in agent.steps:
         if isinstance(step, ModelCall):
             calls.append(step)
@@ -69,7 +75,10 @@ def _find_unspanned_tools(reading: Reading, agent: Agent, spanned_ids: set[str |
             step.asked_by = calls[-1].span
             tools_after[-1].append(step)
             by_id[step.call_id] = step
-    found = []
+            incomplete = incomplete or step.arguments is None or step.result is None
+    found: list[ToolCall] = []
+    if not (incomplete or any(_may_have_answer(reading, span) for call in calls for span in call.spans)):
+        return found
     for position, call in enumerate(calls):
         following = calls[position + 1] if position + 1 < len(calls) else None
         unmatched, lacking = [], []
@@ -85,7 +94,7 @@ def _find_unspanned_tools(reading: Reading, agent: Agent, spanned_ids: set[str |
                 by_id[request.call_id].asked_by = call.span
             elif request.failed or not request.call_id or request.call_id not in spanned_ids:
                 unmatched.append(request)
-        if following and tools_after[position] and not unmatched:
+        if incomplete and following and tools_after[position] and not unmatched:
             lacking += _requests_in_prompt(reading, following, tools_after[position])
         if lacking:
             _borrow_content(reading, following, lacking)

@@ -16,9 +16,13 @@ _MOST_CANDIDATES = 32
 def nest_twin_tools(reading: Reading) -> None:
     """The later span goes under the earlier one, where `find_tool_calls` counts the two once."""
     tools, spans = reading.of_kind(Kind.TOOL), reading.trace.spans
-    ids = {tool: normal_call_id(first_text(spans[tool].attributes, reading.keys[tool].tool_call_id)) for tool in tools}
-    known = [call_id for call_id in ids.values() if call_id]
-    if len(set(known)) == len(known) and len({spans[tool].origin.scope for tool in tools}) < 2:
+    ids = {
+        tool: call_id
+        for tool in tools
+        if (keys := reading.keys[tool].tool_call_id)
+        and (call_id := normal_call_id(first_text(spans[tool].attributes, keys)))
+    }
+    if len(set(ids.values())) == len(ids) and len({spans[tool].origin.scope for tool in tools}) < 2:
         return
     above = reading.nearest_above(Kind.TOOL)
     recent: list[int] = []
@@ -42,7 +46,7 @@ def nest_twin_tools(reading: Reading) -> None:
         reading.relink()
 
 
-def _are_twins(reading: Reading, wider: int, tool: int, ids: dict[int, str | None]) -> bool:
+def _are_twins(reading: Reading, wider: int, tool: int, ids: dict[int, str]) -> bool:
     """Two agents with a scripted model may both run `call_1` at once, but then their spans look alike."""
     first, second = reading.trace.spans[wider], reading.trace.spans[tool]
     same_library = first.origin.scope == second.origin.scope
@@ -50,7 +54,7 @@ def _are_twins(reading: Reading, wider: int, tool: int, ids: dict[int, str | Non
         return False
     if not names_agree(tool_name(first, reading.keys[wider]), tool_name(second, reading.keys[tool])):
         return False
-    if ids[wider] and ids[tool]:
+    if wider in ids and tool in ids:
         return ids[wider] == ids[tool]
     mine, theirs = (_arguments(reading, span) for span in (wider, tool))
     if mine and theirs and mine.text != theirs.text:
