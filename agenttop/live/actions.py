@@ -6,7 +6,6 @@ import queue
 import shutil
 import signal
 import subprocess
-import tempfile
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -16,6 +15,7 @@ from msgspec.structs import replace
 
 from agenttop.config.live import ActionSettings
 from agenttop.live.alerts import Alert
+from agenttop.live.child_output import last_output, output_file
 from agenttop.model.errors import InputError
 from agenttop.model.text import one_line
 from agenttop.model.units import plural
@@ -66,7 +66,7 @@ def _kill_group(pid: int) -> None:
 def _execute(settings: ActionSettings, body: bytes, running: set[int]) -> None:
     """`running` holds the command's process id meanwhile."""
     try:
-        with tempfile.TemporaryFile() as errors:
+        with output_file() as errors:
             # In a session of its own it cannot draw on the screen, and a time-out can end its children too.
             with subprocess.Popen(
                 settings.command or (),
@@ -83,8 +83,7 @@ def _execute(settings: ActionSettings, body: bytes, running: set[int]) -> None:
                     raise _Failed(f"killed after {settings.timeout_seconds:g} s") from None
                 finally:
                     running.discard(process.pid)
-            errors.seek(max(errors.seek(0, os.SEEK_END) - _STDERR_BYTES, 0))
-            said = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+            said = last_output(errors, _STDERR_BYTES).rpartition("\n")[2]
     except (OSError, ValueError) as error:
         raise _Failed(str(getattr(error, "strerror", None) or error), retry=False) from None
     if process.returncode:

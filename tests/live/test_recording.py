@@ -13,8 +13,8 @@ from agenttop.formats.otlp.encoding import encode_otlp_json
 from agenttop.live.requests import GetSpans
 from agenttop.live.service import LiveService, ServicePlan
 from agenttop.model.span import NS_PER_S
-from agenttop.sources.feeds.recording import stamped
-from agenttop.sources.files.load import load_spans
+from agenttop.sources.feeds.recording import recorded_batches, stamped
+from agenttop.sources.files.load import load_spans, load_traces
 from agenttop.sources.receiver import Receiver
 from agenttop.sources.sinks.recorder import Recorded
 from tests.live.fleet import Watched, fruitful, post, repeated, steps, trace_id, written
@@ -113,3 +113,20 @@ def test_a_loop_that_only_late_log_records_show_is_halted_when_they_come():
     assert watched.fired == []
 
     assert watched.feed([], logs=recording.logs).fired == ["loop"]
+
+
+@pytest.mark.parametrize("name", ["codex/loop", "codex/ratelimit", "opencode/normal", "litellm-proxy/normal"])
+def test_a_run_that_arrives_bit_by_bit_ends_as_one_that_is_read_whole(name):
+    path, whole, live = DATA / "agents" / f"{name}.otlp.jsonl.gz", Watched(), Watched()
+
+    whole.review(load_traces([path], Settings()).traces)
+    for batch in recorded_batches(str(path), Settings(), print):
+        live.take(batch)
+
+    def figures(view):
+        calls = [
+            (each.name, each.calls, each.errors, each.retries) for each in (*view.signals.tools, *view.signals.models)
+        ]
+        return view.tokens, view.span_count, view.roster.states, calls
+
+    assert figures(live.view) == figures(whole.view)

@@ -1,5 +1,7 @@
 """Long runs, eviction and totals."""
 
+from random import Random
+
 import pytest
 from msgspec.structs import replace
 
@@ -7,7 +9,7 @@ from agenttop.live.traces import recent, seen
 from agenttop.model.units import dollars
 from agenttop.render.top.blocks import per_minute
 from tests.live.fleet import ROOT, Watched, failing, fruitful, repeated, root, steps, trace_id
-from tests.support import EPOCH_NS, MS, chat, span, tool
+from tests.support import EPOCH_NS, MS, analysed, chat, span, tool
 
 
 def usage(calls):
@@ -172,3 +174,19 @@ def test_failed_runs_add_to_the_cost_of_each_success():
     assert [row.state for row in roster.runs] == ["failed", "done"]
     costs = (roster.per_run, roster.per_success, roster.per_useful_step)
     assert [cost.usd.value for cost in costs] == pytest.approx([6 / 2, 6 / 1, 6 / 4])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_long_run_is_halted_at_the_steps_at_which_the_finished_run_was_stuck(seed):
+    random, calls = Random(seed), []
+    while len(calls) < 130:
+        cycle = fruitful(random.randint(1, 5), first=len(calls))
+        calls += cycle * random.choice([1, 1, 2, 8])
+    spans, watched, halted_at = steps(calls), Watched(alerts={"loop": {"verdict": "halt_and_replan"}}), []
+
+    for number in range(2, len(spans) + 1, 2):
+        before = len(watched.alerts)
+        halted_at += [number for alert in watched.feed(spans[number - 2 : number]).alerts[before:] if alert.consequence]
+
+    (whole,) = analysed(*spans).trajectory.agents
+    assert halted_at == [step.number for step in whole.steps if step.alarm and step.alarm.halt] != []

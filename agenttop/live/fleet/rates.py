@@ -71,6 +71,8 @@ class Spending:
             values = tuple(value if value > 1e-12 else 0 for value in sums)
             if since_ns is None:
                 return RateSeries(None, values)
+            if since_ns > now_ns + _RATE_S * NS_PER_S:  # The clock has been set back.
+                since_ns = 0
             elapsed_ns = now_ns - max(since_ns, (now - _RATE_S + 1) * NS_PER_S)
             brief = now_ns - since_ns < _RATE_S * NS_PER_S
             return RateSeries(sum(values[-_RATE_S:]) / max(elapsed_ns / NS_PER_S, 1), values, brief, partial)

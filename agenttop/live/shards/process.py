@@ -5,12 +5,12 @@ import queue
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from multiprocessing import Pipe
 
+from agenttop.live.child_output import last_output, output_file
 from agenttop.live.messages import ShardEvent, ShardMessage, ShardPlan
 
 _LAST_OUTPUT_BYTES = 8000
@@ -21,7 +21,7 @@ class WorkerProcess:
 
     def __init__(self, plan: ShardPlan) -> None:
         self._connection, its_end = Pipe()
-        self._output = tempfile.TemporaryFile()  # noqa: SIM115
+        self._output = output_file()
         with its_end:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", f"{__package__}.worker", str(its_end.fileno())],
@@ -58,8 +58,7 @@ class WorkerProcess:
         self._outbox.put(None)
         self._writer.join()
         with self._connection, self._output as output:
-            output.seek(max(output.seek(0, os.SEEK_END) - _LAST_OUTPUT_BYTES, 0))
-            printed = output.read().decode(errors="replace")
+            printed = last_output(output, _LAST_OUTPUT_BYTES)
         return (f"exit code {code}" if code >= 0 else (signal.strsignal(-code) or "a signal").lower()), printed
 
     def _write(self) -> None:

@@ -1,9 +1,10 @@
 """The program of a worker process: one shard, fed through the socket whose descriptor is the only argument."""
 
 import gc
+import os
+import signal
 import sys
 import time
-from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from agenttop.analysis.cost.prices import load_price_list
@@ -35,14 +36,21 @@ def _send_events(connection: "Connection[object, ShardMessage]", shard: Shard) -
 
 
 def main() -> None:
-    # The socket closes when the main process ends, however it ends.
-    with Connection(int(sys.argv[1])) as connection, suppress(EOFError, ConnectionError):
+    # A service manager signals every process at once, but the main one decides when the workers end.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)
+    with Connection(int(sys.argv[1])) as connection:
         shard = Shard(connection.recv())
         load_price_list()
         gc.freeze()
         gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-        connection.send([])
-        serve(connection, shard)
+        try:
+            connection.send([])
+            serve(connection, shard)
+        except (EOFError, ConnectionError):  # The main process was killed.
+            shard.receive(Finish())
+    # Freeing the window object by object would take seconds.
+    os._exit(0)
 
 
 if __name__ == "__main__":

@@ -19,10 +19,10 @@ class CountedSpans:
         # The ancestors of settled model calls, most of which have yet to arrive. They may repeat the calls' tokens.
         self._ancestors: dict[str, None] = {}
 
-    def among(self, reading: Reading) -> set[int]:
+    def among(self, reading: Reading, span_ids: list[str]) -> set[int]:
         if not (self._settled or self._ancestors):
             return set()
-        counted = {index for index, span in enumerate(reading.trace.spans) if span.span_id in self._settled}
+        counted = {index for index, span_id in enumerate(span_ids) if span_id in self._settled}
         counted.update([owner(call) for call in calls_of(reading) if not counted.isdisjoint(call.inner_spans)])
         if ancestors := self._ancestors_in(reading):
             counted.update(total.span for total in reading.usage_totals if total.span in ancestors)
@@ -32,7 +32,7 @@ class CountedSpans:
             counted.update(call.span for call in calls if call.span in repeats)
         return counted
 
-    def settle(self, evidence: RunEvidence, still_open: set[int], kept: set[int]) -> None:
+    def settle(self, evidence: RunEvidence, span_ids: list[str], still_open: set[int], kept: set[int]) -> None:
         """Every span that is not `still_open` has now been counted."""
         reading, spans = evidence.reading, evidence.reading.trace.as_recorded()
         billed = [span for span, cost in evidence.costs.by_span.items() if cost.call.usage.known]
@@ -40,7 +40,10 @@ class CountedSpans:
         above_bills = reading.ancestors_of(billed).union(billed)
         self._remember(spans[top].parent_id for top in reading.children[NO_PARENT] if top in above_bills)
         self._remember(spans[span].span_id for span in above_bills & still_open)
-        self._settled = {spans[span].span_id for span in kept - still_open}
+        # A span that is kept keeps its log records too, and so the spans that are made from those.
+        from_logs = {span for span in range(len(spans)) if span_ids[span] != spans[span].span_id}
+        staying = kept | {span for span in from_logs if reading.parents[span] in kept}
+        self._settled = {span_ids[span] for span in staying - still_open}
 
     def settle_all(self, spans: list[Span], billed: bool) -> None:
         """These have all been counted, and none is kept."""

@@ -9,6 +9,7 @@ from agenttop.analysis.trajectory.follow import Trajectory
 from agenttop.analysis.trajectory.steps import covered_ns
 from agenttop.live.facts import Bill, CallFacts, CallPart, SharedCall, StepTotals
 from agenttop.model.total import Total
+from agenttop.model.trace import Trace
 from agenttop.semantics.calls.call_ids import call_record
 from agenttop.semantics.calls.records import ModelCall, ToolCall
 from agenttop.semantics.calls.resources import find_resource_uses
@@ -81,9 +82,18 @@ def owner(call: ModelCall | ToolCall) -> int:
     return (call.asked_by or 0) if isinstance(call, ToolCall) else 0
 
 
-def lasting_ids(reading: Reading) -> list[str]:
+def span_ids(reading: Reading, given: Trace) -> list[str]:
+    """A span that stands for a log record is made anew in each reading, and so goes by its place."""
+    spans = reading.trace.spans
+    if len(spans) == len(given.spans):
+        return [span.span_id for span in spans]
+    real = {span.span_id for span in given.spans}
+    return [span.span_id if span.span_id in real else f"{span.parent_id} {span.name} {span.end_ns}" for span in spans]
+
+
+def lasting_ids(reading: Reading, own_ids: list[str]) -> list[str]:
     """Each span's id, but a call goes by that of its innermost span, which arrives first."""
-    ids = [span.span_id for span in reading.trace.spans]
+    ids = list(own_ids)
     for call in calls_of(reading):
         if call.inner_spans:
             ids[owner(call)] = ids[call.inner_spans[-1]]

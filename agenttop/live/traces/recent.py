@@ -20,7 +20,7 @@ from agenttop.live.messages import Arrival, AttemptOutcome
 from agenttop.live.traces.alarms import NewAlarm, RaisedAlarms
 from agenttop.live.traces.counted import CountedSpans
 from agenttop.live.traces.detectors import SettledDetectors
-from agenttop.live.traces.evidence import RunEvidence, calls_of, lasting_ids, owner
+from agenttop.live.traces.evidence import RunEvidence, calls_of, lasting_ids, owner, span_ids
 from agenttop.model.assembly import assemble
 from agenttop.model.span import Span
 from agenttop.model.trace import NO_PARENT
@@ -29,7 +29,7 @@ from agenttop.semantics.calls.records import Agent, ModelCall
 from agenttop.semantics.interpret import interpret
 from agenttop.semantics.reading import Reading
 
-_READ_WHOLE_SPANS = 128
+_READ_WHOLE_SPANS, _READ_WHOLE_SPANS_OF_FEW_STEPS = 128, 2048
 # Each agent's last steps stay open: a model call's worth depends on tools that have yet to end.
 _OPEN_STEPS = 12
 # Steps stay open for this many of the latest agents. Of the others, only what the loop rule needs is kept.
@@ -71,8 +71,10 @@ class RecentSpans:
 
     def read(self, settings: Settings, arrivals: Mapping[str, Arrival]) -> RunUpdate:
         """`arrivals` says, by span id, how each span came that has not been read before."""
-        reading = interpret(assemble(self.spans, correct_skew=settings.correct_skew), settings.rules)
-        counted, ids = self._counted.among(reading), lasting_ids(reading)
+        trace = assemble(self.spans, correct_skew=settings.correct_skew)
+        reading = interpret(trace, settings.rules)
+        own_ids = span_ids(reading, trace)
+        counted, ids = self._counted.among(reading, own_ids), lasting_ids(reading, own_ids)
         for agent in reading.agents if counted else ():
             agent.steps = [call for call in agent.steps if owner(call) not in counted]
         costs, earlier = price_calls(reading, settings.prices), self._detectors.match(reading, ids)
@@ -80,17 +82,18 @@ class RecentSpans:
         alarms = self._alarms.new_alarms(evidence, ids, earlier, arrivals, settings.loop)
         still_open = set(range(len(ids))) - counted
         outcomes, settled = self._new_outcomes(evidence, ids, still_open), None
-        self.spans = reading.trace.as_recorded()
-        if len(self.spans) > self._settle_above:
+        self.spans = trace.as_recorded()
+        if self._is_long(evidence.trajectory.steps):
             staying, kept = _spans_to_keep(reading)
             leaving, still_open = still_open - staying, still_open & staying
-            dropped = [span for index, span in enumerate(self.spans) if index not in kept]
+            kept_ids = {own_ids[span] for span in kept}
+            dropped = [span for span in self.spans if span.span_id not in kept_ids]
             settled = SettledSteps(dropped, evidence.totals_of(leaving), evidence.facts_of(leaving))
-            self._counted.settle(evidence, still_open, kept)
+            self._counted.settle(evidence, own_ids, still_open, kept)
             self._detectors.settle(reading, ids, earlier, still_open, settings.loop)
             self._alarms.keep_only({ids[span] for span in still_open})
-            self.spans = [self.spans[span] for span in sorted(kept)]
-            self._settle_above = max(_READ_WHOLE_SPANS, 2 * len(kept))
+            self.spans = [span for span in self.spans if span.span_id in kept_ids]
+            self._settle_above = max(_READ_WHOLE_SPANS, 2 * len(self.spans))
         totals, facts = evidence.totals_of(still_open), evidence.facts_of(still_open)
         return RunUpdate(evidence, totals, facts, settled, alarms, outcomes)
 
@@ -98,6 +101,11 @@ class RecentSpans:
         """Drops every span, once the caller has counted the open steps for good."""
         self._counted.settle_all(self.spans, billed)
         self.spans, self._told, self._detectors, self._alarms = [], {}, SettledDetectors(), RaisedAlarms()
+
+    def _is_long(self, steps: int) -> bool:
+        """Some agents record hundreds of spans for each step, and those are understood only together."""
+        spans = len(self.spans)
+        return spans > self._settle_above and (steps > 2 * _OPEN_STEPS or spans > _READ_WHOLE_SPANS_OF_FEW_STEPS)
 
     def _new_outcomes(self, evidence: RunEvidence, ids: list[str], still_open: set[int]) -> list[AttemptOutcome]:
         outcomes: dict[tuple[str, RuleName], list[AttemptOutcome]] = {}

@@ -47,6 +47,8 @@ class LiveRun:
         self._settled = _NO_TOTALS
         self._dropped_spans = 0
         self._root_end_ns: int | None = None
+        # An outcome that the run declares itself stands, even after a loop.
+        self._root_succeeded = self._declared = False
 
     @classmethod
     def resumed(cls, row: RunRow) -> "LiveRun":
@@ -57,6 +59,7 @@ class LiveRun:
             True,
         )
         run._root_end_ns = row.summary.end_ns if row.finished else None
+        run._root_succeeded = row.state is RunState.DONE
         run.drop_spans()
         return run
 
@@ -147,16 +150,16 @@ class LiveRun:
         for top in reading.children[NO_PARENT]:
             if trace.spans[top].parent_id is None and top not in trace.unfinished:
                 self._root_end_ns = max(self._root_end_ns or 0, reading.ends[top])
+        if trajectory.finished:  # A long run may drop its root before its last spans come.
+            self._root_succeeded = bool(trajectory.successful)
+            self._declared = bool(totals.stuck_calls) and any(outcome_key in span.attributes for span in trace.spans)
         # A root that ended before spans whose parents are missing only launched the work, which goes on.
-        ended = self._root_end_ns is not None and (trace.complete or self._root_end_ns >= summary.end_ns)
+        ended = self._root_end_ns is not None and (not self.seen.lacks_parent or self._root_end_ns >= summary.end_ns)
         if self.stuck and not ended:
             return RunState.LOOPING
         if not ended and (self._root_end_ns is not None or not trajectory.finished):
             return RunState.RUNNING
-        if not trajectory.finished:  # A straggler, after the root was settled.
-            return self.row.state if self.row and self.row.finished else RunState.DONE
-        got_stuck = self._settled.stuck_calls and not any(outcome_key in span.attributes for span in trace.spans)
-        return RunState.DONE if trajectory.successful and not got_stuck else RunState.FAILED
+        return RunState.DONE if self._root_succeeded and (self._declared or not totals.stuck_calls) else RunState.FAILED
 
 
 def _whole(recent: RunSummary, before: RunSummary, totals: StepTotals, spans: int, timeline: Timeline) -> RunSummary:

@@ -60,9 +60,12 @@ class Poller(PullingFeed):
     def poll(self) -> None:
         """One round. A round that fails moves nothing forward, so the next covers the outage."""
         now = self._clock()
-        sweep = self._polled_at is None or now - self._swept_at > _SWEEP_EVERY_S
+        sweep = self._polled_at is None or abs(now - self._swept_at) > _SWEEP_EVERY_S
         start = self._swept_at - _SWEEP_OVERLAP_S if sweep else (self._polled_at or now) - _OVERLAP_S
         start = max(start - self._backend.search_delay_seconds, self._earliest)
+        # After the system's clock has been set back, both of those lie ahead.
+        if start > now:
+            start = self._earliest = now - _SWEEP_OVERLAP_S
         query = Query(int(start * NS_PER_S), int((now + _CLOCK_AHEAD_S) * NS_PER_S), self._service)
         problems: list[str] = []
         for hits in scan(self._backend, query, _PAGE_SIZE, problems.append):

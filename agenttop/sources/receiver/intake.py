@@ -9,7 +9,7 @@ from enum import Enum, auto
 from typing import TypeAlias
 from zlib import crc32
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceResponse
@@ -36,7 +36,7 @@ RETRY_AFTER_S = 1
 # While the sink has no room, a request is offered again this often, and after `_PATIENCE_S` it is refused.
 OFFER_EVERY_S = 0.02
 _PATIENCE_S = 2.0
-_SLOWED_S = 0.5
+_SLOWED_S, _LONG_ANSWER_S = 0.1, 2.0
 _ENCODINGS = ("identity", "gzip", "deflate", "zstd")
 _WARNING_SHOWN_S = 15
 _MOST_WARNINGS = 8
@@ -61,7 +61,7 @@ class PendingExport(Struct):
     batch: FeedBatch
     response: ExportResponse
     latest_end_ns: int = 0
-    refused_since: float | None = None
+    checked_at: float = field(default_factory=time.monotonic)
 
 
 class Intake:
@@ -118,9 +118,8 @@ class Intake:
         except Exception as error:  # The servers would hide it.
             _log.exception("a request could not be taken")
             raise self.rejected(500, one_line(f"agenttop failed on its spans: {error!r}")) from error
-        if not taken:
-            self._note_wait(export)
-        elif export.latest_end_ns:
+        self._note_wait(export, taken)
+        if taken and export.latest_end_ns:
             self.lag_seconds = max(time.time_ns() - export.latest_end_ns, 0) / NS_PER_S
         return taken
 
@@ -139,12 +138,12 @@ class Intake:
         self._show(f"{_name(sender)} is told to retry, since spans come faster than they can be analysed")
         return Refusal(503, "spans cannot be taken just now; retry")
 
-    def _note_wait(self, export: PendingExport) -> None:
-        export.refused_since = export.refused_since or time.monotonic()
-        waited_s = time.monotonic() - export.refused_since
-        if waited_s >= min(_SLOWED_S, _PATIENCE_S):
+    def _note_wait(self, export: PendingExport, taken: bool) -> None:
+        """A sink that analyses spans as it takes them slows its senders without ever refusing."""
+        waited_s = time.monotonic() - export.checked_at
+        if waited_s >= (_LONG_ANSWER_S if taken else min(_SLOWED_S, _PATIENCE_S)):
             self._show(f"{_name(export.batch.sender)} is being slowed, and its SDK drops spans if its queue fills")
-        if waited_s >= _PATIENCE_S:
+        if waited_s >= _PATIENCE_S and not taken:
             raise self.busy(export.batch.sender)
 
     def _response(self, signal: OtlpSignal, decoded: Decoded) -> ExportResponse:

@@ -163,3 +163,10 @@ def test_a_dead_backend_is_a_problem_until_it_recovers(store, running):
     store.is_down = False
     eventually(lambda: poller.status().problem is None)
     assert not poller.status().finished
+
+
+def test_polling_goes_on_after_the_clock_is_set_back(store, poller, sink):
+    poller.poll_at(0, 2)
+    store.spans.append(work("after the jump", -3600, -3599))
+    poller.poll_at(-3598)
+    assert sink.names == ["after the jump"]
