@@ -16,7 +16,7 @@ from typer.core import TyperGroup
 
 from agenttop import __version__
 from agenttop.cli import commands
-from agenttop.cli.output import discard_stdout, notice
+from agenttop.cli.output import discard_stdout, has_screen, notice
 from agenttop.cli.price_cache import prices_remembered
 from agenttop.model.errors import AgenttopError, InputError
 
@@ -92,10 +92,21 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     return app
 
 
+def _default_command() -> list[str]:
+    """Bare `agenttop` on a terminal opens the Overview, if a source or a store is set. Otherwise it prints the help."""
+    if not has_screen():
+        return []
+    from agenttop.cli.inputs import Inputs
+
+    inputs = Inputs()
+    return ["why"] if inputs.has_backend or inputs.store else []
+
+
 def run(arguments: list[str]) -> int:
     """Runs one command line and returns its exit code."""
     try:
         try:
+            arguments = arguments or _default_command()
             build_app(next(iter(arguments), None))(arguments, prog_name="agenttop")
         finally:
             sys.stdout.flush()

@@ -1,11 +1,14 @@
 """Drives the interface as a person does: by keys, reading only the screen."""
 
+import io
 import time
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, redirect_stdout
+from unittest.mock import patch
 
 from textual.events import Paste
 
 from agenttop.analysis.analyse import analyse
+from agenttop.cli.main import run
 from agenttop.config.settings import Settings
 from agenttop.demo.incident import incident_trace
 from agenttop.tui.explorer.prepared import prepare
@@ -64,14 +67,53 @@ class Terminal:
             assert time.monotonic() < deadline, self.text
             await self.pilot.pause(0.02)
 
+    async def settles(self):
+        """Waits until the view has loaded."""
+        await self.pilot.pause()
+        await self.hides("loading…")
+        await self.hides("sorting…")
 
-@asynccontextmanager
-async def running(first_screen, size=(80, 24), context=None):
+    async def hides(self, text):
+        deadline = time.monotonic() + 30
+        while text in self.text:
+            assert time.monotonic() < deadline, self.text
+            await self.pilot.pause(0.02)
+
+    async def enter(self, key, text):
+        """Opens a prompt, and replaces its line."""
+        await self.press(f"{key} end ctrl+u")
+        await self.type(text)
+        await self.settles()
+
+
+def running(first_screen, size=(80, 24), context=None):
     app = BaseApp(first_screen)
     app.context = context
+    return showing(app, size)
+
+
+@asynccontextmanager
+async def showing(app, size=(80, 24)):
     async with app.run_test(size=size) as pilot:
         await pilot.pause()
         yield Terminal(pilot)
+
+
+def app_for(*arguments):
+    """The app that this command line opens on a terminal."""
+    apps = []
+    with patch.object(BaseApp, "run_in_terminal", lambda app: apps.append(app)), redirect_stdout(_Screen()):
+        assert run(list(map(str, arguments))) == 0
+    return apps[0]
+
+
+class _Screen(io.StringIO):
+    def isatty(self):
+        return True
+
+
+def launched(*arguments, size=(80, 24)):
+    return showing(app_for(*arguments), size)
 
 
 def exploring(analysis=None, size=(80, 24), span=None):

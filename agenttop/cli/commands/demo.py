@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -5,6 +6,7 @@ import typer
 
 from agenttop.cli.output import OutputFormat, has_screen, write_output
 from agenttop.model.errors import InputError
+from agenttop.model.trace import Trace
 
 
 def command(
@@ -45,10 +47,16 @@ def command(
         print_reports([analyse(incident_trace(), Settings())], OutputFormat.TEXT)
         return
 
+    from agenttop.cli.screens import build_app, run_app
+    from agenttop.runs.filters import Filters
+    from agenttop.runs.repository import TraceRepository
     from agenttop.tui.runs.named import open_named
-    from agenttop.tui.shell.app import BaseApp
 
-    BaseApp(lambda: open_named("the demo", lambda progress: [incident_trace()], Settings())).run_in_terminal()
+    def load(*_: object) -> list[Trace]:
+        return [incident_trace()]
+
+    repository = TraceRepository(Settings(), load, "the demo")
+    run_app(build_app(repository, Filters(), partial(open_named, load, repository), command=["demo"]))
 
 
 def _show_fleet(save: Path | None) -> None:
@@ -62,4 +70,12 @@ def _show_fleet(save: Path | None) -> None:
     if save:
         write_output((f"{encode_otlp_json(trace.spans).decode()}\n" for trace in fleet_traces()), save)
         return
-    print_explanation(fleet_repository(Settings()).runs(Filters()), tuple(Metric), OutputFormat.TEXT)
+    repository = fleet_repository(Settings())
+    if has_screen():
+        from agenttop.cli.screens import build_app, run_app
+        from agenttop.tui.shell.views import View
+
+        repository.words = []
+        run_app(build_app(repository, Filters(), View.OVERVIEW, command=["demo", "--fleet"]))
+    else:
+        print_explanation(repository.runs(Filters()), tuple(Metric), OutputFormat.TEXT)

@@ -1,5 +1,4 @@
 import sys
-from functools import partial
 from typing import Annotated
 
 import typer
@@ -50,7 +49,8 @@ def command(
 ) -> None:
     """Compare two traces, sets, time windows or cohorts, and name what moved.
 
-    Ids and windows are looked up in --file, the store or the backend. `profile --save-baseline` saves a baseline.
+    Ids and windows are looked up in --file, or on the backend. `profile --save-baseline` saves a baseline.
+    With --store they are looked up in the store.
     Opens a screen in a terminal. Prints text with --format text, with --fail-over, or into a pipe.
     """
     from agenttop.cli.comparing import parse_sides
@@ -70,15 +70,15 @@ def command(
         [Condition.parse(text, "--base-where") for text in base_where or ()],
         [Condition.parse(text, "--new-where") for text in new_where or ()],
     )
-    on_screen = has_screen() and not formats.any_given and threshold is None
     written = [argument for argument in (base, new) if argument is not None]
-    before, after = parse_sides(written, cohorts, sources, filters, keep_spans=on_screen)
-    labels = (before.label, after.label)
-    if on_screen:
-        from agenttop.tui.diff.opening import run_diff
+    if has_screen() and not formats.any_given and threshold is None:
+        from agenttop.cli.screens import compare_app, run_app
 
-        run_diff(partial(read_comparison, before, after), labels)
+        sides = parse_sides(written, cohorts, sources, Filters(), keep_spans=True)
+        run_app(compare_app(*sides, filters, sources.config))
         return
+    before, after = parse_sides(written, cohorts, sources, filters)
+    labels = (before.label, after.label)
     notices: list[str] = []
     try:
         with progress_bar("Comparing") as progress:

@@ -19,7 +19,8 @@ def command(
 ) -> None:
     """Find runs in files, a store or a backend.
 
-    A backend gives the newest 100 of the last hour, unless told otherwise.
+    Opens a screen in a terminal. Prints text with --format text, or into a pipe.
+    When printing, a backend gives the newest 100 of the last hour, unless told otherwise.
     A session is listed as its turns in order, with the slowest marked.
     """
     from agenttop.cli.inputs import Inputs
@@ -31,6 +32,12 @@ def command(
     output = formats.chosen()
     inputs = Inputs.of(targets, sources)
     filters = wanted.parsed()
+    if has_screen() and not formats.any_given:
+        from agenttop.cli.screens import open_app
+        from agenttop.tui.shell.views import View
+
+        open_app(inputs, filters, View.RUNS)
+        return
     repository = inputs.repository()
     if filters.limit is None and repository.is_remote:
         filters = replace(filters, limit=_BACKEND_LIMIT)

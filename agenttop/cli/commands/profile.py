@@ -62,7 +62,7 @@ def command(
     from agenttop.cli.analyses import lent_speeds
     from agenttop.cli.inputs import Inputs
     from agenttop.cli.printing import print_blocks
-    from agenttop.cli.profiling import read_fleet
+    from agenttop.cli.profiling import read_fleet, refuse_baselines
     from agenttop.cli.progress import progress_bar
     from agenttop.fleet.baseline import check_destination, save_baseline
     from agenttop.fleet.diff.sampling import sample_of
@@ -80,10 +80,11 @@ def command(
     question = Question(tuple(group_by or ()), changes, times, parse_group_order(sort))
     filters, inputs, lent = wanted.parsed(), Inputs.of(targets, sources), lent_speeds(baseline)
     if has_screen() and not (formats.any_given or save_to):
-        from agenttop.tui.profile.opening import run_profile
+        from agenttop.cli.screens import open_app
+        from agenttop.tui.shell.views import View
 
-        repository = inputs.repository(keep_spans=True)
-        run_profile(lambda progress: build_profile(repository.runs(filters, progress), question, lent, progress))
+        refuse_baselines(inputs)
+        open_app(inputs, filters, View.PROFILE, question, lent)
         return
     if save_to:
         check_destination(save_to)

@@ -1,14 +1,20 @@
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agenttop.cli import options
 from agenttop.cli.option_groups import with_option_groups
-from agenttop.cli.output import OutputFormat, has_screen, notice
+from agenttop.cli.output import OutputFormat, has_screen
 from agenttop.model.errors import InputError
+from agenttop.model.text import one_line
 
 if TYPE_CHECKING:
     from agenttop.analysis.timing.speeds import Speeds
-    from agenttop.cli.inputs import Inputs
+    from agenttop.cli.inputs import Inputs, Notify
+    from agenttop.model.trace import Trace
+    from agenttop.runs.filters import Filters
+    from agenttop.sources.files.load import Progress
+    from agenttop.tui.shell.navigation import ShellApp
 
 _NOTHING_NAMED = """which trace? Try one of:
   agenttop demo                      a bundled incident
@@ -21,53 +27,55 @@ _NOTHING_NAMED = """which trace? Try one of:
 def command(
     *,
     targets: options.Targets = None,
+    where: options.Where = None,
     sources: options.SourceOptions,
     baseline: options.Baseline = None,
 ) -> None:
     """Explore one trace: what to fix first, the waterfall, and each span. Press ? for the keys.
 
-    Several traces open a picker. With no trace named, it searches the backend. With no terminal, it prints the report.
+    Several traces open as a list. With no trace named, it lists those of the backend or the store.
+    With no terminal, it prints the report.
     """
     from agenttop.cli.analyses import lent_speeds, load_analyses
     from agenttop.cli.inputs import Inputs
     from agenttop.cli.printing import print_reports
 
     inputs = Inputs.of(targets, sources)
-    if inputs.is_query and not (inputs.has_backend or inputs.settings.sources):
+    if inputs.is_query and not (inputs.has_backend or inputs.settings.sources or inputs.reads_store):
         raise InputError(_NOTHING_NAMED)
     if not has_screen():
-        print_reports(load_analyses(inputs, baseline), OutputFormat.TEXT)
-    elif not (inputs.paths_to_load or inputs.trace_ids):
-        _search(inputs, lent_speeds(baseline))
-    else:
-        _explore(inputs, lent_speeds(baseline))
+        print_reports(load_analyses(inputs, baseline, where), OutputFormat.TEXT)
+        return
+
+    from agenttop.cli.screens import run_app
+    from agenttop.runs.filters import Filters
+
+    run_app(trace_app(inputs, Filters.parse(where=where), lent_speeds(baseline)))
 
 
-def _search(inputs: "Inputs", speeds: "Speeds") -> None:
-    from agenttop.tui.runs.search import SearchScreen
-    from agenttop.tui.shell.app import BaseApp
-
-    backend = inputs.backend()
-    BaseApp(lambda: SearchScreen(backend, inputs.settings, speeds)).run_in_terminal()
-
-
-def _explore(inputs: "Inputs", speeds: "Speeds") -> None:
+def trace_app(inputs: "Inputs", filters: "Filters", speeds: "Speeds") -> "ShellApp":
+    from agenttop.cli.screens import build_app, whole_source
+    from agenttop.runs.repository import TraceRepository
     from agenttop.sources.files.paths import STDIN
     from agenttop.tui.runs.named import open_named
-    from agenttop.tui.shell.app import BaseApp
+    from agenttop.tui.shell.views import View
 
-    notices: list[str] = []
+    paths = inputs.paths = inputs.paths_to_load
+    if filters.where or not (paths or inputs.trace_ids):
+        return build_app(inputs.repository(keep_spans=True), filters, View.RUNS, None, speeds, config=inputs.config)
+    # What was loaded to see whether it is one trace. The list of several takes it over.
+    held: list[list[Trace]] = []
 
-    def notify(message: str) -> None:
-        notices.append(message)
-        app.call_later(app.tell, message, alarm=True)
+    def load(progress: "Progress | None", notify: "Notify") -> "list[Trace]":
+        held[:] = [inputs.load(progress, notify)]
+        return held[0]
+
+    def give(progress: "Progress | None", notify: "Notify") -> "list[Trace]":
+        return held[0] if STDIN in paths else held.pop() if held else inputs.load(progress, notify)
 
     # A link may hold a password, so it is never shown.
-    names = ["stdin" if path == STDIN else Path(path).name or path for path in inputs.paths_to_load]
-    source = ", ".join(names) or "the backend"
-    app = BaseApp(lambda: open_named(source, lambda progress: inputs.load(progress, notify), inputs.settings, speeds))
-    try:
-        app.run_in_terminal()
-    finally:
-        for message in notices:
-            notice(message)
+    label = ", ".join("stdin" if path == STDIN else Path(path).name or path for path in paths) or "the named traces"
+    named = TraceRepository(inputs.settings, give, one_line(label), inputs.words)
+    whole = whole_source(inputs) if inputs.trace_ids else inputs
+    repository = named if whole is inputs else whole.repository(keep_spans=True)
+    return build_app(repository, filters, partial(open_named, load, named), None, speeds, config=inputs.config)

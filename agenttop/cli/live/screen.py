@@ -1,41 +1,63 @@
 """`top` on a terminal."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from threading import Lock
 
 from agenttop.cli.live.ending import exiting_on_signals, finish
 from agenttop.cli.live.log_file import tell
 from agenttop.cli.live.source import LiveSource
-from agenttop.live.requests import AddWarning, GetSnapshot
-from agenttop.live.snapshot import Snapshot
-
-if TYPE_CHECKING:
-    from agenttop.tui.shell.loading import Progress
+from agenttop.live.repository import window_repository
+from agenttop.live.requests import AddWarning
+from agenttop.runs.filters import Filters
+from agenttop.sources.receiver import DEFAULT_GRPC, DEFAULT_HTTP
 
 _ACTIONS_GRACE_S = 3
 
 
-def show_screen(source: LiveSource, follow: bool, on_start: Callable[[], object] = lambda: None) -> None:
-    from agenttop.tui.shell.app import BaseApp
-    from agenttop.tui.shell.loading import LoadingScreen
-    from agenttop.tui.top.screen import TopScreen
+def show_screen(
+    source: LiveSource, follow: bool, on_start: Callable[[], object] = lambda: None, command: Sequence[str] = ()
+) -> None:
+    """`command` stands for the command line of a source that no flags name."""
+    from agenttop.cli.screens import build_app, run_app
+    from agenttop.tui.shell.loading import Progress
+    from agenttop.tui.shell.views import View
+    from agenttop.tui.top.connection import LiveConnection, OwnFeed
 
     live = not source.paths or (follow and source.can_follow)
     service = source.service(live=live, acts=live, detailed=True)
+    stored, feed = ([], []) if command else _source_words(source, follow)
+    repository = window_repository(service, stored)
+    started: list[LiveConnection] = []
+    starting = Lock()
 
-    def connect(progress: "Progress") -> Snapshot:
-        (source.start if live else source.review)(service, progress, lambda text: service.ask(AddWarning(text)))
-        on_start()
-        return service.ask(GetSnapshot())
+    def connect(progress: Progress) -> LiveConnection:
+        with starting:
+            if not started:
+                progress.stage("Starting" if live else "Reading")
+                (source.start if live else source.review)(service, progress, lambda text: service.ask(AddWarning(text)))
+                started.append(LiveConnection(service, source.receiver, live and not source.flags.replay, live, feed))
+                on_start()
+                if source.duration_s is not None:
+                    app.call_later(app.set_timer, source.duration_s, app.exit)
+            return started[0]
 
-    def top_screen(first: Snapshot) -> TopScreen:
-        if source.duration_s is not None:
-            app.set_timer(source.duration_s, app.exit)
-        return TopScreen(service, first, source.receiver, can_halt=live and not source.flags.replay)
-
-    app = BaseApp(lambda: LoadingScreen("Starting" if live else "Reading", connect, top_screen))
+    own_feed = OwnFeed(repository, connect)
+    whole = command or ["top", *feed]
+    app = build_app(repository, Filters(), View.LIVE, config=source.rules.config, command=whole, own_feed=own_feed)
     try:
-        app.run_in_terminal()
+        run_app(app)
     finally:
         with exiting_on_signals():
             finish(service, tell, _ACTIONS_GRACE_S, read_backlog=service.actions.can_act)
+
+
+def _source_words(source: LiveSource, follow: bool) -> tuple[list[str], list[str]]:
+    """What names the same runs to another command, if anything does, and what names the feed to `top`."""
+    flags, conditions = source.flags, source.filters.words()
+    named = source._inputs.words if not source.listens or source.rules.store else []
+    given = {"--listen": flags.listen, "--listen-grpc": flags.listen_grpc, "--service": flags.service}
+    own = [word for flag, value in given.items() if value for word in (flag, value)] + ["--no-follow"] * (not follow)
+    if source.listens and not own:
+        own = ["--listen", DEFAULT_HTTP, "--listen-grpc", DEFAULT_GRPC]
+    feed = [word for each in named for word in (["--replay", each] if each == flags.replay else [each])]
+    return named and named + conditions, feed + own + conditions

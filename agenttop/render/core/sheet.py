@@ -12,6 +12,7 @@ from agenttop.model.units import plural
 from agenttop.render.core.columns import Column, table
 from agenttop.render.core.document import Block, Heading, Paragraph
 from agenttop.render.core.figures import BAR_WIDTH, Value
+from agenttop.runs.conditions import Condition
 
 # The columns of a sheet need no `cell`: their place says which cell of an entry is theirs.
 Columns: TypeAlias = Sequence[Column[Any]]
@@ -28,6 +29,9 @@ class Entry(Struct, frozen=True):
     subject: str | None = None
     # In a comparison, `example` is one of the new runs, and this one of the base.
     base_example: Example | None = None
+    # What picks out its runs, when it stands for some of them: conditions, or the time in which they began.
+    conditions: Sequence[Condition] = ()
+    period_ns: tuple[int, int] | None = None
 
 
 class Sheet(Struct, frozen=True):

@@ -11,6 +11,7 @@ from agenttop.model.vocabulary import Kind, Phase
 from agenttop.render.core.columns import Column
 from agenttop.render.core.figures import Bar, Figure, Value, cost_figure, count_figure, time_figure
 from agenttop.render.core.sheet import Columns, Entry, Sheet
+from agenttop.runs.conditions import Condition
 
 VITAL = "★"
 _VITAL_NOTE = f"{VITAL} marks the few rows whose own time makes up 80% of the path."
@@ -80,6 +81,10 @@ def flame_sheet(profile: Profile, frames: list[Frame]) -> Sheet:
     return Sheet("Flame graph of the merged critical paths", columns, entries)
 
 
+def runs_with(operation: str) -> list[Condition]:
+    return [Condition.equal("operation", operation)]
+
+
 def _frames(profile: Profile, rows: list[Row], depth: int, start_ns: int) -> Iterator[Frame]:
     for row in rows:
         if not row.critical_ns:
@@ -112,7 +117,7 @@ def _entry(profile: Profile, row: Row, indent: str) -> Entry:
         Figure(NOTHING if row.payload is None else size(row.payload), row.payload),
         Figure(f"{row.errors:,}" if row.errors else NOTHING, row.errors, "warning" if row.errors else "plain"),
     )
-    return Entry(cells, row.example, _detail(profile, row), row.name)
+    return Entry(cells, row.example, _detail(profile, row), row.name, conditions=runs_with(row.name))
 
 
 def _detail(profile: Profile, row: Row) -> str:

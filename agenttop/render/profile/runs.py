@@ -1,5 +1,7 @@
 """A profile's runs as sheets: phases, the slow tail, latency, and groups."""
 
+from msgspec.structs import replace
+
 from agenttop.fleet.profile.distribution import Bucket
 from agenttop.fleet.profile.groups import Group
 from agenttop.fleet.profile.result import Profile
@@ -12,6 +14,8 @@ from agenttop.model.vocabulary import Phase
 from agenttop.render.core.columns import Column
 from agenttop.render.core.figures import Bar, Figure, Ink, Value, cost_figure, count_figure, time_figure
 from agenttop.render.core.sheet import Columns, Entry, Sheet
+from agenttop.render.profile.operations import runs_with
+from agenttop.runs.conditions import Condition, Operator
 
 
 def phases_sheet(profile: Profile) -> Sheet:
@@ -52,7 +56,8 @@ def tail_sheet(profile: Profile) -> Sheet:
         entries.append(Entry((Figure("by operation", tint="strong"), "", "", "", Bar([])), Example(slow.example)))
     for cause in tail.causes:
         name = Figure(f"  {cause.name}")
-        entries.append(entry(name, cause.median_ns, cause.tail_ns, Example(cause.example), cause.name))
+        slower = entry(name, cause.median_ns, cause.tail_ns, Example(cause.example), cause.name)
+        entries.append(replace(slower, conditions=runs_with(cause.name)))
     columns: Columns = (
         Column("", align="l"),
         Column("median run"),
@@ -75,7 +80,7 @@ def histogram_sheet(profile: Profile) -> Sheet:
             Figure(inside, tint="strong"),
             Bar([((bucket.count - bucket.failed) / most, "accent"), (bucket.failed / most, "alarm")]),
         )
-        entries.append(_bucket_entry(bucket, cells))
+        entries.append(replace(_bucket_entry(bucket, cells), conditions=_wall_between(bucket.low_ns, bucket.high_ns)))
     return Sheet(
         "Latency", (Column("wall time"), Column("runs"), Column("", align="k"), Column("", align="b")), entries
     )
@@ -97,7 +102,7 @@ def over_time_sheet(profile: Profile) -> Sheet:
             *((Figure(duration(wall.p50)), Figure(duration(wall.p95))) if wall else (NOTHING, NOTHING)),
             Bar([(wall.p50 / most, "accent"), ((wall.p95 - wall.p50) / most, "quiet")] if wall else []),
         )
-        entries.append(_bucket_entry(bucket, cells))
+        entries.append(replace(_bucket_entry(bucket, cells), period_ns=(bucket.low_ns, bucket.high_ns)))
     columns: Columns = (
         Column("from (UTC)", align="k"),
         *map(Column, ("runs", "failed", "p50", "p95")),
@@ -110,18 +115,15 @@ def groups_sheet(profile: Profile) -> Sheet:
     columns: Columns = (
         Column(one_line(" / ".join(profile.group_keys), 40), align="l"),
         Column("runs"),
-        Column("p50"),
-        Column("p95", spare=1),
-        Column("steps", spare=2),
-        Column("tokens", spare=3),
-        Column("tools/turn", spare=5),
-        Column("useful", spare=4),
-        Column("cost/run", spare=7, printed=False),
-        Column("cost/success", spare=8),
-        Column("cost"),
-        Column("share", spare=9),
-        Column("cached", spare=10),
-        Column("failed"),
+        Column("p50", spare=2),
+        Column("p95"),
+        Column("steps", spare=3),
+        Column("tokens", spare=4),
+        Column("tools/turn", spare=7),
+        Column("useful", spare=6),
+        Column("cost/run", spare=1, printed=False),
+        Column("cost/success", spare=5),
+        *map(Column, ("cost", "share", "cached", "failed")),
     )
     note = "Steps and tokens are means for a run. Useful is the share of steps that led to something new."
     return Sheet(f"By {columns[0].title}", columns, [_group_entry(group) for group in profile.groups], notes=[note])
@@ -148,7 +150,14 @@ def _group_entry(group: Group) -> Entry:
         f"{group.name}: {per_turn_text} tool calls a turn · {percent(group.efficiency)} of steps useful · "
         f"{percent(group.success_rate)} succeed · {cost_figure(group.usd).text} a run"
     )
-    return Entry(cells, Example(group.example), detail)
+    return Entry(cells, Example(group.example), detail, conditions=group.conditions)
+
+
+def _wall_between(low_ns: int, high_ns: int) -> list[Condition]:
+    bounds = ((Operator.AT_LEAST, low_ns), (Operator.BELOW, high_ns))
+    return [
+        Condition("wall", operator, f"{ns / NS_PER_S:.9f}".rstrip("0").rstrip(".") + "s") for operator, ns in bounds
+    ]
 
 
 def _bucket_entry(bucket: Bucket, cells: tuple[Value, ...]) -> Entry:

@@ -9,6 +9,7 @@ from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, per
 from agenttop.render.core.columns import Column
 from agenttop.render.core.figures import Figure, cost_figure, count_figure, time_figure
 from agenttop.render.core.sheet import Columns, Entry, Sheet
+from agenttop.render.profile.operations import runs_with
 from agenttop.runs.summary import WasteKind
 
 _WASTE_LABELS = {
@@ -75,7 +76,7 @@ def forecast_sheet(forecast: Forecast) -> Sheet:
     tokens = count(forecast.tokens) if forecast.tokens.counted else "an unknown number of"
     cost = f"a cost of {dollars(forecast.usd)}" if forecast.usd.counted else "an unknown cost"
     lead = f"The same {duration(forecast.window_ns)} would use {tokens} tokens, at {cost}."
-    entries = [_demand_entry(demand) for demand in (forecast.runs, *forecast.resources)]
+    entries = [_demand_entry(demand, demand is not forecast.runs) for demand in (forecast.runs, *forecast.resources)]
     notes = [f"Assumptions: {' '.join(forecast_assumptions(forecast.window_ns))}"]
     return Sheet(f"Forecast at {forecast.scale:g}x the traffic", columns, entries, [lead], notes)
 
@@ -109,7 +110,7 @@ def _waste_entry(waste: Waste) -> Entry:
         count_figure(waste.tokens, estimated),
         cost_figure(waste.usd, estimated),
     )
-    return Entry(cells, waste.example, f"{waste.name} {meaning}", waste.name)
+    return Entry(cells, waste.example, f"{waste.name} {meaning}", waste.name, conditions=runs_with(waste.name))
 
 
 def _scenario_entry(profile: Profile, scenario: Scenario) -> Entry:
@@ -129,7 +130,7 @@ def _scenario_entry(profile: Profile, scenario: Scenario) -> Entry:
     return Entry([*cells, f"{scenario.changed_runs:,}"])
 
 
-def _demand_entry(demand: Demand) -> Entry:
+def _demand_entry(demand: Demand, is_resource: bool) -> Entry:
     cells = (
         demand.name,
         _load(demand.calls_per_minute),
@@ -138,7 +139,7 @@ def _demand_entry(demand: Demand) -> Entry:
         _load(demand.mean_concurrency),
         _load(demand.peak_concurrency),
     )
-    return Entry(cells, demand.example, subject=demand.name)
+    return Entry(cells, demand.example, subject=demand.name, conditions=runs_with(demand.name) if is_resource else ())
 
 
 def _load(number: float | None) -> Figure:

@@ -1,1 +1,1 @@
-"""Screens that lead to a trace: the picker for a file, and the search of a backend."""
+"""The Runs view, which is the screen of `agenttop list`."""

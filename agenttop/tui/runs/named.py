@@ -1,60 +1,46 @@
-"""Loads the traces that the command line names, and opens the explorer on one or the picker on several."""
+"""Opens the traces that the command line names: one in the explorer, several in the Runs view."""
 
-import gc
 from collections.abc import Callable
-from functools import cache, partial
-from typing import TypeAlias
+from functools import partial
+from typing import cast
 
-from agenttop.analysis.analyse import analyse, fit_speeds
-from agenttop.analysis.result import Analysis
-from agenttop.analysis.timing.speeds import Speeds
-from agenttop.config.settings import Settings
-from agenttop.fleet.listing import row_of
+from agenttop.analysis.analyse import analyse
 from agenttop.model.memory import collector_paused
 from agenttop.model.trace import Trace
 from agenttop.model.units import plural
-from agenttop.semantics.interpret import interpret
-from agenttop.tui.explorer.prepared import prepare
+from agenttop.runs.repository import Repository
+from agenttop.tui.explorer.prepared import Prepared, prepare, prepare_in
 from agenttop.tui.explorer.screen import ExplorerScreen
-from agenttop.tui.runs.picker import PickerScreen
-from agenttop.tui.shell.app import BaseScreen
+from agenttop.tui.shell.context import Context
 from agenttop.tui.shell.loading import LoadingScreen, Progress
+from agenttop.tui.shell.navigation import ShellApp
+from agenttop.tui.shell.views import RunsPosition, View
 
-Load: TypeAlias = Callable[[Progress], list[Trace]]
+Load = Callable[[Progress, Callable[[str], None]], list[Trace]]
 
 
-def open_named(source: str, load: Load, settings: Settings, speeds: Speeds | None = None) -> LoadingScreen:
-    """`source` is what to call the input. `load` runs in a thread."""
+def open_named(load: Load, named: "Repository", context: Context) -> LoadingScreen:
+    """`named` holds just the traces that `load` gives. The context's source may hold others, to compare with."""
+    notices: list[str] = []
 
-    def work(progress: Progress) -> Callable[[], BaseScreen]:
+    def work(progress: Progress) -> Prepared | list[Trace]:
         with collector_paused():
-            screen = _screen_for(source, load(progress), settings, speeds or {}, progress)
-            # These objects live until the exit. Left to the collector, they would stall a key now and then.
-            gc.freeze()
-        return screen
+            traces = load(progress, notices.append)
+            if len(traces) > 1:
+                return traces
+            progress.stage(f"Analysing {plural(len(traces[0].spans), 'span')}")
+            return prepare(analyse(traces[0], context.settings, context.speeds))
 
-    return LoadingScreen(f"Reading {source}", work, lambda screen: screen())
+    def show(found: Prepared | list[Trace]) -> ExplorerScreen | None:
+        app = cast(ShellApp, screen.app)
+        app.notices |= dict.fromkeys(notices)
+        for message in notices:
+            app.tell(message, alarm=True)
+        if isinstance(found, list):
+            app.call_later(app.start_over, View.RUNS, named, RunsPosition(None, on_slowest=True))
+            return None
+        has_peers = context.repository is not named and not context.repository.is_remote
+        return ExplorerScreen(found, refine=partial(prepare_in, context, found.analysis.trace) if has_peers else None)
 
-
-def _screen_for(
-    source: str, traces: list[Trace], settings: Settings, speeds: Speeds, progress: Progress
-) -> Callable[[], BaseScreen]:
-    if len(traces) == 1:
-        progress.stage(f"Analysing {plural(len(traces[0].spans), 'span')}")
-        return partial(ExplorerScreen, prepare(analyse(traces[0], settings, speeds)))
-    progress.stage(f"Analysing {plural(len(traces), 'trace')}")
-    rows = []
-    for done, trace in enumerate(traces):
-        progress(done, len(traces))
-        rows.append(row_of(trace, settings))
-    by_id = {trace.trace_id: trace for trace in traces}
-
-    @cache
-    def shared_speeds() -> Speeds:
-        """Fitted over all the traces, as in the report."""
-        return {**fit_speeds(interpret(trace, settings.rules) for trace in traces), **speeds}
-
-    def analysis_of(trace_id: str) -> Analysis:
-        return analyse(by_id[trace_id], settings, shared_speeds())
-
-    return partial(PickerScreen, source, rows, analysis_of)
+    screen = LoadingScreen(f"Reading {named.label}", work, show)
+    return screen

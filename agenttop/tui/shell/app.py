@@ -47,6 +47,9 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         """The command that opens this screen, to which the app adds the source. Empty leaves it to the screen below."""
         return []
 
+    def source_words(self) -> list[str]:
+        return self.context.repository.words
+
     def legend(self) -> Sequence[Line]:
         """What this screen's symbols mean, for the help."""
         return ()

@@ -21,5 +21,7 @@ class Context:
     filters: Filters = field(default_factory=Filters)
     # Lent by `--baseline`.
     speeds: Speeds = field(default_factory=dict)
+    # The keys that tables of runs show as extra columns.
+    columns: tuple[str, ...] = ()
     # The runs that the current view is about. None before they have loaded, and when no view is open.
     runs: "RunSet | None" = None

@@ -1,6 +1,6 @@
 """The overlay behind `?`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 
 from textual.app import ComposeResult
@@ -44,6 +44,11 @@ class HelpScreen(ModalScreen[None]):
         size = max((len(shortcut.label) for shortcut in self._shortcuts), default=0) + 2
         keys = [[Cell(fit(key.label, size), "heading"), Cell(key.binding.tooltip)] for key in self._shortcuts]
         yield from _in_columns(keys, width)
+
+
+def symbol_lines(meanings: Mapping[str, str]) -> list[Line]:
+    """For a legend."""
+    return [[Cell(f"{symbol:<4}", "accent"), Cell(meaning)] for symbol, meaning in meanings.items()]
 
 
 def _in_columns(lines: Sequence[Line], width: int) -> Iterator[Line]:

@@ -54,7 +54,7 @@ class Progress:
 
 
 class LoadingScreen(BaseScreen):
-    """Runs `work` in a thread, then gives way to the screen that `then` makes of its result.
+    """Runs `work` in a thread, then gives way to the screen that `then` makes of its result, if any.
 
     If the work fails and there is no screen to go back to, the app ends with that error.
     """
@@ -65,7 +65,7 @@ class LoadingScreen(BaseScreen):
     """
     BINDINGS = [Binding("escape", "app.back", "cancel", tooltip="Stop loading")]
 
-    def __init__(self, label: str, work: Callable[[Progress], Any], then: Callable[[Any], Screen[Any]]) -> None:
+    def __init__(self, label: str, work: Callable[[Progress], Any], then: Callable[[Any], Screen[Any] | None]) -> None:
         super().__init__()
         self._progress, self._work, self._then = Progress(label), work, then
         self._finish: Callable[[], object] | None = None
@@ -83,12 +83,16 @@ class LoadingScreen(BaseScreen):
         self._progress.cancelled = True
 
     def _done(self, result: object) -> None:
-        self._finish = lambda: self.app.switch_screen(self._then(result))
+        self._finish = lambda: self._give_way(self._then(result))
         self._tick()
 
     def _failed(self, error: AgenttopError) -> None:
         self._finish = lambda: self.base_app.back_with_error(error)
         self._tick()
+
+    def _give_way(self, screen: Screen[Any] | None) -> None:
+        if screen is not None:
+            self.app.switch_screen(screen)
 
     def _tick(self) -> None:
         # An overlay may be open above this screen, and must not be the one that is replaced.

@@ -1,76 +1,82 @@
-"""A screen of views, one at a time, under a header."""
+"""A view that has tabs, under a few lines of its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 
 from textual import events
-from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 from textual.widget import Widget
 
 from agenttop.render.core.sheet import Entry
-from agenttop.tui.shell.app import BaseScreen
+from agenttop.tui.shell.view import Result, ViewScreen
 from agenttop.tui.widgets.cells import Line
-from agenttop.tui.widgets.key_bar import KeyBar
 from agenttop.tui.widgets.lines import Lines
 from agenttop.tui.widgets.sheet_view import SheetTable
 from agenttop.tui.widgets.tab_strip import TAB_KEYS, TabStrip
 
+Tabs = Mapping[str, Callable[[], Widget]]
 
-class TabbedScreen(BaseScreen):
-    """A view is built when it is first shown."""
 
-    DEFAULT_CSS = "TabbedScreen #views { height: 1fr; }"
+class TabbedScreen(ViewScreen[Result]):
+    """A tab is built when it is first shown. The view's position is the name of the tab."""
+
+    DEFAULT_CSS = "TabbedScreen #tabs { height: 1fr; }"
     BINDINGS = [
-        Binding("tab,right,l", "turn(1)", "next view", tooltip="The next view"),
-        Binding("shift+tab,left,h", "turn(-1)", "previous view", tooltip="The view before", show=False),
+        Binding("tab,right,l", "turn(1)", "next tab", tooltip="The next tab"),
+        Binding("shift+tab,left,h", "turn(-1)", "previous tab", tooltip="The tab before", show=False),
     ]
 
-    def __init__(self, views: dict[str, Callable[[], Widget]], first: str | None = None) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._makers = list(views.values())
-        self._views: dict[int, Widget] = {}
-        self._first = list(views).index(first) if first in views else 0
-        self._strip = TabStrip(list(views), self.show_view)
+        self._tabs: Tabs = {}
+        self._built: dict[str, Widget] = {}
+        self._title = Lines(lambda width: self.title_lines(width) if self.has_result else [])
+        self._strip, self._pages = TabStrip(self._turn_to), Container(id="tabs")
+
+    def title_lines(self, width: int) -> list[Line]:
+        raise NotImplementedError
 
     @property
-    def view(self) -> Widget:
-        return self._views[self._strip.current]
+    def position(self) -> str:
+        return list(self._tabs)[self._strip.current]
+
+    @property
+    def tab(self) -> Widget:
+        return self._built[self.position]
 
     @property
     def selected(self) -> Entry | None:
-        return next((table.selected for table in self.view.query(SheetTable)), None)
+        return next((table.selected for table in self.tab.query(SheetTable)), None)
 
-    def header(self, width: int) -> list[Line]:
-        raise NotImplementedError
+    def compose_body(self) -> Iterable[Widget]:
+        return self._title, self._strip, self._pages
 
-    def compose(self) -> ComposeResult:
-        yield Lines(self.header, classes="band")
-        yield self._strip
-        yield Container(id="views")
-        yield KeyBar()
+    async def show_tabs(self, tabs: Tabs, first: str | None) -> None:
+        """The tabs that are there already stay as they were left."""
+        if tabs is not self._tabs:
+            self._tabs, self._built, self._strip.names = tabs, {}, list(tabs)
+            await self._pages.remove_children()
+        self._strip.current = list(tabs).index(first) if first and first in tabs else 0
+        self._title.redraw()
+        await self._bring_up()
 
-    def on_mount(self) -> None:
-        self.show_view(self._first)
+    async def on_key(self, event: events.Key) -> None:
+        if self.has_result and event.key in TAB_KEYS[: len(self._tabs)]:
+            await self._turn_to(TAB_KEYS.index(event.key))
 
-    def on_key(self, event: events.Key) -> None:
-        if event.key in TAB_KEYS[: len(self._makers)]:
-            self.show_view(TAB_KEYS.index(event.key))
+    async def action_turn(self, step: int) -> None:
+        await self._turn_to((self._strip.current + step) % len(self._tabs))
 
-    def action_turn(self, step: int) -> None:
-        self.show_view((self._strip.current + step) % len(self._makers))
-
-    def show_view(self, index: int) -> None:
+    async def _turn_to(self, index: int) -> None:
         self._strip.current = index
-        self._strip.redraw()
-        self.call_next(self._bring_up, index)
+        await self._bring_up()
 
-    async def _bring_up(self, index: int) -> None:
-        if index not in self._views:
-            self._views[index] = self._makers[index]()
-            await self.query_one("#views").mount(self._views[index])
-        for other, view in self._views.items():
-            view.display = other == index
-        self.set_focus(
-            next(widget for widget in self._views[index].walk_children(Widget, with_self=True) if widget.can_focus)
-        )
+    async def _bring_up(self) -> None:
+        self._strip.redraw()
+        if (name := self.position) not in self._built:
+            self._built[name] = self._tabs[name]()
+            await self._pages.mount(self._built[name])
+        for other, tab in self._built.items():
+            tab.display = other == self.position
+        self.set_focus(next((each for each in self.tab.walk_children(Widget, with_self=True) if each.can_focus), None))
+        self.refresh_bindings()

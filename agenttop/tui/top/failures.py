@@ -7,7 +7,7 @@ from agenttop.analysis.health.tools import ToolHealth
 from agenttop.live.service import LiveService
 from agenttop.render.top.blocks import FAILURE_COLUMNS
 from agenttop.tui.shell.app import BaseScreen
-from agenttop.tui.top.growing import open_run
+from agenttop.tui.top.growing import open_growing_run
 from agenttop.tui.widgets.cells import Cell, Line, fit_line, wrapped
 from agenttop.tui.widgets.key_bar import KeyBar
 from agenttop.tui.widgets.lines import Lines
@@ -38,7 +38,7 @@ class FailuresScreen(BaseScreen):
 
     def on_line_list_chosen(self) -> None:
         if failure := self._table.selected:
-            self.app.push_screen(open_run(self._service, failure.trace_id, failure.span_id))
+            self.app.push_screen(open_growing_run(self._service, failure.trace_id, failure.span_id))
 
     def _title(self, width: int) -> list[Line]:
         tool = self._tool

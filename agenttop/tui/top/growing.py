@@ -17,7 +17,7 @@ _REFRESH_S = 1
 _WORK_SHARE = 0.2
 
 
-class _Reader:
+class _RunReader:
     def __init__(self, service: LiveService, trace_id: str) -> None:
         self._service, self._trace_id = service, trace_id
         self._span_count = 0
@@ -39,7 +39,7 @@ class _Reader:
 
 
 class GrowingScreen(ExplorerScreen):
-    def __init__(self, reader: _Reader, prepared: Prepared, span_id: str | None) -> None:
+    def __init__(self, reader: _RunReader, prepared: Prepared, span_id: str | None) -> None:
         spans = prepared.analysis.trace.spans
         super().__init__(prepared, next((index for index, span in enumerate(spans) if span.span_id == span_id), None))
         self._reader = reader
@@ -59,8 +59,8 @@ class GrowingScreen(ExplorerScreen):
         self._wait_for_growth()
 
 
-def open_run(service: LiveService, trace_id: str, span_id: str | None = None) -> LoadingScreen:
-    reader = _Reader(service, trace_id)
+def open_growing_run(service: LiveService, trace_id: str, span_id: str | None = None) -> LoadingScreen:
+    reader = _RunReader(service, trace_id)
     return LoadingScreen(
         "Analysing the run", lambda _: reader.read(), lambda first: GrowingScreen(reader, first, span_id)
     )

@@ -7,7 +7,7 @@ from agenttop.live.rows import RunState
 from agenttop.live.snapshot import Snapshot
 from agenttop.model.units import NOTHING, count, dollars, duration, moment, plural
 from agenttop.render.top.blocks import per_minute, spending_text, state_counts, unit_costs
-from agenttop.tui.widgets.cells import Cell, Line, fit, fit_line, joined, spread, wrap
+from agenttop.tui.widgets.cells import Cell, Line, fit, fit_line, joined, wrap
 from agenttop.tui.widgets.palette import Ink
 
 STATE_INKS: dict[RunState, Ink] = {
@@ -25,7 +25,7 @@ _LATE_S, _BACKLOG_RUNS = 10, 100
 _MOST_BANNERS = 2
 
 
-def title(snapshot: Snapshot, paused: bool, width: int) -> Line:
+def status(snapshot: Snapshot, paused: bool) -> Line:
     source, lag_s = snapshot.source, snapshot.source.lag_seconds
     marks = [
         Cell("PAUSED" if paused else "", "warning"),
@@ -37,9 +37,7 @@ def title(snapshot: Snapshot, paused: bool, width: int) -> Line:
         ),
         Cell(f"{moment(snapshot.now_ns):%H:%M:%S} UTC", "quiet"),
     ]
-    return spread(
-        [Cell(" agenttop top  ", "heading"), Cell(source.name)], [Cell(" "), *joined(marks), Cell(" ")], width
-    )
+    return joined(marks)
 
 
 def meters(snapshot: Snapshot, width: int) -> list[Line]:

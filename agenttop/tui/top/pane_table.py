@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from agenttop.live.snapshot import Snapshot
 from agenttop.render.core.columns import Column
-from agenttop.tui.top.panes import MODELS, RESOURCES, Pane
+from agenttop.tui.top.panes import Pane
 from agenttop.tui.widgets.palette import Ink
 from agenttop.tui.widgets.table import RowTable
 
@@ -17,17 +16,13 @@ class PaneTable(RowTable[Any]):
         super().__init__(pane.columns, pane.key, id=pane.name.lower())
         self.pane = pane
         self.picked = False
-        self._shown: tuple[Sequence[Any], str] | None = None
+        self._shown: tuple[Sequence[Any], bool] | None = None
 
-    def show(self, snapshot: Snapshot, wanted: str) -> None:
-        rows = self.pane.rows(snapshot)
-        if self._shown == (rows, wanted):
-            return
-        self._shown = rows, wanted
-        if words := wanted.casefold().split():
-            rows = [row for row in rows if all(map(self.pane.words(row).casefold().__contains__, words))]
-        self.empty_text = "Nothing matches the filter." if words else "None yet."
-        self.set_rows(rows)
+    def show(self, rows: Sequence[Any], is_filtered: bool) -> None:
+        if self._shown != (rows, is_filtered):
+            self._shown = rows, is_filtered
+            self.empty_text = "Nothing matches the filter." if is_filtered else "None yet."
+            self.set_rows(rows)
 
     def set_rows(self, rows: Iterable[Any]) -> None:
         if not self.picked:
@@ -39,7 +34,7 @@ class PaneTable(RowTable[Any]):
         super().move_to(index)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return self.pane not in (MODELS, RESOURCES) if action == "choose" else True
+        return bool(self.pane.trace_id or self.pane.filter_key) if action == "choose" else True
 
     def ink_of(self, row: Any, column: Column[Any]) -> Ink:
         usual = super().ink_of(row, column)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from agenttop.config.live import Verdict
@@ -10,6 +11,8 @@ from agenttop.live.snapshot import LoggedAlert, Snapshot
 from agenttop.render.core.columns import Column
 from agenttop.render.signals.blocks import MODEL_COLUMNS, RESOURCE_COLUMNS, TOOL_COLUMNS
 from agenttop.render.top.blocks import ALERT_COLUMNS, RUN_COLUMNS, run_note
+from agenttop.runs.filters import values_of
+from agenttop.tui.runs.columns import key_column
 from agenttop.tui.top import details
 from agenttop.tui.top.header import STATE_INKS
 from agenttop.tui.widgets.cells import Line
@@ -19,6 +22,8 @@ from agenttop.tui.widgets.palette import Ink
 _FRAME_ROWS = 2
 _MOST_SIDE_ROWS = 6
 _LEAST_RUN_ROWS = 4
+_WHOSE = ("user", "session", "version")
+_SAMPLED_RUNS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +41,8 @@ class Pane:
     trace_id: Callable[[Any], str] | None = None
     # A pane gets room unasked only if this holds for one of its rows.
     informative: Callable[[Any], object] = lambda row: True
+    # The key of the conditions that a row's name answers to.
+    filter_key: str | None = None
 
 
 def _run_ink(run: RunRow, column: str) -> Ink | None:
@@ -79,6 +86,7 @@ TOOLS = Pane(
     words=lambda tool: " ".join((tool.name, *tool.agents, *tool.mcp_servers)),
     details=details.of_tool,
     troubled=lambda tool: tool.errors,
+    filter_key="tool",
 )
 MODELS = Pane(
     "Models",
@@ -88,6 +96,7 @@ MODELS = Pane(
     words=lambda model: model.name,
     details=details.of_model,
     troubled=lambda model: model.troubled,
+    filter_key="model",
 )
 RESOURCES = Pane(
     "Resources",
@@ -111,6 +120,21 @@ ALERTS = Pane(
     trace_id=lambda entry: entry.alert.trace_id,
 )
 PANES = (RUNS, TOOLS, MODELS, RESOURCES, ALERTS)
+
+
+def run_columns(runs: Sequence[RunRow], keys: Sequence[str]) -> list[Column[RunRow]]:
+    """With the user, session and version after the agent, where they are recorded, and then the keys asked for."""
+    added = []
+    for key in dict.fromkeys((*_WHOSE, *keys)):
+        label = partial(_label, key)
+        samples = [text for run in runs[:_SAMPLED_RUNS] if (text := label(run))]
+        if samples or key in keys:
+            added.append(key_column(key, label, samples, spare=int(key not in keys)))
+    return [*RUN_COLUMNS[:2], *added, *RUN_COLUMNS[2:]]
+
+
+def _label(key: str, run: RunRow) -> str | None:
+    return " + ".join(sorted(set(values_of(key, run.summary)))) or None
 
 
 def share_height(height: int, rows: dict[Pane, int], favourite: Pane) -> dict[Pane, int]:

@@ -1,227 +1,246 @@
-"""The fleet, like htop."""
+"""The Live view: the fleet as it runs, like htop."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from threading import Thread
+from typing import NamedTuple
 
-from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.widget import Widget
 
+from agenttop.fleet.lookups import KnownValues, SummaryValues
 from agenttop.live.requests import GetSnapshot, GetStatus
-from agenttop.live.service import LiveService
-from agenttop.live.snapshot import Snapshot
-from agenttop.model.text import one_line
-from agenttop.sources.receiver import Receiver
-from agenttop.tui.shell.app import BaseScreen
+from agenttop.model.span import NS_PER_S
+from agenttop.model.units import duration
+from agenttop.runs.conditions import Condition
+from agenttop.runs.filters import Filters
+from agenttop.tui.conversation.opening import open_conversation
 from agenttop.tui.shell.background import in_background
+from agenttop.tui.shell.context import Context
+from agenttop.tui.shell.header import HeaderFacts
+from agenttop.tui.shell.history import Visit
+from agenttop.tui.shell.loading import Progress
+from agenttop.tui.shell.view import Loaded, ViewScreen
+from agenttop.tui.shell.views import View
 from agenttop.tui.top import header
+from agenttop.tui.top.board import Board
+from agenttop.tui.top.connection import LiveConnection, OwnFeed, watch_source
 from agenttop.tui.top.failures import FailuresScreen
-from agenttop.tui.top.growing import open_run
+from agenttop.tui.top.filtering import FilteredSnapshot, filter_snapshot
+from agenttop.tui.top.growing import open_growing_run
 from agenttop.tui.top.halting import HaltDialogue
 from agenttop.tui.top.legend import LEGEND
 from agenttop.tui.top.pacing import GLANCE_S, Pacer
-from agenttop.tui.top.pane_table import PaneTable
-from agenttop.tui.top.panes import ALERTS, PANES, RUNS, TOOLS, Pane, share_height
-from agenttop.tui.top.welcome import welcome
-from agenttop.tui.widgets.cells import Cell, Line, fit_line, joined, rule, wrap
-from agenttop.tui.widgets.key_bar import KeyBar
-from agenttop.tui.widgets.lines import Lines
-from agenttop.tui.widgets.prompt import Prompt
-
-# The title, the meters, the details and the key bar.
-_FIXED_ROWS = 8
-_SHORTEST_SPLIT = 9
+from agenttop.tui.top.panes import ALERTS, PANES, RUNS, TOOLS, Pane
+from agenttop.tui.widgets.cells import Cell, Line, wrap
 
 
-class TopScreen(BaseScreen):
-    AUTO_FOCUS = "#runs"
-    DEFAULT_CSS = """
-    TopScreen { overflow: hidden; }
-    TopScreen #details { height: 2; }
-    """
+class _Watched(NamedTuple):
+    connection: LiveConnection
+    first: FilteredSnapshot
+
+
+class LiveScreen(ViewScreen[_Watched]):
+    """Its position is the pane. While another view is open, it still announces alerts."""
+
+    VIEW = View.LIVE
     BINDINGS = [
         Binding("x", "halt", "halt/lift", tooltip="Halt the selected run, or lift its halt"),
-        Binding("slash", "filter", "filter", tooltip="Show only the rows that hold these words"),
+        Binding("e", "failures", "failures", tooltip="The latest failures of the selected tool"),
         Binding("p,space", "pause", "pause", tooltip="Freeze the screen; rules go on"),
         Binding("tab", "next_pane(1)", "pane", tooltip="The next table"),
         Binding("shift+tab", "next_pane(-1)", show=False),
         Binding("z", "zoom", "zoom", tooltip="Give this table the whole screen, or take it back"),
+        Binding("t", "conversation", "conversation", tooltip="Read this run's conversation, turn by turn"),
         Binding("y", "copy", "copy id", tooltip="Copy the trace id"),
-        Binding("escape", "clear", "clear", tooltip="Clear the filter and the zoom", show=False),
+        Binding("plus,equals_sign", "app.columns", "columns", tooltip="Show more columns, from any key"),
         *(
             Binding(str(index + 1), f"pane({index})", pane.name, tooltip=f"Go to {pane.name.lower()}", show=False)
             for index, pane in enumerate(PANES)
         ),
     ]
 
-    def __init__(
-        self, service: LiveService, snapshot: Snapshot, receiver: Receiver | None = None, can_halt: bool = True
-    ) -> None:
+    def __init__(self, own_feed: OwnFeed | None = None) -> None:
         super().__init__()
-        self.snapshot = snapshot
-        self._service, self._can_halt = service, can_halt
-        self._tables = {pane: PaneTable(pane) for pane in PANES}
-        self._titles = {pane: Lines(partial(self._pane_title, pane)) for pane in PANES}
-        self._welcome = Lines(lambda _: welcome(snapshot.source.name, receiver))
-        self._details = Lines(self._detail_lines, id="details", classes="band")
-        self._filter = Prompt(placeholder="filter: an agent, tool, state or trace id")
-        self._current, self._favourite = RUNS, TOOLS
-        self._heights: dict[Pane, int] = {}
-        self._paused = self._zoomed = False
-        self._pacer = Pacer()
+        self._own_feed, self._board = own_feed, Board()
+        # The source, and for a finished one the window, that the connection is for.
+        self._watched: tuple[object, LiveConnection] | None = None
+        self._shown: FilteredSnapshot | None = None
+        self._paused, self._pacer = False, Pacer()
+        self._alerts_seen = 0
 
-    def compose(self) -> ComposeResult:
-        yield Lines(lambda width: [header.title(self.snapshot, self._paused, width)], classes="band")
-        yield Lines(lambda width: header.meters(self.snapshot, width) + header.banners(self.snapshot, width))
-        yield self._welcome
-        for pane in PANES:
-            yield self._titles[pane]
-            yield self._tables[pane]
-        yield self._details
-        yield self._filter
-        yield KeyBar()
+    def compose_body(self) -> Iterable[Widget]:
+        return [self._board]
 
-    def legend(self) -> Sequence[Line]:
-        notes = self.snapshot.problems + self.snapshot.warnings
+    def load(self, context: Context, visit: Visit, progress: Progress) -> Loaded[_Watched]:
+        before = self._watched
+        connection = self._connect(context, progress)
+        is_frozen = self._paused and before is not None and before[1] is connection
+        snapshot = self._shown.snapshot if is_frozen and self._shown else connection.service.ask(GetSnapshot())
+        first = filter_snapshot(snapshot, context.filters)
+        return Loaded(None, _Watched(connection, first), first.notices, is_lasting=False)
+
+    async def show(self, result: _Watched, position: Pane | None) -> None:
+        self._alerts_seen = result.first.snapshot.alert_count
+        self._draw(result.first)
+        self._board.go_to(position or self._board.current)
+
+    @property
+    def position(self) -> Pane:
+        return self._board.current
+
+    def leave(self) -> None:
+        super().leave()
+        if self.has_result and self.result.connection.is_live:
+            self.shell.forget_runs()
+
+    def header_facts(self) -> HeaderFacts:
+        facts, filters = super().header_facts(), self.context.filters
+        if self._shown is None or not self.has_result:
+            return facts
+        if filters.since_ns is None and filters.until_ns is None:
+            length = duration(self.context.settings.live.window_seconds * NS_PER_S).removesuffix(" 00s")
+            facts = facts._replace(window=Cell(f"last {length}" if self.result.connection.is_live else "all", "quiet"))
+        return facts._replace(source=self._shown.snapshot.source.name)
+
+    def status(self) -> Line:
+        return header.status(self._shown.snapshot, self._paused) if self._shown and self.has_result else []
+
+    def command_words(self) -> list[str]:
+        """`top` takes no window, and of the filter only its conditions."""
+        return [self.VIEW.value, *Filters(where=self.context.filters.where).words()]
+
+    def source_words(self) -> list[str]:
+        words = self.result.connection.words if self.has_result else None
+        return super().source_words() if words is None else list(words)
+
+    def known_values(self) -> Callable[[], KnownValues | None]:
+        runs = RUNS.rows(self._shown.snapshot) if self._shown else ()
+        return cache(lambda: SummaryValues([run.summary for run in runs]))
+
+    def legend(self) -> list[Line]:
+        notes = self._shown.snapshot.problems + self._shown.snapshot.warnings if self._shown else []
         return [*LEGEND, *([Cell(piece, "warning")] for note in notes for piece in wrap(note, 70))]
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if self.has_result:
+            pane = self._board.current
+            if action in ("halt", "copy", "conversation"):
+                return pane.trace_id is not None and (action != "halt" or self.result.connection.can_halt)
+            if action == "failures":
+                return pane is TOOLS
+            if action == "back" and self._board.zoomed:
+                return True
+        return super().check_action(action, parameters)
+
     def on_mount(self) -> None:
-        self._draw()
         self.set_interval(GLANCE_S, self._refresh_if_due)
 
+    def on_unmount(self) -> None:
+        self._disconnect()
+
     def on_resize(self) -> None:
-        self._draw()
+        if self._shown is not None:
+            self._draw(self._shown)
 
-    def on_descendant_focus(self) -> None:
-        if isinstance(self.focused, PaneTable) and self.focused.pane is not self._current:
-            self.action_pane(PANES.index(self.focused.pane))
+    async def on_line_list_chosen(self) -> None:
+        """A run opens. A tool or a model narrows the view to its runs."""
+        pane, row = self._board.current, self._board.pick()
+        if row is not None and pane.filter_key is not None:
+            filters = self.context.filters.narrowed(Condition.equal(pane.filter_key, row.name))
+            await self.shell.go(self.VIEW, filters, position=RUNS)
+        elif trace_id := self._picked_id():
+            self.app.push_screen(open_growing_run(self.result.connection.service, trace_id))
 
-    def on_line_list_moved(self) -> None:
-        self._details.redraw()
+    async def action_back(self) -> None:
+        if self._board.zoomed:
+            self.action_zoom()
+        else:
+            await super().action_back()
 
-    def on_line_list_chosen(self) -> None:
-        table = self._tables[self._current]
-        table.picked = True
-        if table.selected is not None and self._current is TOOLS:
-            self.app.push_screen(FailuresScreen(self._service, table.selected))
-        elif trace_id := self._selected_id():
-            self.app.push_screen(open_run(self._service, trace_id))
-
-    def on_input_changed(self) -> None:
-        self._draw()
-
-    def on_input_submitted(self) -> None:
-        self.action_pane(PANES.index(self._current))
-
-    def on_prompt_cancelled(self) -> None:
-        self.action_clear()
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action in ("halt", "copy"):
-            return self._current.trace_id is not None and (action == "copy" or self._can_halt)
-        return True
+    async def action_refresh(self) -> None:
+        self._disconnect()
+        await super().action_refresh()
 
     def action_pane(self, index: int) -> None:
-        self._current = PANES[index]
-        if self._current is not RUNS:
-            self._favourite = self._current
-        self._filter.display = False
-        self._draw()
-        self.set_focus(self._tables[self._current] if self._heights else None)
+        self._board.go_to(PANES[index])
 
     def action_next_pane(self, step: int) -> None:
-        self.action_pane((PANES.index(self._current) + step) % len(PANES))
+        self.action_pane((PANES.index(self._board.current) + step) % len(PANES))
 
     def action_zoom(self) -> None:
-        self._zoomed = not self._zoomed
-        self._draw()
+        self._board.zoomed = not self._board.zoomed
+        self._board.go_to(self._board.current)
 
     def action_pause(self) -> None:
         self._paused = not self._paused
         self._pacer.hurry()
-        self._draw()
+        self.header.redraw()
 
-    def action_filter(self) -> None:
-        self._filter.open()
-        self._draw()
+    def action_failures(self) -> None:
+        if (tool := self._board.pick()) is not None:
+            self.app.push_screen(FailuresScreen(self.result.connection.service, tool))
 
-    def action_clear(self) -> None:
-        self._filter.value, self._zoomed = "", False
-        self.action_pane(PANES.index(self._current))
+    def action_conversation(self) -> None:
+        if trace_id := self._picked_id():
+            self.app.push_screen(open_conversation(self.context, trace_id))
 
     def action_copy(self) -> None:
-        if trace_id := self._selected_id():
+        if trace_id := self._picked_id():
             self.base_app.copy_trace_id(trace_id)
 
     def action_halt(self) -> None:
-        if trace_id := self._selected_id():
-            self._tables[self._current].picked = True
-            HaltDialogue(self, self._service, trace_id, self.snapshot.advisory).begin()
+        if (trace_id := self._picked_id()) and self._shown is not None:
+            HaltDialogue(self, self.result.connection.service, trace_id, self._shown.snapshot.advisory).begin()
 
-    def _selected_id(self) -> str | None:
-        row, trace_id = self._tables[self._current].selected, self._current.trace_id
+    def _picked_id(self) -> str | None:
+        """What opens on top of the view then finds the run as it is now."""
+        if self.result.connection.is_live:
+            self.context.repository.refresh()
+        row, trace_id = self._board.pick(), self._board.current.trace_id
         return None if row is None or trace_id is None else trace_id(row)
 
-    def _refresh_if_due(self) -> None:
-        alerted = self._service.ask(GetStatus()).alert_count != self.snapshot.alert_count
-        if not self._paused and self._pacer.is_due(alerted):
-            self._pacer.asked()
-            in_background(self, partial(self._service.ask, GetSnapshot()), self._show, self.base_app.fail)
-
-    def _show(self, snapshot: Snapshot) -> None:
-        self._pacer.answered()
-        if self._paused:
-            return
-        alerted, self.snapshot = snapshot.alert_count > self.snapshot.alert_count, snapshot
-        self._draw()
-        if alerted and not (self.is_active and ALERTS in self._heights):
-            alert = snapshot.alerts[0].alert
-            self.base_app.tell(f"{alert.rule}, {alert.agent}: {alert.message}", alarm=True)
-
-    def _draw(self) -> None:
-        for table in self._tables.values():
-            table.show(self.snapshot, self._filter.value)
-        self._lay_out()
-        for lines in self.query(Lines):
-            lines.redraw()
-
-    def _lay_out(self) -> None:
-        waiting = not self.snapshot.span_count
-        taken = _FIXED_ROWS + len(header.banners(self.snapshot, self.size.width)) + self._filter.display
-        height = max(self.size.height - taken, 3)
-        rows = {
-            pane: table.count
-            for pane, table in self._tables.items()
-            if pane in (RUNS, self._favourite) or not table.rows or any(map(pane.informative, table.rows))
-        }
-        alone = self._zoomed or height < _SHORTEST_SPLIT
-        heights = {} if waiting else {self._current: height} if alone else share_height(height, rows, self._favourite)
-        self._welcome.display, self._details.display = waiting, not waiting
-        for pane, table in self._tables.items():
-            table.display = self._titles[pane].display = pane in heights
-            if pane in heights:
-                table.styles.height = heights[pane] - 1
-        self._heights = heights
-        if heights and self.focused is None:
-            self._tables[self._current].focus()
-
-    def _pane_title(self, pane: Pane, width: int) -> list[Line]:
-        wanted = self._filter.value.strip()
-        title = [
-            Cell(f" {PANES.index(pane) + 1} ", "quiet"),
-            Cell(pane.name, "heading" if pane is self._current else "strong"),
-            Cell(f" {self._tables[pane].count:,}", "quiet"),
-            Cell(f" matching {one_line(wanted, 20)}" if wanted else "", "warning"),
-        ]
-        hidden = (
-            [other for other in PANES if other not in self._heights] if pane is next(iter(self._heights), None) else []
+    def _connect(self, context: Context, progress: Progress) -> LiveConnection:
+        repository, own = context.repository, self._own_feed
+        is_own = own is not None and own.repository is repository
+        key = (
+            repository
+            if is_own or repository.is_remote
+            else (repository, context.filters.since_ns, context.filters.until_ns)
         )
-        return [rule(title, width, joined(map(self._hidden_title, hidden), "  "))]
+        if self._watched is None or self._watched[0] != key:
+            self._disconnect()
+            self._watched = key, own.connect(progress) if own and is_own else watch_source(context, progress)
+        return self._watched[1]
 
-    def _hidden_title(self, pane: Pane) -> Cell:
-        troubled = any(map(pane.troubled, self._tables[pane].rows))
-        return Cell(f"{PANES.index(pane) + 1} {pane.name}{'!' if troubled else ''}", "warning" if troubled else "quiet")
+    def _disconnect(self) -> None:
+        """The feed of `top` belongs to that command, and goes on until it ends."""
+        watched, self._watched = self._watched, None
+        if watched is not None and not (self._own_feed and self._own_feed.repository is watched[0]):
+            Thread(target=watched[1].service.stop, args=(False,), daemon=True).start()
 
-    def _detail_lines(self, width: int) -> list[Line]:
-        row = self._tables[self._current].selected
-        lines = [[], []] if row is None else self._current.details(row)
-        return [fit_line([Cell(" "), *line], width) for line in lines]
+    def _refresh_if_due(self) -> None:
+        if not self.has_result or not self.result.connection.is_live or self._paused:
+            return
+        service, filters = self.result.connection.service, self.result.first.filters
+        alerted = service.ask(GetStatus()).alert_count != self._alerts_seen
+        if (alerted or self in self.app.screen_stack) and self._pacer.is_due(alerted):
+            self._pacer.asked()
+            show = partial(self._show_newer, self.result)
+            in_background(self, lambda: filter_snapshot(service.ask(GetSnapshot()), filters), show, self.base_app.fail)
+
+    def _show_newer(self, asked_for: _Watched, newer: FilteredSnapshot) -> None:
+        self._pacer.answered()
+        if self._paused or not self.has_result or self.result is not asked_for:
+            return
+        alerted, self._alerts_seen = newer.snapshot.alert_count > self._alerts_seen, newer.snapshot.alert_count
+        self._draw(newer)
+        latest = newer.snapshot.alerts[0] if alerted else None
+        if latest and not (self.is_active and self._board.shows(ALERTS) and latest in newer.rows[ALERTS][:1]):
+            self.base_app.tell(f"{latest.alert.rule}, {latest.alert.agent}: {latest.alert.message}", alarm=True)
+
+    def _draw(self, shown: FilteredSnapshot) -> None:
+        self._shown = shown
+        if self.has_result:
+            self._board.show(shown, self.result.connection.receiver, self.context.columns, self.body_height)
+            self.header.redraw()

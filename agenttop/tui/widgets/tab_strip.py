@@ -1,6 +1,6 @@
-"""The names of a screen's views, on one line."""
+"""The names of a view's tabs, on one line."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from textual import events
 
@@ -13,19 +13,20 @@ TAB_KEYS = tuple("123456789")
 class TabStrip(Lines):
     """When the names do not all fit, the first ones give way, so that the current one shows."""
 
-    def __init__(self, names: Sequence[str], show: Callable[[int], object]) -> None:
-        super().__init__(self._strip, classes="band")
+    def __init__(self, show: Callable[[int], Awaitable[None]]) -> None:
+        super().__init__(self._strip)
         self.current = 0
-        self._names, self._show = names, show
+        self.names: Sequence[str] = ()
+        self._show = show
         self._targets: list[tuple[range, int]] = []
 
     def on_click(self, event: events.Click) -> None:
         for columns, index in self._targets:
             if event.x in columns:
-                self._show(index)
+                self.screen.call_later(self._show, index)
 
     def _strip(self, width: int) -> list[Line]:
-        tabs = [self._tab(index, name) for index, name in enumerate(self._names)]
+        tabs = [self._tab(index, name) for index, name in enumerate(self.names)]
         first = 0
         while first < self.current and sum(map(width_of, tabs[first : self.current + 1])) >= width:
             first += 1

@@ -1,28 +1,18 @@
 from contextlib import asynccontextmanager
-from functools import partial
 
 import pytest
 
-from agenttop.cli.comparing import parse_sides
-from agenttop.cli.inputs import Inputs
-from agenttop.cli.options import SourceOptions
-from agenttop.fleet.diff.sides import read_comparison
-from agenttop.fleet.profile.result import build_profile
-from agenttop.runs.filters import Filters
-from agenttop.tui.diff.opening import load_diff
 from agenttop.tui.explorer.screen import ExplorerScreen
-from agenttop.tui.profile.opening import load_profile
 from tests.fleet.traffic import Traffic, write
 from tests.support import DATA, span
-from tests.tui.driving import running
+from tests.tui.driving import launched
 
 TRAFFIC = Traffic(runs=20)
 
 
 @asynccontextmanager
 async def profiling(path, size=(80, 24)):
-    repository = Inputs([str(path)]).repository(keep_spans=True)
-    async with running(lambda: load_profile(lambda _: build_profile(repository.runs(Filters()))), size) as terminal:
+    async with launched("profile", path, size=size) as terminal:
         await terminal.shows("Profile of")
         await terminal.press("1")
         yield terminal
@@ -30,8 +20,7 @@ async def profiling(path, size=(80, 24)):
 
 @asynccontextmanager
 async def comparing(base, new):
-    read = partial(read_comparison, *parse_sides([str(base), str(new)], ((), ()), SourceOptions(), Filters()))
-    async with running(lambda: load_diff(read, ("a", "b"))) as terminal:
+    async with launched("diff", base, new) as terminal:
         await terminal.shows("What moved")
         yield terminal
 
@@ -51,14 +40,14 @@ def trace_with_longest(traffic, name):
     return max((each for each in traffic.spans() if each.name == name), key=lambda each: each.duration_ns).trace_id
 
 
-async def test_enter_opens_the_slowest_call_of_a_row_and_the_slowest_run_of_a_bucket(tmp_path):
+async def test_e_opens_the_slowest_call_of_a_row_and_the_slowest_run_of_a_bucket(tmp_path):
     async with profiling(TRAFFIC.write(tmp_path / "t.jsonl")) as terminal:
         assert "Tool-bound" in terminal.text
         await terminal.press("3")
         assert "web_search" in terminal.selected
-        assert await opened(terminal) == trace_with_longest(TRAFFIC, "execute_tool web_search")
+        assert await opened(terminal, "e") == trace_with_longest(TRAFFIC, "execute_tool web_search")
         await terminal.press("6 end")
-        assert await opened(terminal) == trace_with_longest(TRAFFIC, "invoke_agent support")
+        assert await opened(terminal, "e") == trace_with_longest(TRAFFIC, "invoke_agent support")
 
 
 async def test_a_what_if_is_answered_without_the_source(tmp_path):
@@ -74,9 +63,10 @@ async def test_a_bad_question_keeps_the_profile_and_says_why(tmp_path):
         await terminal.type("y")
         assert "above zero" in terminal.text
         await terminal.press("escape b")
+        await terminal.shows("workflow  ")
         await terminal.type("modle")
-        await terminal.shows("Tool-bound")
-        await terminal.press("b")
+        assert "did you mean 'model'" in terminal.text
+        await terminal.press("ctrl+u")
         await terminal.type("model")
         await terminal.shows("By model")
         assert "gpt-4o" in terminal.selected

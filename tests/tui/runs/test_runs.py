@@ -1,62 +1,100 @@
+"""The Runs view, told in key presses."""
+
 from threading import Event
 
 import pytest
 
 from agenttop.cli.inputs import Inputs
-from agenttop.config.settings import Settings
-from agenttop.model.assembly import assemble
-from agenttop.tui.runs.named import open_named
-from agenttop.tui.runs.search import SearchScreen
+from agenttop.tui.runs import pages
+from tests.fleet.traffic import write
 from tests.sources.servers import AGENT, RECORDED_WINDOW, Answer, Stub, tempo_routes
 from tests.support import agent, tool
-from tests.tui.driving import running
+from tests.tui.driving import launched
 
 
-def trace_of(number, name, seconds, session=None):
+def spans_of(number, name, seconds, **attributes):
     start = number * 60_000
-    attributes = {"session.id": session} if session else {}
-    root = agent(name, start, start + seconds * 1000, None, attributes, trace_id=f"{number:032x}")
-    return assemble([root, tool(f"tool_{number}", start, start + seconds * 1000, root)])
+    named = {key.replace("_", "."): value for key, value in attributes.items()}
+    root = agent(name, start, start + seconds * 1000, None, named, trace_id=f"{number:032x}")
+    return [root, tool(f"tool_{number}", start, start + seconds * 1000, root)]
 
 
-def picking(*traces):
-    return running(lambda: open_named("runs.jsonl", lambda progress: list(traces), Settings()), (100, 24))
+@pytest.fixture
+def three(tmp_path):
+    runs = [
+        spans_of(1, "ant", 2, user_id="ada", session_id="s1", tenant_id="big co"),
+        spans_of(2, "bee", 9, user_id="ada", session_id="s1", tenant_id="small"),
+        spans_of(3, "cat", 5, user_id="bob", session_id="s2", tenant_id="big co"),
+    ]
+    return write(tmp_path / "runs.jsonl", [span for run in runs for span in run])
 
 
-async def test_the_picker_sorts_filters_and_opens_traces():
-    async with picking(trace_of(1, "ant", 2), trace_of(2, "bee", 9), trace_of(3, "cat", 5)) as terminal:
-        await terminal.shows("3 traces")
-        assert "bee" in terminal.selected
-        await terminal.press("s s")
-        assert "bee" in terminal.lines[2] and "cat" in terminal.lines[3] and "bee" in terminal.selected
+def agents(terminal):
+    return [name for line in terminal.lines[3:-3] for name in ("ant", "bee", "cat") if f" {name} " in line]
+
+
+async def test_several_traces_open_as_a_list_that_sorts_filters_and_opens(three):
+    async with launched("trace", three) as terminal:
+        await terminal.shows("◀ slowest")
+        assert agents(terminal) == ["cat", "bee", "ant"] and "bee" in terminal.selected
+        assert all(text in terminal.selected for text in ("ada", "s1"))
+        await terminal.press("s")
+        await terminal.settles()
+        assert agents(terminal) == ["bee", "cat", "ant"] and "bee" in terminal.selected
         await terminal.press("S")
-        assert "ant" in terminal.lines[2]
-        await terminal.press("slash")
-        await terminal.type("CAT")
-        assert "1 of 3 traces" in terminal.text
+        await terminal.settles()
+        assert agents(terminal) == ["ant", "cat", "bee"]
+        await terminal.enter("slash", "CAT")
+        assert agents(terminal) == ["cat"] and "1 run " in terminal.lines[0]
         await terminal.press("enter")
         await terminal.shows("tool_3")
         await terminal.press("escape escape")
-        assert "cat" in terminal.selected and "bee" in terminal.text
+        await terminal.settles()
+        assert agents(terminal) == ["ant", "cat", "bee"] and "bee" in terminal.selected
 
 
-async def test_one_session_opens_as_its_turns_with_the_slowest_marked():
-    async with picking(*(trace_of(turn, "ant", seconds, "s1") for turn, seconds in ((1, 2), (2, 9)))) as terminal:
-        await terminal.shows("turn 1")
-        assert "turn 2" in terminal.lines[3] and "slowest" in terminal.lines[3]
+async def test_one_session_is_listed_as_its_turns_with_the_slowest_marked(three):
+    async with launched("list", three, "--session", "s1") as terminal:
+        await terminal.shows("turn")
+        assert agents(terminal) == ["ant", "bee"]
+        assert terminal.lines[4].split()[0] == "2" and "slowest" in terminal.lines[4]
 
 
-async def test_progress_shows_while_a_file_loads():
-    may_finish = Event()
+async def test_columns_come_from_the_config_and_from_the_app(three, tmp_path):
+    (config := tmp_path / "config.toml").write_text('[app]\ncolumns = ["tenant.id"]\n')
+    async with launched("list", three, "--config", config, size=(120, 24)) as terminal:
+        await terminal.shows("tenant.id")
+        assert "big co" in terminal.selected
+        await terminal.press("plus t o o l")
+        await terminal.shows("tool_1, tool_2")
+        await terminal.press("down enter")
+        await terminal.shows("tool_3 ")
+        assert "big co" in terminal.selected and "tool_3" in terminal.selected
 
-    def load(progress):
+
+async def test_rows_are_fetched_as_they_come_into_view(tmp_path, monkeypatch):
+    monkeypatch.setattr(pages, "PAGE_SIZE", 8)
+    spans = [span for number in range(1, 61) for span in spans_of(number, f"agent{number}", 1)]
+    async with launched("list", write(tmp_path / "many.jsonl", spans)) as terminal:
+        await terminal.shows("agent60 ")
+        await terminal.press("end")
+        await terminal.shows(f"{1:032x}")
+        await terminal.hides(" … ")
+        assert "agent1 " in terminal.selected and "agent18 " in terminal.lines[3]
+
+
+async def test_progress_shows_while_a_file_loads(three, monkeypatch):
+    may_finish, load = Event(), Inputs.load
+
+    def slowly(inputs, progress, notify):
         progress(1, 4)
         may_finish.wait(60)
-        return [trace_of(1, "ant", 2)]
+        return load(inputs)[:1]
 
-    async with running(lambda: open_named("big.jsonl", load, Settings())) as terminal:
+    monkeypatch.setattr(Inputs, "load", slowly)
+    async with launched("trace", three) as terminal:
         await terminal.shows("25%")
-        assert "Reading big.jsonl" in terminal.text
+        assert "Reading runs.jsonl" in terminal.text
         await terminal.press("question_mark")
         may_finish.set()
         await terminal.press("escape")
@@ -70,34 +108,26 @@ def tempo():
         server.shutdown()
 
 
-def searching(server):
-    return running(lambda: SearchScreen(Inputs(tempo=server.url).backend(), Settings()), (120, 30))
-
-
-async def test_the_search_screen_sends_its_filters_and_opens_a_result(tempo):
-    async with searching(tempo) as terminal:
-        await terminal.shows("5 traces")
-        await terminal.press("slash")
-        await terminal.pilot.press(*RECORDED_WINDOW[1], "tab", *RECORDED_WINDOW[3], "tab")
-        await terminal.type("2s")
-        await terminal.shows(" 1 trace ")
+async def test_a_backend_is_sent_the_window_and_the_filter_and_a_result_opens(tempo):
+    async with launched("trace", "--tempo", tempo.url, size=(120, 30)) as terminal:
+        await terminal.settles()
+        await terminal.enter("W", f"{RECORDED_WINDOW[1]}..{RECORDED_WINDOW[3]}")
+        await terminal.shows("5 runs")
+        await terminal.enter("slash", "--slower-than 2s")
+        await terminal.shows(" 1 run ")
         assert any("duration" in query["q"].lower() for query in tempo.asked("/api/search"))
         await terminal.click(AGENT[:8], times=2)
-        await terminal.shows("What to fix first")
+        await terminal.shows("Waterfall")
         await terminal.press("escape")
         assert AGENT[:8] in terminal.selected
-        await terminal.press("t")
-        await terminal.shows("Session conv-1: 2 turns")
-        assert "turn 1" in terminal.selected and "slowest" in terminal.selected
 
 
-async def test_a_bad_filter_or_a_refusal_is_explained_and_the_search_can_be_repeated(tempo):
+async def test_a_refusal_or_a_bad_window_is_explained_and_the_search_can_be_repeated(tempo):
     working, tempo.routes = tempo.routes, {"*": Answer(401, b"no")}
-    async with searching(tempo) as terminal:
+    async with launched("list", "--tempo", tempo.url, *RECORDED_WINDOW) as terminal:
         await terminal.shows("401")
         tempo.routes = working
         await terminal.press("r")
-        await terminal.shows("5 traces")
-        await terminal.press("slash")
-        await terminal.type("[/x]")
-        assert " since '[/x]': give a time" in terminal.text
+        await terminal.shows("5 runs")
+        await terminal.enter("W", "[/x]")
+        assert "the start '[/x]': give a time" in terminal.text

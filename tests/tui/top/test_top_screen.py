@@ -6,13 +6,17 @@ from contextlib import asynccontextmanager
 import pytest
 from rich.cells import cell_len
 
+from agenttop.cli.screens import build_app
+from agenttop.live.repository import window_repository
 from agenttop.live.shards.local import LocalShard
+from agenttop.runs.filters import Filters
 from agenttop.sources.receiver import Receiver
+from agenttop.tui.shell.views import View
 from agenttop.tui.top import growing, pacing
-from agenttop.tui.top.screen import TopScreen
+from agenttop.tui.top.connection import LiveConnection, OwnFeed
 from tests.live.fleet import ROOT, Watched, failing, fruitful, repeated, steps, trace_id
 from tests.support import agent
-from tests.tui.driving import Terminal, running
+from tests.tui.driving import Terminal, showing
 
 HOSTILE = "[/bold][@click=app.quit]\x1b[2J\u202e漢字"
 
@@ -41,15 +45,13 @@ class User(Terminal):
     def send(self, spans):
         self._service.feed(spans)
 
-    async def hides(self, text):
-        async with asyncio.timeout(60):
-            while text in self.text:
-                await self.pilot.pause(0.02)
-
 
 @asynccontextmanager
-async def opened(service, size=(120, 40), **options):
-    async with running(lambda: TopScreen(service, service.view, **options), size) as terminal:
+async def opened(service, size=(120, 40), receiver=None, can_halt=True):
+    repository = window_repository(service)
+    feed = OwnFeed(repository, lambda progress: LiveConnection(service, receiver, can_halt))
+    async with showing(build_app(repository, Filters(), View.LIVE, own_feed=feed), size) as terminal:
+        await terminal.shows("Burn" if size[1] > 3 else "agenttop")
         yield User(terminal.pilot, service)
 
 
@@ -141,7 +143,7 @@ async def test_a_filter_keeps_matching_rows_until_escape(fleet):
     async with opened(fleet) as user:
         await user.press("slash")
         await user.type("triage")
-        await user.shows("Runs 1 matching triage")
+        await user.shows("Runs 1 of 3")
         assert "triage" in user.selected
 
         await user.press("escape")
@@ -177,12 +179,18 @@ async def test_enter_opens_a_run_which_keeps_growing(fleet):
 
         await user.shows("5 tool calls")
         await user.press("escape")
-        await user.shows("agenttop top")
+        await user.shows("[Live]")
 
 
-async def test_enter_on_a_tool_lists_its_failures_and_leads_to_their_runs(fleet):
+async def test_a_tool_leads_to_its_runs_and_to_its_failures(fleet):
     async with opened(fleet) as user:
         await user.press("2 enter")
+        await user.shows("Runs 1 of 3")
+        assert "tool=fetch" in user.lines[1] and "triage" in user.selected
+
+        await user.press("escape")
+        await user.shows("Runs 3")
+        await user.press("e")
         await user.shows("fetch  1 of 1 calls failed")
         assert "triage" in user.selected and "unavailable" in user.selected
 
@@ -204,7 +212,7 @@ async def test_on_a_small_screen_every_table_is_a_key_away(fleet):
 async def test_text_from_a_trace_stays_text_and_keeps_the_layout(size):
     calls = [*repeated(3, HOSTILE), (HOSTILE, {"id": 1}, OSError(HOSTILE))]
     async with opened(Watched().feed(steps(calls, name=HOSTILE)), size) as user:
-        for key in ("1", "x", "n", "5", "4", "2", "enter"):
+        for key in ("1", "x", "n", "5", "4", "2", "e"):
             await user.press(key)
             assert not {"\x1b", "\u202e"} & set(user.text)
             assert {cell_len(line) for line in user.lines} == {size[0]}

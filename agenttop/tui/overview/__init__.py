@@ -1,0 +1,1 @@
+"""The Overview, which is the screen of `agenttop why`."""

@@ -1,0 +1,95 @@
+"""The text under the charts: the causes, and then what else is worth knowing. Most passages lead to their runs."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from textual.binding import Binding
+
+from agenttop.fleet.why.explain import conditions_of
+from agenttop.fleet.why.result import Cause, Explanation, Mechanism
+from agenttop.render.why import context
+from agenttop.render.why.sentences import (
+    cause_details,
+    cause_title,
+    distinct_causes,
+    error_text,
+    headline,
+    one_for_each_fault,
+)
+from agenttop.runs.conditions import Condition
+from agenttop.tui.shell.views import Culprit
+from agenttop.tui.widgets.cells import wrapped
+from agenttop.tui.widgets.passages import Passage, PassageList, heading, marked
+
+_MOST_ERRORS = 8
+
+
+class Lead(NamedTuple):
+    """The runs that a passage is about."""
+
+    conditions: Sequence[Condition]
+    example: str
+    culprit: Culprit | None = None
+    normal: str | None = None
+    started_ns: int | None = None
+    ended_ns: int | None = None
+
+
+def culprit_of(cause: Cause) -> Culprit | None:
+    return Culprit(cause.operation, cause.mechanism is Mechanism.ERRORS) if cause.operation else None
+
+
+class CauseList(PassageList[Lead]):
+    DEFAULT_CSS = "CauseList { height: 1fr; }"
+    BINDINGS = [Binding("enter", "choose", "runs", tooltip="List the runs of the selected cause or stretch of time")]
+
+    def __init__(self, explanation: Explanation) -> None:
+        super().__init__()
+        self._explanation = explanation
+
+    def passages(self, width: int) -> Iterator[Passage[Lead]]:
+        explanation = self._explanation
+        if not explanation.causes:
+            yield Passage(wrapped(headline(explanation), width, "strong", 0))
+        for number, cause in enumerate(distinct_causes(explanation), 1):
+            yield from [Passage([[]])] * (number > 1)
+            yield self._cause(f"{number}.", cause, width)
+        sections: dict[str, list[Passage[Lead]]] = {
+            "What has always set the worst runs apart": [
+                self._cause("-", cause, width) for cause in one_for_each_fault(explanation.standing)
+            ],
+            "Other changes": [Passage(marked("-", text, width)) for text in context.side_change_texts(explanation)],
+            "Failed calls": list(self._errors(width)),
+            "Spend": list(self._spend(width)),
+            "Notes": [Passage(marked("!", text, width, "warning")) for text in context.list_warnings(explanation)],
+        }
+        for title, passages in sections.items():
+            if passages:
+                yield Passage([[], heading(title, width)])
+                yield from passages
+
+    def _cause(self, marker: str, cause: Cause, width: int) -> Passage[Lead]:
+        title = marked(marker, cause_title(cause, self._explanation), width, "strong")
+        details = wrapped(" ".join(cause_details(cause, self._explanation)), width, "plain", len(marker) + 1)
+        runs = (cause.example_trace_id, culprit_of(cause), cause.normal_trace_id)
+        return Passage(title + details, Lead(conditions_of(cause), *runs, cause.started_ns, cause.ended_ns))
+
+    def _errors(self, width: int) -> Iterator[Passage[Lead]]:
+        for group in self._explanation.errors[:_MOST_ERRORS]:
+            culprit = Culprit(group.operation, failed=True) if group.operation else None
+            started_ns, ended_ns = self._explanation.stretch_ns or (None, None)
+            lead = Lead(conditions_of(group), group.example_trace_id, culprit, None, started_ns, ended_ns)
+            yield Passage(marked("-", error_text(group), width), lead)
+
+    def _spend(self, width: int) -> Iterator[Passage[Lead]]:
+        explanation = self._explanation
+        if explanation.cost_split:
+            yield Passage(marked("-", context.split_text(explanation.cost_split), width))
+        spenders = (("User", "user", explanation.top_users), ("Conversation", "session", explanation.top_sessions))
+        for noun, key, listed in spenders:
+            for each in listed:
+                lead = Lead([Condition.equal(key, each.name)], each.example_trace_id)
+                yield Passage(marked("-", f"{noun} {context.spender_text(each)}", width), lead)
+        for growth in explanation.growing_contexts:
+            lead = Lead([Condition.equal("session", growth.session)], growth.example_trace_id)
+            yield Passage(marked("-", context.growth_text(growth), width), lead)
