@@ -6,17 +6,19 @@ python -m benchmarks.key_latency
 import asyncio
 import json
 import random
+from functools import partial
 from statistics import quantiles
 from time import perf_counter
 
 from textual.events import Key
 
+from agenttop.analysis.analyse import analyse
 from agenttop.config.settings import Settings
 from agenttop.formats.decoder import decode
 from agenttop.model.assembly import assemble
 from agenttop.model.trace import Trace
+from agenttop.tui.explorer.prepared import prepare
 from agenttop.tui.explorer.screen import ExplorerScreen
-from agenttop.tui.runs.named import open_named
 from agenttop.tui.shell.app import BaseApp
 from benchmarks import workload
 
@@ -63,7 +65,7 @@ def _trace_of(size: int) -> Trace:
 
 
 async def _measure(trace: Trace, presses: int) -> dict[str, float]:
-    app = _WatchedApp(lambda: open_named("workload", lambda progress: [trace], Settings()))
+    app = _WatchedApp(partial(ExplorerScreen, prepare(analyse(trace, Settings()))))
     percentiles = dict.fromkeys(ACTIONS, float("inf"))
     async with app.run_test(size=TERMINAL) as pilot:
         while not isinstance(app.screen, ExplorerScreen):

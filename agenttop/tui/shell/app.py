@@ -6,6 +6,7 @@ import signal
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
+from rich.traceback import Traceback
 from textual.app import App
 from textual.binding import Binding
 from textual.screen import Screen
@@ -138,6 +139,10 @@ class BaseApp(App[None], inherit_bindings=False):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return {"back": self.can_go_back, "switch_theme": not self.ansi_color}.get(action, True)
+
+    def _fatal_error(self) -> None:
+        """Textual's own traceback prints every local variable, and the settings may hold a token."""
+        self.panic(Traceback())
 
     def action_help(self) -> None:
         if isinstance(screen := self.screen, BaseScreen):

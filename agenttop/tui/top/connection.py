@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from agenttop.live.messages import Details
 from agenttop.live.service import LiveService, ServicePlan
 from agenttop.runs.backend_repository import BackendRepository
 from agenttop.runs.filters import Filters
@@ -41,7 +42,8 @@ def watch_source(context: Context, progress: Progress) -> LiveConnection:
     """
     repository, settings = context.repository, context.settings
     polls = isinstance(repository, BackendRepository)
-    plan = ServicePlan(settings=settings, name=repository.label, advisory=True, recorded=not polls, detailed=True)
+    details = Details.WHEN_IDLE if polls else Details.AT_ONCE
+    plan = ServicePlan(settings=settings, name=repository.label, advisory=True, recorded=not polls, details=details)
     service = LiveService(plan)
     if isinstance(repository, BackendRepository):
         service.start(Poller(repository.backend, settings.live.window_seconds, None))
