@@ -22,7 +22,7 @@ _PROOF_IS_WORTH = 4
 _MOSTLY = 0.75
 
 
-class Cause(Struct, frozen=True):
+class BlamedOperation(Struct, frozen=True):
     operation: OperationChange
     # What it adds to the figure that rose, for a run.
     amount: float
@@ -32,7 +32,7 @@ class Cause(Struct, frozen=True):
     slow_run_ns: float | None = None
 
 
-def latency_cause(comparison: Comparison, statistic: str) -> Cause | None:
+def latency_cause(comparison: Comparison, statistic: str) -> BlamedOperation | None:
     """For a tail percentile, the slowest runs of each side are compared."""
     share = PERCENTILES[statistic][0] if statistic in ("p95", "p99") else 0
     before, after = _slowest(comparison.base, share), _slowest(comparison.new, share)
@@ -44,7 +44,7 @@ def latency_cause(comparison: Comparison, statistic: str) -> Cause | None:
     return replace(cause, slow_run_ns=_mean_critical_ns(cause.operation.new, after)) if cause and share else cause
 
 
-def bill_cause(comparison: Comparison, part: Callable[[OperationChange], Movement]) -> Cause | None:
+def bill_cause(comparison: Comparison, part: Callable[[OperationChange], Movement]) -> BlamedOperation | None:
     return _blame(comparison, lambda each: part(each).change or 0, lambda each: part(each).direction is Direction.UP)
 
 
@@ -104,12 +104,12 @@ def _from_to(movement: Movement, write: Callable[[float], str]) -> str:
 
 def _blame(
     comparison: Comparison, added: Callable[[OperationChange], float], rose: Callable[[OperationChange], bool]
-) -> Cause | None:
+) -> BlamedOperation | None:
     """An operation that took another's place answers only for the difference between the two."""
     causes = []
     for operation in comparison.operations:
         if (amount := added(operation) + sum(map(added, comparison.replaced_by(operation)))) > 0:
-            causes.append(Cause(operation, amount, rose(operation)))
+            causes.append(BlamedOperation(operation, amount, rose(operation)))
     return max(causes, key=lambda cause: cause.amount * (_PROOF_IS_WORTH if cause.proven else 1), default=None)
 
 

@@ -5,7 +5,7 @@ import re
 from msgspec import Struct
 from msgspec.structs import replace
 
-from agenttop.fleet.diff.causes import Cause, bill_cause, latency_cause
+from agenttop.fleet.diff.causes import BlamedOperation, bill_cause, latency_cause
 from agenttop.fleet.diff.compare import Comparison
 from agenttop.fleet.diff.intervals import FEWEST_RUNS, Direction, Movement
 from agenttop.model.errors import InputError
@@ -20,7 +20,7 @@ class Regression(Struct, frozen=True):
     # p50, p95, p99 or mean (of the latency), cost or tokens.
     metric: str
     movement: Movement
-    cause: Cause | None
+    cause: BlamedOperation | None
 
 
 class Gate(Struct, frozen=True):
@@ -68,7 +68,7 @@ def apply_gate(comparison: Comparison, threshold: float) -> Gate:
     return Gate(threshold, regressions, inconclusive, unchecked)
 
 
-def _cause(comparison: Comparison, metric: str) -> Cause | None:
+def _cause(comparison: Comparison, metric: str) -> BlamedOperation | None:
     if metric in (COST, TOKENS):
         return bill_cause(comparison, lambda operation: operation.usd if metric == COST else operation.tokens)
     return latency_cause(comparison, metric)

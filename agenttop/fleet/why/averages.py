@@ -9,7 +9,7 @@ import numpy as np
 from agenttop.fleet.why.arrays import Floats, Ints, Mask, ratio, ratios, sums
 from agenttop.fleet.why.result import Measure, Metric
 from agenttop.fleet.why.signals import DEFINITIONS
-from agenttop.fleet.why.table import OperationTable, RunTable, Work
+from agenttop.fleet.why.table import CallSums, OperationTable, RunTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,20 +35,25 @@ class MeanRun:
     def metric(self, metric: Metric) -> float:
         return self.mean(self.table.values(metric))
 
+    def error(self, metric: Metric) -> float:
+        """The standard error of the metric."""
+        deviations = np.nan_to_num(self.table.values(metric) - self.metric(metric))
+        return ratio(np.linalg.norm(deviations * self.weight), self.weight.sum())
+
     def mean(self, values: Floats) -> float:
         """Over the runs whose value is known."""
         return ratio(np.nan_to_num(values) @ self.weight, ~np.isnan(values) @ self.weight)
 
-    def work(self, operations: Iterable[OperationTable]) -> Work[float]:
-        total = sum((self._amounts[each] for each in operations), np.zeros(len(Work._fields)))
-        return Work(*total.tolist())
+    def work(self, operations: Iterable[OperationTable]) -> CallSums[float]:
+        total = sum((self._amounts[each] for each in operations), np.zeros(len(CallSums._fields)))
+        return CallSums(*total.tolist())
 
     @cached_property
-    def models(self) -> Work[float]:
+    def models(self) -> CallSums[float]:
         return self.work(each for each in self.table.operations if each.is_model)
 
     @cached_property
-    def tools(self) -> Work[float]:
+    def tools(self) -> CallSums[float]:
         return self.work(each for each in self.table.operations if not each.is_model)
 
     @cached_property

@@ -9,7 +9,7 @@ from agenttop.fleet.why.arrays import Floats, Mask, ratio
 from agenttop.fleet.why.averages import MeanRun
 from agenttop.fleet.why.errors import group_errors
 from agenttop.fleet.why.examples import example_run, normal_run
-from agenttop.fleet.why.faults import Fault
+from agenttop.fleet.why.faults import CausalChain
 from agenttop.fleet.why.releases import clear_releases
 from agenttop.fleet.why.result import Cause, Evidence, Measure, Mechanism, Metric, Release, SideChange, Where
 from agenttop.fleet.why.rises import Comparer, Rise
@@ -21,14 +21,13 @@ from agenttop.model.vocabulary import Kind
 
 NS_PER_MINUTE = 60 * NS_PER_S
 _MOST_EVIDENCE = 4
-_TRAFFIC = (Measure.RUN_RATE, Measure.RUN_SHARE)
 # A model is named in `where` when fewer of the slice's runs than this use it.
 _NEARLY_ALL = 0.9
 _FEWEST_HASHES, _RECENT_HASHES = 4, 30
 
 
 def state_cause(
-    fault: Fault, metric: Metric, peers: Sequence[Fault], comparer: Comparer, releases: dict[int, Release]
+    fault: CausalChain, metric: Metric, peers: Sequence[CausalChain], comparer: Comparer, releases: dict[int, Release]
 ) -> Cause:
     """`peers` are all the faults of the metric."""
     rise, table, change = fault.root, comparer.table, fault.root.change
@@ -39,11 +38,8 @@ def state_cause(
     cause = Cause(
         metric,
         _where(rise, table),
-        [each.evidence for each in (rise, *fault.consequences)][:_MOST_EVIDENCE]
-        if rise.measure not in _TRAFFIC
-        else [],
-        rise.contrast.before.metric(metric),
-        rise.contrast.after.metric(metric),
+        [each.evidence for each in (rise, *fault.consequences)][:_MOST_EVIDENCE] if not rise.is_traffic else [],
+        *_before_and_after(fault, metric),
         _share(fault, metric, peers, comparer),
         round(rise.runs),
         rise.runs / float(table.stands_for @ window),
@@ -58,7 +54,7 @@ def state_cause(
         return replace(cause, share_of_runs=rise.runs / float(table.stands_for @ change.signal.known))
     rate = run_rate(table, change.affected, window)
     cause = replace(cause, run_rates=(rate, rate))
-    if rise.measure in _TRAFFIC:
+    if rise.is_traffic:
         cause = _as_traffic(cause, rise, window, history, table)
     elif rise.measure in (Measure.CACHE_MISS_RATE, Measure.INPUT_TOKENS):
         cause = _with_prompts(cause, rise, table)
@@ -80,6 +76,14 @@ def run_rate(table: RunTable, runs: Mask, during: Mask) -> float:
     return ratio(np.count_nonzero(runs & during) * NS_PER_MINUTE, np.diff(table.clock_ns) @ during)
 
 
+def _before_and_after(fault: CausalChain, metric: Metric) -> tuple[float, float]:
+    """A few long runs among the like ones can hide the effect. `before` is then what the affected runs would show."""
+    before, after = (side.metric(metric) for side in (fault.root.contrast.before, fault.root.contrast.after))
+    added = fault.added / fault.root.runs
+    is_hidden = after - before < added / 2 and added < after and not fault.root.is_traffic
+    return after - added if is_hidden else before, after
+
+
 def _times(rise: Rise, table: RunTable) -> tuple[int, int | None]:
     begin, end = rise.change.period
     return int(table.start_ns[begin]), int(table.start_ns[end]) if end < len(table) else None
@@ -99,7 +103,7 @@ def _where(rise: Rise, table: RunTable) -> Where:
     return where | next((terms.where(each) for each in models if np.array_equal(terms.select(each), uses)), {})
 
 
-def _share(fault: Fault, metric: Metric, peers: Sequence[Fault], comparer: Comparer) -> float:
+def _share(fault: CausalChain, metric: Metric, peers: Sequence[CausalChain], comparer: Comparer) -> float:
     """The whole is the change in the metric over the fault's period, and never less than its faults add up to."""
     table, period = comparer.table, fault.root.change.period
     window, history = table.between(*period), comparer.windows.history(*period)

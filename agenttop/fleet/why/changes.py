@@ -1,27 +1,28 @@
 """Finds the rises in one signal: scan, refine, test, and then look again at the runs that are left."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agenttop.fleet.why.arrays import Mask
-from agenttop.fleet.why.onset import Period, locate
+from agenttop.fleet.why.baseline import residuals
+from agenttop.fleet.why.onset import locate
 from agenttop.fleet.why.refining import Refiner
 from agenttop.fleet.why.signals import Signal
-from agenttop.fleet.why.significance import evidence_of_change, evidence_of_difference, is_large
+from agenttop.fleet.why.significance import evidence_of_difference, is_large, score_of_change
 from agenttop.fleet.why.slices import Candidate, rank_slices
 from agenttop.fleet.why.table import RunTable
 from agenttop.fleet.why.terms import Slice
-from agenttop.fleet.why.windows import Timing, Windows
+from agenttop.fleet.why.windows import Period, Timing, Windows
 
 # The evidence that a change needs after every charge. The charges overlap, so false alarms are rarer than e^-PROOF.
-PROOF = 2.5
+PROOF = 3
 # A change that falls short of proof by less than this is mentioned as a lead.
 _NEAR_MISS = 2.5
 _MOST_ROUNDS, _MOST_TRIED = 3, 3
 
 
 @dataclass(frozen=True, eq=False)
-class Change:
+class SignalChange:
     signal: Signal
     clauses: Slice
     period: Period
@@ -39,7 +40,7 @@ class Change:
         return self.runs & self.signal.known
 
 
-def find_changes(signal: Signal, table: RunTable, windows: Windows) -> Iterator[Change]:
+def find_changes(signal: Signal, table: RunTable, windows: Windows) -> Iterator[SignalChange]:
     """The last may be unproven."""
     for _ in range(_MOST_ROUNDS):
         best = _best_change(signal, table, windows)
@@ -51,7 +52,7 @@ def find_changes(signal: Signal, table: RunTable, windows: Windows) -> Iterator[
             return
 
 
-def _best_change(signal: Signal, table: RunTable, windows: Windows) -> Change | None:
+def _best_change(signal: Signal, table: RunTable, windows: Windows) -> SignalChange | None:
     ranked = rank_slices(signal, table.terms, windows)
     # Outliers can put a few small slices on top, so the widest is always among those tried.
     tried = ranked[:_MOST_TRIED] + [each for each in ranked[_MOST_TRIED:] if not each.clauses]
@@ -64,31 +65,34 @@ def _best_change(signal: Signal, table: RunTable, windows: Windows) -> Change | 
     return max(changes, key=lambda change: change.score, default=None)
 
 
-def _tested(signal: Signal, table: RunTable, windows: Windows, candidate: Candidate) -> Change:
-    terms, clauses, period = table.terms, candidate.clauses, Period(candidate.begin, candidate.end)
-    if windows.timing is Timing.SEARCHED:
-        period = locate(signal, terms.select(clauses), period, table.start_ns)
-    clauses = Refiner(signal, terms, table.between(*period), windows.history(*period)).refined(clauses)
-    members = terms.select(clauses)
-    if windows.timing is Timing.SEARCHED and clauses != candidate.clauses:
-        period = locate(signal, members, period, table.start_ns)
-    runs, past = members & table.between(*period), members & signal.known & windows.history(*period)
-    affected, charge = runs & signal.known, signal.charge + terms.charge(clauses)
+def _tested(signal: Signal, table: RunTable, windows: Windows, candidate: Candidate) -> SignalChange:
+    clauses, period = _refined(signal, table, windows, candidate)
+    terms, members = table.terms, table.terms.select(clauses)
+    affected, past = (members & signal.known & each for each in (table.between(*period), windows.history(*period)))
     if windows.timing is Timing.ALWAYS:
         large = is_large(signal, signal.mean(~affected), signal.mean(affected))
         evidence = large * evidence_of_difference(signal, signal.value, affected, terms.session)
-    elif (new := terms.new_terms(clauses)) and not past.any():
+        score = evidence - signal.charge - terms.charge(clauses)
+    elif terms.new_terms(clauses) and not past.any():
+        peers = terms.select(terms.without_new(clauses)) & signal.known & ~affected
+        score = score_of_change(signal, terms, clauses, affected, peers)
+        score -= windows.charge(members & signal.known, period) * (period.end < len(table))
         if windows.timing is Timing.SEARCHED:
-            period = period._replace(begin=_first_seen(table, clauses, new))
-        peers = terms.select(terms.without_new(clauses)) & signal.known & ~runs
-        evidence = evidence_of_change(signal, terms, affected, peers)
-        charge += candidate.window_charge * (period.end < len(table))
+            period = period._replace(begin=terms.first_seen(clauses))
     else:
-        evidence = evidence_of_change(signal, terms, affected, past)
-        charge += candidate.window_charge
-    return Change(signal, clauses, period, members & table.between(*period), evidence - charge)
+        score = score_of_change(signal, terms, clauses, affected, past) - windows.charge(members & signal.known, period)
+        if score >= PROOF and windows.timing is Timing.SEARCHED and not signal.is_rate:
+            # Runs of a kind that was always high, just before the start, would make it seem earlier.
+            adjusted = replace(signal, value=residuals(signal, terms, signal.known & ~affected))
+            period = locate(adjusted, members, period, table.start_ns)
+    return SignalChange(signal, clauses, period, members & table.between(*period), score)
 
 
-def _first_seen(table: RunTable, clauses: Slice, new: list[int]) -> int:
-    """The first run by which every new clause had appeared."""
-    return max(int(table.terms.first_run[list(clause)].min()) for clause in clauses if clause[0] in new)
+def _refined(signal: Signal, table: RunTable, windows: Windows, candidate: Candidate) -> tuple[Slice, Period]:
+    def located(clauses: Slice, period: Period) -> Period:
+        is_free = windows.timing is Timing.SEARCHED
+        return locate(signal, table.terms.select(clauses), period, table.start_ns) if is_free else period
+
+    period = located(candidate.clauses, Period(candidate.begin, candidate.end))
+    clauses = Refiner(signal, table.terms, table.between(*period), windows.history(*period)).refined(candidate.clauses)
+    return clauses, period if clauses == candidate.clauses else located(clauses, period)

@@ -7,7 +7,7 @@ import numpy as np
 from agenttop.fleet.why.arrays import ratio
 from agenttop.fleet.why.averages import MeanRun
 from agenttop.fleet.why.result import CostSplit, Metric
-from agenttop.fleet.why.table import Work
+from agenttop.fleet.why.table import CallSums
 
 
 class CostParts(NamedTuple):
@@ -50,7 +50,7 @@ def split_spend(before: MeanRun, after: MeanRun, run_rates: tuple[float, float])
     )
 
 
-def _lost_discount(old: Work[float], new: Work[float]) -> float:
+def _lost_discount(old: CallSums[float], new: CallSums[float]) -> float:
     """A longer prompt lowers the share that is cached, but that is no loss while as many tokens are."""
     if not (old.cacheable_tokens and new.cacheable_tokens):
         return 0
@@ -59,5 +59,5 @@ def _lost_discount(old: Work[float], new: Work[float]) -> float:
     return float(new.discount_usd * (was - np.clip(was, now, now * max(growth, 1))))
 
 
-def _output_usd(work: Work[float]) -> float:
+def _output_usd(work: CallSums[float]) -> float:
     return work.usd - work.uncached_usd + work.discount_usd * ratio(work.cached_tokens, work.cacheable_tokens)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import hypot
 from typing import TypeAlias
 
 from agenttop.fleet.why.arrays import ratio
@@ -9,7 +10,7 @@ from agenttop.fleet.why.averages import MeanRun
 from agenttop.fleet.why.costs import CostParts, split_run_cost
 from agenttop.fleet.why.result import Evidence, Measure, Metric
 from agenttop.fleet.why.signals import DEFINITIONS
-from agenttop.fleet.why.table import OperationTable, Work
+from agenttop.fleet.why.table import CallSums, OperationTable
 
 Operations: TypeAlias = tuple[OperationTable, ...]
 
@@ -29,6 +30,10 @@ class Contrast:
 
     def change(self, metric: Metric) -> float:
         return self.after.metric(metric) - self.before.metric(metric)
+
+    def error(self, metric: Metric) -> float:
+        """The standard error of the change."""
+        return hypot(self.before.error(metric), self.after.error(metric))
 
     def evidence(self, measure: Measure, operations: Operations) -> Evidence:
         before, after = (side.measure(measure, operations) for side in (self.before, self.after))
@@ -83,7 +88,7 @@ class Contrast:
             return Measure.FAILURE_RATE, ()
         return Measure.ERROR_RATE, (worst,)
 
-    def _time(self, measure: Measure, operations: Operations, old: Work[float], new: Work[float]) -> float:
+    def _time(self, measure: Measure, operations: Operations, old: CallSums[float], new: CallSums[float]) -> float:
         on_path = min(ratio(new.critical_ns - new.failed_ns, new.clean_ns), 1)
         if measure is Measure.UNTRACED_TIME:
             return self.after.untraced_ns - self.before.untraced_ns
@@ -120,7 +125,7 @@ class Contrast:
             growth = min(growth, self._growth(Measure.CALL_TIME, old, new))
         return (new.critical_ns - new.failed_ns) * growth
 
-    def _cost(self, measure: Measure, operations: Operations, old: Work[float], new: Work[float]) -> float:
+    def _cost(self, measure: Measure, operations: Operations, old: CallSums[float], new: CallSums[float]) -> float:
         parts = self._parts
         if measure in CALL_COUNTS or measure is Measure.ERROR_RATE:
             added = (
@@ -142,7 +147,7 @@ class Contrast:
         }.get(measure, 0)
 
     @staticmethod
-    def _growth(measure: Measure, old: Work[float], new: Work[float]) -> float:
+    def _growth(measure: Measure, old: CallSums[float], new: CallSums[float]) -> float:
         """The share of a measure's new value that was not there before."""
         before, after = (ratio(*DEFINITIONS[measure].parts(work)) for work in (old, new))
         return ratio(after - before, after) if before else 0
@@ -151,7 +156,7 @@ class Contrast:
         """The further model calls that so many further calls can account for."""
         return max(min(self.after.models.calls - self.before.models.calls, added_calls), 0)
 
-    def _part_of_prompt(self, old: Work[float], new: Work[float]) -> float:
+    def _part_of_prompt(self, old: CallSums[float], new: CallSums[float]) -> float:
         """How much of the growth of the prompts these results can account for."""
         before, after = (
             ratio(side.models.input_tokens, side.models.counted_calls) for side in (self.before, self.after)

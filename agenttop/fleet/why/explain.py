@@ -9,13 +9,12 @@ from agenttop.fleet.why.causes import run_rate
 from agenttop.fleet.why.costs import split_spend
 from agenttop.fleet.why.errors import STATUS_PATTERNS, group_errors
 from agenttop.fleet.why.load import load_table
-from agenttop.fleet.why.onset import Period
 from agenttop.fleet.why.releases import list_releases
 from agenttop.fleet.why.result import Cause, CostSplit, ErrorGroup, Explanation, Metric
 from agenttop.fleet.why.search import find_causes, find_standing
 from agenttop.fleet.why.spending import growing_contexts, top_spenders
 from agenttop.fleet.why.table import RunTable
-from agenttop.fleet.why.windows import Windows
+from agenttop.fleet.why.windows import Period, Windows
 from agenttop.runs.conditions import Condition, Operator
 from agenttop.runs.run_set import RunSet
 from agenttop.semantics.calls.records import Failure

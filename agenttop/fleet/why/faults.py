@@ -7,6 +7,7 @@ import numpy as np
 
 from agenttop.fleet.why.arrays import Mask, ratio
 from agenttop.fleet.why.averages import MeanRun
+from agenttop.fleet.why.changes import PROOF
 from agenttop.fleet.why.effects import CALL_COUNTS
 from agenttop.fleet.why.likelihood import permutation_evidence
 from agenttop.fleet.why.result import Measure, Mechanism, Metric
@@ -22,6 +23,9 @@ _LEAST_SEEN = 0.3
 _UPSTREAM_SHARE = 0.5
 # The evidence that more runs failed, and that a kind of run is heavier than the rest.
 _MORE_FAILED, _HEAVIER = 2.5, 4
+
+# Few kinds of run are heavy, so a rise in one of those is less likely to be chance than a rise in just any.
+_FOR_ANY_KIND = 3
 
 _ORDER = list(Measure)
 _MODEL_TIMES = (Measure.FIRST_TOKEN_TIME, Measure.DECODE_TIME, Measure.CALL_TIME)
@@ -44,16 +48,16 @@ _CONSEQUENCES: dict[Measure, tuple[tuple[Measure, ...], tuple[Measure, ...]]] = 
 
 
 @dataclass(frozen=True, eq=False)
-class Fault:
+class CausalChain:
     root: Rise
     # What it added to the metric over all its runs: nanoseconds, dollars or failed runs.
     added: float
     consequences: list[Rise] = field(default_factory=list)
 
 
-def find_faults(rises: Iterable[Rise], metric: Metric) -> list[Fault]:
+def find_faults(rises: Iterable[Rise], metric: Metric) -> list[CausalChain]:
     effects = {each: each.runs * each.contrast.effect(metric, each.measure, each.operations) for each in rises}
-    faults: list[Fault] = []
+    faults: list[CausalChain] = []
     for rise in sorted(effects, key=lambda each: (_ORDER.index(each.measure), _is_of_models(each), -effects[each])):
         upstream = (each for each in faults if follows_from(rise, each.root))
         if fault := next((each for each in upstream if each.added >= _UPSTREAM_SHARE * effects[rise]), None):
@@ -63,7 +67,7 @@ def find_faults(rises: Iterable[Rise], metric: Metric) -> list[Fault]:
             parts = [each for each in faults if each.root.measure in CALL_COUNTS and rise.measure is Measure.CALLS]
             parts = [each for each in parts if _is_of_models(rise) and rise.accounts_for(each.root)]
             faults = [each for each in faults if each not in parts]
-            faults.append(Fault(rise, effects[rise], [each.root for each in parts]))
+            faults.append(CausalChain(rise, effects[rise], [each.root for each in parts]))
     return faults
 
 
@@ -75,13 +79,13 @@ def follows_from(rise: Rise, root: Rise) -> bool:
     return possible and root.accounts_for(rise)
 
 
-def fault_of_metric(rise: Rise, metric: Metric) -> Fault | None:
+def fault_of_metric(rise: Rise, metric: Metric) -> CausalChain | None:
     """For a rise in the metric itself, which needs no reckoning."""
     added = rise.contrast.change(metric)
-    return Fault(rise, added * rise.runs) if _matters(rise, metric, added) else None
+    return CausalChain(rise, added * rise.runs) if _matters(rise, metric, added) else None
 
 
-def fault_of_traffic(rise: Rise, metric: Metric, comparer: Comparer, others: list[Fault]) -> Fault | None:
+def fault_of_traffic(rise: Rise, metric: Metric, comparer: Comparer, others: list[CausalChain]) -> CausalChain | None:
     """More runs cost more. A greater share of one kind makes a metric worse if that kind was always worse."""
     table, change = comparer.table, rise.change
     if any(_is_same_traffic(rise, each.root, comparer) for each in others):
@@ -90,6 +94,9 @@ def fault_of_traffic(rise: Rise, metric: Metric, comparer: Comparer, others: lis
     window, history = table.between(*change.period), comparer.windows.history(*change.period)
     usual, rest = (MeanRun.of(table, runs & history).metric(metric) for runs in (members, ~members))
     runs = table.stands_for @ window
+    is_heavier = _is_heavier(metric, members, history, comparer)
+    if not is_heavier and (rise.measure is Measure.RUN_SHARE or change.score < PROOF + _FOR_ANY_KIND):
+        return None
     if rise.measure is Measure.RUN_RATE:
         steps = np.diff(table.clock_ns)
         expected = ratio(steps @ window, steps @ history) * ratio(runs, window.sum())
@@ -97,12 +104,12 @@ def fault_of_traffic(rise: Rise, metric: Metric, comparer: Comparer, others: lis
             table.stands_for @ (each & window) - (each & history).sum() * expected for each in (members, ~members)
         )
         added = float(more * usual + min(more_others, 0) * rest)
-    elif _is_heavier(metric, members, history, comparer):
-        added = float((members[window].mean() - members[history].mean()) * (usual - rest) * runs)
     else:
-        return None
+        added = float((members[window].mean() - members[history].mean()) * (usual - rest) * runs)
     least = _LEAST_EFFECT * MeanRun.of(table, history).metric(metric)
-    return Fault(rise, added) if added / runs > max(least, _LEAST_FAILURES * (metric is Metric.FAILURES)) else None
+    return (
+        CausalChain(rise, added) if added / runs > max(least, _LEAST_FAILURES * (metric is Metric.FAILURES)) else None
+    )
 
 
 def _is_same_traffic(rise: Rise, other: Rise, comparer: Comparer) -> bool:
@@ -121,10 +128,10 @@ def _is_heavier(metric: Metric, members: Mask, history: Mask, comparer: Comparer
 
 def _matters(rise: Rise, metric: Metric, added: float) -> bool:
     before = rise.contrast.before.metric(metric)
-    if added <= _LEAST_EFFECT * before or rise.contrast.change(metric) < _LEAST_SEEN * added:
+    if added <= _LEAST_EFFECT * before:
         return False
     if metric is not Metric.FAILURES:
-        return True
+        return rise.contrast.change(metric) + rise.contrast.error(metric) >= _LEAST_SEEN * added
     failed, affected = rise.contrast.after.table.failed, rise.change.affected
     judged = ~np.isnan(failed) & (affected | rise.like)
     return added >= _LEAST_FAILURES and permutation_evidence(failed[judged], affected[judged]) >= _MORE_FAILED

@@ -9,7 +9,7 @@ from agenttop.fleet.why.arrays import Floats, Mask, ratio, ratios
 from agenttop.fleet.why.signals import Signal
 
 # Measures are never taken to vary less than this, as a logarithm, or a constant would make any change certain.
-_LEAST_SPREAD = 0.05
+LEAST_SPREAD = 0.05
 _LEAST_DISPERSION = 0.3
 TINY = 1e-9
 _NEWTON_STEPS = 30
@@ -54,7 +54,7 @@ class Likelihood:
         rose = (inside.mean > reference.mean) & (inside.weight > TINY) & (reference.weight > TINY)
         if self._is_rate:
             return rose * binomial_gain(inside, reference) / self._dispersion
-        left = self._squares - _between(inside, self.whole.minus(inside)) + self._runs * _LEAST_SPREAD**2
+        left = self._squares - _between(inside, self.whole.minus(inside)) + self._runs * LEAST_SPREAD**2
         return np.asarray(rose * self._runs / 2 * np.log1p(_between(inside, reference) / left))
 
 

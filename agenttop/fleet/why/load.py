@@ -8,7 +8,7 @@ import numpy as np
 
 from agenttop.fleet.why.arrays import Floats, Ints, sums
 from agenttop.fleet.why.errors import STATUS_PATTERNS, error_pattern
-from agenttop.fleet.why.table import ErrorTable, OperationTable, RunTable, Work
+from agenttop.fleet.why.table import CallSums, ErrorTable, OperationTable, RunTable
 from agenttop.fleet.why.terms import MODEL_KEY, Terms
 from agenttop.fleet.why.vocabulary import Sighting, choose_terms, make_terms
 from agenttop.model.vocabulary import Kind
@@ -131,7 +131,7 @@ def _joined(parts: Sequence[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _work_query(side: _Side) -> str:
-    amounts = ", ".join(f"coalesce({_WORK[name]}, 0)::DOUBLE AS {name}" for name in Work._fields)
+    amounts = ", ".join(f"coalesce({_WORK[name]}, 0)::DOUBLE AS {name}" for name in CallSums._fields)
     return f"""
         SELECT row, name, operation_kind, is_operation, min(prompt_hash) AS prompt_hash, min(tools_hash) AS tools_hash,
                {amounts}
@@ -156,7 +156,7 @@ def _operations(sides: list[_Side], work: list[str], records_cache: Any) -> list
     found = _joined(
         [
             side.runs.numpy(
-                f"SELECT number, row, {', '.join(Work._fields)} FROM {table} "
+                f"SELECT number, row, {', '.join(CallSums._fields)} FROM {table} "
                 f"JOIN {_numbered('name', 'operation_kind')} USING (name, operation_kind) WHERE is_operation",
                 _lists(chosen),
             )
@@ -168,7 +168,7 @@ def _operations(sides: list[_Side], work: list[str], records_cache: Any) -> list
     for number, (name, kind) in enumerate(chosen):
         own = np.flatnonzero(found["number"] == number)
         own = own[np.argsort(found["row"][own])]
-        amounts = np.stack([found[field][own] for field in Work._fields])
+        amounts = np.stack([found[field][own] for field in CallSums._fields])
         operations.append(OperationTable(name, Kind(kind), found["row"][own], amounts))
     return operations
 

@@ -1,25 +1,17 @@
 """When a rise began and ended, to the run."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from agenttop.fleet.why.arrays import Floats, Ints, Mask
+from agenttop.fleet.why.likelihood import LEAST_SPREAD
 from agenttop.fleet.why.signals import Signal
+from agenttop.fleet.why.windows import Period
 
 # The evidence that the runs after a fault are normal again.
-RECOVERY = 7
+_RECOVERY = 7
 _MOST_FROM_ONE_RUN = 8
-_LEAST_VARIANCE = 0.05**2
 # The evidence that a rise was gradual, and how many starts are tried for it.
 _GRADUAL, _RAMP_STARTS = 5, 32
-
-
-class Period(NamedTuple):
-    """The runs from `begin` up to `end`. `end` is the number of runs while it goes on."""
-
-    begin: int
-    end: int
 
 
 def locate(signal: Signal, members: Mask, period: Period, start_ns: Ints) -> Period:
@@ -42,7 +34,7 @@ def best_period(evidence: Floats, runs: Ints, start_ns: Ints) -> Period:
     running = np.concatenate(([0], np.cumsum(evidence)))
     gains = running - np.minimum.accumulate(running)
     last = int(gains.argmax())
-    if last == 0 or running[last] - running[-1] < RECOVERY:
+    if last == 0 or running[last] - running[-1] < _RECOVERY:
         last = len(runs)
     # The median of the chances that it began in each pause between runs, and then the middle of that pause.
     before = np.concatenate(([0], runs[: last - 1]))
@@ -60,7 +52,7 @@ def _evidence_by_run(signal: Signal, runs: Ints, risen: Ints, normal: Ints) -> F
         evidence = weight * (value * np.log(high / low) + (1 - value) * np.log((1 - high) / (1 - low)))
     else:
         low, high = signal.value[normal].mean(), signal.value[risen].mean()
-        variance = max((signal.value[normal].var() + signal.value[risen].var()) / 2, _LEAST_VARIANCE)
+        variance = max((signal.value[normal].var() + signal.value[risen].var()) / 2, LEAST_SPREAD**2)
         evidence = (value - (low + high) / 2) * (high - low) / variance
     return np.asarray(np.clip(evidence, -_MOST_FROM_ONE_RUN, _MOST_FROM_ONE_RUN))
 

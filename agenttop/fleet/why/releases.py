@@ -6,7 +6,7 @@ import numpy as np
 
 from agenttop.fleet.why.arrays import Floats, Mask
 from agenttop.fleet.why.likelihood import permutation_evidence
-from agenttop.fleet.why.result import Measure, Release
+from agenttop.fleet.why.result import Release
 from agenttop.fleet.why.rises import Comparer, Rise
 from agenttop.fleet.why.table import RunTable
 from agenttop.model.span import NS_PER_S
@@ -47,7 +47,7 @@ def clear_releases(rise: Rise, releases: dict[int, Release], comparer: Comparer)
         if not is_near or any(term in clause for clause in change.clauses):
             continue
         without = ~table.terms.select(((term,),))
-        if rise.measure in (Measure.RUN_RATE, Measure.RUN_SHARE):
+        if rise.is_traffic:
             if not change.clauses:
                 continue  # A release takes runs from the last one, so the number of runs without it says nothing.
             value = table.terms.select(change.clauses).astype(np.float64)

@@ -8,7 +8,7 @@ import numpy as np
 from agenttop.fleet.why.arrays import Ints, Mask
 from agenttop.fleet.why.averages import MeanRun
 from agenttop.fleet.why.baseline import best_grouping
-from agenttop.fleet.why.changes import Change
+from agenttop.fleet.why.changes import SignalChange
 from agenttop.fleet.why.effects import Contrast, Operations
 from agenttop.fleet.why.result import Evidence, Measure, Metric
 from agenttop.fleet.why.signals import metric_signal
@@ -27,7 +27,7 @@ _OF_ALL_ALONE = (Measure.TOKEN_PRICE, Measure.CRITICAL_SHARE)
 
 @dataclass(frozen=True, eq=False)
 class Rise:
-    change: Change
+    change: SignalChange
     measure: Measure
     operations: Operations
     # Runs like the affected ones, without the rise.
@@ -41,6 +41,11 @@ class Rise:
     @property
     def runs(self) -> float:
         return float(self.contrast.after.weight.sum())
+
+    @property
+    def is_traffic(self) -> bool:
+        """The runs themselves are as they were."""
+        return self.measure in (Measure.RUN_RATE, Measure.RUN_SHARE)
 
     def accounts_for(self, other: "Rise") -> bool:
         """Little of the other rise is left outside the runs of this one."""
@@ -58,7 +63,7 @@ class Comparer:
     def __init__(self, table: RunTable, windows: Windows) -> None:
         self.table, self.windows = table, windows
 
-    def rise(self, change: Change, metric: Metric | None = None) -> Rise:
+    def rise(self, change: SignalChange, metric: Metric | None = None) -> Rise:
         """A change in a `metric` itself is put down to the measure that accounts for most of it."""
         like, table = self._like_runs(change), self.table
         kinds = None if self.windows.timing is Timing.ALWAYS else self.kinds
@@ -78,7 +83,7 @@ class Comparer:
         found = best_grouping(signal.value, signal.weight, few_valued)
         return found[0] if found else None
 
-    def _like_runs(self, change: Change) -> Mask:
+    def _like_runs(self, change: SignalChange) -> Mask:
         """The slice's own past. For a new value, its peers in the same period. Failing those, all other runs."""
         terms, others = self.table.terms, change.signal.known & ~change.runs
         peers = terms.select(terms.without_new(change.clauses))

@@ -1,6 +1,7 @@
 """The whole search, as pure functions of a table of runs."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,15 +9,14 @@ import numpy as np
 from agenttop.fleet.why.arrays import Mask, ratio
 from agenttop.fleet.why.causes import state_cause, state_side_change
 from agenttop.fleet.why.changes import find_changes
-from agenttop.fleet.why.faults import Fault, fault_of_metric, fault_of_traffic, find_faults, follows_from
-from agenttop.fleet.why.onset import Period
+from agenttop.fleet.why.faults import CausalChain, fault_of_metric, fault_of_traffic, find_faults, follows_from
 from agenttop.fleet.why.releases import list_releases
 from agenttop.fleet.why.result import Cause, Measure, Metric, SideChange
 from agenttop.fleet.why.rises import Comparer, Rise, without_duplicates
 from agenttop.fleet.why.signals import measure_signals, metric_signal
 from agenttop.fleet.why.table import RunTable
 from agenttop.fleet.why.traffic import find_traffic
-from agenttop.fleet.why.windows import Windows
+from agenttop.fleet.why.windows import Period, Windows
 
 FEWEST_RUNS = 12
 _MOST_CAUSES, _MOST_STANDING, _MOST_SIDE_CHANGES = 5, 3, 3
@@ -45,7 +45,7 @@ def find_causes(table: RunTable, metrics: Sequence[Metric], windows: Windows, *,
     comparer, releases = Comparer(table, windows), list_releases(table)
     found = [comparer.rise(each) for signal in measure_signals(table) for each in find_changes(signal, table, windows)]
     rises = without_duplicates([each for each in found if each.change.is_proven])
-    traffic = [Measure.RUN_RATE] * (by_the_clock and Metric.COST in metrics) + [Measure.RUN_SHARE]
+    traffic = [Measure.RUN_RATE] * by_the_clock + [Measure.RUN_SHARE]
     shifts = [comparer.rise(change) for measure in traffic for change in find_traffic(measure, table, windows)]
     faults = {metric: _faults(metric, rises, shifts, comparer) for metric in metrics}
     ranked = sorted(
@@ -58,7 +58,7 @@ def find_causes(table: RunTable, metrics: Sequence[Metric], windows: Windows, *,
         [state_cause(fault, metric, faults[metric], comparer, releases) for metric, fault in ranked],
         [state_side_change(each, table) for each in _harmless(rises)][:_MOST_SIDE_CHANGES],
         [state_side_change(each, table) for each in dict.fromkeys(leads) if _is_marked(each)][:_MOST_SIDE_CHANGES],
-        _runs_of([fault for _, fault in ranked if fault.root not in shifts], table),
+        _runs_of([fault for _, fault in ranked if not fault.root.is_traffic], table),
         {metric: fault.root.change.period for metric, fault in reversed(ranked)},
     )
 
@@ -73,19 +73,20 @@ def find_standing(table: RunTable, metrics: Sequence[Metric], left_out: Mask) ->
     return sorted(causes, key=lambda cause: -cause.share)
 
 
-def _faults(metric: Metric, rises: list[Rise], shifts: list[Rise], comparer: Comparer) -> list[Fault]:
+def _faults(metric: Metric, rises: list[Rise], shifts: list[Rise], comparer: Comparer) -> list[CausalChain]:
     """The weightiest first. The metric itself is noisy, so it is searched last, for what no measure has shown."""
     faults = find_faults(rises, metric)
     explained = _runs_of(faults, comparer.table)
     for shift in shifts:
-        if shift.measure is Measure.RUN_SHARE or metric is Metric.COST:
-            faults += filter(None, [fault_of_traffic(shift, metric, comparer, faults)])
-    if not faults or (explained.any() and all(each.root not in shifts for each in faults)):
+        # More runs of one kind are also a greater share of it, which is all that the mean of a run feels.
+        felt = shift if metric is Metric.COST else replace(shift, measure=Measure.RUN_SHARE)
+        faults += filter(None, [fault_of_traffic(felt, metric, comparer, faults)])
+    if not any(each.root.is_traffic for each in faults):
         faults += _faults_of_metric(metric, explained, comparer)
     return sorted(faults, key=lambda fault: -fault.added)
 
 
-def _faults_of_metric(metric: Metric, left_out: Mask, comparer: Comparer) -> Iterator[Fault]:
+def _faults_of_metric(metric: Metric, left_out: Mask, comparer: Comparer) -> Iterator[CausalChain]:
     signal = metric_signal(comparer.table, metric).without(left_out)
     for change in find_changes(signal, comparer.table, comparer.windows) if signal.varies else ():
         if change.is_proven and (fault := fault_of_metric(comparer.rise(change, metric), metric)):
@@ -104,13 +105,13 @@ def _is_marked(rise: Rise) -> bool:
     return rise.evidence.after >= _NOTABLE_RATIO * rise.evidence.before
 
 
-def _weight(metric: Metric, fault: Fault, table: RunTable) -> float:
+def _weight(metric: Metric, fault: CausalChain, table: RunTable) -> float:
     if metric is Metric.FAILURES:
         return _FAILURE_WEIGHT * fault.added / float(table.stands_for.sum())
     return ratio(fault.added, max(float(np.nan_to_num(table.values(metric)) @ table.stands_for) - fault.added, 1e-9))
 
 
-def _runs_of(faults: list[Fault], table: RunTable) -> Mask:
+def _runs_of(faults: list[CausalChain], table: RunTable) -> Mask:
     runs = np.zeros(len(table), bool)
     for fault in faults:
         runs |= fault.root.change.affected

@@ -10,18 +10,19 @@ import numpy as np
 
 from agenttop.fleet.why.arrays import Floats, Mask, ratio, ratios
 from agenttop.fleet.why.result import Measure, Metric
-from agenttop.fleet.why.table import OperationTable, RunTable, Work
+from agenttop.fleet.why.table import CallSums, OperationTable, RunTable
 from agenttop.model.span import NS_PER_MS
 
 # Shorter times than this are all alike.
 _LEAST_NS = NS_PER_MS
 _FEWEST_RUNS = 8
+_MEASURE_CHARGE = log(len(Measure))
 
 
 class Definition(NamedTuple):
     """A measure is one sum over another. A rate is a share of trials; any other is compared by its logarithm."""
 
-    parts: Callable[[Work[Any]], tuple[Any, Any]]
+    parts: Callable[[CallSums[Any]], tuple[Any, Any]]
     of_models: bool = False
     of_tools: bool = False
     is_rate: bool = False
@@ -89,12 +90,9 @@ def measure_signals(table: RunTable) -> Iterator[Signal]:
 
 def metric_signal(table: RunTable, metric: Metric) -> Signal:
     values = table.values(metric)
-    known = ~np.isnan(values) if metric is Metric.FAILURES else values > 0
-    value = np.where(known, values, 0) if metric is Metric.FAILURES else np.log(np.where(known, values, 1))
-    return Signal(None, (), metric is Metric.FAILURES, value, known.astype(np.float64), MEASURE_CHARGE)
-
-
-MEASURE_CHARGE = log(len(Measure))
+    if metric is Metric.FAILURES:
+        return Signal(None, (), True, np.nan_to_num(values), 1.0 - np.isnan(values), _MEASURE_CHARGE)
+    return _log_signal(None, (), values, values > 0, _MEASURE_CHARGE)
 
 
 def _all_signals(table: RunTable) -> Iterator[Signal]:
@@ -104,19 +102,19 @@ def _all_signals(table: RunTable) -> Iterator[Signal]:
         groups = [group for group in (models * definition.of_models, tools * definition.of_tools) if group]
         subjects = [(each,) for group in groups for each in group] + [group for group in groups if group[1:]]
         for operations in subjects:
-            yield _signal(measure, operations, size, MEASURE_CHARGE + log(len(subjects)))
+            yield _signal(measure, operations, size, _MEASURE_CHARGE + log(len(subjects)))
     if models[1:]:
-        yield _signal(Measure.TOKEN_PRICE, models, size, MEASURE_CHARGE)
-    yield _signal(Measure.CRITICAL_SHARE, tools, size, MEASURE_CHARGE)
+        yield _signal(Measure.TOKEN_PRICE, models, size, _MEASURE_CHARGE)
+    yield _signal(Measure.CRITICAL_SHARE, tools, size, _MEASURE_CHARGE)
     everywhere, calls = np.ones(size), np.ones(size)
     for operation in table.operations:
         calls[operation.runs] += operation.work.calls * operation.is_model
-    untraced = np.log(np.maximum(table.untraced_ns / calls, _LEAST_NS))
-    yield Signal(Measure.UNTRACED_TIME, (), False, untraced, everywhere, MEASURE_CHARGE)
+    untraced = np.maximum(table.untraced_ns / calls, _LEAST_NS)
+    yield _log_signal(Measure.UNTRACED_TIME, (), untraced, everywhere > 0, _MEASURE_CHARGE)
     for tool in tools:
         used = np.zeros(size)
         used[tool.runs] = 1
-        yield Signal(Measure.USE_RATE, (tool,), True, used, everywhere, MEASURE_CHARGE + log(len(tools)))
+        yield Signal(Measure.USE_RATE, (tool,), True, used, everywhere, _MEASURE_CHARGE + log(len(tools)))
 
 
 def _signal(measure: Measure, operations: tuple[OperationTable, ...], size: int, charge: float) -> Signal:
@@ -140,4 +138,14 @@ def _signal(measure: Measure, operations: tuple[OperationTable, ...], size: int,
         return Signal(measure, operations, True, np.clip(value, 0, 1), np.sqrt(trials) * known, charge)
     if measure is Measure.CRITICAL_SHARE:
         value = np.clip(value, 0.1, 1)
-    return Signal(measure, operations, False, np.log(np.where(known, value, 1)), known.astype(np.float64), charge)
+    return _log_signal(measure, operations, value, known, charge)
+
+
+def _log_signal(
+    measure: Measure | None, operations: tuple[OperationTable, ...], value: Floats, known: Mask, charge: float
+) -> Signal:
+    """The two highest runs are lowered to the third, or they alone would decide where the scan looks."""
+    value = np.where(known, value, 1)
+    if np.count_nonzero(known) >= _FEWEST_RUNS:
+        value = np.minimum(value, np.partition(value[known], -3)[-3])
+    return Signal(measure, operations, False, np.log(value), known.astype(np.float64), charge)

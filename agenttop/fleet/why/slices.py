@@ -14,8 +14,8 @@ from agenttop.fleet.why.windows import Timing, Windows
 MOST_KEYS = 3
 # How many of the best slices of one size are narrowed by a further key, and the score that they need for it.
 _BEAM, _WORTH_NARROWING = 3, -1
-# The evidence that it costs to suppose that a slice was always different. Many are.
-ALWAYS_DIFFERENT = 4
+# A slice's own past holds fewer runs than all the others, so its evidence is allowed to be this much less.
+_ALLOWANCE = 7
 # A cell that is fewer standard errors than this above the mean is not worth its logarithms.
 _LEAST_ERRORS = 1.5
 
@@ -25,8 +25,6 @@ class Candidate(NamedTuple):
     clauses: Slice
     begin: int
     end: int
-    # What the score was charged for the choice of window.
-    window_charge: float
 
 
 # From running sums by slice and edge, and which slices are new: the score of each slice in each window.
@@ -56,7 +54,7 @@ def _rise_scorer(signal: Signal, windows: Windows) -> Scorer:
                 history = running.at((slices, np.array([-1]))).minus(inside)
             # A slice must differ from the other runs and from its own past. A new one has no past, and one start.
             has_past = ~is_new[slices] | (history.weight > TINY)
-            gain = np.where(has_past, np.minimum(gain, likelihood.gain(inside, history) + ALWAYS_DIFFERENT), gain)
+            gain = np.where(has_past, np.minimum(gain, likelihood.gain(inside, history) + _ALLOWANCE), gain)
             gain -= windows.charges[window] * (has_past | (windows.last[window] < len(windows.edges) - 1))
         scores = np.full(high.shape, -np.inf)
         scores[high] = gain
@@ -109,4 +107,4 @@ class _Scan:
     def _candidate(self, clauses: Slice, scores: Floats) -> Candidate:
         windows, best = self._windows, int(scores.argmax())
         begin, end = int(windows.edges[windows.first[best]]), int(windows.edges[windows.last[best]])
-        return Candidate(float(scores[best]) - self._terms.charge(clauses), clauses, begin, end, windows.charges[best])
+        return Candidate(float(scores[best]) - self._terms.charge(clauses), clauses, begin, end)

@@ -19,7 +19,7 @@ _LONG_GAP, _LONG_GAP_SHARE = 20, 0.05
 _LAST_GAPS = 10
 
 
-class Work(NamedTuple, Generic[_Amount]):
+class CallSums(NamedTuple, Generic[_Amount]):
     """Sums over the calls of an operation. A count says how many calls are known to the sums that follow it."""
 
     # 1 for each run that uses the operation.
@@ -67,13 +67,13 @@ class Work(NamedTuple, Generic[_Amount]):
 class OperationTable:
     name: str
     kind: Kind
-    # The runs that use it, ascending, and for each a column with the fields of `Work`.
+    # The runs that use it, ascending, and for each a column with the fields of `CallSums`.
     runs: Ints
     amounts: Floats
 
     @property
-    def work(self) -> Work[Floats]:
-        return Work(*self.amounts)
+    def work(self) -> CallSums[Floats]:
+        return CallSums(*self.amounts)
 
     @property
     def is_model(self) -> bool:

@@ -62,6 +62,11 @@ class Terms:
         """The terms of the clauses that no run met at first."""
         return [term for clause in clauses if self.is_new[list(clause)].all() for term in clause]
 
+    def first_seen(self, clauses: Slice) -> int:
+        """The first run by which each new clause had appeared. There must be one."""
+        old = self.without_new(clauses)
+        return max(int(self.first_run[list(clause)].min()) for clause in clauses if clause not in old)
+
     def without_new(self, clauses: Slice) -> Slice:
         return tuple(clause for clause in clauses if not self.is_new[list(clause)].all())
 

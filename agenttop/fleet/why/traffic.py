@@ -5,34 +5,36 @@ from collections.abc import Iterator
 import numpy as np
 
 from agenttop.fleet.why.arrays import Floats, Mask, ratio, ratios, sums
-from agenttop.fleet.why.changes import PROOF, Change
+from agenttop.fleet.why.changes import PROOF, SignalChange
 from agenttop.fleet.why.likelihood import Sums
-from agenttop.fleet.why.onset import Period, best_period
+from agenttop.fleet.why.onset import best_period
 from agenttop.fleet.why.result import Measure
-from agenttop.fleet.why.signals import MEASURE_CHARGE, Signal
+from agenttop.fleet.why.signals import Signal
 from agenttop.fleet.why.slices import Candidate, rank_slices
 from agenttop.fleet.why.table import RunTable
 from agenttop.fleet.why.terms import Slice
-from agenttop.fleet.why.windows import Timing, Windows
+from agenttop.fleet.why.windows import Period, Timing, Windows
 from agenttop.model.span import NS_PER_S
 
 _LEAST_RATIO = 1.4
 _MOST_ROUNDS = 3
 _DAY_NS = 86_400 * NS_PER_S
 _STRETCHES = 24
+# Runs that come at random seldom look burstier than this over so many stretches.
+_CHANCE_BURSTS = 1.9
 # Other runs share in a rise when theirs is this much of it, as a logarithm.
 _SHARED_RISE = 0.5
 
 
-def find_traffic(measure: Measure, table: RunTable, windows: Windows) -> Iterator[Change]:
+def find_traffic(measure: Measure, table: RunTable, windows: Windows) -> Iterator[SignalChange]:
     """`RUN_RATE` counts runs against the clock, and `RUN_SHARE` against all runs."""
     size = len(table)
-    signal = Signal(measure, (), True, np.ones(size), np.ones(size), MEASURE_CHARGE)
+    signal = Signal(measure, (), True, np.ones(size), np.ones(size))
     search = _TrafficSearch(table, windows, table.clock_ns if measure is Measure.RUN_RATE else np.arange(size + 1.0))
     for _ in range(_MOST_ROUNDS):
         ranked = rank_slices(signal, table.terms, windows, search.score)
         ranked = [each for each in ranked if all(table.terms.is_kind[clause[0]] for clause in each.clauses)]
-        changes = (search.tested(signal, each) for each in ranked if each.score >= signal.charge + PROOF)
+        changes = (search.tested(signal, each) for each in ranked if each.score >= PROOF)
         if (change := next((each for each in changes if each.is_proven), None)) is None:
             return
         yield change
@@ -57,7 +59,7 @@ class _TrafficSearch:
             scores = np.minimum(scores, _gain(inside, length, counts[:, windows.first], exposure[windows.first]))
         return np.where(is_new[:, None], -np.inf, scores - windows.charges)
 
-    def tested(self, signal: Signal, candidate: Candidate) -> Change:
+    def tested(self, signal: Signal, candidate: Candidate) -> SignalChange:
         table, period = self._table, Period(candidate.begin, candidate.end)
         clauses = self._pruned(candidate.clauses, period)
         members = table.terms.select(clauses) & signal.known
@@ -69,8 +71,8 @@ class _TrafficSearch:
         evidence = 0.0
         if after >= _LEAST_RATIO * before:
             evidence = self._evidence(members, period) / self._dispersion(members, period)
-        charge = signal.charge + table.terms.charge(clauses) + candidate.window_charge
-        return Change(signal, clauses, period, members & table.between(*period), evidence - charge)
+        charge = table.terms.charge(clauses) + self._windows.charge(members, period)
+        return SignalChange(signal, clauses, period, members & table.between(*period), evidence - charge)
 
     def _pruned(self, clauses: Slice, period: Period) -> Slice:
         """A key is needless when the runs that it alone leaves out have grown too."""
@@ -118,9 +120,9 @@ class _TrafficSearch:
         steady = ~np.isin(np.arange(_STRETCHES - 1), np.concatenate((borders, borders - 1)))
         bursts = ratio((np.diff(counts) ** 2)[steady].sum(), (counts[1:] + counts[:-1])[steady].sum())
         # The turns of a conversation come together.
-        session = self._table.session[members] * _STRETCHES + stretch[members]
+        session = (self._table.session * _STRETCHES + stretch)[members & self._table.between(*period)]
         turns = np.unique(session, return_counts=True)[1]
-        return max(1, bursts, min(ratio(turns @ turns, turns.sum()), 2 * bursts))
+        return max(1, bursts * (bursts > _CHANCE_BURSTS), ratio(turns @ turns, turns.sum()))
 
     def _rate_a_day_earlier(self, members: Mask, period: Period) -> float:
         """The morning's rise is no incident. Zero unless the runs cover the same hours of the day before."""

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
+from math import log
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +14,15 @@ _PARTS = 24
 _FEWEST_RUNS = 4
 # The chance, before looking, that a fault is still going on.
 _ONGOING = 0.75
+# About so many periods of different lengths can be told apart, and so many shifts of one within its own length.
+_LENGTHS, _PLACES_IN_A_LENGTH = 12, 4
+
+
+class Period(NamedTuple):
+    """The runs from `begin` up to `end`. `end` is the number of runs while it goes on."""
+
+    begin: int
+    end: int
 
 
 class Timing(Enum):
@@ -62,6 +73,15 @@ class Windows:
     def part_of_run(self) -> Ints:
         """Between which two edges each run lies."""
         return np.repeat(np.arange(len(self.edges) - 1), np.diff(self.edges))
+
+    def charge(self, members: Mask, period: Period) -> float:
+        """For a period that was then moved to fit the runs of a slice. A short one could have lain in more places."""
+        if self.timing is not Timing.SEARCHED:
+            return 0
+        if period.end == self.edges[-1]:
+            return float(self.charges.min())
+        places = members.sum() / max(members[period.begin : period.end].sum() / _PLACES_IN_A_LENGTH, 1)
+        return max(float(self.charges.max()), log(max(places, 1) * _LENGTHS / (1 - _ONGOING)))
 
     def history(self, begin: int, end: int) -> Mask:
         """The runs that tell what was normal for a window."""
