@@ -17,6 +17,8 @@ def test_a_saved_baseline_compares_like_the_traces_it_came_from(cli, tmp_path):
     assert cli("profile", base, "--save-baseline", tmp_path / "saved").code == 0
     direct, saved = (cli("diff", side, new, "--fail-over", "5%", "--json").json for side in (base, tmp_path / "saved"))
     del direct["base"]["name"], saved["base"]["name"]
+    # A baseline holds too little to search for causes.
+    assert (direct.pop("causes")[0]["operation"], saved.pop("causes")) == ("run_sql", None)
     assert saved == direct
 
 

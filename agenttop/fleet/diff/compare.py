@@ -1,6 +1,6 @@
 """What moved between two samples: in total, by phase and by operation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
@@ -19,6 +19,7 @@ from agenttop.fleet.diff.intervals import (
 )
 from agenttop.fleet.diff.operations import OperationChange, compare_operation
 from agenttop.fleet.diff.sample import Sample
+from agenttop.fleet.why.result import Cause
 from agenttop.model.vocabulary import MODEL_PHASES, Kind, Phase
 
 # Each total's interval misses the true change this often.
@@ -54,6 +55,8 @@ class Comparison:
     operations: list[OperationChange]
     # Prefill and decode are compared as one, since some calls could not be split.
     model_phases_merged: bool
+    # What makes the new runs worse. None beside a baseline, which holds too little to search.
+    causes: Sequence[Cause] | None
 
     @property
     def is_of_two_traces(self) -> bool:
@@ -106,7 +109,7 @@ class Comparison:
         return max(weights, default=0)
 
 
-def compare(base: Sample, new: Sample) -> Comparison:
+def compare(base: Sample, new: Sample, causes: Sequence[Cause] | None = None) -> Comparison:
     def means(before: list[int | None] | list[int], after: list[int | None] | list[int]) -> Movement:
         return compare_means(mean_of(before), mean_of(after), _TOTAL_RISK)
 
@@ -142,6 +145,7 @@ def compare(base: Sample, new: Sample) -> Comparison:
         phases=dict(sorted(phase_changes.items(), key=lambda item: -abs(item[1].change or 0))),
         operations=sorted(operations, key=lambda each: (-abs(each.critical_ns.change or 0), each.name, each.kind)),
         model_phases_merged=merged and any(phase in side.phases_ns for side in (base, new) for phase in _SPLIT_PHASES),
+        causes=causes,
     )
 
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from agenttop.fleet.diff.compare import Comparison
 from agenttop.fleet.diff.sample import Sample
 from agenttop.fleet.profile.rows import Example
+from agenttop.fleet.why.result import Metric
 
 
 def run_at(side: Sample, share: float) -> Example:
@@ -17,3 +19,17 @@ def run_with_most(amounts: Sequence[int], runs: Sequence[int] | None = None) -> 
         return None
     at = amounts.index(max(amounts))
     return Example(runs[at] if runs else at)
+
+
+def leading_example(comparison: Comparison, which: int, metric: Metric | None = None) -> Example:
+    """For the new side (1), a run that shows the weightiest change, and for the base (0) a like run without it."""
+    side = (comparison.base, comparison.new)[which]
+    for cause in comparison.causes or ():
+        trace_id = (cause.normal_trace_id, cause.example_trace_id)[which]
+        if metric in (None, cause.metric) and trace_id in side.trace_ids:
+            return Example(side.trace_ids.index(trace_id))
+    for operation in comparison.moved if metric is None else ():
+        sample, grew = (operation.base, operation.new)[which], (operation.critical_ns.change or 0) > 0
+        if sample and grew == bool(which) and (worst := run_with_most(sample.critical_ns, sample.runs)):
+            return worst
+    return run_at(side, 0.5)

@@ -11,6 +11,7 @@ from agenttop.fleet.diff.compare import Comparison, compare
 from agenttop.fleet.diff.sample import Sample
 from agenttop.fleet.diff.sampling import sample_of
 from agenttop.fleet.profile.result import build_profile
+from agenttop.fleet.why.explain import causes_of_difference
 from agenttop.model.errors import TraceNotFoundError
 from agenttop.model.text import one_line
 from agenttop.runs.filters import Filters
@@ -63,4 +64,5 @@ def read_comparison(base: Side, new: Side, progress: Progress | None, notify: No
 
     before, base_runs = read(base, 0, {})
     after, new_runs = read(new, 1, before.speeds)
-    return ComparedSides(compare(before, after), (base_runs, new_runs))
+    causes = causes_of_difference(base_runs, new_runs) if base_runs and new_runs else None
+    return ComparedSides(compare(before, after, causes), (base_runs, new_runs))

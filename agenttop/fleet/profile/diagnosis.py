@@ -60,7 +60,8 @@ def judge(profile: Profile) -> Diagnosis:
 
 def _tail_lever(tail: Tail) -> Iterator[Lever]:
     if tail.has_culprit:
-        advice = "Open a slow run to see what sets it apart; a timeout or a cap on calls cuts the tail."
+        lead = "Start with those runs" if tail.slice else "No attribute sets the slow runs apart beyond chance"
+        advice = f"{lead}; a timeout or a cap on calls cuts the tail."
         yield Lever(tail_text(tail), advice, Example(tail.causes[0].example))
 
 

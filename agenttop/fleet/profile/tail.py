@@ -5,9 +5,12 @@ from math import ceil
 from msgspec import Struct
 
 from agenttop.fleet.profile.sums import PHASE_SUMS
+from agenttop.fleet.why.explain import slow_slice
+from agenttop.fleet.why.result import SlowSlice
 from agenttop.model.text import one_line
 from agenttop.model.units import duration, percent
 from agenttop.model.vocabulary import Kind, Phase
+from agenttop.runs.conditions import Condition
 from agenttop.runs.run_set import RunSet
 
 _FEWEST_SLOW_RUNS = 5
@@ -50,6 +53,7 @@ class Tail(Struct, frozen=True):
     median: Band
     slow: Band
     causes: list[TailCause]
+    slice: SlowSlice | None
 
     @property
     def gap_ns(self) -> float:
@@ -74,7 +78,7 @@ def compare_tail(runs: RunSet, calls: str) -> Tail:
         median_ns, median_calls, _ = usual.get((name, kind), (0, 0, 0))
         if tail_ns - median_ns > _LEAST_SHARE_OF_GAP * (slow.wall_ns - median.wall_ns) > 0:
             causes.append(TailCause(name, Kind(kind), median_ns, tail_ns, median_calls, tail_calls, example))
-    return Tail(median, slow, sorted(causes, key=lambda cause: -cause.extra_ns)[:_MOST_CAUSES])
+    return Tail(median, slow, sorted(causes, key=lambda cause: -cause.extra_ns)[:_MOST_CAUSES], slow_slice(runs))
 
 
 def _band(runs: RunSet, calls: str, ranked: str, ranks: range) -> tuple[Band, dict[tuple[str, str], _Use]]:
@@ -92,6 +96,14 @@ def _band(runs: RunSet, calls: str, ranked: str, ranks: range) -> tuple[Band, di
 
 
 def tail_text(tail: Tail) -> str:
+    if tail.slice is None:
+        return _time_text(tail)
+    where = " and ".join(one_line(str(Condition.equal(key, *values)), 80) for key, values in tail.slice.where.items())
+    shares = f"{percent(tail.slice.share_of_runs)} of all runs and {percent(tail.slice.share_of_slowest)}"
+    return f"{_time_text(tail)} Runs with {where} are {shares} of the slowest tenth."
+
+
+def _time_text(tail: Tail) -> str:
     if not tail.causes:
         return "The slowest runs take no longer than the median run." if tail.gap_ns <= 0 else _gap_text(tail) + "."
     cause = tail.causes[0]

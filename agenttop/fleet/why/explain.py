@@ -10,8 +10,9 @@ from agenttop.fleet.why.costs import split_spend
 from agenttop.fleet.why.errors import STATUS_PATTERNS, group_errors
 from agenttop.fleet.why.load import load_table
 from agenttop.fleet.why.releases import list_releases
-from agenttop.fleet.why.result import Cause, CostSplit, ErrorGroup, Explanation, Metric
-from agenttop.fleet.why.search import find_causes, find_standing
+from agenttop.fleet.why.result import Cause, CostSplit, ErrorGroup, Explanation, Metric, SlowSlice
+from agenttop.fleet.why.search import FEWEST_RUNS, find_causes, find_standing
+from agenttop.fleet.why.slow_runs import find_slow_slice
 from agenttop.fleet.why.spending import growing_contexts, top_spenders
 from agenttop.fleet.why.table import RunTable
 from agenttop.fleet.why.windows import Period, Windows
@@ -23,8 +24,8 @@ _COUNTS = """
     SELECT count_if(usd.missing > 0), count_if(successful IS NULL), count_if(start_ns < $1), count_if(start_ns < $2)
     FROM runs
 """
-# The standing causes of `profile` need fewer runs than a search over time does.
-_RUNS_FOR_STANDING = 8000
+# Beyond so many runs, the search takes a sample. `diff` and `profile` have no start time to find, and need fewer.
+_SAMPLE, _SAMPLE_OF_TWO_SETS, _SAMPLE_FOR_SLOW_RUNS = 30_000, 6000, 4000
 _STATUS_GLOBS = {
     STATUS_PATTERNS[Failure.RATE_LIMIT]: "*429*|*[Rr]ate*[Ll]imit*|*[Tt]oo [Mm]any*|*[Ee]xhausted*|*[Tt]hrottl*",
     STATUS_PATTERNS[Failure.SERVER_ERROR]: "*5[0-9][0-9]*|*[Ss]erver*[Ee]rror*|*[Uu]navailable*|*[Oo]verloaded*",
@@ -39,8 +40,8 @@ def explain(
     runs = runs.for_fleet
     if runs.period is None:
         return Explanation(tuple(metrics), 0, 0, 0, stretch_ns=stretch_ns)
-    unpriced, unjudged, *focus = runs.rows(_COUNTS, stretch_ns or (0, 0))[0]
-    table = load_table([runs], (focus[0], focus[1]) if stretch_ns else None)
+    unpriced, unjudged, begin, end = runs.rows(_COUNTS, stretch_ns or (0, 0))[0]
+    table = load_table([runs], _SAMPLE, (begin, end) if stretch_ns else (max(len(runs) - _SAMPLE // 2, 0), len(runs)))
     chosen = Period(*map(int, np.searchsorted(table.start_ns, stretch_ns))) if stretch_ns else None
     windows = Windows.chosen(*chosen, len(table)) if chosen else Windows.searched(len(table))
     found = find_causes(table, metrics, windows)
@@ -60,7 +61,7 @@ def explain(
         growing_contexts=growing_contexts(runs) if about_cost else [],
         errors=group_errors(table, table.between(*chosen or (0, len(table)))) if Metric.FAILURES in metrics else [],
         stretch_ns=stretch_ns,
-        stretch_runs=focus[1] - focus[0],
+        stretch_runs=end - begin,
         searched_runs=len(table),
         unpriced_runs=unpriced,
         unjudged_runs=unjudged,
@@ -69,17 +70,16 @@ def explain(
 
 def causes_of_difference(base: RunSet, new: RunSet) -> list[Cause]:
     """What makes a run of `new` slower, costlier or likelier to fail than one of `base`."""
-    table = load_table([base, new])
+    if len(base) + len(new) < FEWEST_RUNS:
+        return []
+    table = load_table([base, new], _SAMPLE_OF_TWO_SETS)
     windows = Windows.chosen(table.first_of_last_set, len(table), len(table))
     return find_causes(table, tuple(Metric), windows, by_the_clock=False).causes
 
 
-def slow_run_causes(runs: RunSet) -> list[Cause]:
-    """What sets the slow runs apart, whenever they ran."""
-    if not len(runs):
-        return []
-    table = load_table([runs], (0, 0), _RUNS_FOR_STANDING)
-    return find_standing(table, [Metric.LATENCY], np.zeros(len(table), bool))
+def slow_slice(runs: RunSet) -> SlowSlice | None:
+    """What sets the slowest runs apart, whenever they ran."""
+    return find_slow_slice(load_table([runs], _SAMPLE_FOR_SLOW_RUNS)) if len(runs) >= FEWEST_RUNS else None
 
 
 def conditions_of(subject: Cause | ErrorGroup) -> list[Condition]:

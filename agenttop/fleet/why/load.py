@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from agenttop.fleet.why.arrays import Floats, Ints, sums
+from agenttop.fleet.why.arrays import Floats, Ints, ratio, sums
 from agenttop.fleet.why.errors import STATUS_PATTERNS, error_pattern
 from agenttop.fleet.why.table import CallSums, ErrorTable, OperationTable, RunTable
 from agenttop.fleet.why.terms import MODEL_KEY, Terms
@@ -16,8 +16,6 @@ from agenttop.runs.run_set import RunSet
 from agenttop.runs.tables import as_list, json_list
 from agenttop.semantics.calls.records import Failure
 
-# Beyond this many runs, the search takes a sample.
-MOST_RUNS = 40_000
 _MOST_OPERATIONS = 32
 _MOST_SIGHTINGS = 20_000
 _MOST_MESSAGES = 2000
@@ -61,11 +59,11 @@ _WORK = {
 class _Side:
     """A set of runs, or a sample of it. `row` numbers its runs in the table, from `first`."""
 
-    def __init__(self, runs: RunSet, first: int, most: int, focus: tuple[int, int] | None) -> None:
+    def __init__(self, runs: RunSet, first: int, most: int, focus: tuple[int, int]) -> None:
         self.runs, size = runs, len(runs)
-        begin, end = focus or (size - most // 2, size)
-        inside = max(end - begin, 1)
-        steps = (max(2 * inside / most, 1), max(2 * (size - inside) / most, 1)) if size > most else (1, 1)
+        begin, end = focus
+        inside = min(end - begin, max(most // 2, most - (size - (end - begin))))
+        steps = (max(ratio(end - begin, inside), 1), max(ratio(size - (end - begin), most - inside), 1))
         self.sample = runs.new_table(
             """
             SELECT run, $1 + row_number() OVER (ORDER BY run) - 1 AS row, stands_for
@@ -80,8 +78,8 @@ class _Side:
         return f"{view} JOIN {self.sample} USING (run)"
 
 
-def load_table(sets: Sequence[RunSet], focus: tuple[int, int] | None = None, most: int = MOST_RUNS) -> RunTable:
-    """The runs of each set in turn. Half of a sample is of the runs numbered within `focus`, or of the newest."""
+def load_table(sets: Sequence[RunSet], most: int, focus: tuple[int, int] = (0, 0)) -> RunTable:
+    """The runs of each set in turn, or a sample of about `most`. The runs numbered within `focus` get up to half."""
     sides: list[_Side] = []
     for runs in sets:
         sides.append(_Side(runs, sum(side.size for side in sides), most // len(sets), focus))
@@ -188,21 +186,21 @@ def _lists(pairs: Sequence[tuple[str, str]]) -> list[object]:
 def _terms(sides: list[_Side], session: Ints, tools: list[Ints]) -> Terms:
     values = [
         f"""(
-            SELECT row, key, value, place IN ('resource', 'downstream') AS of_resource
+            SELECT row, key, value, place
             FROM {side.table("attributes")} WHERE value IS NOT NULL AND key NOT IN ('{MODEL_KEY}', 'agent')
-            UNION ALL SELECT row, '{MODEL_KEY}', unnest(models), false FROM {side.table("runs")}
-            UNION ALL SELECT row, 'agent', unnest(agents), false FROM {side.table("runs")}
+            UNION ALL SELECT row, '{MODEL_KEY}', unnest(models), 'root' FROM {side.table("runs")}
+            UNION ALL SELECT row, 'agent', unnest(agents), 'root' FROM {side.table("runs")}
         )"""
         for side in sides
     ]
-    counted = "SELECT key, value, count(*) AS runs, bool_or(of_resource) FROM {} GROUP BY 1, 2 HAVING runs > 1"
+    counted = "SELECT key, value, count(*) AS runs, list(DISTINCT place) FROM {} GROUP BY 1, 2 HAVING runs > 1"
     commonest = f"{counted} ORDER BY runs DESC, 1, 2 LIMIT {_MOST_SIGHTINGS}"
     sources = list(zip(sides, values, strict=True))
     chosen = choose_terms(
         Sighting(*row) for side, source in sources for row in side.runs.rows(commonest.format(source))
     )
     query = f"SELECT row, number FROM {{}} JOIN {_numbered('key', 'value')} USING (key, value)"
-    pairs = _joined([side.runs.numpy(query.format(source), _lists(chosen)) for side, source in sources])
+    pairs = _joined([side.runs.numpy(query.format(source), _lists([*chosen])) for side, source in sources])
     return make_terms(chosen, pairs["row"], pairs["number"], session, tools)
 
 

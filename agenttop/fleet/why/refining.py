@@ -74,7 +74,7 @@ class Refiner:
         now, past = by_term(within & self._window), by_term(within & self._history)
         usual = signal.mean(self._past(within, within))
         rise = now.mean - (past.total + usual) / (past.weight + 1)
-        risen = np.flatnonzero((rise > least_rise) & (now.weight >= 2))
+        risen = np.flatnonzero((rise > least_rise) & (now.weight >= 2) & signal.open_terms(terms))
         return [int(term) for term in risen[np.argsort(-(rise**2 * now.weight)[risen], kind="stable")]]
 
     def _each_value_rose(self, clauses: Slice) -> bool:

@@ -155,6 +155,14 @@ class SideChange(Struct, frozen=True):
     runs: int
 
 
+class SlowSlice(Struct, frozen=True):
+    """Runs that hold more than their share of the slowest tenth."""
+
+    where: Where
+    share_of_runs: float
+    share_of_slowest: float
+
+
 class CostSplit(Struct, frozen=True):
     """Dollars a minute. The five parts add up to `after - before`."""
 

@@ -11,6 +11,7 @@ import numpy as np
 from agenttop.fleet.why.arrays import Floats, Mask, ratio, ratios
 from agenttop.fleet.why.result import Measure, Metric
 from agenttop.fleet.why.table import CallSums, OperationTable, RunTable
+from agenttop.fleet.why.terms import Terms
 from agenttop.model.span import NS_PER_MS
 
 # Shorter times than this are all alike.
@@ -73,6 +74,11 @@ class Signal:
 
     def mean(self, runs: Mask) -> float:
         return ratio(self.total @ runs, self.weight @ runs)
+
+    def open_terms(self, terms: Terms) -> Mask:
+        """What a run happened to do can tell the calls of an operation apart, but would only restate the rest."""
+        is_of_calls = self.operations and self.measure not in (Measure.USE_RATE, Measure.CALLS)
+        return np.ones(len(terms), bool) if is_of_calls else terms.is_kind
 
     def without(self, runs: Mask) -> "Signal":
         return replace(self, weight=self.weight * ~runs)

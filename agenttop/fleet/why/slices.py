@@ -89,7 +89,7 @@ class _Scan:
             run, term = run[within], term[within]
         counts = np.bincount(term, minlength=len(terms))
         open_keys = ~np.isin(terms.key_of, [terms.key_of[clause[0]] for clause in parent])
-        tried = np.flatnonzero((counts > 1) & open_keys)
+        tried = np.flatnonzero((counts > 1) & open_keys & self._signal.open_terms(terms))
         running = self._running(run, term, len(terms)).at((tried,))
         scores = self._scorer(running, terms.is_new[tried] | bool(terms.new_terms(parent)))
         best = np.argsort(terms.charges[tried] - scores.max(axis=1), kind="stable")[:_BEAM]

@@ -29,6 +29,8 @@ class Terms:
     keys: Sequence[str]
     key_of: Ints
     values: Sequence[str]
+    # The root span or a resource has it.
+    of_whole_run: Mask
     run: Ints
     term: Ints
     # For each run, as in `RunTable`.
@@ -104,12 +106,17 @@ class Terms:
 
     @cached_property
     def is_kind(self) -> Mask:
-        """The term says what kind of run it is, and not what the run happened to do: its key has one value in most."""
+        """The term says what kind of run it is, and not what the run happened to do, such as the URLs it called.
+
+        On an inner span, that is so when its key has just one value in most runs.
+        """
         size, key = len(self.session), self.key_of[self.term]
         runs = np.bincount(np.unique(key * size + self.run) // size, minlength=len(self.keys))
         is_single = (runs > size / 2) & (np.bincount(key, minlength=len(self.keys)) < 1.1 * runs)
-        is_named = [name == MODEL_KEY or _CALLER_KEY.search(name) is not None for name in self.keys]
-        return np.asarray((is_single | np.array(is_named, bool))[self.key_of])
+        is_named = [
+            bool(name == MODEL_KEY or _CALLER_KEY.search(name) or RELEASE_KEY.search(name)) for name in self.keys
+        ]
+        return np.asarray(self.of_whole_run | (is_single | np.array(is_named, bool))[self.key_of])
 
     @cached_property
     def groupings(self) -> dict[str, Ints]:

@@ -33,7 +33,6 @@ def find_traffic(measure: Measure, table: RunTable, windows: Windows) -> Iterato
     search = _TrafficSearch(table, windows, table.clock_ns if measure is Measure.RUN_RATE else np.arange(size + 1.0))
     for _ in range(_MOST_ROUNDS):
         ranked = rank_slices(signal, table.terms, windows, search.score)
-        ranked = [each for each in ranked if all(table.terms.is_kind[clause[0]] for clause in each.clauses)]
         changes = (search.tested(signal, each) for each in ranked if each.score >= PROOF)
         if (change := next((each for each in changes if each.is_proven), None)) is None:
             return

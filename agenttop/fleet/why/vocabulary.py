@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from agenttop.fleet.why.arrays import Ints
 from agenttop.fleet.why.terms import MODEL_KEY, RELEASE_KEY, Terms
 from agenttop.runs.attributes import ARGUMENT_PREFIX
+from agenttop.runs.summary import Place
 
 _FEWEST_RUNS = 4
 _MOST_TERMS, _MOST_OF_A_KEY, _MOST_OF_AN_ARGUMENT = 3000, 1000, 100
@@ -38,29 +39,31 @@ class Sighting(NamedTuple):
     key: str
     value: str
     runs: int
-    # A resource has it, so it was fixed before the run began.
-    of_resource: bool
+    places: list[str]
 
 
-def choose_terms(sightings: Iterable[Sighting]) -> list[tuple[str, str]]:
-    """Keys and values. Of two that pick the same runs, the earlier says it better."""
+def choose_terms(sightings: Iterable[Sighting]) -> dict[tuple[str, str], bool]:
+    """By key and value, whether the whole run has it. Of two that pick the same runs, the earlier says it better."""
+    of_whole_run: set[tuple[str, str]] = set()
     counts: Counter[tuple[str, str]] = Counter()
     for each in sightings:
         if _may_be_a_cause(each):
             counts[each.key, each.value] += each.runs
+            if {Place.ROOT, Place.RESOURCE} & {*each.places}:
+                of_whole_run.add((each.key, each.value))
     of_key: Counter[str] = Counter()
     chosen = []
     for (key, value), runs in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
         of_key[key] += 1
         if runs >= _FEWEST_RUNS and of_key[key] <= (_MOST_OF_AN_ARGUMENT if _is_argument(key) else _MOST_OF_A_KEY):
             chosen.append((key, value))
-    return sorted(chosen[:_MOST_TERMS], key=_preference)
+    return {term: term in of_whole_run for term in sorted(chosen[:_MOST_TERMS], key=_preference)}
 
 
 def make_terms(
-    chosen: Sequence[tuple[str, str]], run: Ints, term: Ints, session: Ints, tools: Collection[Ints]
+    chosen: dict[tuple[str, str], bool], run: Ints, term: Ints, session: Ints, tools: Collection[Ints]
 ) -> Terms:
-    """Run `run[i]` has `chosen[term[i]]`. `tools` holds the runs of each tool.
+    """Run `run[i]` has the chosen term numbered `term[i]`. `tools` holds the runs of each tool.
 
     A term is left out if it picks all runs, the runs of a tool, or those of an earlier term.
     """
@@ -79,14 +82,16 @@ def make_terms(
     keys = {key: number for number, key in enumerate(dict.fromkeys(key for key, _ in names))}
     key_of = np.array([keys[key] for key, _ in names], np.int64)
     renumbered = (np.cumsum(kept) - 1)[term[kept[term]]]
-    return Terms(list(keys), key_of, [value for _, value in names], run[kept[term]], renumbered, session)
+    of_whole_run = np.array([chosen[each] for each in names], bool)
+    return Terms(list(keys), key_of, [value for _, value in names], of_whole_run, run[kept[term]], renumbered, session)
 
 
 def _may_be_a_cause(sighting: Sighting) -> bool:
     key = sighting.key
     if _NEVER.search(key):
         return False
-    if sighting.of_resource or _is_argument(key) or RELEASE_KEY.search(key) or _SETTING.search(key):
+    is_fixed_beforehand = {Place.RESOURCE, Place.DOWNSTREAM} & {*sighting.places}
+    if is_fixed_beforehand or _is_argument(key) or RELEASE_KEY.search(key) or _SETTING.search(key):
         return True
     return not (_OUTCOME.search(key) or (_AMOUNT.search(key) and _NUMBER.fullmatch(sighting.value)))
 

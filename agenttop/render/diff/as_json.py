@@ -13,6 +13,8 @@ from agenttop.model.span import NS_PER_MS
 from agenttop.model.vocabulary import Kind
 from agenttop.render.core.json_text import SCHEMA, encode, ms
 from agenttop.render.diff.blocks import headline_text, moved_text, regression_text
+from agenttop.render.why.as_json import cause_fields
+from agenttop.render.why.sentences import difference_title, mechanism_details
 
 
 def diff_json(comparison: Comparison, labels: tuple[str, str], gate: Gate | None, notices: Sequence[str]) -> str:
@@ -24,6 +26,11 @@ def diff_json(comparison: Comparison, labels: tuple[str, str], gate: Gate | None
             "new": _side(labels[1], comparison.new),
             "summary": headline_text(comparison, gate),
             "gate": None if gate is None else _gate(comparison, gate),
+            "causes": comparison.causes
+            and [
+                cause_fields(each, " ".join([difference_title(each), *mechanism_details(each, comparison.causes)]))
+                for each in comparison.causes
+            ],
             "moved": [
                 {"name": each.name, "kind": each.kind, "message": moved_text(comparison, each)}
                 for each in comparison.moved

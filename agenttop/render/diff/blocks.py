@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from agenttop.fleet.diff.causes import describe
 from agenttop.fleet.diff.caveats import list_assumptions, list_warnings
 from agenttop.fleet.diff.compare import Comparison
 from agenttop.fleet.diff.gate import COST, TOKENS, Gate, Regression
@@ -15,8 +14,10 @@ from agenttop.model.vocabulary import Kind
 from agenttop.render.core.document import Block, Heading, Item, Items, Paragraph, Title, bullets, note_blocks
 from agenttop.render.core.sheet import sheet_blocks
 from agenttop.render.diff import sheets
+from agenttop.render.diff.descriptions import describe
 from agenttop.render.diff.sheets import Writer, from_to_text, relative_text, signed_text
 from agenttop.render.profile.blocks import period_text
+from agenttop.render.why.sentences import difference_title, examples_text, mechanism_details, one_for_each_fault
 
 _MOST_MOVED = 6
 _MOST_OPERATIONS = 15
@@ -50,6 +51,11 @@ def summary_blocks(comparison: Comparison, notices: Sequence[str]) -> Iterator[B
 
 
 def _what_moved(comparison: Comparison) -> Iterator[Block]:
+    found = comparison.causes or ()
+    if causes := one_for_each_fault(found):
+        yield Heading("Why")
+        details = ([" ".join(mechanism_details(each, found)), examples_text(each)] for each in causes)
+        yield Items([Item(difference_title(each), text) for each, text in zip(causes, details, strict=True)])
     yield Heading("What moved")
     if moved := comparison.moved:
         yield Items([Item(moved_text(comparison, each)) for each in moved[:_MOST_MOVED]], numbered=True)

@@ -3,15 +3,16 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-from agenttop.fleet.diff.causes import describe
 from agenttop.fleet.diff.compare import PERCENTILES, Comparison
-from agenttop.fleet.diff.examples import run_at, run_with_most
+from agenttop.fleet.diff.examples import leading_example, run_at, run_with_most
 from agenttop.fleet.diff.intervals import Direction, Movement
 from agenttop.fleet.diff.operations import OperationChange
+from agenttop.fleet.why.result import Metric
 from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, percent
 from agenttop.render.core.columns import Column
 from agenttop.render.core.figures import Figure, Ink, Value
 from agenttop.render.core.sheet import Columns, Entry, Sheet
+from agenttop.render.diff.descriptions import describe
 
 Writer: TypeAlias = Callable[[float], str]
 
@@ -37,7 +38,7 @@ def totals_sheet(comparison: Comparison) -> Sheet:
         (f"steps{each}", comparison.steps, _number),
         ("tool calls a turn", comparison.tool_calls_per_turn, _number),
     ]
-    base, new = run_at(comparison.base, 0.5), run_at(comparison.new, 0.5)
+    base, new = (leading_example(comparison, which, Metric.COST) for which in (0, 1))
     entries += (Entry((name, *_cells(comparison, moved, write)), new, base_example=base) for name, moved, write in rows)
     success = _cells(comparison, comparison.success_rate, percent, _INKS_OF_A_GOOD)
     failed = [
@@ -106,7 +107,7 @@ def _cells(
 
 
 def _operation_entry(comparison: Comparison, operation: OperationChange) -> Entry:
-    critical, direction = operation.critical_ns, operation.time_direction
+    critical, direction = operation.critical_ns, operation.critical_ns.direction
     base, new = _values(critical, duration)
     change = _amount_text(critical, duration) + f" {_ARROWS.get(direction, ' ')}"
     cells: tuple[Value, ...] = (

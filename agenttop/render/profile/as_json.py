@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from msgspec.structs import asdict
+
 from agenttop.fleet.profile.caveats import forecast_assumptions, list_assumptions, list_warnings
 from agenttop.fleet.profile.diagnosis import Bound, judge
 from agenttop.fleet.profile.distribution import Bucket, Spread
@@ -14,6 +16,7 @@ from agenttop.fleet.profile.tail import Band
 from agenttop.model.span import NS_PER_MS
 from agenttop.model.vocabulary import Phase
 from agenttop.render.core.json_text import SCHEMA, encode, ms
+from agenttop.render.why.as_json import where_fields
 
 
 def profile_json(profile: Profile, notices: Sequence[str]) -> str:
@@ -136,7 +139,9 @@ def _tail(profile: Profile) -> dict[str, Any]:
         }
         for cause in profile.tail.causes
     ]
-    return {"median": band(profile.tail.median), "slow": band(profile.tail.slow), "causes": causes}
+    tail = profile.tail
+    set_apart = tail.slice and asdict(tail.slice) | {"where": where_fields(tail.slice.where)}
+    return {"median": band(tail.median), "slow": band(tail.slow), "causes": causes, "set_apart": set_apart}
 
 
 def _bucket(profile: Profile, bucket: Bucket, low: str, high: str) -> dict[str, Any]:

@@ -61,7 +61,7 @@ def cause_fields(cause: Cause, message: str) -> dict[str, Any]:
     unit = NS_PER_MS if cause.metric is Metric.LATENCY else 1
     return {
         "metric": cause.metric,
-        "where": _where(cause.where),
+        "where": where_fields(cause.where),
         "operation": cause.operation,
         "mechanism": cause.mechanism,
         "before": cause.before / unit,
@@ -92,7 +92,7 @@ def _over_time(cause: Cause) -> dict[str, Any]:
     return fields
 
 
-def _where(where: Where) -> dict[str, Any]:
+def where_fields(where: Where) -> dict[str, Any]:
     return {key: values if values[1:] else values[0] for key, values in where.items()}
 
 
@@ -102,9 +102,11 @@ def _evidence(evidence: Evidence) -> dict[str, Any]:
 
 
 def _side_change(change: SideChange) -> dict[str, Any]:
-    return {"where": _where(change.where), "started_unix_ms": ms(change.started_ns), "runs": change.runs} | _evidence(
-        change.evidence
-    )
+    return {
+        "where": where_fields(change.where),
+        "started_unix_ms": ms(change.started_ns),
+        "runs": change.runs,
+    } | _evidence(change.evidence)
 
 
 def _release(release: Release) -> dict[str, Any]:

@@ -116,4 +116,9 @@ def evidence_text(evidence: Evidence, place: str = "", after: str = "") -> str:
     wording = _WORDINGS[evidence.measure]
     template = wording.many if evidence.operation is None else wording.one
     what = (template[0].lower() + template[1:] if after else template).format(name_text(evidence.operation or ""))
-    return f"{after}{what}{place}: {from_to(evidence.before, evidence.after, wording.write)} {wording.unit}."
+    return f"{after}{what}{place}: {figures_text(evidence)}."
+
+
+def figures_text(evidence: Evidence) -> str:
+    wording = _WORDINGS[evidence.measure]
+    return f"{from_to(evidence.before, evidence.after, wording.write)} {wording.unit}"

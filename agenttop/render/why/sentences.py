@@ -50,8 +50,13 @@ def cause_title(cause: Cause, explanation: Explanation) -> str:
         return _standing_title(cause)
     started = time_text(cause.started_ns, explanation.end_ns)
     if cause.ended_ns is None:
-        return f"Since {started}, {rise_text(cause, 'is')}."
-    return f"From {started} until {time_text(cause.ended_ns, explanation.end_ns)}, {rise_text(cause, 'was')}."
+        return f"Since {started}, {_rise_text(cause, 'is')}."
+    return f"From {started} until {time_text(cause.ended_ns, explanation.end_ns)}, {_rise_text(cause, 'was')}."
+
+
+def difference_title(cause: Cause) -> str:
+    """For a cause of the difference between two sets of runs."""
+    return sentence(_rise_text(cause, "is"))
 
 
 def cause_details(cause: Cause, explanation: Explanation) -> list[str]:
@@ -75,7 +80,7 @@ def mechanism_details(cause: Cause, causes: Sequence[Cause]) -> list[str]:
     ]
 
 
-def rise_text(cause: Cause, verb: str) -> str:
+def _rise_text(cause: Cause, verb: str) -> str:
     """Such as "latency is up 2.3x for tenant.id=acme (12% of runs): 4.1 s → 9.4 s a run"."""
     measure, before, after = cause.evidence[0].measure, cause.before, cause.after
     if measure is Measure.RUN_RATE:
