@@ -27,7 +27,7 @@ def accounts(traces):
 def test_list_report_top_and_profile_agree(cli, setup):
     files = files_of(setup)
     listed = cli("list", *files, "--json").json["traces"]
-    live = cli("top", *files, "--once", "--window", "3650d", "--json").json["runs"]
+    live = cli("top", *files, "--once", "--window", "365d", "--json").json["runs"]
     groups = cli("profile", *files, "--group-by", "agent", "--json").json["groups"]
 
     assert accounts(cli("report", *files, "--json").json["traces"]) == accounts(listed)

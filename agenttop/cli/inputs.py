@@ -98,15 +98,17 @@ class Inputs:
     def backend(self) -> Backend:
         return self._backend
 
-    def repository(self, *, keep_spans: bool = False) -> "Repository":
-        """`keep_spans` is for a caller that will open traces: see `FileRepository`."""
+    def repository(self, *, keep_spans: bool = False, only_to_list: "Filters | None" = None) -> "Repository":
+        """`keep_spans` is for a caller that will open traces. One that will only list some runs gets them sooner."""
         from agenttop.runs.backend_repository import BackendRepository
+        from agenttop.runs.batch import Detail
         from agenttop.runs.repository import FileRepository, TraceRepository
 
         if self.trace_ids:
             return TraceRepository(self.settings, self.load, "the named traces", self.words)
         if self.paths:
-            return FileRepository(self.settings, self.paths, self.words, keep_spans=keep_spans)
+            detail = Detail.FULL if only_to_list is None else Detail.to_list(only_to_list)
+            return FileRepository(self.settings, self.paths, self.words, keep_spans=keep_spans, detail=detail)
         return self.history if self.reads_store else BackendRepository(self.settings, self.backend(), self.words)
 
     @cached_property

@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from operator import attrgetter, itemgetter
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import asdict
 
 from agenttop.analysis.timing.timeline import Timeline
@@ -35,26 +37,43 @@ _CONTENT_KEY = re.compile(
     r"input|output|prompt|completion|message|msg|content|result|response|answer|question|text|body|instruction", re.I
 )
 
-_Sighting = tuple[str, Any, Place]
+_ONLY_TEXT = frozenset({str})
+_KEY = attrgetter("key")
+
+
+class _Shape(Struct, frozen=True, eq=False):
+    """What holds for all spans with the same keys."""
+
+    # The keys whose values may be kept, and a function that gets those.
+    kept: tuple[str, ...]
+    values: Callable[[Attributes], tuple[Any, ...]]
+    # One for each of the other keys.
+    marks: dict[Attribute, None]
 
 
 def bounded_attributes(reading: Reading, timeline: Timeline) -> tuple[Attribute, ...]:
     """Short scalar values, those of the root and the resources first. No content, measures or secrets."""
-    found: dict[tuple[str, Any, Place], None] = {}
+    rows: dict[Attribute, None] = {}
+    met: set[tuple[object, ...]] = set()
     for attributes, place in _holders(reading, timeline):
-        kept, left_out = _sorted_keys(tuple(attributes), place)
-        found.update(left_out)
-        for key in kept:
-            if type(value := attributes[key]) is str:
-                found[key, value, place] = None
-            else:
-                found.update(((key, text, place), None) for text in _texts(value))
+        shape = _shape(tuple(attributes), place)
+        values = shape.values(attributes)
+        # Most spans repeat the values of an earlier one. Of text, that is quick to tell.
+        if _ONLY_TEXT.issuperset(map(type, values)):
+            if (shape, values) in met:
+                continue
+            met.add((shape, values))
+        rows.update(shape.marks)
+        for key, value in zip(shape.kept, values, strict=False):
+            for text in (value,) if type(value) is str else _texts(value):
+                rows[_row(key, text, place)] = None
+    place = Place.ARGUMENT
     for key, value in _arguments(reading):
-        found.update(
-            ((key, text, Place.ARGUMENT), None) for text in ((value,) if type(value) is str else _texts(value))
-        )
-    rows = [_row(*sighting) for sighting in found]
-    return tuple(dict.fromkeys(_within_bounds(rows) if len(rows) > _MOST_VALUES_OF_A_KEY else rows))
+        for text in (value,) if type(value) is str else _texts(value):
+            rows[_row(key, text, place)] = None
+    most_of_a_key = max(Counter(map(_KEY, rows)).values(), default=0) if len(rows) > _MOST_VALUES_OF_A_KEY else 0
+    is_small = len(rows) <= _MOST_VALUES and most_of_a_key <= _MOST_VALUES_OF_A_KEY
+    return tuple(rows if is_small else dict.fromkeys(_within_bounds(rows)))
 
 
 def attribute_values(reading: Reading, timeline: Timeline, key: str) -> list[Attribute]:
@@ -82,35 +101,40 @@ def _holders(reading: Reading, timeline: Timeline) -> list[tuple[Attributes, Pla
 
 
 @lru_cache(maxsize=1024)
-def _sorted_keys(keys: tuple[str, ...], place: Place) -> tuple[tuple[str, ...], dict[_Sighting, None]]:
-    """The keys whose values may be kept, and a mark for each of the others."""
+def _shape(keys: tuple[str, ...], place: Place) -> _Shape:
     fields = asdict(keys_of(dict.fromkeys(keys)))
     left_out = {key for field, named in fields.items() if _LEFT_OUT_FIELD.search(field) for key in named}
     kept = tuple(key for key in keys if key not in left_out)
-    return kept, dict.fromkeys((key, None, place) for key in keys if key in left_out)
+    marks = dict.fromkeys(Attribute(key, None, place) for key in keys if key in left_out)
+    # With its first key twice, `itemgetter` gives a tuple for a single key too.
+    return _Shape(kept, itemgetter(*kept, kept[0]) if kept else lambda _: (), marks)
 
 
-def _arguments(reading: Reading) -> Iterator[tuple[str, Any]]:
+def _arguments(reading: Reading) -> list[tuple[str, Any]]:
+    found: list[tuple[str, Any]] = []
     for tool in reading.tool_calls:
         if (payload := unwrap_arguments(tool.arguments)) is not None and type(payload.value) is dict:
-            yield from _fields(payload.value, ARGUMENT_PREFIX, _DEEPEST_ARGUMENT)
+            _add_fields(found, payload.value, ARGUMENT_PREFIX, _DEEPEST_ARGUMENT)
+    return found
 
 
-def _fields(fields: dict[Any, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
+def _add_fields(found: list[tuple[str, Any]], fields: dict[Any, Any], prefix: str, depth: int) -> None:
     for name, value in fields.items():
         if type(value) is dict and depth > 1:
-            yield from _fields(value, f"{prefix}{name}.", depth - 1)
+            _add_fields(found, value, f"{prefix}{name}.", depth - 1)
         else:
-            yield f"{prefix}{name}", value
+            found.append((f"{prefix}{name}", value))
 
 
 def _texts(value: Any) -> list[str]:
     """Each item of a list is a value of its own."""
+    if type(value) is int:
+        return [str(value)]
     return [as_text(item) for item in (value if type(value) in (list, tuple) else (value,)) if item is not None]
 
 
-def _row(key: str, value: str | None, place: Place) -> Attribute:
-    if value is None or len(value) > _LONGEST_VALUE or value.startswith(("{", "[")):
+def _row(key: str, value: str, place: Place) -> Attribute:
+    if len(value) > _LONGEST_VALUE or value.startswith(("{", "[")):
         return Attribute(key, None, place)
     is_hidden, one_word_only = _rule_for(key)
     return Attribute(key, None if is_hidden or (one_word_only and " " in value) else value, place)

@@ -1,6 +1,7 @@
 """The summaries of some runs, encoded to pass between processes and into tables."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from enum import Enum, auto
 from zlib import crc32
 
 import msgspec
@@ -12,10 +13,23 @@ from agenttop.config.settings import Settings
 from agenttop.model.trace import Trace
 from agenttop.runs.filters import Filters
 from agenttop.runs.packing import encoded, pack
-from agenttop.runs.summarise import summarise
+from agenttop.runs.summarise import summarise, summarise_for_listing
 from agenttop.semantics.interpret import interpret
 
 _LINES = msgspec.json.Encoder().encode_lines
+
+
+class Detail(Enum):
+    """How much of each summary is made. A list of runs needs less than half of the work."""
+
+    BRIEF = auto()
+    ATTRIBUTES = auto()
+    FULL = auto()
+
+    @classmethod
+    def to_list(cls, filters: Filters) -> "Detail":
+        keys = [condition.key for condition in filters.where]
+        return cls.FULL if "operation" in keys else cls.ATTRIBUTES if keys else cls.BRIEF
 
 
 class Rows(Struct, frozen=True):
@@ -39,7 +53,13 @@ class Batch(Struct, frozen=True):
         return [len(data) << 32 | crc32(data) for data in self.spans] or [0] * len(self.trace_ids)
 
 
-def make_batch(traces: Iterable[Trace], settings: Settings, keep_spans: bool, filters: Filters | None = None) -> Batch:
+def make_batch(
+    traces: Iterable[Trace],
+    settings: Settings,
+    keep_spans: bool,
+    filters: Filters | None = None,
+    detail: Detail = Detail.FULL,
+) -> Batch:
     """Prefill and decode are not estimated here: that takes a fit over all the runs that a question is about."""
     trace_ids: list[str] = []
     spans: list[bytes] = []
@@ -47,7 +67,10 @@ def make_batch(traces: Iterable[Trace], settings: Settings, keep_spans: bool, fi
     owners: dict[str, list[int]] = {table: [] for table in lines}
     for trace in traces:
         reading = interpret(trace, settings.rules)
-        run = summarise(analyse_reading(reading, settings, {}))
+        if detail is Detail.FULL:
+            run = summarise(analyse_reading(reading, settings, {}))
+        else:
+            run = summarise_for_listing(reading, settings, detail is Detail.ATTRIBUTES)
         if filters is not None and not filters.matches(run, reading):
             continue
         parts: tuple[Sequence[object], ...] = ([replace(run, calls=(), attributes=())], run.calls, run.attributes)

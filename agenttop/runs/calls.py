@@ -30,17 +30,10 @@ def list_calls(analysis: Analysis, placement: Placement) -> tuple[Call, ...]:
         own[segment.phase] = own.get(segment.phase, 0) + segment.end_ns - segment.start_ns
     fields, start = _optional_fields(analysis, owners), analysis.start_ns
     starts, ends, unfinished = timeline.starts, timeline.ends, analysis.trace.unfinished
-    calls = [
-        _call(
-            span,
-            positions[span],
-            starts[span] - start,
-            None if span in unfinished else ends[span] - starts[span],
-            own,
-            fields.get(span, {}),
-        )
-        for span, own in phases.items()
-    ]
+    calls = []
+    for span, own in phases.items():
+        duration = None if span in unfinished else ends[span] - starts[span]
+        calls.append(_call(span, positions[span], starts[span] - start, duration, own, fields.get(span, {})))
     for agent, position in placement.spanless_agents:
         first, end = agent.steps[0], max(step.end_ns for step in agent.steps)
         calls.append(_call(first.span or 0, position, first.start_ns - start, end - first.start_ns, {}, {}))
@@ -52,7 +45,7 @@ def _call(
     span: int, position: Position, offset: int | None, duration: int | None, phases: dict[Phase, int], fields: _Fields
 ) -> Call:
     critical = sum(phases.values())
-    return Call(span, position.name, position.kind, position.parent_path, offset, duration, critical, phases, **fields)
+    return Call(span, position.name, position.kind, position.parent, offset, duration, critical, phases, **fields)
 
 
 def _spanless_tool(analysis: Analysis, positions: list[Position], tool: ToolCall) -> Call:
@@ -120,12 +113,15 @@ def _of_model(analysis: Analysis, call: ModelCall) -> _Fields:
 
 
 def _add_bill(fields: _Fields, cost: Cost) -> None:
-    for name, parts in (("tokens", (cost.tokens,)), ("usd", cost.usd_parts)):
-        for part in parts:
-            if part is None:
-                fields[f"unknown_{name}"] = fields.get(f"unknown_{name}", 0) + 1
-            else:
-                fields[name] = fields.get(name, 0) + part
+    if cost.tokens is None:
+        fields["unknown_tokens"] = fields.get("unknown_tokens", 0) + 1
+    else:
+        fields["tokens"] = fields.get("tokens", 0) + cost.tokens
+    for part in cost.usd_parts:
+        if part is None:
+            fields["unknown_usd"] = fields.get("unknown_usd", 0) + 1
+        else:
+            fields["usd"] = fields.get("usd", 0) + part
     if "input_tokens" not in fields:  # An embedding, or a total that a grouping span reports.
         usage = cost.call.usage
         fields |= {"input_tokens": usage.input, "output_tokens": usage.output, "cached_tokens": usage.cached}

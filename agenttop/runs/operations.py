@@ -21,12 +21,10 @@ class Position(Struct, frozen=True, eq=False):
     above: "Position | None"
     name: str
     kind: Kind
+    # Its own path, and that of the operation above it.
     path: str
+    parent: str
     depth: int
-
-    @property
-    def parent_path(self) -> str:
-        return self.above.path if self.above else ""
 
 
 class Placement(Struct, frozen=True):
@@ -45,8 +43,8 @@ def position_below(above: Position | None, name: str, kind: Kind) -> Position:
     if above is not None and above.depth >= _DEEPEST:
         above = above.above
     name = general_name(name, kind)
-    path = operation_path(above.path if above else "", kind, name)
-    return Position(above, name, kind, path, above.depth + 1 if above else 1)
+    parent, depth = (above.path, above.depth + 1) if above else ("", 1)
+    return Position(above, name, kind, operation_path(parent, kind, name), parent, depth)
 
 
 def place_spans(analysis: Analysis) -> Placement:

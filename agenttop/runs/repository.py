@@ -10,7 +10,7 @@ from agenttop.config.settings import Settings
 from agenttop.model.errors import InputError, TraceNotFoundError
 from agenttop.model.text import one_line
 from agenttop.model.trace import Trace
-from agenttop.runs.batch import make_batch
+from agenttop.runs.batch import Detail, make_batch
 from agenttop.runs.database import Database, MemoryDatabase
 from agenttop.runs.filters import Filters
 from agenttop.runs.run_set import RunSet
@@ -101,12 +101,13 @@ class FileRepository(Repository):
         words: Sequence[str] = (),
         *,
         keep_spans: bool = False,
+        detail: Detail = Detail.FULL,
         cores: int | None = None,
     ) -> None:
         names = ["stdin" if path == STDIN else Path(path).name or path for path in paths]
         super().__init__(settings, one_line(", ".join(names)), words or paths)
         self._paths, self._keep_spans, self._cores = paths, keep_spans, cores or core_count()
-        self._has_pipe = False
+        self._detail, self._has_pipe = detail, False
 
     def refresh(self) -> None:
         if not self._has_pipe:
@@ -115,7 +116,7 @@ class FileRepository(Repository):
     def _read(self, progress: Progress | None) -> Database:
         self._has_pipe = any(file.size is None for file in find_files(self._paths))
         keep_spans = self._keep_spans or self._has_pipe
-        job = partial(make_batch, settings=self.settings, keep_spans=keep_spans)
+        job = partial(make_batch, settings=self.settings, keep_spans=keep_spans, detail=self._detail)
         notices: list[str] = []
         with local_workers(self._cores) as workers:
             batches = process_files(self._paths, self.settings, job, workers, progress, notices.append)

@@ -2,11 +2,12 @@
 
 from msgspec.structs import replace
 
-from agenttop.analysis.cost.costs import Costs
+from agenttop.analysis.cost.costs import Costs, price_calls
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.root import is_open_ended, run_name
-from agenttop.analysis.timing.timeline import Timeline
-from agenttop.analysis.trajectory.follow import Trajectory
+from agenttop.analysis.timing.timeline import Timeline, build_timeline
+from agenttop.analysis.trajectory.follow import Trajectory, follow_trajectory
+from agenttop.config.settings import Settings
 from agenttop.model.text import one_line
 from agenttop.model.trace import NO_PARENT
 from agenttop.model.vocabulary import Kind, Phase
@@ -16,27 +17,35 @@ from agenttop.runs.names import general_name
 from agenttop.runs.operations import place_spans
 from agenttop.runs.summary import RunSummary
 from agenttop.runs.waste import find_waste, tool_batches
-from agenttop.semantics.identity import agents_of, identify, services_of, sessions_of
+from agenttop.semantics.calls.records import Failure
+from agenttop.semantics.identity import UNNAMED, agents_of, identify, services_of, sessions_of
 from agenttop.semantics.reading import Reading
 
 _MOST_ERRORS = 16
+# For an attempt that failed inside a call. The status is there so that `error~429` finds it.
+_RETRIED = {Failure.RATE_LIMIT: "429 rate limit, retried", Failure.SERVER_ERROR: "5xx server error, retried"}
 
 
 def summarise(analysis: Analysis) -> RunSummary:
     placement = place_spans(analysis)
-    calls = list_calls(analysis, placement)
     phases: dict[Phase, int] = {}
     for segment in analysis.path:
         phases[segment.phase] = phases.get(segment.phase, 0) + segment.end_ns - segment.start_ns
     return replace(
         summarise_briefly(analysis.reading, analysis.timeline, analysis.costs, analysis.trajectory),
-        workflow=calls[0].name,
         phases=phases,
         waste=find_waste(analysis, placement),
         batches=tool_batches(analysis.reading),
-        calls=calls,
+        calls=list_calls(analysis, placement),
         attributes=bounded_attributes(analysis.reading, analysis.timeline),
     )
+
+
+def summarise_for_listing(reading: Reading, settings: Settings, with_attributes: bool) -> RunSummary:
+    """A brief summary of a trace that has not been analysed."""
+    timeline, costs = build_timeline(reading), price_calls(reading, settings.prices)
+    run = summarise_briefly(reading, timeline, costs, follow_trajectory(reading, costs, settings))
+    return replace(run, attributes=bounded_attributes(reading, timeline)) if with_attributes else run
 
 
 def summarise_briefly(reading: Reading, timeline: Timeline, costs: Costs, trajectory: Trajectory) -> RunSummary:
@@ -45,7 +54,8 @@ def summarise_briefly(reading: Reading, timeline: Timeline, costs: Costs, trajec
     identity, name = identify(reading), run_name(reading, timeline)
     failures = [call.error for call in models if call.error is not None]
     failures += [call.error for call in tools if call.error is not None]
-    messages = list(dict.fromkeys([*failures, *reading.errors.values()]))[:_MOST_ERRORS]
+    retried = [_RETRIED.get(why, f"{why}, retried") for call in models for why in call.failed_attempts]
+    messages = list(dict.fromkeys([*failures, *retried, *reading.errors.values()]))[:_MOST_ERRORS]
     cached = [cost.call.usage.cached for cost in costs.by_span.values() if cost.call.usage.cached is not None]
     asked = dict.fromkeys(filter(None, [call.request_model or call.model for call in models]))
     aliases = dict.fromkeys([call.model for call in models] + [general_name(model, Kind.LLM) for model in asked])
@@ -53,7 +63,7 @@ def summarise_briefly(reading: Reading, timeline: Timeline, costs: Costs, trajec
     return RunSummary(
         trace_id=trace.trace_id,
         name=name,
-        workflow=general_name(reading.agent_names.get(root) or name or "(unnamed)", kind),
+        workflow=general_name(_root_call(reading, root) or reading.agent_names.get(root) or name or UNNAMED, kind),
         agent=identity.agent,
         service=identity.service,
         session=identity.session,
@@ -92,3 +102,10 @@ def summarise_briefly(reading: Reading, timeline: Timeline, costs: Costs, trajec
         wasted_tokens=trajectory.wasted_tokens,
         wasted_usd=trajectory.wasted_usd,
     )
+
+
+def _root_call(reading: Reading, root: int) -> str | None:
+    """The model's or the tool's name, when the whole run is one call."""
+    if reading.model_calls and (call := reading.model_calls[0]).span == root:
+        return call.request_model or call.model
+    return next((tool.name for tool in reading.tool_calls[:1] if tool.span == root), None)

@@ -62,7 +62,10 @@ class _LocalWorkers(Workers):
 
 
 def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that workers can use. They need POSIX signals."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return (os.cpu_count() or 1) if os.name == "posix" else 1
 
 
 @contextmanager
