@@ -1,10 +1,11 @@
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from agenttop.cli import options
 from agenttop.cli.option_groups import with_option_groups
-from agenttop.cli.output import OutputFormat, notice
+from agenttop.cli.output import OutputFormat, has_screen, notice
 from agenttop.model.errors import InputError
 
 _Words = Annotated[
@@ -49,8 +50,15 @@ def command(
     if wanted is None and not inputs.paths:
         raise InputError("name a session or a trace id; `agenttop list` finds both")
     repository = inputs.repository(keep_spans=True)
+    find = partial(find_session, repository, wanted, window)
+    if has_screen() and not formats.any_given:
+        from agenttop.cli.screens import open_app
+        from agenttop.tui.conversation.opening import open_session
+
+        open_app(inputs, window, lambda context: open_session(context, find, redact), repository=repository)
+        return
     with progress_bar("Finding the turns") as progress:
-        found = find_session(repository, wanted, window, progress)
+        found = find(progress)
     conversation = read_conversation(found.traces, inputs.settings, redacted=redact, notices=found.notices)
     if output is OutputFormat.JSON:
         print(encode(conversation_json(conversation)))

@@ -133,11 +133,11 @@ class ConversationScreen(BaseScreen):
         }
         return applies.get(action, True) or None
 
-    def action_back(self) -> None:
+    async def action_back(self) -> None:
         if self._matches:
             self.on_prompt_cancelled()
         else:
-            self.app.pop_screen()
+            await self.base_app.action_back()
 
     def action_turn(self, step: int) -> None:
         headings, at = self._lines.headings, self._messages.at

@@ -78,6 +78,10 @@ class ExplorerPanes(BaseScreen):
     def _roomy(self) -> bool:
         return self.app.size.height >= _ROOMY_HEIGHT
 
+    @property
+    def _has_room_for_all(self) -> bool:
+        return self._roomy and self.app.size.width >= _WIDTH_FOR_SIDE_DETAIL
+
     def compose(self) -> ComposeResult:
         yield from (self._header, self.summary, self.workspace, self._edges, self._status, self._prompt, KeyBar())
 
@@ -115,7 +119,7 @@ class ExplorerPanes(BaseScreen):
         """On a small screen the detail takes the summary's place."""
         size, detail = self.app.size, self.workspace.detail
         side_by_side = size.width >= _WIDTH_FOR_SIDE_DETAIL
-        crowded_out = detail.display and not (side_by_side and self._roomy)
+        crowded_out = detail.display and not self._has_room_for_all
         crowded_out |= self.navigator.shows_dependencies and not self._roomy
         self.summary.display = size.height >= _LEAST_HEIGHT_FOR_SUMMARY and not (self._maximised or crowded_out)
         self.summary.fit_to(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from textual.widgets import Input
 
@@ -31,8 +31,8 @@ from agenttop.tui.widgets.cells import Line
 from agenttop.tui.widgets.line_list import LineList
 from agenttop.tui.widgets.painting import palette_of
 
-# Where Esc goes from the detail: a list of the summary, another screen, or with None the chart.
-_WayBack: TypeAlias = LineList | type[StepsScreen] | type[ConversationScreen] | None
+# Where Esc goes from the detail: a list of the summary, the steps, the screen that opened this one, or the chart.
+_WayBack: TypeAlias = LineList | Literal["steps", "opener", "chart"]
 
 
 class ExplorerScreen(ExplorerPanes):
@@ -46,14 +46,8 @@ class ExplorerScreen(ExplorerPanes):
         super().__init__(prepared)
         self._first_span, self._refine = span, refine
         self._steps: StepsScreen | None = None
-        self._came_from: _WayBack = None
+        self._came_from: _WayBack = "chart"
         self._tasks = BackgroundTasks(self, self.navigator)
-
-    @property
-    def _conversation(self) -> ConversationScreen | None:
-        """The conversation from which this screen was opened."""
-        beneath = [screen for screen in self.app.screen_stack if screen is not self][-1]
-        return beneath if isinstance(beneath, ConversationScreen) else None
 
     def command_words(self) -> list[str]:
         return ["trace", self.analysis.trace.trace_id]
@@ -74,7 +68,7 @@ class ExplorerScreen(ExplorerPanes):
         summary = self.summary
         self._focus(summary.findings if summary.findings.count else summary.phases)
         if self._first_span is not None:
-            self._go_to(self._first_span, ConversationScreen if self._conversation else None)
+            self._go_to(self._first_span, "opener" if self.base_app.can_go_back else "chart")
         if self._refine is not None:
             self.call_after_refresh(in_background, self, self._refine, self.update, self._tasks.report_error)
 
@@ -99,7 +93,7 @@ class ExplorerScreen(ExplorerPanes):
         elif detail.display:
             self._focus(detail.pager)
         else:
-            self._came_from, detail.display = None, True
+            self._came_from, detail.display = "chart", True
             self._focus(self.workspace.chart)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
@@ -126,17 +120,17 @@ class ExplorerScreen(ExplorerPanes):
         }
         return applies.get(action, True) or None
 
-    def action_back(self) -> None:
+    async def action_back(self) -> None:
         """Undoes the last step inwards. From the top it leaves the explorer, if another screen opened it."""
         summary, chart, detail = self.summary, self.workspace.chart, self.workspace.detail
         if detail.pager.has_focus:
             self._focus(chart)
-        elif detail.display and self._came_from is ConversationScreen:
-            self.app.pop_screen()
+        elif detail.display and self._came_from == "opener":
+            await self.base_app.action_back()
         elif detail.display:
             detail.display, came_from = False, self._came_from
             self._focus(came_from if isinstance(came_from, LineList) else chart)
-            if came_from is StepsScreen:
+            if came_from == "steps":
                 self.action_steps()
         elif self.navigator.shows_dependencies:
             self.action_dependencies()
@@ -146,7 +140,7 @@ class ExplorerScreen(ExplorerPanes):
             summary.drill(None)
             self._focus(summary.phases)
         elif self.base_app.can_go_back:
-            self.app.pop_screen()
+            await self.base_app.action_back()
         else:
             self._maximised = False
             self._focus(summary.findings)
@@ -221,21 +215,24 @@ class ExplorerScreen(ExplorerPanes):
         self._focus(self.workspace.chart)
 
     def action_maximise(self) -> None:
-        self._maximised = not self._maximised
+        """Whatever took the place of the findings and phases gives it back."""
+        self._maximised = self.summary.display
+        if not self._maximised and not self._has_room_for_all:
+            self.workspace.detail.display = self.navigator.shows_dependencies = False
         self._focus(self.workspace.chart)
 
     def action_more(self) -> None:
         self.workspace.detail.toggle_length()
 
     def action_steps(self) -> None:
-        self._steps = StepsScreen(self.analysis, self.navigator.node, lambda span: self._go_to(span, StepsScreen))
+        self._steps = StepsScreen(self.analysis, self.navigator.node, lambda span: self._go_to(span, "steps"))
         self.app.push_screen(self._steps)
 
     def action_conversation(self) -> None:
         trace, span_id = self.analysis.trace, self.analysis.span_id(span_of(self.analysis, self.navigator.node))
-        if conversation := self._conversation:
+        if isinstance(opener := self.app.screen_stack[-2], ConversationScreen):
             self.app.pop_screen()
-            conversation.show(trace.trace_id, span_id)
+            opener.show(trace.trace_id, span_id)
         else:
             find = partial(session_around, self.context.repository, trace, None)
             self.app.push_screen(load_conversation(self.context, find, partial(explore, self.context), span_id=span_id))

@@ -9,9 +9,9 @@ from agenttop.tui.conversation.layout import ConversationLayout
 from agenttop.tui.conversation.opening import open_conversation, open_session
 from agenttop.tui.explorer.opening import open_run
 from agenttop.tui.shell.context import Context
-from tests.support import HOSTILE, chat, group_traces, tool
+from tests.support import DATA, HOSTILE, chat, group_traces, tool
 from tests.talking import assistant, exchange, refund_session, turn, turn_root, user
-from tests.tui.driving import running
+from tests.tui.driving import launched, running
 
 FIRST, SECOND = "00000001" * 4, "00000002" * 4
 
@@ -68,6 +68,18 @@ async def test_one_key_leads_from_a_run_to_its_conversation_and_from_there_to_a_
         assert "issue_refund" in terminal.selected and "Session s-1" in terminal.text
         await terminal.press("escape")
         assert "4.0 s at +100 ms" in terminal.text
+
+
+async def test_the_command_opens_on_the_recorded_refund():
+    async with launched("session", "f1d64614", DATA / "incidents" / "night.jsonl.gz") as terminal:
+        await terminal.shows("Said after issue_refund failed.")
+        assert all(text in terminal.text for text in ('"total":490.0', '"amount":49.0', "I have refunded $49.00"))
+        await terminal.press("e enter")
+        await terminal.shows("usually")
+        await terminal.press("m")
+        assert "1 issue_refund took 19.0 s, usually" in terminal.text
+        await terminal.press("escape")
+        assert "✗ tool" in terminal.selected
 
 
 async def test_keys_move_between_turns_and_to_failures():
