@@ -49,16 +49,18 @@ def command(
     inputs, window = Inputs.of(paths, sources), Filters.parse(since, until, service)
     if wanted is None and not inputs.paths:
         raise InputError("name a session or a trace id; `agenttop list` finds both")
-    repository = inputs.repository(keep_spans=True)
-    find = partial(find_session, repository, wanted, window)
     if has_screen() and not formats.any_given:
         from agenttop.cli.screens import open_app
         from agenttop.tui.conversation.opening import open_session
 
-        open_app(inputs, window, lambda context: open_session(context, find, redact), repository=repository)
+        open_app(
+            inputs,
+            window,
+            lambda context: open_session(context, partial(find_session, context.repository, wanted, window), redact),
+        )
         return
     with progress_bar("Finding the turns") as progress:
-        found = find(progress)
+        found = find_session(inputs.repository(keep_spans=True), wanted, window, progress)
     conversation = read_conversation(found.traces, inputs.settings, redacted=redact, notices=found.notices)
     if output is OutputFormat.JSON:
         print(encode(conversation_json(conversation)))
