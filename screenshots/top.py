@@ -2,9 +2,10 @@
 
 import asyncio
 
-from agenttop.demo.live import SETTINGS, SimulatedFleet
 from agenttop.live.monitor import Monitor
 from agenttop.live.session import Session
+
+from agenttop.demo.live import SETTINGS, SimulatedFleet
 from agenttop.sources.receiver import Receiver
 from agenttop.tui.shell.app import BaseApp
 from agenttop.tui.top.screen import TopScreen
