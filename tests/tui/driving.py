@@ -62,7 +62,7 @@ class Terminal:
 
     async def shows(self, text):
         """Waits for work in the background."""
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + 10
         while text not in self.text:
             assert time.monotonic() < deadline, self.text
             await self.pilot.pause(0.02)
@@ -74,7 +74,7 @@ class Terminal:
         await self.hides("sorting…")
 
     async def hides(self, text):
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + 10
         while text in self.text:
             assert time.monotonic() < deadline, self.text
             await self.pilot.pause(0.02)

@@ -24,7 +24,7 @@ from agenttop.tui.widgets.passages import Passage, PassageList, heading, marked
 _MOST_ERRORS = 8
 
 
-class Lead(NamedTuple):
+class RunsTarget(NamedTuple):
     """The runs that a passage is about."""
 
     conditions: Sequence[Condition]
@@ -39,7 +39,7 @@ def culprit_of(cause: Cause) -> Culprit | None:
     return Culprit(cause.operation, cause.mechanism is Mechanism.ERRORS) if cause.operation else None
 
 
-class CauseList(PassageList[Lead]):
+class CauseList(PassageList[RunsTarget]):
     DEFAULT_CSS = "CauseList { height: 1fr; }"
     BINDINGS = [Binding("enter", "choose", "runs", tooltip="List the runs of the selected cause or stretch of time")]
 
@@ -47,49 +47,50 @@ class CauseList(PassageList[Lead]):
         super().__init__()
         self._explanation = explanation
 
-    def passages(self, width: int) -> Iterator[Passage[Lead]]:
+    def passages(self, width: int) -> Iterator[Passage[RunsTarget]]:
         explanation = self._explanation
         if not explanation.causes:
             yield Passage(wrapped(headline(explanation), width, "strong", 0))
         for number, cause in enumerate(distinct_causes(explanation), 1):
             yield from [Passage([[]])] * (number > 1)
             yield self._cause(f"{number}.", cause, width)
-        sections: dict[str, list[Passage[Lead]]] = {
-            "What has always set the worst runs apart": [
-                self._cause("-", cause, width) for cause in one_for_each_fault(explanation.standing)
-            ],
+        sections: dict[str, list[Passage[RunsTarget]]] = {
             "Other changes": [Passage(marked("-", text, width)) for text in context.side_change_texts(explanation)],
             "Failed calls": list(self._errors(width)),
             "Spend": list(self._spend(width)),
             "Notes": [Passage(marked("!", text, width, "warning")) for text in context.list_warnings(explanation)],
         }
-        for title, passages in sections.items():
+        standing = [self._cause("-", cause, width) for cause in one_for_each_fault(explanation.standing)]
+        listed = list(sections.items())
+        # With no change to explain, what was always so is the answer. Otherwise it is background.
+        listed.insert(-1 if explanation.causes else 0, ("What has always set the worst runs apart", standing))
+        for title, passages in listed:
             if passages:
                 yield Passage([[], heading(title, width)])
                 yield from passages
 
-    def _cause(self, marker: str, cause: Cause, width: int) -> Passage[Lead]:
+    def _cause(self, marker: str, cause: Cause, width: int) -> Passage[RunsTarget]:
         title = marked(marker, cause_title(cause, self._explanation), width, "strong")
         details = wrapped(" ".join(cause_details(cause, self._explanation)), width, "plain", len(marker) + 1)
         runs = (cause.example_trace_id, culprit_of(cause), cause.normal_trace_id)
-        return Passage(title + details, Lead(conditions_of(cause), *runs, cause.started_ns, cause.ended_ns))
+        return Passage(title + details, RunsTarget(conditions_of(cause), *runs, cause.started_ns, cause.ended_ns))
 
-    def _errors(self, width: int) -> Iterator[Passage[Lead]]:
+    def _errors(self, width: int) -> Iterator[Passage[RunsTarget]]:
         for group in self._explanation.errors[:_MOST_ERRORS]:
             culprit = Culprit(group.operation, failed=True) if group.operation else None
             started_ns, ended_ns = self._explanation.stretch_ns or (None, None)
-            lead = Lead(conditions_of(group), group.example_trace_id, culprit, None, started_ns, ended_ns)
-            yield Passage(marked("-", error_text(group), width), lead)
+            target = RunsTarget(conditions_of(group), group.example_trace_id, culprit, None, started_ns, ended_ns)
+            yield Passage(marked("-", error_text(group), width), target)
 
-    def _spend(self, width: int) -> Iterator[Passage[Lead]]:
+    def _spend(self, width: int) -> Iterator[Passage[RunsTarget]]:
         explanation = self._explanation
         if explanation.cost_split:
             yield Passage(marked("-", context.split_text(explanation.cost_split), width))
         spenders = (("User", "user", explanation.top_users), ("Conversation", "session", explanation.top_sessions))
         for noun, key, listed in spenders:
             for each in listed:
-                lead = Lead([Condition.equal(key, each.name)], each.example_trace_id)
-                yield Passage(marked("-", f"{noun} {context.spender_text(each)}", width), lead)
+                target = RunsTarget([Condition.equal(key, each.name)], each.example_trace_id)
+                yield Passage(marked("-", f"{noun} {context.spender_text(each)}", width), target)
         for growth in explanation.growing_contexts:
-            lead = Lead([Condition.equal("session", growth.session)], growth.example_trace_id)
-            yield Passage(marked("-", context.growth_text(growth), width), lead)
+            target = RunsTarget([Condition.equal("session", growth.session)], growth.example_trace_id)
+            yield Passage(marked("-", context.growth_text(growth), width), target)

@@ -16,7 +16,7 @@ from agenttop.render.why.sentences import distinct_causes
 from agenttop.runs.filters import Filters
 from agenttop.runs.run_set import RunSet
 from agenttop.tui.conversation.opening import open_conversation
-from agenttop.tui.overview.causes import CauseList, Lead
+from agenttop.tui.overview.causes import CauseList, RunsTarget
 from agenttop.tui.overview.charts import Charts, bucket_count
 from agenttop.tui.overview.plot import CAUSE_MARK, RELEASE_MARK, TimeMark
 from agenttop.tui.runs.opening import open_at_culprit
@@ -33,7 +33,7 @@ from agenttop.tui.widgets.cells import Cell, Line
 _TEXT_SHARE = 0.4
 _LONG_STEP = 5
 _NEED_STRETCH = ("difference", "zoom")
-_NEED_LEAD = ("example", "normal", "conversation", "copy_id")
+_NEED_TARGET = ("example", "normal", "conversation", "copy_id")
 
 
 class OverviewOptions(NamedTuple):
@@ -131,11 +131,11 @@ class OverviewScreen(ViewScreen[_Overview]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if not self.has_result:
             return super().check_action(action, parameters)
-        is_selecting, lead = self._charts.stretch_ns is not None, self._causes.target
+        is_selecting, target = self._charts.stretch_ns is not None, self._causes.target
         if action == "back" and is_selecting:
             return True
-        if action in _NEED_LEAD:
-            return (not is_selecting and lead is not None and (action != "normal" or bool(lead.normal))) or None
+        if action in _NEED_TARGET:
+            return (not is_selecting and target is not None and (action != "normal" or bool(target.normal))) or None
         if action in (*_NEED_STRETCH, "unselect"):
             return is_selecting or None
         return super().check_action(action, parameters)
@@ -160,8 +160,8 @@ class OverviewScreen(ViewScreen[_Overview]):
             self.action_unselect()
 
     async def on_line_list_chosen(self) -> None:
-        if (lead := self._causes.target) is not None:
-            await self.list_runs(_filters_for(lead, self.context.filters), lead.example, lead.culprit)
+        if (target := self._causes.target) is not None:
+            await self.list_runs(_filters_for(target, self.context.filters), target.example, target.culprit)
 
     async def action_back(self) -> None:
         if self.has_result and self._charts.stretch_ns is not None:
@@ -191,20 +191,20 @@ class OverviewScreen(ViewScreen[_Overview]):
             await self.shell.go(self.VIEW, filters, self.lasting_options(self.options))
 
     def action_example(self) -> None:
-        if lead := self._causes.target:
-            self.app.push_screen(open_at_culprit(self.context, self.result.runs, lead.example, lead.culprit))
+        if target := self._causes.target:
+            self.app.push_screen(open_at_culprit(self.context, self.result.runs, target.example, target.culprit))
 
     def action_normal(self) -> None:
-        if (lead := self._causes.target) and lead.normal:
-            self.app.push_screen(open_at_culprit(self.context, self.result.runs, lead.normal, lead.culprit))
+        if (target := self._causes.target) and target.normal:
+            self.app.push_screen(open_at_culprit(self.context, self.result.runs, target.normal, target.culprit))
 
     def action_conversation(self) -> None:
-        if lead := self._causes.target:
-            self.app.push_screen(open_conversation(self.context, lead.example))
+        if target := self._causes.target:
+            self.app.push_screen(open_conversation(self.context, target.example))
 
     def action_copy_id(self) -> None:
-        if lead := self._causes.target:
-            self.base_app.copy_trace_id(lead.example)
+        if target := self._causes.target:
+            self.base_app.copy_trace_id(target.example)
 
     def action_copy_report(self) -> None:
         self.base_app.copy(markdown(why_blocks(self.result.explanation, self.notices)), "the causes as Markdown")
@@ -221,8 +221,8 @@ class OverviewScreen(ViewScreen[_Overview]):
         self._charts.fit_height(height - text)
 
 
-def _filters_for(lead: Lead, filters: Filters) -> Filters:
-    return starting_in(filters.narrowed(*lead.conditions), lead.started_ns, lead.ended_ns)
+def _filters_for(target: RunsTarget, filters: Filters) -> Filters:
+    return starting_in(filters.narrowed(*target.conditions), target.started_ns, target.ended_ns)
 
 
 def _release_name(key: str, value: str) -> str:

@@ -29,6 +29,7 @@ from agenttop.tui.widgets.lines import Lines
 
 class RunsScreen(ViewScreen[RunPages]):
     VIEW = View.RUNS
+    FOLLOWS_TYPING = True
     BINDINGS = [
         Binding("t", "conversation", "conversation", tooltip="Read this run's conversation, turn by turn"),
         Binding("plus,equals_sign", "app.columns", "columns", tooltip="Show more columns, from any key"),

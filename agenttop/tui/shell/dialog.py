@@ -1,6 +1,7 @@
 """One line of typing at the foot of the screen, with suggestions above it."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, TypeAlias, TypeVar
 
@@ -40,6 +41,7 @@ class InputDialog(ModalScreen[Answer]):
     """Gives what `parse` makes of the line. It stays open, and says why, while `parse` refuses the line.
 
     With `replace_text`, typing replaces the text that is offered; otherwise it adds to it.
+    `typed` hears of every line that `parse` accepts on the way.
     """
 
     DEFAULT_CSS = """
@@ -66,8 +68,10 @@ class InputDialog(ModalScreen[Answer]):
         suggest: Suggest | None = None,
         sign: str = ">",
         replace_text: bool = False,
+        typed: Callable[[Answer], object] | None = None,
     ) -> None:
         super().__init__()
+        self._typed = typed
         self._title, self._hint, self._parse, self._suggest, self._sign = title, hint, parse, suggest, sign
         self._input = Input(one_line(text, _LONGEST_LINE), select_on_focus=replace_text)
         self._input.cursor_blink = False
@@ -92,6 +96,9 @@ class InputDialog(ModalScreen[Answer]):
     def on_input_changed(self, event: Input.Changed) -> None:
         event.stop()
         self._problem, self._chosen = "", None
+        if self._typed is not None:
+            with suppress(AgenttopError):
+                self._typed(self._parse(event.value.strip()))
         self._ask_for_suggestions()
         self._redraw()
 

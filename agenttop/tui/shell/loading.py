@@ -25,26 +25,34 @@ class Progress:
     def __init__(self, stage: str) -> None:
         self.label, self.cancelled = stage, False
         self.share: float | None = None
-        self._began = monotonic()
+        self._began, self._is_first_stage = monotonic(), True
+        self._successor: Progress | None = None
 
     @property
     def seconds(self) -> float:
         return monotonic() - self._began
 
     def __call__(self, done: float, total: float | None) -> None:
-        if self.cancelled:
+        if self._successor is not None:
+            self._successor(done, total)
+        elif self.cancelled:
             raise Cancelled
         self.share = min(done / total, 1) if total else None
 
     def stage(self, label: str) -> None:
+        self._successor, self._is_first_stage = None, False
         self(0, None)
         self.label = label
 
+    def cancel(self, successor: "Progress | None" = None) -> None:
+        """The first stage goes on for a `successor` that needs the same done, such as the reading of a file."""
+        self._successor, self.cancelled = successor if self._is_first_stage else None, True
+
     def lines(self, width: int) -> list[Line]:
         figures = ("" if self.share is None else f"  {percent(self.share)}") + f"  {int(self.seconds)} s"
-        return [self.bar(width), spread([Cell(self.label)], [Cell(figures, "quiet")], width)]
+        return [self._bar(width), spread([Cell(self.label)], [Cell(figures, "quiet")], width)]
 
-    def bar(self, width: int) -> Line:
+    def _bar(self, width: int) -> Line:
         """With no known total, a short piece runs to and fro."""
         start, length = 0, round((self.share or 0) * width)
         if self.share is None:
@@ -80,7 +88,7 @@ class LoadingScreen(BaseScreen):
         self.call_after_refresh(in_background, self, lambda: self._work(self._progress), self._done, self._failed)
 
     def on_unmount(self) -> None:
-        self._progress.cancelled = True
+        self._progress.cancel()
 
     def _done(self, result: object) -> None:
         self._finish = lambda: self._give_way(self._then(result))

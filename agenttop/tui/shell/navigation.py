@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from textual.binding import Binding
 from textual.screen import ModalScreen, Screen
 
-from agenttop.fleet.lookups import KnownValues
 from agenttop.model.span import NS_PER_S
 from agenttop.runs.filters import Filters
 from agenttop.tui.shell import prompts
 from agenttop.tui.shell.app import BaseApp, BaseScreen
 from agenttop.tui.shell.context import Context
-from agenttop.tui.shell.history import History, Location
+from agenttop.tui.shell.history import History, Location, Visit
 from agenttop.tui.shell.keys import Shortcut
-from agenttop.tui.shell.loading import LoadingScreen
+from agenttop.tui.shell.loading import LoadingScreen, Progress
+from agenttop.tui.shell.preview import FilterPreview
 from agenttop.tui.shell.view import ViewScreen
 from agenttop.tui.shell.views import View
 
@@ -47,7 +47,7 @@ class ShellApp(BaseApp):
         *_VIEW_KEYS,
         Binding("W", "window", "window", tooltip="Change the time window", show=False),
         Binding("at", "source", "source", tooltip="Change the source", show=False),
-        Binding("dollar_sign", "copy_command", "command", tooltip="Copy the command line for this view", show=False),
+        Binding("dollar_sign", "copy_command", "copy command", tooltip="Copy the command line for this view"),
     ]
 
     def __init__(
@@ -90,11 +90,14 @@ class ShellApp(BaseApp):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("window", "source"):
             return isinstance(self.screen, ViewScreen)
+        if action == "view":
+            return not isinstance(self.screen, LoadingScreen)
         return super().check_action(action, parameters)
 
     def more_commands(self) -> list[Shortcut]:
         taken = self.screen.active_bindings
-        return [Shortcut([key.key] * (taken[key.key].node is self), key, self, True) for key in _VIEW_KEYS]
+        keys = (binding for binding in _VIEW_KEYS if binding.key in taken)
+        return [Shortcut([each.key] * (taken[each.key].node is self), each, self, True) for each in keys]
 
     async def go(self, view: View, filters: Filters, options: Hashable = None, position: Any = None) -> None:
         """One step, which Esc undoes."""
@@ -124,8 +127,21 @@ class ShellApp(BaseApp):
             repository = self.context.repository
             self._ends_ns[repository] = max(self._ends_ns.get(repository, 0), runs.period[1])
 
-    def ask_for_filter(self, known: Callable[[], KnownValues | None]) -> None:
-        self.push_screen(prompts.filter_dialog(self.context.filters, known), self._apply_filters)
+    def ask_for_filter(self, view: ViewScreen[Any]) -> None:
+        view.leave()
+        follows = view.FOLLOWS_TYPING and view.has_result and not self.context.repository.is_remote
+        preview = FilterPreview(view, self._history.current, self._show_preview) if follows else None
+
+        async def closed(filters: Filters | None) -> None:
+            if preview is not None:
+                preview.close()
+            if filters is not None:
+                await self._apply_filters(filters)
+            elif preview is not None and preview.has_shown:
+                await self._enter()
+
+        typed = preview.follow if preview else None
+        self.push_screen(prompts.filter_dialog(self.context.filters, view.known_values(), typed), closed)
 
     async def action_back(self) -> None:
         if super().can_go_back:
@@ -180,6 +196,10 @@ class ShellApp(BaseApp):
             visit = self._history.current
             await self._visit(replace(visit.location, filters=filters), visit.position)
 
+    async def _show_preview(self, view: ViewScreen[Any], visit: Visit) -> None:
+        self.context = replace(self.context, filters=visit.location.filters)
+        await view.enter(visit, Progress(""))
+
     async def _visit(self, location: Location, position: Any = None) -> None:
         self._leave()
         visit = self._history.current
@@ -187,22 +207,34 @@ class ShellApp(BaseApp):
         if location == visit.location and not on_top:
             visit.position = visit.position if position is None else position
         else:
-            visit.screens = [screen for screen in on_top if not isinstance(screen, LoadingScreen)]
+            visit.screens = on_top
             for screen in visit.screens:
                 self.install_screen(screen, f"kept {id(screen)}")
             self._history.add(location, position)
-        await self._enter()
+        # What is being read from files or a store serves the next view too.
+        await self._enter(
+            reads_on=location.repository is visit.location.repository and not location.repository.is_remote
+        )
 
     def _leave(self) -> None:
         if (view := self._history.current.location.view) in self._views:
             self._views[view].leave()
 
-    async def _enter(self) -> None:
+    async def _enter(self, reads_on: bool = False) -> None:
         visit = self._history.current
         location = visit.location
+        progress = Progress(f"Reading {location.repository.label}")
+        for screen in self._views.values():
+            screen.stop(progress if reads_on else None)
         is_same = (location.repository, location.filters) == (self.context.repository, self.context.filters)
         runs = self.context.runs if is_same else None
-        self.context = replace(self.context, repository=location.repository, filters=location.filters, runs=runs)
+        self.context = replace(
+            self.context,
+            settings=location.repository.settings,
+            repository=location.repository,
+            filters=location.filters,
+            runs=runs,
+        )
         view = None if location.view is None else self._view(location.view)
         with self.batch_update():
             while len(self.screen_stack) > 1 and self.screen is not view:
@@ -210,9 +242,7 @@ class ShellApp(BaseApp):
             if view is not None:
                 if self.screen is not view:
                     await self.push_screen(view)
-                await view.enter(visit)
-            elif not visit.screens and self._first_screen is not None:
-                self.push_screen(self._first_screen())
+                await view.enter(visit, progress)
             self._restore(visit.screens)
 
     def _restore(self, screens: list[Screen[Any]]) -> None:

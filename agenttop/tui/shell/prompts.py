@@ -27,7 +27,9 @@ _USUAL_WINDOWS = ("15m", "1h", "6h", "24h", "7d")
 _MOST_PATHS = 200
 
 
-def filter_dialog(filters: Filters, values: Callable[[], KnownValues | None]) -> InputDialog[Filters]:
+def filter_dialog(
+    filters: Filters, values: Callable[[], KnownValues | None], typed: Callable[[Filters], object] | None
+) -> InputDialog[Filters]:
     """`values` gives what to complete from, in a thread."""
 
     def suggest(line: str) -> list[Suggestion]:
@@ -35,7 +37,7 @@ def filter_dialog(filters: Filters, values: Callable[[], KnownValues | None]) ->
 
     hint = "Such as user=u-1042 wall>5s error~429, or any word. ^u clears the line."
     text = f"{filter_text(filters)} ".lstrip()
-    return InputDialog("Filter", hint, partial(with_filter, filters), text, suggest, "/")
+    return InputDialog("Filter", hint, partial(with_filter, filters), text, suggest, "/", typed=typed)
 
 
 def keys_dialog(

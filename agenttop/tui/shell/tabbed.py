@@ -53,10 +53,10 @@ class TabbedScreen(ViewScreen[Result]):
 
     async def show_tabs(self, tabs: Tabs, first: str | None) -> None:
         """The tabs that are there already stay as they were left."""
+        self._strip.current = list(tabs).index(first) if first and first in tabs else 0
         if tabs is not self._tabs:
             self._tabs, self._built, self._strip.names = tabs, {}, list(tabs)
             await self._pages.remove_children()
-        self._strip.current = list(tabs).index(first) if first and first in tabs else 0
         self._title.redraw()
         await self._bring_up()
 

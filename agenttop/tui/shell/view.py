@@ -58,6 +58,8 @@ class ViewScreen(BaseScreen, Generic[Result]):
     VIEW: ClassVar[View]
     # Leaves out traces with no agent work, which would dilute its figures.
     FLEET_ONLY = False
+    # It is quick enough to follow the filter as that is typed.
+    FOLLOWS_TYPING = False
     AUTO_FOCUS = ""
     DEFAULT_CSS = """
     ViewScreen { overflow: hidden; }
@@ -168,15 +170,14 @@ class ViewScreen(BaseScreen, Generic[Result]):
         self._clock = self.set_interval(FRAME_SECONDS, self._redraw, pause=True)
 
     def on_unmount(self) -> None:
-        self._stop()
+        self.stop()
 
-    async def enter(self, visit: Visit) -> None:
-        self._stop()
+    async def enter(self, visit: Visit, progress: Progress) -> None:
         self._visit, self._loaded, self._problem = visit, None, ""
         if visit.result is not None:
             await self._present(visit.result)
             return
-        self._progress = progress = Progress(f"Reading {self.context.repository.label}")
+        self._progress = progress
         self.set_focus(None)
         self._clock.resume()
         self._redraw()
@@ -186,7 +187,12 @@ class ViewScreen(BaseScreen, Generic[Result]):
     def leave(self) -> None:
         if self._visit is not None and self.has_result:
             self._visit.position = self.position
-        self._stop()
+
+    def stop(self, successor: Progress | None = None) -> None:
+        if self._progress is not None:
+            self._progress.cancel(successor)
+            self._progress = None
+            self._clock.pause()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "back":
@@ -198,7 +204,7 @@ class ViewScreen(BaseScreen, Generic[Result]):
         await self.shell.go(View.RUNS, filters, culprit, RunsPosition(select))
 
     def action_filter(self) -> None:
-        self.shell.ask_for_filter(self.known_values())
+        self.shell.ask_for_filter(self)
 
     async def action_refresh(self) -> None:
         await self.shell.reload()
@@ -207,25 +213,20 @@ class ViewScreen(BaseScreen, Generic[Result]):
         if self.base_app.can_go_back:
             await self.base_app.action_back()
         elif self._progress is not None:
-            self._stop()
+            self.stop()
             self._problem = "Stopped."
             self._redraw()
 
-    def _stop(self) -> None:
-        if self._progress is not None:
-            self._progress.cancelled, self._progress = True, None
-            self._clock.pause()
-
     async def _finish(self, progress: Progress, loaded: Loaded[Result]) -> None:
         if progress is self._progress and self._visit is not None:
-            self._stop()
+            self.stop()
             self._visit.result = loaded if loaded.is_lasting else None
             await self._present(loaded)
 
     def _fail(self, progress: Progress, error: AgenttopError) -> None:
         """A mistake on the command line ends the app. A backend that is down can be tried again."""
         if progress is self._progress:
-            self._stop()
+            self.stop()
             if not (self.shell.has_loaded or isinstance(error, SourceError)):
                 self.base_app.fail(error)
             self._problem = str(error)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 from threading import Thread
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from textual.binding import Binding
 from textual.widget import Widget
@@ -23,7 +23,6 @@ from agenttop.tui.shell.loading import Progress
 from agenttop.tui.shell.view import Loaded, ViewScreen
 from agenttop.tui.shell.views import View
 from agenttop.tui.top import header
-from agenttop.tui.top.board import Board
 from agenttop.tui.top.connection import LiveConnection, OwnFeed, watch_source
 from agenttop.tui.top.failures import FailuresScreen
 from agenttop.tui.top.filtering import FilteredSnapshot, filter_snapshot
@@ -31,6 +30,7 @@ from agenttop.tui.top.growing import open_growing_run
 from agenttop.tui.top.halting import HaltDialogue
 from agenttop.tui.top.legend import LEGEND
 from agenttop.tui.top.pacing import GLANCE_S, Pacer
+from agenttop.tui.top.pane_stack import PaneStack
 from agenttop.tui.top.panes import ALERTS, PANES, RUNS, TOOLS, Pane
 from agenttop.tui.widgets.cells import Cell, Line, wrap
 
@@ -44,6 +44,7 @@ class LiveScreen(ViewScreen[_Watched]):
     """Its position is the pane. While another view is open, it still announces alerts."""
 
     VIEW = View.LIVE
+    FOLLOWS_TYPING = True
     BINDINGS = [
         Binding("x", "halt", "halt/lift", tooltip="Halt the selected run, or lift its halt"),
         Binding("e", "failures", "failures", tooltip="The latest failures of the selected tool"),
@@ -62,7 +63,7 @@ class LiveScreen(ViewScreen[_Watched]):
 
     def __init__(self, own_feed: OwnFeed | None = None) -> None:
         super().__init__()
-        self._own_feed, self._board = own_feed, Board()
+        self._own_feed, self._panes = own_feed, PaneStack()
         # The source, and for a finished one the window, that the connection is for.
         self._watched: tuple[object, LiveConnection] | None = None
         self._shown: FilteredSnapshot | None = None
@@ -70,7 +71,7 @@ class LiveScreen(ViewScreen[_Watched]):
         self._alerts_seen = 0
 
     def compose_body(self) -> Iterable[Widget]:
-        return [self._board]
+        return [self._panes]
 
     def load(self, context: Context, visit: Visit, progress: Progress) -> Loaded[_Watched]:
         before = self._watched
@@ -83,11 +84,11 @@ class LiveScreen(ViewScreen[_Watched]):
     async def show(self, result: _Watched, position: Pane | None) -> None:
         self._alerts_seen = result.first.snapshot.alert_count
         self._draw(result.first)
-        self._board.go_to(position or self._board.current)
+        self._panes.go_to(position or self._panes.current)
 
     @property
     def position(self) -> Pane:
-        return self._board.current
+        return self._panes.current
 
     def leave(self) -> None:
         super().leave()
@@ -124,12 +125,12 @@ class LiveScreen(ViewScreen[_Watched]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if self.has_result:
-            pane = self._board.current
+            pane = self._panes.current
             if action in ("halt", "copy", "conversation"):
                 return pane.trace_id is not None and (action != "halt" or self.result.connection.can_halt)
             if action == "failures":
                 return pane is TOOLS
-            if action == "back" and self._board.zoomed:
+            if action == "back" and self._panes.zoomed:
                 return True
         return super().check_action(action, parameters)
 
@@ -145,7 +146,7 @@ class LiveScreen(ViewScreen[_Watched]):
 
     async def on_line_list_chosen(self) -> None:
         """A run opens. A tool or a model narrows the view to its runs."""
-        pane, row = self._board.current, self._board.pick()
+        pane, row = self._panes.current, self._pick()
         if row is not None and pane.filter_key is not None:
             filters = self.context.filters.narrowed(Condition.equal(pane.filter_key, row.name))
             await self.shell.go(self.VIEW, filters, position=RUNS)
@@ -153,7 +154,7 @@ class LiveScreen(ViewScreen[_Watched]):
             self.app.push_screen(open_growing_run(self.result.connection.service, trace_id))
 
     async def action_back(self) -> None:
-        if self._board.zoomed:
+        if self._panes.zoomed:
             self.action_zoom()
         else:
             await super().action_back()
@@ -163,14 +164,14 @@ class LiveScreen(ViewScreen[_Watched]):
         await super().action_refresh()
 
     def action_pane(self, index: int) -> None:
-        self._board.go_to(PANES[index])
+        self._panes.go_to(PANES[index])
 
     def action_next_pane(self, step: int) -> None:
-        self.action_pane((PANES.index(self._board.current) + step) % len(PANES))
+        self.action_pane((PANES.index(self._panes.current) + step) % len(PANES))
 
     def action_zoom(self) -> None:
-        self._board.zoomed = not self._board.zoomed
-        self._board.go_to(self._board.current)
+        self._panes.zoomed = not self._panes.zoomed
+        self._panes.go_to(self._panes.current)
 
     def action_pause(self) -> None:
         self._paused = not self._paused
@@ -178,7 +179,7 @@ class LiveScreen(ViewScreen[_Watched]):
         self.header.redraw()
 
     def action_failures(self) -> None:
-        if (tool := self._board.pick()) is not None:
+        if (tool := self._pick()) is not None:
             self.app.push_screen(FailuresScreen(self.result.connection.service, tool))
 
     def action_conversation(self) -> None:
@@ -193,11 +194,14 @@ class LiveScreen(ViewScreen[_Watched]):
         if (trace_id := self._picked_id()) and self._shown is not None:
             HaltDialogue(self, self.result.connection.service, trace_id, self._shown.snapshot.advisory).begin()
 
-    def _picked_id(self) -> str | None:
-        """What opens on top of the view then finds the run as it is now."""
+    def _pick(self) -> Any:
+        """The selected row. What opens on top of the view must find its runs as they are now."""
         if self.result.connection.is_live:
             self.context.repository.refresh()
-        row, trace_id = self._board.pick(), self._board.current.trace_id
+        return self._panes.pick()
+
+    def _picked_id(self) -> str | None:
+        row, trace_id = self._pick(), self._panes.current.trace_id
         return None if row is None or trace_id is None else trace_id(row)
 
     def _connect(self, context: Context, progress: Progress) -> LiveConnection:
@@ -236,11 +240,11 @@ class LiveScreen(ViewScreen[_Watched]):
         alerted, self._alerts_seen = newer.snapshot.alert_count > self._alerts_seen, newer.snapshot.alert_count
         self._draw(newer)
         latest = newer.snapshot.alerts[0] if alerted else None
-        if latest and not (self.is_active and self._board.shows(ALERTS) and latest in newer.rows[ALERTS][:1]):
+        if latest and not (self.is_active and self._panes.shows(ALERTS) and latest in newer.rows[ALERTS][:1]):
             self.base_app.tell(f"{latest.alert.rule}, {latest.alert.agent}: {latest.alert.message}", alarm=True)
 
     def _draw(self, shown: FilteredSnapshot) -> None:
         self._shown = shown
         if self.has_result:
-            self._board.show(shown, self.result.connection.receiver, self.context.columns, self.body_height)
+            self._panes.show(shown, self.result.connection.receiver, self.context.columns, self.body_height)
             self.header.redraw()

@@ -6,9 +6,11 @@ from agenttop.tui.shell.keys import Shortcut, key_name, shortcuts
 from agenttop.tui.widgets.cells import Cell, Line, spread, width_of
 from agenttop.tui.widgets.lines import Lines
 
+_ALWAYS = ("help", "quit")
+
 
 class KeyBar(Lines):
-    """Shows each binding that has a tooltip and `show`. The app's own stay at the right, whatever else is dropped."""
+    """Shows each binding that has a tooltip and `show`. Help and quit stay at the right, whatever else is dropped."""
 
     DEFAULT_CSS = "KeyBar { dock: bottom; height: 1; background: $panel; }"
 
@@ -26,7 +28,7 @@ class KeyBar(Lines):
 
     def _hints(self, width: int) -> list[Line]:
         shown = [shortcut for shortcut in shortcuts(self.screen) if shortcut.binding.show and shortcut.enabled]
-        always = [shortcut for shortcut in shown if shortcut.node is self.app]
+        always = [shortcut for shortcut in shown if shortcut.binding.action in _ALWAYS]
         room = width - sum(width_of(_hint(shortcut)) for shortcut in always)
         self._targets = []
         left = self._place([shortcut for shortcut in shown if shortcut not in always], 0, room)

@@ -18,6 +18,8 @@ from agenttop.tui.widgets.table import RowTable
 _NARROWEST_NAME = 22
 _WIDEST_NAME = 48
 _NARROWEST_BAR = 10
+# From each end. A profile can have a group for every one of 100,000 sessions.
+_MEASURED_ROWS = 300
 # A shorter view gives all its room to the table, unless that has few rows.
 _ROOMY = 24
 
@@ -39,7 +41,7 @@ def _measured(column: Column[Entry], entries: Sequence[Entry], screen_width: int
     """As wide as its cells, and sorted by the values of its figures."""
     if column.align == "b":
         return replace(column, width=_NARROWEST_BAR, grow=1)
-    cells = list(map(column.cell, entries))
+    cells = list(map(column.cell, (*entries[:_MEASURED_ROWS], *entries[-_MEASURED_ROWS:])))
     width = max(cell_len(one_line(text)) for text in (column.title, *map(text_of, cells)))
     if column.align == "l":
         width = min(width, max(_NARROWEST_NAME, min(screen_width // 3, _WIDEST_NAME)))

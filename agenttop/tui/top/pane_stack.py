@@ -22,8 +22,8 @@ _FIXED_ROWS = 6
 _SHORTEST_SPLIT = 9
 
 
-class Board(Vertical):
-    DEFAULT_CSS = "Board #details { height: 2; }"
+class PaneStack(Vertical):
+    DEFAULT_CSS = "PaneStack #details { height: 2; }"
 
     def __init__(self) -> None:
         super().__init__()
