@@ -1,9 +1,9 @@
-"""The rows of `top`."""
+"""The rows of `top` and `watch`."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import alert_latency, live_memory, receiver_rate
+from benchmarks import alert_latency, live_cpu, live_memory, receiver_rate
 from benchmarks.live_process import fleet_documents, fleet_requests
 from benchmarks.rows import Row, at_least, at_most, skipped
 
@@ -38,3 +38,9 @@ def memory(folder: Path) -> Iterator[Row]:
     later, earlier = found["after_window_10_mb"], found["after_window_2_mb"]
     yield at_most("`top`'s memory after ten windows, against two", 1.1, later, earlier, "MB")
     yield at_most("`top` when idle, against one core", 0.05, 100 * found["idle_share_of_core"], 100, "%")
+
+
+def watch_cpu(folder: Path) -> Iterator[Row]:
+    for load, (main, workers) in live_cpu.measure(folder).items():
+        name = f"`watch`'s CPU time a span, the main process against its workers: {load}"
+        yield at_most(name, None, main, workers, "µs")

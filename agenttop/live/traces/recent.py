@@ -93,7 +93,7 @@ class RecentSpans:
             self._detectors.settle(reading, ids, earlier, still_open, settings.loop)
             self._alarms.keep_only({ids[span] for span in still_open})
             self.spans = [span for span in self.spans if span.span_id in kept_ids]
-            self._settle_above = max(_READ_WHOLE_SPANS, 2 * len(self.spans))
+            self._settle_above = 2 * len(self.spans)
         totals, facts = evidence.totals_of(still_open), evidence.facts_of(still_open)
         return RunUpdate(evidence, totals, facts, settled, alarms, outcomes)
 
