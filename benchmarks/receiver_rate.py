@@ -44,8 +44,8 @@ def slowest_key_seconds(requests: list[bytes], spans: int) -> float:
         sending = sender.submit(_send, port, requests)
         while not (seconds and sending.done() and screen.has_shown(f"{spans:,} spans")):
             screen.press("/")
-            seconds.append(screen.seconds_until("filter: an agent"))
-            screen.press("\r")
+            seconds.append(screen.seconds_until("Such as user="))
+            screen.press("\x1b")
             time.sleep(0.5)
         sending.result()
     return max(seconds)

@@ -25,7 +25,7 @@ def run_live_demo() -> None:
 
     try:
         if on_screen:
-            show_screen(source, follow=True, on_start=start)
+            show_screen(source, follow=True, on_start=start, command=["demo", "--live"])
         else:
             print_snapshot(source, OutputFormat.TEXT, on_start=start)
     finally:

@@ -9,6 +9,8 @@ from agenttop.live.actions import Notify
 from agenttop.live.requests import GetStatus
 from agenttop.live.service import LiveService
 
+# For each action, once a person or a signal has ended the command.
+ACTIONS_GRACE_S = 5
 _UNNOTICED_RUNS = 200
 
 

@@ -3,15 +3,14 @@
 from collections.abc import Callable, Sequence
 from threading import Lock
 
-from agenttop.cli.live.ending import exiting_on_signals, finish
+from agenttop.cli.live.ending import ACTIONS_GRACE_S, exiting_on_signals, finish
 from agenttop.cli.live.log_file import tell
 from agenttop.cli.live.source import LiveSource
+from agenttop.live.messages import Details
 from agenttop.live.repository import window_repository
 from agenttop.live.requests import AddWarning
 from agenttop.runs.filters import Filters
 from agenttop.sources.receiver import DEFAULT_GRPC, DEFAULT_HTTP
-
-_ACTIONS_GRACE_S = 3
 
 
 def show_screen(
@@ -24,7 +23,7 @@ def show_screen(
     from agenttop.tui.top.connection import LiveConnection, OwnFeed
 
     live = not source.paths or (follow and source.can_follow)
-    service = source.service(live=live, acts=live, detailed=True)
+    service = source.service(live=live, acts=live, details=Details.WHEN_IDLE)
     stored, feed = ([], []) if command else _source_words(source, follow)
     repository = window_repository(service, stored)
     started: list[LiveConnection] = []
@@ -48,13 +47,13 @@ def show_screen(
         run_app(app)
     finally:
         with exiting_on_signals():
-            finish(service, tell, _ACTIONS_GRACE_S, read_backlog=service.actions.can_act)
+            finish(service, tell, ACTIONS_GRACE_S, read_backlog=service.actions.can_act)
 
 
 def _source_words(source: LiveSource, follow: bool) -> tuple[list[str], list[str]]:
     """What names the same runs to another command, if anything does, and what names the feed to `top`."""
     flags, conditions = source.flags, source.filters.words()
-    named = source._inputs.words if not source.listens or source.rules.store else []
+    named = source.inputs.words if not source.listens or source.rules.store else []
     given = {"--listen": flags.listen, "--listen-grpc": flags.listen_grpc, "--service": flags.service}
     own = [word for flag, value in given.items() if value for word in (flag, value)] + ["--no-follow"] * (not follow)
     if source.listens and not own:

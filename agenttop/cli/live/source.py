@@ -50,7 +50,7 @@ class LiveSource:
     def __init__(self, flags: FeedOptions, rules: RuleOptions) -> None:
         self.flags, self.rules = flags, rules
         files = [flags.replay] if flags.replay else flags.files
-        self._inputs = inputs = Inputs(
+        self.inputs = inputs = Inputs(
             flags.targets, files, flags.jaeger, flags.tempo, flags.source, rules.config, rules.no_skew, rules.store
         )
         if inputs.trace_ids:
@@ -92,14 +92,11 @@ class LiveSource:
         *,
         live: bool,
         acts: bool,
-        detailed: bool = False,
+        details: Details = Details.NEVER,
         on_alert: Callable[[Alert], object] = ignore,
         notify: Notify = ignore,
     ) -> LiveService:
-        """Pass a `live` one to `start`, and any other to `review`.
-
-        One that `acts` runs until it is stopped, and so has idle time later for the details of its rows.
-        """
+        """Pass a `live` one to `start`, and any other to `review`."""
         flags, recorded = self.flags, not live or bool(self.flags.replay)
         from_store = not live and self.names_only_store
         plan = ServicePlan(
@@ -110,7 +107,7 @@ class LiveSource:
             recorded=recorded,
             workers=0 if recorded else self._workers,
             filters=self.filters,
-            details=Details.NEVER if not detailed else Details.WHEN_IDLE if acts else Details.AT_ONCE,
+            details=details,
             store=None if from_store else self.store,
         )
         history = self._history() if plan.store else ()
@@ -126,14 +123,14 @@ class LiveSource:
             raise InputError("--record is for spans as they arrive; add --follow or --duration")
         if self.names_only_store:
             newest = replace(self.filters, limit=max(self.settings.live.max_spans // _USUAL_SPANS_A_RUN, 1))
-            service.review(self._inputs.load(progress, notify, newest))
+            service.review(self.inputs.load(progress, notify, newest))
         elif self.polls:
             now_ns = time.time_ns()
             since_ns = now_ns - round(self.settings.live.window_seconds * NS_PER_S)
             filters = Filters(since_ns=since_ns, service=self.flags.service, limit=0)
-            service.review(self._inputs.stream(filters, progress, notify), now_ns)
+            service.review(self.inputs.stream(filters, progress, notify), now_ns)
         else:
-            service.review(self._inputs.load(progress, notify))
+            service.review(self.inputs.load(progress, notify))
 
     def start(self, service: LiveService, progress: Progress | None = None, notify: Notify = notice) -> None:
         feed = self._feed(service, progress, notify)
@@ -160,7 +157,7 @@ class LiveSource:
     def _history(self) -> tuple[FinishedRun, ...]:
         from agenttop.cli.live.history import stored_runs  # DuckDB is slow to load.
 
-        return tuple(stored_runs(self._inputs))
+        return tuple(stored_runs(self.inputs))
 
     @property
     def _workers(self) -> int:
@@ -176,7 +173,7 @@ class LiveSource:
     @property
     def _name(self) -> str:
         if self.polls:
-            return self._inputs.backend().name
+            return self.inputs.backend().name
         paths = ["standard input" if path == STDIN else one_line(path) for path in self._read_paths]
         return paths[0] if len(paths) == 1 else plural(len(paths), "file")
 
@@ -187,7 +184,7 @@ class LiveSource:
             batches = recorded_batches(flags.replay, settings, notify, progress)
             return Replay(batches, speed, f"replay of {self._name} at {speed:g}×")
         if self.polls:
-            return Poller(self._inputs.backend(), settings.live.window_seconds, flags.service)
+            return Poller(self.inputs.backend(), settings.live.window_seconds, flags.service)
         if self.paths:
             if len(self.paths) > 1 or not (self.can_follow or self.paths == [STDIN]):
                 raise InputError("only one file can be followed, and it cannot be a folder or compressed")

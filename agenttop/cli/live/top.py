@@ -7,6 +7,7 @@ from agenttop.cli.live.log_file import tell
 from agenttop.cli.live.source import LiveSource
 from agenttop.cli.output import OutputFormat, notice
 from agenttop.cli.printing import print_blocks
+from agenttop.live.messages import Details
 from agenttop.live.requests import GetSnapshot, GetStatus
 from agenttop.render.core.json_text import encode
 from agenttop.render.top.as_json import snapshot_json
@@ -14,13 +15,12 @@ from agenttop.render.top.blocks import snapshot_blocks
 
 # Longer than the 5 s for which an SDK holds spans back by default.
 _LISTEN_S = 6
-_ACTIONS_GRACE_S = 3
 
 
 def print_snapshot(source: LiveSource, output: OutputFormat, on_start: Callable[[], object] = lambda: None) -> None:
     """A snapshot runs no action."""
     live = (source.listens and not source.names_only_store) or source.duration_s is not None
-    service = source.service(live=live, acts=False, detailed=True)
+    service = source.service(live=live, acts=False, details=Details.AT_ONCE)
     with exiting_on_signals():
         try:
             if live:
@@ -32,7 +32,7 @@ def print_snapshot(source: LiveSource, output: OutputFormat, on_start: Callable[
             else:
                 source.review(service)
         finally:
-            finish(service, tell, _ACTIONS_GRACE_S)
+            finish(service, tell, None)
     snapshot = service.ask(GetSnapshot())
     if output is OutputFormat.JSON:
         print(encode(snapshot_json(snapshot)))

@@ -5,7 +5,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterator
 
-from agenttop.cli.live.ending import exiting_on_signals, finish
+from agenttop.cli.live.ending import ACTIONS_GRACE_S, exiting_on_signals, finish
 from agenttop.cli.live.log_file import tell
 from agenttop.cli.live.options import FeedOptions, RuleOptions
 from agenttop.cli.live.source import LiveSource
@@ -14,8 +14,6 @@ from agenttop.live.alerts import Alert
 from agenttop.live.requests import GetStatus
 from agenttop.model.units import plural
 from agenttop.render.top.blocks import alert_line
-
-_ACTIONS_GRACE_S = 5
 
 
 class Watcher:
@@ -37,7 +35,7 @@ class Watcher:
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        finish(self.service, tell, _ACTIONS_GRACE_S if error_type else None)
+        finish(self.service, tell, ACTIONS_GRACE_S if error_type else None)
 
     def start(self) -> None:
         """A source that is not live has been read when it returns."""
