@@ -4,9 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from msgspec.structs import replace
-
 from agenttop.analysis.analyse import analyse_reading, fit_speeds
+from agenttop.analysis.redaction.traces import redact_trace
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.timing.speeds import Speeds
 from agenttop.config.settings import Settings
@@ -16,7 +15,6 @@ from agenttop.model.trace import Trace
 from agenttop.semantics.dialects.capture import capture_advice
 from agenttop.semantics.identity import Identity
 from agenttop.semantics.interpret import interpret
-from agenttop.semantics.redaction import redact
 from agenttop.semantics.related import join_traces
 from agenttop.semantics.transcript.entries import TranscriptEntry
 from agenttop.semantics.transcript.transcribe import transcribe
@@ -116,13 +114,9 @@ def read_conversation(
         readings = [interpret(join_traces(turn), settings.rules) if turn[1:] else turn[0] for turn in turns]
         entries = transcribe(readings)
     if redacted:
-        readings = [interpret(_redacted(reading.trace), settings.rules) for reading in readings]
+        readings = [interpret(redact_trace(reading.trace, settings), settings.rules) for reading in readings]
         entries = [[entry.without_content() for entry in added] for added in entries]
     speeds = {**fit_speeds(readings), **(speeds or {})}
     analyses = (analyse_reading(reading, settings, speeds) for reading in readings)
     numbered = enumerate(zip(analyses, entries, strict=True), 1)
     return Conversation([SessionTurn(number, *turn) for number, turn in numbered], redacted, notices)
-
-
-def _redacted(trace: Trace) -> Trace:
-    return replace(trace, spans=[redact(span) for span in trace.spans])

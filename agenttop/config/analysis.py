@@ -53,3 +53,10 @@ class LoopSettings(Section, frozen=True):
 class OutcomeSettings(Section, frozen=True):
     attribute: str = "agent.outcome"
     success: tuple[str, ...] = ("success", "succeeded", "successful", "ok", "completed", "done", "passed", "true")
+
+
+class RedactSettings(Section, frozen=True):
+    # Glob patterns of attributes that are safe to keep as they are, such as a tenant or a region.
+    keep: tuple[str, ...] = ()
+    # Without a secret here, whoever can guess an id can check it against its pseudonym.
+    salt: str = ""

@@ -1,6 +1,6 @@
 """The whole config file."""
 
-from agenttop.config.analysis import LoopSettings, OutcomeSettings, Price, SpanRule
+from agenttop.config.analysis import LoopSettings, OutcomeSettings, Price, RedactSettings, SpanRule
 from agenttop.config.app import AppSettings
 from agenttop.config.limits import Limits
 from agenttop.config.live import AlertSettings, LiveSettings
@@ -17,6 +17,7 @@ class Settings(Section, frozen=True):
     rules: tuple[SpanRule, ...] = ()
     loop: LoopSettings = LoopSettings()
     outcome: OutcomeSettings = OutcomeSettings()
+    redact: RedactSettings = RedactSettings()
     store: StoreSettings = StoreSettings()
     app: AppSettings = AppSettings()
     limits: Limits = Limits()

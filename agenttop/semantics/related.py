@@ -15,13 +15,13 @@ from agenttop.semantics.joined import JoinedTraces
 from agenttop.semantics.reading import Reading
 
 # What apps write when there is no session.
-_NO_SESSION = frozenset({"none", "null", "unknown", "undefined", "default"})
+NO_SESSION = frozenset({"none", "null", "unknown", "undefined", "default"})
 # No stack of libraries records one call more often. The bound keeps a flood of one id linear.
 _MOST_RECORDS = 8
 
 
 def session_keys(reading: Reading) -> list[str]:
-    return [session for session in sessions_of(reading) if session.lower() not in _NO_SESSION]
+    return [session for session in sessions_of(reading) if session.lower() not in NO_SESSION]
 
 
 def is_fragment(reading: Reading) -> bool:

@@ -163,7 +163,7 @@ def test_redaction_drops_secrets_and_sentences_with_no_spaces(cli, tmp_path):
         tmp_path, agent("a", 0, 10, None, {"db.password": "hunter2", "note": "患者有糖尿病", "team": "blue"})
     )
 
-    assert {"db.password", "note", "team"} & spans_in(cli("export", path, "--redact"))[0].attributes.keys() == {"team"}
+    assert {"db.password", "note", "team"} & spans_in(cli("export", path, "--redact"))[0].attributes.keys() == set()
 
 
 def test_the_input_is_never_overwritten(cli, tmp_path):

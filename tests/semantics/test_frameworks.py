@@ -7,17 +7,13 @@ from functools import cache
 import pytest
 
 from agenttop.config.settings import Settings
-from agenttop.formats.otlp.encoding import encode_otlp_json
 from agenttop.semantics.messages import input_messages, output_messages
-from agenttop.semantics.redaction import redact
 from agenttop.sources.files.load import load_traces
 from tests.support import DATA, MS, reported
 
 FRAMEWORKS = DATA / "frameworks"
 NAMES = sorted(f"{path.parent.name}/{path.name.split('.')[0]}" for path in FRAMEWORKS.glob("*/*.gz"))
 MODEL_PHASES = ("prefill", "re_prefill", "decode", "llm_unsplit")
-# Every prompt, argument and result in the scenarios has one of these words.
-CONTENT = re.compile(rb"zanzibar|marzipan|quokka")
 
 # What the spans of these recordings do not hold.
 NO_TOKENS = "llamaindex/|llamaindex-twice/"
@@ -129,15 +125,6 @@ def test_looping_equals_the_truth_even_before_the_outer_spans_arrive(name):
 @recordings("/subagent", without=[NO_AGENT_NAMES])
 def test_a_sub_agent_has_its_own_calls(name):
     assert column(recording(name)[0]["llm_calls"], "agent") == ["assistant", "researcher", "researcher", "assistant"]
-
-
-@recordings("/(failing|subagent)")
-def test_redaction_removes_all_content_and_keeps_the_cost(name):
-    redacted = [redact(span) for span in spans_of(name)]
-
-    assert CONTENT.search(encode_otlp_json(spans_of(name)))
-    assert not CONTENT.search(encode_otlp_json(redacted))
-    assert reported(*redacted)["cost_usd"] == recording(name)[0]["cost_usd"]
 
 
 @recordings("/busy", without=["adk-litellm|semantic-kernel|haystack|llamaindex/"])

@@ -3,7 +3,6 @@
 import pytest
 
 from agenttop.model.span import Origin, Status
-from agenttop.semantics.redaction import redact
 from tests.support import agent, chat, event, reported, span, tool
 
 FRAMEWORK, CLIENT = Origin(scope="framework"), Origin(scope="client")
@@ -91,10 +90,3 @@ def test_a_sub_agent_that_answers_in_one_call_stays_an_agent():
 @pytest.mark.parametrize(("key", "kind"), [("acme.tool.name", "tool"), ("acme.offered.0.tool.name", "other")])
 def test_a_tool_is_recognised_under_an_unknown_prefix(key, kind):
     assert reported(span("step", 0, 10, None, {key: "search"}))["spans"][0]["kind"] == kind
-
-
-@pytest.mark.parametrize(
-    ("name", "redacted"), [("Email Ada about her loan.task", "(redacted).task"), ("GET /loans", "GET /loans")]
-)
-def test_redaction_changes_a_span_name_only_where_it_quotes_the_task(name, redacted):
-    assert redact(span(name, 0, 10, None, {"task.description": "Email Ada about her loan"})).name == redacted

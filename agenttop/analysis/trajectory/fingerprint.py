@@ -114,11 +114,11 @@ def loop_score(calls: list[Fingerprint]) -> float | None:
 
 def all_results_differ(calls: list[ToolCall]) -> bool:
     """Each call has a result, and a gist, of its own. That is much quicker to tell than to take every fingerprint."""
-    gists = set()
+    gists: set[int | tuple[str, str]] = set()
     for call in calls:
         result = unwrap_result(call.result) if call.error is None else None
         if result is not None and hints.is_plain(hints.opening(result.text)):
-            gist = _digest(hints.without_stamps(result.text), _digest_of_name(call.name))
+            gist: int | tuple[str, str] = call.name, hints.without_stamps(result.text)
         elif (mark := Fingerprint.of(call)[0]).has_result:
             gist = mark.gist
         else:

@@ -16,6 +16,9 @@ from agenttop.model.vocabulary import Kind
 from agenttop.semantics.dialects.kinds import Trait
 from agenttop.semantics.reading import Reading
 
+# In a trace that we exported or redacted: on its root, and on the steps of its loops.
+LOOPING_KEY, IN_LOOP_KEY = "agenttop.looping", "agenttop.in_loop"
+
 
 class Trajectory(Struct, frozen=True):
     """None means that the trace holds too little to tell."""
@@ -42,7 +45,7 @@ class Trajectory(Struct, frozen=True):
     def loop_score(self) -> float | None:
         """That of the agent that repeats itself most."""
         highest = max((agent.loop_score or 0.0 for agent in self.agents), default=0.0)
-        return highest or (None if self.looping is None else 0.0)
+        return highest or (None if self.looping is None or (self.looping and not self.loops) else 0.0)
 
     @property
     def efficiency(self) -> float | None:
@@ -55,6 +58,8 @@ class Trajectory(Struct, frozen=True):
 
     @property
     def verdict(self) -> str:
+        if self.looping and not self.loops:
+            return "looped, as judged before redaction"
         if self.looping and all(loop.harmless for loop in self.loops):
             return "repeats a call, but makes progress"
         if self.stuck and not self.finished:
@@ -85,6 +90,9 @@ def follow_trajectory(
     doubt = Total(missing=int(undecided))
     looping = True if loops else None if any(agent.looping is None for agent in agents) else False
     outermost = _outermost(reading)
+    if looping is None or not reading.tool_calls:
+        recorded = (reading.trace.spans[top].attributes.get(LOOPING_KEY) for top in reading.children[NO_PARENT])
+        looping = next((verdict for verdict in recorded if type(verdict) is bool), looping)
     return Trajectory(
         agents,
         steps=len(steps),

@@ -94,7 +94,10 @@ def opening(text: str) -> str:
 
 def is_plain(start: str) -> bool:
     """A quick test that it says nothing of failure, of a setback or of a line number."""
-    return not any(map(start.__contains__, _SETBACK_SIGNS))
+    for sign in _SETBACK_SIGNS:  # noqa: SIM110 - This runs for every tool call, and `any` takes twice as long.
+        if sign in start:
+            return False
+    return True
 
 
 def says_failed(start: str) -> bool:

@@ -35,7 +35,7 @@ def command(
         typer.Option(metavar="HEADER=VARIABLE", help="Send the endpoint a header with this variable's value."),
     ] = None,
     redact: Annotated[
-        bool, typer.Option("--redact", help="Drop prompts, arguments, results and error messages.")
+        bool, typer.Option("--redact", help="Keep only what is known to be safe, and replace user and session ids.")
     ] = False,
     sources: options.SourceOptions,
     filters: options.FilterOptions,
@@ -43,6 +43,7 @@ def command(
 ) -> None:
     """Write traces with their analysis, for dashboards, profilers and spreadsheets."""
     from agenttop.analysis.analyse import analyse_all
+    from agenttop.analysis.redaction.traces import redact_trace
     from agenttop.cli.analyses import lent_speeds
     from agenttop.cli.inputs import Inputs
     from agenttop.render.export.otlp import annotated_spans
@@ -55,11 +56,13 @@ def command(
         raise InputError(f"{output}: is also the input, and would be overwritten; name another --output")
     speeds = lent_speeds(baseline)
     traces = inputs.load(filters=None if filters == options.FilterOptions() else filters.parsed())
+    if redact:
+        traces = [redact_trace(trace, inputs.settings) for trace in traces]
     analyses = analyse_all(traces, inputs.settings, speeds)
     if endpoint:
-        _send(annotated_spans(analyses, redact), endpoint, header_env or [])
+        _send(annotated_spans(analyses), endpoint, header_env or [])
     else:
-        write_output(WRITERS[export_format](analyses, redact), output)
+        write_output(WRITERS[export_format](analyses), output)
 
 
 def _send(spans: Iterable[Span], endpoint: str, header_env: list[str]) -> None:

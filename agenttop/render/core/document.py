@@ -54,14 +54,14 @@ class Quote(Struct, frozen=True):
     indent: int = 0
 
 
-class Link(Struct, frozen=True):
+class Hyperlink(Struct, frozen=True):
     """Only for an address that the user configured. One from a trace stays text."""
 
     text: str
     url: str
 
 
-Block: TypeAlias = Title | Heading | Paragraph | Items | Table | Quote | Link
+Block: TypeAlias = Title | Heading | Paragraph | Items | Table | Quote | Hyperlink
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 

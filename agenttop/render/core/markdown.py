@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from urllib import parse
 
 from agenttop.model.text import one_line, printable
-from agenttop.render.core.document import Block, Heading, Items, Link, Paragraph, Quote, Table, Title
+from agenttop.render.core.document import Block, Heading, Hyperlink, Items, Paragraph, Quote, Table, Title
 
 _LONGEST_TEXT = 2000
 # An underscore between two letters is never emphasis, and tool names are full of them.
@@ -38,7 +38,7 @@ def _lines(block: Block) -> Iterator[str]:
             text = f"**{escape(item.text)}**" if item.details else escape(item.text)
             yield marker + ("⚠ " if block.tone == "warning" else "") + text
             yield from (f"{' ' * len(marker)}- {escape(detail)}" for detail in item.details)
-    elif isinstance(block, Link):
+    elif isinstance(block, Hyperlink):
         yield f"[{escape(block.text)}]({parse.quote(block.url, safe=':/?&=%#@+,;')})"
     elif isinstance(block, Quote):
         yield from _quote(block)

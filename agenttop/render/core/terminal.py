@@ -9,7 +9,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from agenttop.model.text import one_line, printable
-from agenttop.render.core.document import Block, Heading, Items, Link, Paragraph, Quote, Table, Title
+from agenttop.render.core.document import Block, Heading, Hyperlink, Items, Paragraph, Quote, Table, Title
 
 _STYLES = {"plain": "", "quiet": "dim", "warning": "yellow", "alarm": "bold red"}
 _PIPE_WIDTH = 100
@@ -51,7 +51,7 @@ def lay_out(blocks: Iterable[Block], width: int) -> Iterator[Text]:
             yield from _wrapped(block.text, width, _STYLES[block.tone])
         elif isinstance(block, Items):
             yield from _items(block, width)
-        elif isinstance(block, Link):
+        elif isinstance(block, Hyperlink):
             yield from _wrapped(f"{block.text}: {block.url}", width, _STYLES["quiet"])
         elif isinstance(block, Quote):
             yield from _quote(block, width)

@@ -6,22 +6,22 @@ from agenttop.analysis.result import Analysis
 from agenttop.analysis.timing.wiring import is_end, span_of
 from agenttop.model.text import one_line
 from agenttop.model.units import duration
-from agenttop.render.export.facts import caption, shown_name
+from agenttop.render.export.facts import caption
 
 _CRITICAL = ", color=red, penwidth=2"
 
 
-def dot(analyses: Iterable[Analysis], redacted: bool) -> Iterator[str]:
+def dot(analyses: Iterable[Analysis]) -> Iterator[str]:
     yield "digraph agenttop {\n  rankdir=LR;\n  node [shape=box];\n"
     for number, analysis in enumerate(analyses):
-        label = _quoted(caption(analysis, redacted), "dashed edges are inferred from times")
+        label = _quoted(caption(analysis), "dashed edges are inferred from times")
         yield f"  subgraph cluster_{number} {{\n    label={label};\n"
-        yield from (f"    {statement};\n" for statement in _statements(analysis, f"t{number}", redacted))
+        yield from (f"    {statement};\n" for statement in _statements(analysis, f"t{number}"))
         yield "  }\n"
     yield "}\n"
 
 
-def _statements(analysis: Analysis, prefix: str, redacted: bool) -> Iterator[str]:
+def _statements(analysis: Analysis, prefix: str) -> Iterator[str]:
     """A span with children is a start and an end node around them. A leaf is one node."""
     dag, timeline = analysis.dag, analysis.timeline
 
@@ -35,9 +35,9 @@ def _statements(analysis: Analysis, prefix: str, redacted: bool) -> Iterator[str
             slack, unfinished = dag.slack_ns(span), span in analysis.trace.unfinished
             length = "no end" if unfinished else duration(timeline.ends[span] - timeline.starts[span])
             facts = length + ("" if slack == 0 else ", not awaited" if slack is None else f", slack {duration(slack)}")
-            yield f"{name(node)} [label={_quoted(shown_name(analysis, span, redacted), facts)}{colour}]"
+            yield f"{name(node)} [label={_quoted(analysis.span_name(span), facts)}{colour}]"
         elif span in timeline.children:
-            yield f"{name(node)} [label={_quoted('end of', shown_name(analysis, span, redacted))}, shape=oval{colour}]"
+            yield f"{name(node)} [label={_quoted('end of', analysis.span_name(span))}, shape=oval{colour}]"
     for source, target, edge in dag.graph.edges(data=True):
         lag = edge["lag"]
         siblings = not is_end(target) and timeline.parents[span_of(target)] != span_of(source)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.timing.path import Gap
+from agenttop.analysis.trajectory.follow import IN_LOOP_KEY, LOOPING_KEY
 from agenttop.formats.otlp.encoding import encode_otlp_json
 from agenttop.model.span import GAP_MARKER, Span, SpanKind
 from agenttop.model.vocabulary import Phase
@@ -16,26 +17,23 @@ from agenttop.render.core.json_text import ms, with_escapes
 from agenttop.render.export.facts import SpanFacts, span_facts
 
 _SPANS_PER_LINE = 5000
-_REDACTED = "agenttop.redacted"
 
 
-def otlp_lines(analyses: Iterable[Analysis], redacted: bool) -> Iterator[str]:
+def otlp_lines(analyses: Iterable[Analysis]) -> Iterator[str]:
     """One OTLP/JSON document, or JSON lines once there are too many spans for one request."""
-    spans = annotated_spans(analyses, redacted)
+    spans = annotated_spans(analyses)
     while batch := list(islice(spans, _SPANS_PER_LINE)):
         yield with_escapes(encode_otlp_json(batch).decode()) + "\n"
 
 
-def annotated_spans(analyses: Iterable[Analysis], redacted: bool) -> Iterator[Span]:
+def annotated_spans(analyses: Iterable[Analysis]) -> Iterator[Span]:
     for analysis in analyses:
-        spans = [_annotated(analysis, facts, redacted) for facts in span_facts(analysis, redacted)]
+        spans = [_annotated(analysis, facts) for facts in span_facts(analysis)]
         yield from spans
         yield from (_gap_span(analysis, gap, spans) for gap in analysis.gaps)
 
 
-def _annotated(analysis: Analysis, facts: SpanFacts, redacted: bool) -> Span:
-    if _REDACTED in facts.span.attributes:
-        return facts.span  # Its annotations were made with content that is gone now.
+def _annotated(analysis: Analysis, facts: SpanFacts) -> Span:
     index, cost = facts.index, analysis.costs.by_span.get(facts.index)
     # Its gaps are spans of their own now: a sum over all spans must still be the wall time.
     critical_ms = 0.0 if facts.phase is Phase.UNACCOUNTED else facts.critical_ms
@@ -47,17 +45,13 @@ def _annotated(analysis: Analysis, facts: SpanFacts, redacted: bool) -> Span:
         "agenttop.phase": facts.phase.value,
         "agenttop.cost_usd": cost and cost.usd,
         "agenttop.cost_complete": False if cost and (cost.usd is None or cost.unpriced) else None,
-        "agenttop.in_loop": facts.in_loop or None,
-        _REDACTED: redacted or None,
+        IN_LOOP_KEY: facts.in_loop or None,
     }
     if call := analysis.model_call_at.get(index):
         added |= {"agenttop.split": call.split.value, "agenttop.re_prefill": call.after_tool}
         added |= {"agenttop.prefill_ms": ms(call.prefill_ns), "agenttop.decode_ms": ms(call.decode_ns)}
     if index == (0 if analysis.timeline.virtual else analysis.timeline.root):
-        added |= {"agenttop.looping": analysis.trajectory.looping, "loop_score": analysis.trajectory.loop_score}
-        outcome = analysis.settings.outcome.attribute
-        if redacted and analysis.trajectory.successful is False and outcome not in facts.span.attributes:
-            added[outcome] = "failed"  # Without arguments, a loop could no longer be told from success.
+        added |= {LOOPING_KEY: analysis.trajectory.looping, "loop_score": analysis.trajectory.loop_score}
     known = {key: value for key, value in added.items() if value is not None}
     return replace(facts.span, attributes={**facts.span.attributes, **known})
 

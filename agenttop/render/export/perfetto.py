@@ -6,36 +6,36 @@ from typing import Any
 
 from agenttop.analysis.result import Analysis
 from agenttop.render.core.json_text import encode
-from agenttop.render.export.facts import caption, shown_name, span_facts
+from agenttop.render.export.facts import caption, span_facts
 
 _PATH_TRACK = 1
 
 
-def perfetto(analyses: Iterable[Analysis], redacted: bool) -> Iterator[str]:
+def perfetto(analyses: Iterable[Analysis]) -> Iterator[str]:
     yield '{"displayTimeUnit":"ms","traceEvents":['
     separator, origin = "", None
     for process, analysis in enumerate(analyses, 1):
         origin = analysis.start_ns if origin is None else origin
-        for event in _events(analysis, origin, redacted):
+        for event in _events(analysis, origin):
             yield separator + encode({"pid": process, **event})
             separator = ",\n"
     yield "]}\n"
 
 
-def _events(analysis: Analysis, origin_ns: int, redacted: bool) -> Iterator[dict[str, Any]]:
+def _events(analysis: Analysis, origin_ns: int) -> Iterator[dict[str, Any]]:
     def stretch(name: str, category: str, track: int, start: int, end: int, details: Any) -> dict[str, Any]:
         times = {"ts": (start - origin_ns) / 1000, "dur": (end - start) / 1000}
         return {"ph": "X", "name": name, "cat": category, "tid": track, **times, "args": details}
 
     tracks, timeline = _assign_tracks(analysis), analysis.timeline
-    yield {"ph": "M", "name": "process_name", "args": {"name": caption(analysis, redacted)}}
+    yield {"ph": "M", "name": "process_name", "args": {"name": caption(analysis)}}
     for track in range(_PATH_TRACK, max(tracks) + 1):
         name = "critical path" if track == _PATH_TRACK else "spans"
         yield {"ph": "M", "name": "thread_name", "tid": track, "args": {"name": name}}
     for segment in analysis.path:
-        details = {"span": shown_name(analysis, segment.subject, redacted)}
+        details = {"span": analysis.span_name(segment.subject)}
         yield stretch(segment.phase.label, "critical_path", _PATH_TRACK, segment.start_ns, segment.end_ns, details)
-    for facts in span_facts(analysis, redacted):
+    for facts in span_facts(analysis):
         index, span = facts.index, facts.span
         found = {"span_id": span.span_id, "critical_path_ms": facts.critical_ms, "slack_ms": facts.slack_ms}
         times = timeline.starts[index], timeline.ends[index]

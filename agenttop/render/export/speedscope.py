@@ -7,12 +7,12 @@ from agenttop.analysis.result import Analysis
 from agenttop.analysis.timing.path import Segment
 from agenttop.analysis.timing.wiring import is_end, span_of
 from agenttop.render.core.json_text import encode, ms
-from agenttop.render.export.facts import caption, shown_name
+from agenttop.render.export.facts import caption
 
 
-def speedscope(analyses: Iterable[Analysis], redacted: bool) -> Iterator[str]:
+def speedscope(analyses: Iterable[Analysis]) -> Iterator[str]:
     frames: dict[str, int] = {}
-    profiles = [_profile(analysis, frames, redacted) for analysis in analyses]
+    profiles = [_profile(analysis, frames) for analysis in analyses]
     document = {
         "$schema": "https://www.speedscope.app/file-format-schema.json",
         "exporter": "agenttop",
@@ -22,7 +22,7 @@ def speedscope(analyses: Iterable[Analysis], redacted: bool) -> Iterator[str]:
     yield encode(document) + "\n"
 
 
-def _profile(analysis: Analysis, frames: dict[str, int], redacted: bool) -> dict[str, Any]:
+def _profile(analysis: Analysis, frames: dict[str, int]) -> dict[str, Any]:
     dag, events = analysis.dag, []
     origin = analysis.timeline.starts[analysis.timeline.root]
 
@@ -38,8 +38,8 @@ def _profile(analysis: Analysis, frames: dict[str, int], redacted: bool) -> dict
             for segment in leading_to.get(node, ()):
                 add(False, f"[{segment.phase.label}]", segment.start_ns)
                 add(True, f"[{segment.phase.label}]", segment.end_ns)
-            add(is_end(node), shown_name(analysis, span_of(node), redacted), dag.times[node])
-    name = caption(analysis, redacted)
+            add(is_end(node), analysis.span_name(span_of(node)), dag.times[node])
+    name = caption(analysis)
     return {
         "type": "evented",
         "name": name,

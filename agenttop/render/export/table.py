@@ -20,10 +20,10 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 _LONGEST_CELL = 2000
 
 
-def table(analyses: Iterable[Analysis], redacted: bool) -> Iterator[str]:
+def table(analyses: Iterable[Analysis]) -> Iterator[str]:
     yield _lines([_COLUMNS])
     for analysis in analyses:
-        yield _lines(_row(analysis, facts, redacted) for facts in span_facts(analysis, redacted))
+        yield _lines(_row(analysis, facts) for facts in span_facts(analysis))
 
 
 def _lines(rows: Iterable[Sequence[object]]) -> str:
@@ -40,7 +40,7 @@ def _inert(cell: object) -> object:
     return ";".join("'" + part if part.lstrip('" ').startswith(_FORMULA_STARTS) else part for part in parts)
 
 
-def _row(analysis: Analysis, facts: SpanFacts, redacted: bool) -> Sequence[object]:
+def _row(analysis: Analysis, facts: SpanFacts) -> Sequence[object]:
     index, span, reading = facts.index, facts.span, analysis.reading
     tool, call = analysis.tool_call_at.get(index), analysis.model_call_at.get(index)
     cost, error = analysis.costs.by_span.get(index), reading.errors.get(index)
@@ -57,6 +57,6 @@ def _row(analysis: Analysis, facts: SpanFacts, redacted: bool) -> Sequence[objec
         *(agent, tool and tool.name, tool and tool.outcome, "true" if facts.in_loop else None),
         *(billed and billed.model, *split),
         *(usage.input, usage.output, usage.cached, usage.reasoning, cost and cost.usd),
-        "failed" if redacted and error is not None else error,
+        error,
         " ".join(cost.unpriced) if cost else None,
     )

@@ -9,8 +9,7 @@ from agenttop.render.export.perfetto import perfetto
 from agenttop.render.export.speedscope import speedscope
 from agenttop.render.export.table import table
 
-# Each takes the analyses and whether to redact.
-WRITERS: dict[str, Callable[[Iterable[Analysis], bool], Iterator[str]]] = {
+WRITERS: dict[str, Callable[[Iterable[Analysis]], Iterator[str]]] = {
     "otlp": otlp_lines,
     "perfetto": perfetto,
     "speedscope": speedscope,

@@ -13,9 +13,9 @@ from agenttop.model.vocabulary import Split
 from agenttop.render.core.document import (
     Block,
     Heading,
+    Hyperlink,
     Item,
     Items,
-    Link,
     Paragraph,
     Table,
     Title,
@@ -55,7 +55,7 @@ def _headline(analysis: Analysis) -> Iterator[Block]:
     if whose := summary.identity_text(analysis):
         yield Paragraph(whose, "quiet")
     if trace.url:
-        yield Link("Open in the backend", trace.url)
+        yield Hyperlink("Open in the backend", trace.url)
     yield Paragraph(f"{summary.calls_text(analysis)} · {summary.tokens_text(analysis)}")
     if trajectory.steps:
         per_step = useful_step_text(analysis) if trajectory.wasted_ns else ""

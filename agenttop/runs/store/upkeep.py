@@ -7,6 +7,7 @@ from itertools import accumulate, groupby
 from math import log
 from typing import Any
 
+from agenttop.analysis.redaction.traces import redact_trace
 from agenttop.config.limits import MB
 from agenttop.config.settings import Settings
 from agenttop.model.span import NS_PER_S
@@ -18,7 +19,7 @@ from agenttop.runs.store.edition import analysis_edition
 from agenttop.runs.store.folder import Manifest, StoreFolder
 from agenttop.runs.store.ledger import forget_files
 from agenttop.runs.store.reader import StoreDatabase, parquet_files
-from agenttop.runs.store.writer import redacted, write_batch, write_table
+from agenttop.runs.store.writer import write_batch, write_table
 from agenttop.runs.tables import TABLES, as_list, json_list
 from agenttop.runs.tasks import Notify
 from agenttop.runs.workers import Workers
@@ -131,7 +132,7 @@ def _rewriting_tasks(store: StoreDatabase, trace_ids: Sequence[str]) -> Iterator
 def _write_united(runs: list[_Copies], folder: StoreFolder, settings: Settings, stored_ns: int) -> int:
     traces = (unpack((spans for _, spans in copies), settings.correct_skew) for copies in runs)
     if settings.store.redact:
-        traces = (redacted(trace, settings) for trace in traces)
+        traces = (redact_trace(trace, settings) for trace in traces)
     absorbed = [[copy_id for copy_id, _ in copies] for copies in runs]
     write_batch(make_batch(traces, settings, keep_spans=True), folder, settings, stored_ns, absorbed)
     return len(runs)

@@ -9,8 +9,8 @@ from typing import Any
 
 import duckdb
 
+from agenttop.analysis.redaction.traces import redact_trace
 from agenttop.config.settings import Settings
-from agenttop.model.assembly import assemble
 from agenttop.model.text import one_line
 from agenttop.model.trace import Trace
 from agenttop.runs.batch import Batch, make_batch
@@ -19,7 +19,6 @@ from agenttop.runs.search import trace_matches
 from agenttop.runs.store.edition import analysis_edition
 from agenttop.runs.store.folder import StoreFolder
 from agenttop.runs.tables import Connection, batch_queries, connect
-from agenttop.semantics.redaction import redact
 
 # Opening one trace reads its whole row group.
 _SPAN_ROWS_A_GROUP = 2048
@@ -33,7 +32,7 @@ def write_traces(
     if settings.store.redact:
         # The summary is made from what is kept, so it gives nothing away and can be made again.
         wanted = (trace for trace in traces if filters is None or trace_matches(trace, filters, settings))
-        batch = make_batch((redacted(trace, settings) for trace in wanted), settings, keep_spans=True)
+        batch = make_batch((redact_trace(trace, settings) for trace in wanted), settings, keep_spans=True)
     else:
         batch = make_batch(traces, settings, keep_spans=True, filters=filters)
     write_batch(batch, folder, settings, time.time_ns())
@@ -61,7 +60,3 @@ def write_table(connection: Connection, table: str, query: str, parameters: list
         # DuckDB tells the cause only in words.
         causes = (code for code in _WRITE_FAILURES if os.strerror(code) in str(error))
         raise next((OSError(code, os.strerror(code)) for code in causes), OSError(one_line(str(error)))) from None
-
-
-def redacted(trace: Trace, settings: Settings) -> Trace:
-    return assemble(map(redact, trace.as_recorded()), correct_skew=settings.correct_skew)

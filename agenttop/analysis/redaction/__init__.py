@@ -1,0 +1,1 @@
+"""A trace without prompts, arguments, results, error messages or personal ids."""
