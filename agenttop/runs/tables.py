@@ -10,6 +10,7 @@ import duckdb
 import msgspec
 from msgspec import inspect
 
+from agenttop.model.vocabulary import Phase
 from agenttop.runs.batch import Batch
 from agenttop.runs.summary import Attribute, Call, RunSummary
 
@@ -95,6 +96,9 @@ def find_current_copies(connection: Connection) -> None:
 def _structure(table: str) -> str:
     """The columns, as `from_json` wants them."""
     columns = _json_type(inspect.type_info(_ROW_TYPES[table]))
+    if table == "calls":
+        # Adding up the fields of a struct is ten times as quick as looking them up in a map.
+        columns["phases"] = dict.fromkeys(map(str, Phase), "BIGINT")
     return msgspec.json.encode({name: kind for name, kind in columns.items() if name not in TABLES}).decode()
 
 

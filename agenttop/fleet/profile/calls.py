@@ -33,6 +33,10 @@ def fit_speeds(runs: RunSet) -> dict[str, Speed]:
 
 def calls_query(runs: RunSet, speeds: Speeds) -> str:
     """A subquery with the columns of `calls`, and one for each phase's critical time. `is_split` marks an estimate."""
+    recorded = {phase: f"coalesce(phases.{phase}, 0)" for phase in Phase}
+    if not (speeds and runs.rows(f"SELECT 1 FROM calls WHERE phases.{Phase.LLM_UNSPLIT} > 0 LIMIT 1")):
+        columns = ", ".join(f"{time} AS {phase}" for phase, time in recorded.items())
+        return f"(SELECT *, coalesce(estimated, false) AS is_split, {columns} FROM {_bounded_calls(runs)})"
     fits = runs.new_table(
         "SELECT unnest($1::VARCHAR[]) AS model, unnest($2::DOUBLE[]) AS base, unnest($3::DOUBLE[]) AS per_input, "
         "unnest($4::DOUBLE[]) AS per_output",
@@ -52,7 +56,7 @@ def calls_query(runs: RunSet, speeds: Speeds) -> str:
         Phase.PREFILL: "if(after_tool, 0, to_split - to_decode)",
         Phase.RE_PREFILL: "if(after_tool, to_split - to_decode, 0)",
     }
-    phases = [f"coalesce(phases['{phase}'], 0) + coalesce({moved.get(phase, 0)}, 0) AS {phase}" for phase in Phase]
+    phases = [f"{time} + coalesce({moved.get(phase, 0)}, 0) AS {phase}" for phase, time in recorded.items()]
     return f"""(
         SELECT *, coalesce(estimated, false) OR to_split > 0 AS is_split, {", ".join(phases)} FROM (
             SELECT *,
