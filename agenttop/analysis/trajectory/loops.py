@@ -139,23 +139,28 @@ class LoopDetector:
             streak.same_setbacks += gain is Gain.SAME_SETBACK
             streak.sleeps += mark.pauses
             streak.circling |= often or gain is Gain.VARIATION
-        halts = gain is not Gain.CHECK and not streak.stuck and self._is_stuck(often)
+        halts = gain is not Gain.CHECK and not streak.stuck and self._is_stuck(often, judgement.reworded)
         streak.stuck |= halts
         # Sleeping between fruitful calls, or between polls that advance, is repetition with a reason.
         excused = often and equals[-1].call < (last_progress if sleeps else self._history.last_advance)
         if halts or (streak.stuck and gain is not Gain.CHECK) or (often and not excused):
             self._join_loop(step, mark, judgement, equals if often else (), halts)
 
-    def _is_stuck(self, often: bool) -> bool:
+    def _is_stuck(self, often: bool, reworded: bool) -> bool:
         streak, repeats = self._streak, self._settings.repeats
         if streak.waiting:
             # A poll and the sleep after it are one round.
             return max(streak.length - streak.sleeps, streak.sleeps) >= max(self._settings.polls, repeats) - 1
-        if streak.length < repeats - 1:
-            return False
-        if often and self._patience <= 0:
+        # A changed word may be a fix, so it takes one call more, unless the agent has never done anything else.
+        from_start = streak.length == self._counter.tool_calls - 1
+        needed = repeats if reworded and not from_start else repeats - 1
+        if often and streak.length >= needed and self._patience <= 0:
             return True
-        return self._patience <= -repeats * _REPEAT and (streak.circling or streak.same_setbacks >= 2 * repeats)
+        if streak.circling and streak.length - streak.same_setbacks >= repeats:
+            return self._patience <= -(repeats - 1) * _REPEAT
+        # To look elsewhere after finding nothing is reasonable, so this takes the longest.
+        searching = streak.length >= repeats and (streak.circling or streak.same_setbacks >= 2 * repeats)
+        return searching and self._patience <= -repeats * _REPEAT
 
     def _join_loop(
         self, step: Step, mark: Fingerprint, judgement: Judgement, equals: tuple[CallNumber, ...], halts: bool

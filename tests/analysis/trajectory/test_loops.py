@@ -137,6 +137,14 @@ def test_waiting_warns_at_the_third_call_and_halts_at_the_thirtieth(rows, pauses
     ]
 
 
+@pytest.mark.parametrize(("before", "calls"), [(0, 3), (1, 4)])
+def test_a_reworded_call_may_be_a_fix_so_it_gets_one_more_try_unless_nothing_else_was_done(before, calls):
+    question = "what is the policy on refunds for goods that were damaged in the post"
+    rows = [("search", {"q": f"{question} {word}"}, "No results") for word in ("today", "now", "please", "here")]
+
+    assert halted_at(fruitful(before) + rows) == before + calls
+
+
 def test_sleeps_between_polls_are_neither_polls_nor_progress():
     rows = rounds(lambda n: [("job", {}, "no"), ("sleep", {"seconds": n}, "ok")])
 
