@@ -1,9 +1,14 @@
+"""One thing to fix in a run, and what fixing it would save."""
+
 from msgspec import Struct
 
 from agenttop.analysis.timing.path import Gap
 from agenttop.model.total import Total
 from agenttop.model.units import dollars, duration
 from agenttop.model.vocabulary import Phase
+
+# From this share of the run's time or cost, a defect comes before ordinary costs.
+LEADING_SHARE = 0.05
 
 
 class Finding(Struct, frozen=True):

@@ -13,8 +13,9 @@ from agenttop.semantics.calls.requests import requests_of
 from agenttop.semantics.reading import Repair
 
 HANG_LEVER = "Find what it was waiting for, and give it a deadline."
-# A model call is late when it takes this many times what its peers take, and this much longer.
-_LATE_FACTOR, _LATE_NS = 4, 3 * NS_PER_S // 2
+# A model call is late when it takes this many times what its peers take, and this much longer. The time to a first
+# token varies less than the time to a whole answer.
+_LATE_FIRST_TOKEN, _LATE_ANSWER, _LATE_NS = 3, 4, 3 * NS_PER_S // 2
 # A call with this many times its peers' tokens has a reason to be slow.
 _MORE_WORK = 2
 
@@ -60,8 +61,9 @@ def late_calls(analysis: Analysis) -> dict[int, tuple[int, int]]:
     late = {}
     for calls in (calls for calls in peers.values() if len(calls) > 1):
         usual = median_low(map(_time_to_answer, calls))
+        factor = _LATE_FIRST_TOKEN if calls[0].split is Split.MEASURED else _LATE_ANSWER
         # The first also opens the connection, and may load the model.
-        slow = [call for call in calls[1:] if _time_to_answer(call) >= max(usual * _LATE_FACTOR, usual + _LATE_NS)]
+        slow = [call for call in calls[1:] if _time_to_answer(call) >= max(usual * factor, usual + _LATE_NS)]
         usual_work = [median_low(tokens) for tokens in zip(*map(_work, calls), strict=True)] if slow else []
         for call in slow:
             if all(tokens <= _MORE_WORK * others for tokens, others in zip(_work(call), usual_work, strict=True)):

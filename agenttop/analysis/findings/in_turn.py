@@ -19,11 +19,12 @@ _LEAST_SHARE = 0.05
 
 
 class WorkInTurn:
-    """`told` holds the spans whose time a finding about a series explains."""
+    """`told` holds the spans whose time a series explains, and `askers` the model calls that it takes."""
 
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
         self.told: set[int] = set()
+        self.askers: set[int | None] = set()
         self.findings = list(filter(None, (self._requests(), self._tool_calls(), self._tools_of_one_answer())))
 
     def _requests(self) -> Finding | None:
@@ -79,10 +80,9 @@ class WorkInTurn:
         if saving <= analysis.wall_ns * _LEAST_SHARE:
             return None
         self.told.update(call.span for call in calls if call.span is not None)
-        name, asked = (
-            one_line(calls[0].name, 60),
-            f", asked for by {plural(len(askers) + 1, 'model call')}" * bool(askers),
-        )
+        self.askers = askers
+        name = one_line(calls[0].name, 60)
+        asked = f", asked for by {plural(len(askers) + 1, 'model call')}" if askers else ""
         return Finding(
             "series",
             f"{name} is called {len(calls):,} times in turn; all but one cost {time_and_money(saving, usd)}",

@@ -1,7 +1,8 @@
 """Chooses the three to five findings that matter most, and puts defects before ordinary costs."""
 
+from agenttop.analysis.findings.endings import ending_findings
 from agenttop.analysis.findings.failures import failure_findings
-from agenttop.analysis.findings.finding import Finding
+from agenttop.analysis.findings.finding import LEADING_SHARE, Finding
 from agenttop.analysis.findings.hangs import late_calls, late_finding, unanswered_request
 from agenttop.analysis.findings.in_turn import WorkInTurn
 from agenttop.analysis.findings.loops import loop_findings
@@ -10,8 +11,8 @@ from agenttop.analysis.findings.time import time_findings
 from agenttop.analysis.result import Analysis
 
 _FEWEST, _MOST = 3, 5
-# Shares of the run's time or cost: from which a defect leads, and from which an ordinary cost is listed.
-_LEADING_SHARE, _WORTHWHILE_SHARE, _NOTICEABLE_SHARE = 0.05, 0.02, 0.005
+# Shares of the run's time from which an ordinary cost is listed: always, and to make up the fewest findings.
+_WORTHWHILE_SHARE, _NOTICEABLE_SHARE = 0.02, 0.005
 
 
 def rank_findings(analysis: Analysis) -> list[Finding]:
@@ -22,8 +23,9 @@ def rank_findings(analysis: Analysis) -> list[Finding]:
         *loop_findings(analysis),
         *filter(None, [unanswered_request(analysis), late_finding(analysis, late)]),
         *failure_findings(analysis),
+        *ending_findings(analysis),
         *in_turn.findings,
-        *time_findings(analysis, _MOST, in_turn.told.union(late)),
+        *time_findings(analysis, _MOST, in_turn.told.union(late), in_turn.askers),
         *about_money,
     ]
     candidates.sort(key=lambda finding: _rank(analysis, finding))
@@ -53,6 +55,6 @@ def _rank(analysis: Analysis, finding: Finding) -> tuple[int, float]:
     share = max(time_share, (finding.usd or 0) / (analysis.costs.usd.known or 1))
     if finding.urgent and finding.kind == "loop":
         return 0, -share
-    if finding.urgent or (finding.defect and share >= _LEADING_SHARE):
+    if finding.urgent or (finding.defect and share >= LEADING_SHARE):
         return 1, -share
     return 2, -time_share

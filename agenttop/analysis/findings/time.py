@@ -7,7 +7,7 @@ from heapq import nlargest
 from msgspec.structs import replace
 
 from agenttop.analysis.findings.failures import retried_calls
-from agenttop.analysis.findings.finding import Finding
+from agenttop.analysis.findings.finding import LEADING_SHARE, Finding
 from agenttop.analysis.findings.hangs import HANG_LEVER, hung_spans
 from agenttop.analysis.findings.levers import LEVERS
 from agenttop.analysis.findings.model_time import describe_model_time
@@ -28,8 +28,11 @@ _SILENCE_NS = 30 * NS_PER_S
 _APPROVAL = re.compile("approv|permission|human|user|confirm", re.IGNORECASE)
 
 
-def time_findings(analysis: Analysis, most: int, told: set[int]) -> Iterator[Finding]:
-    """Another finding explains the spans in `told`. Re-timing is slow, so only the longest groups are tried."""
+def time_findings(analysis: Analysis, most: int, told: set[int], spared: set[int | None]) -> Iterator[Finding]:
+    """Other findings explain the spans in `told`, and would spare the model calls in `spared`.
+
+    Re-timing is slow, so only the longest groups are tried.
+    """
     retried = {call.span for call in retried_calls(analysis)}
     groups: dict[tuple[Phase, str], dict[int, int]] = {}
     for phase, spans in analysis.contributions.items():
@@ -55,11 +58,20 @@ def time_findings(analysis: Analysis, most: int, told: set[int]) -> Iterator[Fin
         gains_little = phase is Phase.TOOL_EXECUTION and saving < critical * _HARDLY_ANY
         together = parallel_tools.finding_with(name) if gains_little else None
         finding = together or _holds_path(analysis, phase, name, groups[phase, name], saving)
+        if phase in MODEL_PHASES and (cause := _cause_of_calls(groups[phase, name], looped, spared)):
+            finding = replace(finding, lever=f"Most of this is spent on {cause}: fix that first.")
         yield _as_hang(analysis, finding) if finding.span in hung else finding
     for likely, critical in analysis.likely_ns.items():
         # Backoff is told with the failures that caused it.
         if likely is not Phase.WAITING and (len(longest) < most or critical > longest[-1][0]):
             yield _unaccounted(analysis, [gap for gap in analysis.gaps if gap.likely is likely], critical)
+
+
+def _cause_of_calls(spans: dict[int, int], looped: set[int], spared: set[int | None]) -> str | None:
+    for cause, needless in (("the loop", looped), ("asking for one item at a time", spared)):
+        if needless and 2 * sum(ns for span, ns in spans.items() if span in needless) > sum(spans.values()):
+            return cause
+    return None
 
 
 def _told_as_waste(analysis: Analysis, phase: Phase, spans: dict[int, int], looped: set[int], hung: set[int]) -> bool:
@@ -98,10 +110,12 @@ def _lever(phase: Phase, name: str) -> str:
 
 def _as_hang(analysis: Analysis, finding: Finding) -> Finding:
     unfinished = finding.span in analysis.trace.unfinished
-    how = (
-        "It has no end: it hung, or is still running." if unfinished else "It was still running when its parent failed."
-    )
-    return replace(finding, evidence=f"{how} {finding.evidence}", lever=HANG_LEVER, defect=True)
+    how = "has no end: it hung, or is still running" if unfinished else "was still running when its parent failed"
+    if finding.critical_ns < analysis.wall_ns * LEADING_SHARE:
+        finding = replace(finding, title=f"{one_line(analysis.label(finding.span), 60)} {how}")
+    else:
+        finding = replace(finding, evidence=f"It {how}. {finding.evidence}")
+    return replace(finding, lever=HANG_LEVER, defect=True)
 
 
 def _saving(analysis: Analysis, phase: Phase, name: str, spans: dict[int, int]) -> int:

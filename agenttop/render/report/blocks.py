@@ -63,6 +63,8 @@ def _headline(analysis: Analysis) -> Iterator[Block]:
             " · ".join(filter(None, (summary.trajectory_text(trajectory), per_step))),
             "alarm" if trajectory.looping else "plain",
         )
+    if doubt := summary.unseen_loop_text(analysis):
+        yield Paragraph(doubt, "warning")
     if analysis.root_error:
         yield Paragraph(f"The run failed: {one_line(analysis.root_error)}", "alarm")
 

@@ -1,6 +1,7 @@
 """The wording of a trace's headline figures, which the report and the explorer share."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from msgspec import Struct
 
@@ -13,6 +14,10 @@ from agenttop.model.text import one_line
 from agenttop.model.units import NOTHING, UNKNOWN, count, dollars, duration, percent, plural
 from agenttop.model.vocabulary import Phase
 from agenttop.render.core.document import Block, Heading, Item, Items, Paragraph, bullets
+from agenttop.semantics.calls.records import ToolCall
+from agenttop.semantics.related import fragment_key
+
+_SUSPECT_CALLS = 3
 
 
 class PhaseRow(Struct, frozen=True):
@@ -93,8 +98,23 @@ def findings_heading(analysis: Analysis, findings: list[Finding]) -> str:
     healthy = looks_healthy(analysis, findings)
     if healthy is False:
         return "What to fix first"
-    limit = "" if healthy and analysis.trace.complete else " in what was recorded"
+    mostly_traced = 2 * analysis.phases[Phase.UNACCOUNTED].critical_ns <= analysis.wall_ns
+    limit = "" if healthy and analysis.trace.complete and mostly_traced else " in what was recorded"
+    limit = " in this one step" if fragment_key(analysis.reading) else limit
     return f"Nothing looks wrong{limit}. What took the most time"
+
+
+def unseen_loop_text(analysis: Analysis) -> str:
+    """Names the tool that may be in a loop, when too little was recorded to tell. Empty otherwise."""
+    in_doubt = (agent for agent in analysis.trajectory.agents if agent.looping is None)
+    names = ([step.call.name for step in agent.steps if isinstance(step.call, ToolCall)] for agent in in_doubt)
+    times, name = max(((len(list(run)), name) for each in names for name, run in groupby(each)), default=(0, ""))
+    if analysis.trajectory.looping is not None or times < _SUSPECT_CALLS:
+        return ""
+    return (
+        f"{one_line(name, 60)} is called {times:,} times in a row, and too little was recorded to tell whether that "
+        "is a loop. `agenttop doctor` says what to turn on."
+    )
 
 
 def saving_text(finding: Finding) -> str:

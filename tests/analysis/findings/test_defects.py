@@ -162,3 +162,65 @@ def test_a_late_first_token_is_blamed_on_the_prompt_only_if_that_grew(tokens, fi
     calls = chat(0, 1000, root, first_token=400), chat(1000, 6000, root, tokens=(tokens, 100), first_token=4400)
 
     assert kinds(reported(root, *calls))[0][0] == first
+
+
+@pytest.mark.parametrize(
+    ("error", "advice"),
+    [("400 prompt is too long: 212345 tokens", "context window"), ("401 invalid x-api-key", "API key")],
+)
+def test_advice_on_a_refused_model_call_fits_the_refusal(error, advice):
+    assert advice in reported(chat(0, 50, tokens=None, error=error))["findings"][0]["lever"]
+
+
+@pytest.mark.parametrize(
+    ("error", "advice"), [("permission denied", "Grant"), ("gateway timeout", "timed out"), ("no such row", "Fix")]
+)
+def test_a_failed_tool_is_named_with_advice_that_fits_its_error(error, advice):
+    first = reported(tool("refund", 0, 900, error=error))["findings"][0]
+
+    assert (first["title"], advice in first["lever"]) == ("1 failed call to refund cost 900 ms", True)
+
+
+def test_the_advice_is_about_the_error_that_is_quoted():
+    root = agent("a", 0, 9200)
+    quick = [tool(name, at, at + 100, root, error="no such row") for name, at in (("a", 0), ("b", 100))]
+
+    first = reported(root, *quick, tool("c", 200, 9200, root, error="timed out"))["findings"][0]
+
+    assert first["evidence"].endswith("Costliest error: timed out")
+    assert "timed out" in first["lever"]
+
+
+def test_model_time_that_a_loop_causes_is_blamed_on_the_loop():
+    root = agent("a", 0, 6000)
+    asks = [chat(at, at + 900, root) for at in range(0, 6000, 1000)]
+    repeats = [tool("get", at + 900, at + 1000, root, arguments={}, result="no") for at in range(0, 6000, 1000)]
+
+    loop, model_time, *_ = reported(root, *asks, *repeats)["findings"]
+
+    assert (loop["kind"], model_time["lever"]) == ("loop", "Most of this is spent on the loop: fix that first.")
+
+
+def test_a_stream_that_was_dropped_is_mentioned():
+    root = agent("a", 0, 2000)
+    whole = chat(0, 1000, root, {"gen_ai.response.finish_reasons": ["stop"]}, first_token=300)
+
+    first = reported(root, whole, chat(1000, 2000, root, tokens=(1000, 1), first_token=300))["findings"][0]
+
+    assert (first["title"], first["class"]) == ("1 stream was likely dropped in mid-answer", "defect")
+
+
+def test_a_loop_that_cannot_be_ruled_out_is_named(cli, tmp_path):
+    root = agent("a", 0, 400)
+    path = written(tmp_path, root, *(tool("search", at, at + 100, root) for at in range(0, 400, 100)))
+
+    assert "search is called 4 times in a row" in cli("report", path).out
+
+
+def test_a_cost_that_is_a_lower_bound_is_marked_in_the_table_of_calls(cli, tmp_path):
+    printed = cli(
+        "report", written(tmp_path, chat(0, 1000, tokens=None, attributes={"gen_ai.usage.input_tokens": 4000}))
+    )
+
+    row = next(line for line in printed.out.splitlines() if line.startswith("gpt-4o "))
+    assert row.endswith("≥$0.0100")

@@ -1,0 +1,39 @@
+"""Findings about answers that stopped before their end, with no error."""
+
+from collections.abc import Iterator
+
+from agenttop.analysis.findings.finding import LEADING_SHARE, Finding
+from agenttop.analysis.result import Analysis
+from agenttop.model.text import one_line
+from agenttop.model.units import count, duration, plural
+from agenttop.semantics.calls.records import Ending, ModelCall
+
+
+def ending_findings(analysis: Analysis) -> Iterator[Finding]:
+    early = [call for call in analysis.model_calls if call.ended_early]
+    if calls := [call for call in early if call.ended_early is Ending.TOKEN_LIMIT]:
+        after = f" after {count(output)} output tokens" if (output := calls[-1].usage.output) else ""
+        yield _finding(
+            analysis,
+            calls,
+            f"{plural(len(calls), 'answer')} {'were' if calls[1:] else 'was'} cut off at the token limit",
+            f"stopped{after}, before it had finished.",
+            "Raise the limit on output tokens, or ask for a shorter answer.",
+        )
+    if calls := [call for call in early if call.ended_early is Ending.CANCELLED and call.error is None]:
+        yield _finding(
+            analysis,
+            calls,
+            f"{plural(len(calls), 'stream')} {'were' if calls[1:] else 'was'} likely dropped in mid-answer",
+            f"stopped after {duration(calls[-1].duration_ns)}, with no finish reason or final count of its tokens.",
+            "Find what stopped reading it: a user, or a time limit in the client or a proxy.",
+        )
+
+
+def _finding(analysis: Analysis, calls: list[ModelCall], title: str, how: str, lever: str) -> Finding:
+    """It leads if the run's last answer is among the calls, or they took a real share of its time."""
+    last = calls[-1]
+    costly = sum(call.duration_ns for call in calls) >= analysis.wall_ns * LEADING_SHARE
+    evidence = f"{one_line(analysis.label(last.span), 50)} {how}"
+    urgent = costly or last is analysis.model_calls[-1]
+    return Finding("cut_off", title, evidence, lever, 0, last.span, defect=True, urgent=urgent)
