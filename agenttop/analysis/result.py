@@ -22,7 +22,7 @@ from agenttop.model.tree import top_down
 from agenttop.model.vocabulary import Kind, Phase
 from agenttop.semantics.attributes import filled_name
 from agenttop.semantics.calls.records import ModelCall, ToolCall
-from agenttop.semantics.identity import Identity, identify, session_of
+from agenttop.semantics.identity import Identity, identify
 from agenttop.semantics.reading import Reading, Repair
 
 VIRTUAL_ROOT_NAME = "(whole trace)"
@@ -94,10 +94,6 @@ class Analysis:
         return identify(self.reading)
 
     @cached_property
-    def session(self) -> str | None:
-        return session_of(self.trace)
-
-    @cached_property
     def phases(self) -> dict[Phase, PhaseTotal]:
         return phase_totals(self.path, self.reading, self.model_calls, self.costs)
 
@@ -136,10 +132,14 @@ class Analysis:
     @cached_property
     def contributions(self) -> dict[Phase, dict[int, int]]:
         """For each phase on the path, the spans that its time counts for, with how much."""
-        by_phase: defaultdict[Phase, defaultdict[int, int]] = defaultdict(lambda: defaultdict(int))
+        by_phase: defaultdict[Phase, dict[int, int]] = defaultdict(dict)
         for segment in self.path:
-            by_phase[segment.phase][segment.subject] += segment.end_ns - segment.start_ns
-        return {phase: dict(spans) for phase, spans in by_phase.items()}
+            spans, subject = by_phase[segment.phase], segment.subject
+            if subject in spans:
+                spans[subject] += segment.end_ns - segment.start_ns
+            else:
+                spans[subject] = segment.end_ns - segment.start_ns
+        return dict(by_phase)
 
     @cached_property
     def plumbing(self) -> frozenset[int]:

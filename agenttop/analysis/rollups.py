@@ -12,7 +12,7 @@ from agenttop.model.vocabulary import MODEL_PHASES, Phase, Split
 from agenttop.semantics.calls.records import ModelCall
 from agenttop.semantics.reading import Reading
 
-_PHASES, _MEASURED = tuple(Phase), Split.MEASURED
+_PHASES, _MEASURED, _NOTHING = tuple(Phase), Split.MEASURED, Total()
 
 
 class PhaseTotal(Struct, frozen=True):
@@ -67,7 +67,7 @@ def phase_totals(
 
 
 def _total(parts: dict[Phase, list[float | None]], phase: Phase) -> Total:
-    return Total.of(parts[phase]) if phase in parts else Total()
+    return Total.of(parts[phase]) if phase in parts else _NOTHING
 
 
 def _bills_by_phase(

@@ -1,6 +1,5 @@
 """From the options that every command shares to settings, a repository and traces."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -15,12 +14,9 @@ from agenttop.cli.targets import hex_id, is_link, is_path, lacks_scheme, no_such
 from agenttop.config.load import config_path, load_settings
 from agenttop.model.assembly import in_start_order
 from agenttop.model.errors import AgenttopError, InputError, SourceError, TraceNotFoundError
+from agenttop.model.patterns import lazy_pattern
 from agenttop.model.text import one_line
 from agenttop.model.trace import Trace
-from agenttop.sources.backends.backend import Backend
-from agenttop.sources.backends.connect import Choice, chosen_source, open_backend, sources_for_link
-from agenttop.sources.backends.links import parse_link
-from agenttop.sources.backends.threads import concurrently
 from agenttop.sources.files.load import Progress, load_traces, stream_traces
 from agenttop.sources.files.paths import STDIN
 
@@ -28,15 +24,19 @@ if TYPE_CHECKING:
     from agenttop.runs.filters import Filters
     from agenttop.runs.repository import Repository
     from agenttop.runs.run_set import RunSet
+    from agenttop.sources.backends.backend import Backend
+    from agenttop.sources.backends.connect import Choice
 
 Notify = Callable[[str], None]
-_CREDENTIALS = re.compile(r"[^/]*@")
+# A trace id, with the backends to try in turn.
+_Lookup = tuple[str, list["Backend"]]
+_CREDENTIALS = lazy_pattern(r"[^/]*@")
 
 
 class Inputs:
     """Building one reads the config file and nothing else, so traces can be loaded later, on any thread.
 
-    What finds many runs is imported only when it is used, so that one small report starts quickly.
+    Backends, and what finds many runs, are imported only when they are used, so that one small report starts quickly.
     """
 
     def __init__(
@@ -95,7 +95,7 @@ class Inputs:
         is_piped = self.is_query and not any(self._flags) and not self.reads_store and stdin_is_piped()
         return [STDIN] if is_piped else self.paths
 
-    def backend(self) -> Backend:
+    def backend(self) -> "Backend":
         return self._backend
 
     def repository(self, *, keep_spans: bool = False, only_to_list: "Filters | None" = None) -> "Repository":
@@ -184,11 +184,17 @@ class Inputs:
             traces = [pick(loaded.traces, wanted) for wanted in picked] or loaded.traces
         else:
             traces = [self._stored(wanted, notify) for wanted in picked]
+        if lookups:
+            traces += self._fetch_all(lookups, progress)
+        return list({trace.trace_id: trace for trace in traces}.values())
+
+    def _fetch_all(self, lookups: list[_Lookup], progress: Progress | None) -> Iterator[Trace]:
+        from agenttop.sources.backends.threads import concurrently
+
         for done, trace in enumerate(concurrently(self._fetch, lookups), 1):
-            traces.append(trace)
+            yield trace
             if progress:
                 progress(done, len(lookups))
-        return list({trace.trace_id: trace for trace in traces}.values())
 
     def _stored(self, wanted: str, notify: Notify) -> Trace:
         if found := self.history.traces_named([wanted, hex_id(wanted) or wanted]):
@@ -198,11 +204,15 @@ class Inputs:
         raise TraceNotFoundError(f"trace {one_line(wanted)} not found in the store {self.history.label}")
 
     @cached_property
-    def _choice(self) -> Choice | None:
+    def _choice(self) -> "Choice | None":
+        from agenttop.sources.backends.connect import chosen_source
+
         return chosen_source(self.settings, *self._flags)
 
     @cached_property
-    def _backend(self) -> Backend:
+    def _backend(self) -> "Backend":
+        from agenttop.sources.backends.connect import open_backend
+
         if self._choice is None:
             raise self._no_source("name a file, a store (--store DIR) or a backend")
         return open_backend(self.settings, self._choice)
@@ -212,8 +222,10 @@ class Inputs:
             return InputError(f"{problem}: pass --source ({self.settings.source_names}), or set `default_source`")
         return InputError(f"{problem}: pass --jaeger URL or --tempo URL, or add a source to {config_path(self.config)}")
 
-    def _lookups(self, wanted: str) -> list[tuple[str, list[Backend]]]:
-        """Each trace that `wanted` names, with the backends to try in turn."""
+    def _lookups(self, wanted: str) -> list[_Lookup]:
+        from agenttop.sources.backends.connect import open_backend, sources_for_link
+        from agenttop.sources.backends.links import parse_link
+
         if not is_link(wanted):
             if (trace_id := hex_id(wanted)) is None:
                 raise no_such_target(wanted)
@@ -229,7 +241,7 @@ class Inputs:
             raise self._no_source("the link does not say where its trace is stored")
         return [(hex_id(trace_id) or trace_id, backends) for trace_id in link.trace_ids]
 
-    def _fetch(self, lookup: tuple[str, list[Backend]]) -> Trace:
+    def _fetch(self, lookup: _Lookup) -> Trace:
         trace_id, backends = lookup
         failures: list[SourceError] = []
         for backend in backends:

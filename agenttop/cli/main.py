@@ -17,7 +17,6 @@ from typer.core import TyperGroup
 from agenttop import __version__
 from agenttop.cli import commands
 from agenttop.cli.output import discard_stdout, has_screen, notice
-from agenttop.cli.price_cache import prices_remembered
 from agenttop.model.errors import AgenttopError, InputError
 
 # What a shell reports for a program that SIGPIPE ended.
@@ -137,7 +136,7 @@ def main() -> None:
     # Nearly all that agenttop builds lives on and holds no cycle, so frequent collections only cost time.
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     code = _INTERRUPTED
-    with suppress(KeyboardInterrupt), prices_remembered():
+    with suppress(KeyboardInterrupt):
         code = run(sys.argv[1:])
     # The collection at exit would walk every object of every library, to free what is about to go anyway.
     gc.freeze()

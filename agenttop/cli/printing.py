@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from agenttop.analysis.result import Analysis
 from agenttop.cli.output import OutputFormat
 from agenttop.render.core.document import Block
-from agenttop.render.core.markdown import markdown
 from agenttop.render.core.terminal import print_document
-from agenttop.render.report.as_json import report_json
 from agenttop.render.report.blocks import other_traces, report
 
 
 def print_blocks(blocks: Iterable[Block], output: OutputFormat) -> None:
     if output is OutputFormat.MARKDOWN:
+        from agenttop.render.core.markdown import markdown
+
         sys.stdout.write(markdown(blocks))
     else:
         print_document(blocks)
@@ -21,6 +21,8 @@ def print_blocks(blocks: Iterable[Block], output: OutputFormat) -> None:
 
 def print_reports(analyses: Iterable[Analysis], output: OutputFormat) -> None:
     if output is OutputFormat.JSON:
+        from agenttop.render.report.as_json import report_json
+
         sys.stdout.writelines(report_json(analyses))
         return
     separator = ""

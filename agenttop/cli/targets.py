@@ -10,14 +10,15 @@ from pathlib import Path
 
 from agenttop.model.errors import InputError, TraceNotFoundError
 from agenttop.model.ids import normal_trace_id
+from agenttop.model.patterns import lazy_pattern
 from agenttop.model.text import one_line
 from agenttop.model.trace import Trace
 from agenttop.model.units import plural, timestamp
 from agenttop.sources.files.paths import STDIN
 
 # W3C's traceparent and Jaeger's uber-trace-id, as they appear in logs.
-_HEADER = re.compile(r"(?:traceparent: *)?\w\w-(\w{32})-\w{16}-\w\w|(\w{1,32}):\w{1,16}:\w{1,16}:\w\w?")
-_BARE_LINK = re.compile(r"[^/.][^/]*(?::\d+|\.\w+)/(?:.*/)?(?:traces?/[0-9a-fA-F]+(?:[/?#].*)?|explore\?.*)")
+_HEADER = lazy_pattern(r"(?:traceparent: *)?\w\w-(\w{32})-\w{16}-\w\w|(\w{1,32}):\w{1,16}:\w{1,16}:\w\w?")
+_BARE_LINK = lazy_pattern(r"[^/.][^/]*(?::\d+|\.\w+)/(?:.*/)?(?:traces?/[0-9a-fA-F]+(?:[/?#].*)?|explore\?.*)")
 _CANDIDATES_SHOWN = 10
 
 

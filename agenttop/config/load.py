@@ -1,7 +1,6 @@
 """Finds and reads the config file."""
 
 import os
-import tomllib
 from pathlib import Path
 
 import msgspec
@@ -24,7 +23,10 @@ def load_settings(path: Path | None = None) -> Settings:
     """Reads `path`, else $AGENTTOP_CONFIG, else the platform's usual file. Only the last may be absent."""
     file = config_path(path)
     try:
-        document = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        text = file.read_text(encoding="utf-8-sig")
+        import tomllib  # Only when there is a file: the import takes 2% of a small report.
+
+        document = tomllib.loads(text)
     except OSError as error:
         if isinstance(error, FileNotFoundError | NotADirectoryError) and not _chosen(path):
             return Settings()

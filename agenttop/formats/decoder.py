@@ -2,7 +2,6 @@
 
 import codecs
 import json
-import re
 from collections.abc import Iterator
 from typing import Protocol
 
@@ -15,13 +14,14 @@ from agenttop.formats.framing.json_records import JsonRecords
 from agenttop.model.errors import InputError, LimitError
 from agenttop.model.logs import LogRecord
 from agenttop.model.memory import collector_paused
+from agenttop.model.patterns import lazy_pattern
 from agenttop.model.span import Span
 
 _CHUNK_BYTES = 1 << 20
 _HEAD_BYTES = 1 << 16
 _MAGIC_BYTES = 8
 _MOST_WRAPPINGS = 4
-_CONTROL_BYTE = re.compile(rb"[\x01-\x08\x0e-\x1a]")
+_CONTROL_BYTE = lazy_pattern(rb"[\x01-\x08\x0e-\x1a]")
 _FOREIGN = {
     b"PK\x03\x04": "a zip archive; unpack it first",
     b"PAR1": "a Parquet file; export it as JSON or CSV",

@@ -4,19 +4,20 @@ import re
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
+from agenttop.model.patterns import lazy_pattern
 from agenttop.model.span import NS_PER_MS, NS_PER_S
 
 NS_PER_US = 1000
 LATEST_NS = 2**63 - 1
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_NUMBER = re.compile(r"-?\d{1,30}(\.\d{1,30})?([eE][+-]?\d{1,2})?", re.ASCII)
-_CALENDAR = re.compile(
+_NUMBER = lazy_pattern(r"-?\d{1,30}(\.\d{1,30})?([eE][+-]?\d{1,2})?", re.ASCII)
+_CALENDAR = lazy_pattern(
     r"(\d{4})[-/](\d\d)[-/](\d\d)[T ](\d\d:\d\d(?::\d\d)?)(?:[.,](\d+))? ?(Z|[+-]\d\d(?::?\d\d)?)? ?(?:[A-Z]{3,4})?",
     re.ASCII | re.IGNORECASE,
 )
-_WITH_UNIT = re.compile(r"([\d.]+) ?(ns|us|µs|μs|ms|s)")
-_CLOCK = re.compile(r"(?:(\d{1,5})(?:\.| days? ))?(\d{1,4}):(\d\d):(\d\d(?:\.\d{1,9})?)", re.ASCII)
+_WITH_UNIT = lazy_pattern(r"([\d.]+) ?(ns|us|µs|μs|ms|s)")
+_CLOCK = lazy_pattern(r"(?:(\d{1,5})(?:\.| days? ))?(\d{1,4}):(\d\d):(\d\d(?:\.\d{1,9})?)", re.ASCII)
 _UNITS = {"ns": 1, "us": NS_PER_US, "µs": NS_PER_US, "μs": NS_PER_US, "ms": NS_PER_MS, "s": NS_PER_S}
 
 

@@ -1,6 +1,5 @@
 """The parts of a span that many JSON formats spell in nearly the same way. Any JSON value is accepted for each."""
 
-import re
 from base64 import b64decode
 from collections.abc import Iterable
 from functools import lru_cache
@@ -9,6 +8,7 @@ from typing import Any
 from agenttop.formats.decoding import TooDeepError
 from agenttop.formats.framing.json_text import embedded
 from agenttop.formats.times import number
+from agenttop.model.patterns import lazy_pattern
 from agenttop.model.span import Attributes, Origin, SpanKind, Status
 
 # One string object for all the spans that repeat a key, a name or an id. Unlike sys.intern, it is bounded.
@@ -24,17 +24,17 @@ _TYPED = {
     for kind in ("string", "bool", "int", "double", "bytes", "array", "kvlist")
     for spelling in (f"{kind}Value", f"{kind}_value")
 }
-_ENUM_PREFIX = re.compile(r"^(span_?kind|status_?code|status)[_.]?")
+_ENUM_PREFIX = lazy_pattern(r"^(span_?kind|status_?code|status)[_.]?")
 _NOT_A_NUMBER = ("NaN", "Infinity", "-Infinity")
 
 # Under these keys a map is one value, such as a tool's arguments, and not a group of attributes.
-_WHOLE_VALUE = re.compile(
+_WHOLE_VALUE = lazy_pattern(
     r"(^|[._])(value|arguments|args|result|parameters|messages|definitions|schema)$"
     r"|(tool_response|(usage|cost|token)_details|tokenUsage|spanInputs|spanOutputs|mlflow\.llm\.cost)$"
     r"|(entity|observation|tool)\.(input|output)$"
 )
 # OpenInference numbers the items of these lists, and Phoenix folds them back into lists when it exports.
-_NUMBERED_LIST = re.compile(
+_NUMBERED_LIST = lazy_pattern(
     r"(llm|retrieval|embedding|reranker)\..*(_messages|tool_calls|contents|documents|tools|embeddings)"
 )
 

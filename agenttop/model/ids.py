@@ -4,13 +4,15 @@ import re
 from base64 import b64decode
 from hashlib import blake2b
 
+from agenttop.model.patterns import lazy_pattern
+
 TRACE_DIGITS = 32
 SPAN_DIGITS = 16
 
-_HEX = re.compile(r"(?:0[xX]|\\x)?([0-9a-fA-F]+)")
-_DECIMAL = re.compile(r"-?[0-9]{1,39}")
-_UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
-_BASE64 = re.compile(r"[\w+/-]{11}=|[\w+/-]{22}==", re.ASCII)
+_HEX = lazy_pattern(r"(?:0[xX]|\\x)?([0-9a-fA-F]+)")
+_DECIMAL = lazy_pattern(r"-?[0-9]{1,39}")
+_UUID = lazy_pattern(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_BASE64 = lazy_pattern(r"[\w+/-]{11}=|[\w+/-]{22}==", re.ASCII)
 _NO_PARENT = frozenset(
     {"", "0" * SPAN_DIGITS, "0" * TRACE_DIGITS, "00000000-0000-0000-0000-000000000000"}
     | {"null", "NULL", "None", "none", "nil", "undefined", "NaN", "nan", r"\N"}
@@ -20,7 +22,7 @@ _NO_PARENT = frozenset(
 def normal_trace_id(raw: object) -> str:
     """Empty when `raw` is no id at all."""
     written = _normal(raw, TRACE_DIGITS)
-    return written.replace("-", "").lower() if _UUID.fullmatch(written) else written
+    return written.replace("-", "").lower() if "-" in written and _UUID.fullmatch(written) else written
 
 
 def normal_span_id(raw: object) -> str:
@@ -52,6 +54,8 @@ def _normal(raw: object, digits: int) -> str:
 
 
 def _from_text(text: str, digits: int) -> str:
+    if len(text) == digits and not text.strip("0123456789abcdef"):
+        return text
     # Digits alone are hex, unless there are too many of them for that.
     if len(text) > digits and text[0] != "0" and _DECIMAL.fullmatch(text) and -(2**63) <= int(text) < 16**digits:
         return _normal(int(text), digits)

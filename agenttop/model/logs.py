@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from agenttop.model.patterns import lazy_pattern
 from agenttop.model.span import NS_PER_MS, Attributes, Origin
 
 UNNAMED_LOG = "log"
@@ -13,7 +14,7 @@ PROMPT_LOG = "user_prompt"
 # Where a record's body is kept, unless it is a map, whose fields become attributes.
 BODY_KEY = "log.body"
 _NAME_KEY = "event.name"
-_MILLISECONDS = re.compile(r"\d{1,9}(\.\d{1,20})?", re.ASCII)
+_MILLISECONDS = lazy_pattern(r"\d{1,9}(\.\d{1,20})?", re.ASCII)
 
 TOOL_CALL_ID_KEYS = (
     "gen_ai.tool.call.id",

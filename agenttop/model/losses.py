@@ -20,17 +20,18 @@ _TEMPO_CUT = 2048
 def describe_losses(spans: Sequence[Span]) -> list[str]:
     warnings = []
     cut = [
-        key
+        (span, value)
         for span in spans
-        for key, value in span.attributes.items()
+        for value in span.attributes.values()
         if type(value) is str
         and len(value) > 15
         and ((value[-1] not in _JSON_ENDINGS and value[:2] in _JSON_OPENINGS) or len(value) == _TEMPO_CUT)
     ]
     if cut:
+        example = min(key for span, text in cut for key, value in span.attributes.items() if value is text)
         warnings.append(
             f"A length limit seems to have cut short {plural(len(cut), 'attribute value')}, "
-            f"such as {one_line(min(cut), 60)}."
+            f"such as {one_line(example, 60)}."
         )
     flagged = [span for span in spans if span.dropped_attributes or BACKEND_WARNINGS in span.attributes]
     if not flagged:

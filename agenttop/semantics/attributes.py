@@ -27,8 +27,10 @@ def keys_of(attributes: Attributes) -> Keys:
 
 @lru_cache(maxsize=512)
 def _narrowed(names: Names) -> Keys:
-    present = _KNOWN.intersection(names)
-    fields = {field: tuple(key for key in keys if key in present) for field, keys in _TABLE.items()}
+    # The span's own strings, which its attributes find by identity.
+    present = {name: name for name in names if name in _KNOWN}
+    fields = {field: tuple([present[key] for key in keys if key in present]) for field, keys in _TABLE.items()}
+    fields["names"] = names
     fields["kind"] += tuple(name for name in names if name.endswith(KIND_KEY_SUFFIX) and name not in BY_ATTRIBUTE)
     fields["flat_input"] = tuple(name for name in names if name.startswith(FLAT_INPUT_PREFIXES))
     fields["flat_output"] = tuple(name for name in names if name.startswith(FLAT_OUTPUT_PREFIXES))
@@ -89,8 +91,8 @@ def number(value: Any) -> float | None:
             value = float(value.strip('"'))
         except ValueError:
             return None
-    if type(value) in (int, float) and 0 <= value < _LARGEST_NUMBER:
-        return value  # type: ignore[no-any-return]
+    if (type(value) is float or type(value) is int) and 0 <= value < _LARGEST_NUMBER:
+        return value
     return None
 
 

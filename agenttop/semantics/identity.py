@@ -23,6 +23,7 @@ USER_KEYS = (
 )
 _AGENT_VERSION_KEYS = ("gen_ai.agent.version",)
 _VERSION_KEYS = ("service.version", "app.version", "langfuse.release", "version")
+_SOUGHT_KEYS = frozenset(SESSION_KEYS + USER_KEYS + _AGENT_VERSION_KEYS + _VERSION_KEYS)
 
 
 class Identity(Struct, frozen=True):
@@ -39,8 +40,8 @@ def identify(reading: Reading) -> Identity:
     """Each is the root's. When the root has none, it is that of the nearest span below."""
     spans = _nearest_first(reading)
     service = next((span.origin.service for span in spans if span.origin.service), None)
-    holders = _holders(spans)
-    present = set(chain.from_iterable(holders))
+    present = set[str]().union(*[keys.names for keys in reading.shapes], *_resources(reading.trace))
+    holders = [] if present.isdisjoint(_SOUGHT_KEYS) else _holders(spans)
     # An agent's own version says more than its service's, unless that agent is in another service.
     own = (span for span in spans if span.origin.service == spans[0].origin.service)
     agent_version = None if present.isdisjoint(_AGENT_VERSION_KEYS) else _first(_holders(own), _AGENT_VERSION_KEYS)
@@ -82,9 +83,18 @@ def sessions_of(reading: Reading) -> tuple[str, ...]:
 def _every(reading: Reading, wanted: Names, of_spans: list[Names]) -> tuple[str, ...]:
     spans = reading.trace.spans
     places = [(span.attributes, key) for span, keys in zip(spans, of_spans, strict=True) if keys for key in keys]
-    resources = {id(span.origin): span.origin.resource for span in spans}.values()
-    places += [(resource, key) for resource in resources for key in wanted if key in resource]
+    places += [(resource, key) for resource in _resources(reading.trace) for key in wanted if key in resource]
     return tuple(filter(None, dict.fromkeys([first_text(attributes, (key,)) for attributes, key in places])))
+
+
+def _resources(trace: Trace) -> list[Attributes]:
+    """Neighbouring spans mostly share one, which is then listed once."""
+    resources, origin = [], None
+    for span in trace.spans:
+        if span.origin is not origin:
+            origin = span.origin
+            resources.append(origin.resource)
+    return resources
 
 
 def _nearest_first(reading: Reading) -> list[Span]:
@@ -126,11 +136,3 @@ def _agent_names(reading: Reading, spans: list[Span]) -> Iterator[str | None]:
             yield agent.name
     yield reading.agent_names.get(outermost)
     yield from (agent_named_by(holder, keys_of(holder)) for holder in _holders(spans))
-
-
-def agent_of(trace: Trace) -> str | None:
-    return next(filter(None, (agent_named_by(holder, keys_of(holder)) for holder in _holders(trace.spans))), None)
-
-
-def session_of(trace: Trace) -> str | None:
-    return _first(_holders(trace.spans), SESSION_KEYS)

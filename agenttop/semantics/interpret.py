@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from agenttop.config.analysis import SpanRule
+from agenttop.model.span import Status
 from agenttop.model.trace import Trace
 from agenttop.semantics.attributes import keys_of
 from agenttop.semantics.calls.agent_spans import name_agents, recognise_agents
@@ -64,17 +65,18 @@ _PASSES = (
 
 def interpret(trace: Trace, rules: Sequence[SpanRule] = ()) -> Reading:
     """`Reading.trace` is `trace`, with any attributes and spans that its events add."""
-    reading, with_events = _label(trace, rules)
-    if with_events and (completed := with_event_facts(reading, with_events)):
-        reading, _ = _label(completed, rules)
+    reading = _label(trace, rules)
+    if reading.with_events and (completed := with_event_facts(reading, reading.with_events)):
+        reading = _label(completed, rules)
     for run_pass in _PASSES:
         run_pass(reading)
     return reading
 
 
-def _label(trace: Trace, rules: Sequence[SpanRule]) -> tuple[Reading, list[int]]:
-    """What each span says on its own, and the spans that have events."""
+def _label(trace: Trace, rules: Sequence[SpanRule]) -> Reading:
+    """What each span says on its own."""
     keys, labels, starts, ends, errors, with_events = [], [], [], [], {}, []
+    failed = Status.ERROR
     # One pass, since fetching a span from memory takes longer than judging it.
     for index, span in enumerate(trace.spans):
         keys.append(present := keys_of(span.attributes))
@@ -82,8 +84,10 @@ def _label(trace: Trace, rules: Sequence[SpanRule]) -> tuple[Reading, list[int]]
         # Adding 0 makes new integers, side by side in memory, which later passes over a huge trace read faster.
         starts.append(span.start_ns + 0)
         ends.append(span.end_ns + 0)
-        if (error := error_of(span, present)) is not None:
+        if (span.status is failed or span.events or present.failure_flag or present.failure_text) and (
+            error := error_of(span, present)
+        ):
             errors[index] = error
         if span.events:
             with_events.append(index)
-    return Reading(trace, keys, labels, list(trace.parents), starts, ends, errors), with_events
+    return Reading(trace, keys, labels, list(trace.parents), starts, ends, errors, with_events)

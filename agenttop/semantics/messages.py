@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from agenttop.model.patterns import lazy_pattern
 from agenttop.model.span import Span
 from agenttop.semantics.attributes import as_text, dig, event_value, first_value, keys_of, structured
 from agenttop.semantics.dialects.keys import (
@@ -45,10 +46,12 @@ _THINKING_FIELDS = ("thinking", "text", "content", "summary")
 _UNSET_ARGUMENTS = ("<openai.Omit ", "NOT_GIVEN")
 _DEEPEST = 12
 # The start of a JSON list of messages, alone or as a field of a request.
-_LIST_START = re.compile(r'(?:\{.*?"(?:messages|contents|input)": ?)?\[\s*(?=\{\s*"(?:role|parts|content)")', re.DOTALL)
-_SEPARATOR = re.compile(r"[\s,]*")
+_LIST_START = lazy_pattern(
+    r'(?:\{.*?"(?:messages|contents|input)": ?)?\[\s*(?=\{\s*"(?:role|parts|content)")', re.DOTALL
+)
+_SEPARATOR = lazy_pattern(r"[\s,]*")
 # Haystack and LlamaIndex record a Python repr where a message cannot be written as JSON.
-_MESSAGE_REPR = re.compile(
+_MESSAGE_REPR = lazy_pattern(
     r"""ChatMessage\(_?role=<[\w.]+: '(\w+)'>(?:[^()]{0,80}\(?(?:block_type='text', )?"""
     r"""text=('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"))?"""
 )

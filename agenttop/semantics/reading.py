@@ -1,5 +1,6 @@
 """What a trace means. The passes of `semantics.interpret` fill it in, and nothing changes it afterwards."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import Enum
 
@@ -61,8 +62,11 @@ class Reading:
     ends: list[int]
     # Why each failed span failed.
     errors: dict[int, str]
+    with_events: list[int]
     children: dict[int, list[int]] = field(init=False)
     order: list[int] = field(init=False)
+    # The distinct `keys`. They tell a pass at a glance whether any span has what it looks for.
+    shapes: set[Keys] = field(init=False)
     # Each in start order.
     model_calls: list[ModelCall] = field(default_factory=list)
     retrieval_calls: list[ModelCall] = field(default_factory=list)
@@ -76,6 +80,7 @@ class Reading:
     _by_kind: dict[Kind, list[int]] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
+        self.shapes = set(self.keys)
         self.relink()
 
     def relink(self) -> None:
@@ -89,11 +94,13 @@ class Reading:
     def of_kind(self, *kinds: Kind) -> list[int]:
         """In start order."""
         if not self._by_kind:
+            by_kind = defaultdict(list)
             for span, label in enumerate(self.labels):
-                self._by_kind.setdefault(label.kind, []).append(span)
+                by_kind[label.kind].append(span)
+            self._by_kind = by_kind
         if len(kinds) == 1:
             return self._by_kind.get(kinds[0], [])
-        return sorted(span for kind in kinds for span in self._by_kind.get(kind, ()))
+        return sorted([span for kind in kinds for span in self._by_kind.get(kind, ())])
 
     def relabel(self, span: int, label: Label) -> None:
         self.labels[span] = label
@@ -111,8 +118,7 @@ class Reading:
 
     def ancestors_of(self, spans: list[int]) -> set[int]:
         found: set[int] = set()
-        for span in spans:
-            span = self.parents[span]
+        for span in set(map(self.parents.__getitem__, spans)):
             while span >= 0 and span not in found:
                 found.add(span)
                 span = self.parents[span]

@@ -1,17 +1,17 @@
 """The arithmetic of one call's price."""
 
-import re
 from enum import StrEnum
 from typing import NamedTuple
 
 from agenttop.analysis.cost.price_list import UnitPrices
+from agenttop.model.patterns import lazy_pattern
 from agenttop.semantics.calls.billing import NO_BILLING
 from agenttop.semantics.calls.records import Usage
 
 _PER_MILLION, _PER_THOUSAND = 1e-6, 1e-3
-_SPEECH_MODEL = re.compile(r"audio|realtime|-live|sonic")
+_SPEECH_MODEL = lazy_pattern(r"audio|realtime|-live|sonic")
 # Up to 2.5, Gemini charges once for a grounded answer, however many searches it took.
-_BILLS_SEARCH_ONCE = re.compile(r"gemini-[12]\b")
+_BILLS_SEARCH_ONCE = lazy_pattern(r"gemini-[12]\b")
 
 
 class Unpriced(StrEnum):
@@ -35,16 +35,23 @@ class Charge(NamedTuple):
 
 def token_charge(usage: Usage, prices: UnitPrices) -> Charge:
     """With every token priced as text."""
-    input_usd = output_usd = None
-    if usage.input is not None:
-        read, written = (usage.cached or 0) + (usage.billing.unexplained_input or 0), usage.cache_write or 0
-        fresh = max(usage.input - read - written, 0)
-        input_usd = (fresh * prices.input + read * prices.cache_read + written * prices.cache_write) * _PER_MILLION
-        input_usd += (prices.requests or 0) * _PER_THOUSAND
-    if usage.output is not None:
-        reasoning = usage.reasoning or 0
-        output_usd = ((usage.output - reasoning) * prices.output + reasoning * prices.reasoning) * _PER_MILLION
-    return Charge(input_usd, output_usd, (Unpriced.CACHE_USE,) if usage.billing.unexplained_input else ())
+    return Charge(
+        None if usage.input is None else input_charge(usage, usage.input, prices),
+        None if usage.output is None else output_charge(usage, usage.output, prices),
+        (Unpriced.CACHE_USE,) if usage.billing.unexplained_input else (),
+    )
+
+
+def input_charge(usage: Usage, tokens: int, prices: UnitPrices) -> float:
+    read, written = (usage.cached or 0) + (usage.billing.unexplained_input or 0), usage.cache_write or 0
+    fresh = tokens - read - written if tokens > read + written else 0
+    usd = (fresh * prices.input + read * prices.cache_read + written * prices.cache_write) * _PER_MILLION
+    return usd + prices.requests * _PER_THOUSAND if prices.requests else usd
+
+
+def output_charge(usage: Usage, tokens: int, prices: UnitPrices) -> float:
+    reasoning = usage.reasoning or 0
+    return ((tokens - reasoning) * prices.output + reasoning * prices.reasoning) * _PER_MILLION
 
 
 def list_charge(usage: Usage, prices: UnitPrices, model: str) -> Charge:

@@ -3,15 +3,26 @@
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from agenttop.analysis.cost.charges import Charge, Unpriced, list_charge, token_charge, uses_hosted_tools, with_fees
+from agenttop.analysis.cost.charges import (
+    Charge,
+    Unpriced,
+    input_charge,
+    list_charge,
+    output_charge,
+    token_charge,
+    uses_hosted_tools,
+    with_fees,
+)
 from agenttop.analysis.cost.price_list import ListPrice, UnitPrices
-from agenttop.analysis.cost.prices import find_price
+from agenttop.analysis.cost.prices import PRICE_PERIOD_NS, find_price
 from agenttop.config.analysis import Price
 from agenttop.model.total import Total
+from agenttop.semantics.calls.billing import NO_BILLING
 from agenttop.semantics.calls.billing_fields import STANDARD_TIER, host_called
 from agenttop.semantics.calls.records import Failure, ModelCall, Usage
 from agenttop.semantics.reading import Reading
@@ -29,6 +40,9 @@ class CostSource(StrEnum):
     REPORTED = "reported"
     # The answer came from a cache of whole answers, and cost nothing.
     REPLAYED = "replayed"
+
+
+_LIST_PRICE = CostSource.LIST_PRICE
 
 
 class Cost(Struct, frozen=True, gc=False):
@@ -73,7 +87,11 @@ class Costs(Struct, frozen=True):
 
 
 def price_calls(reading: Reading, own_prices: Mapping[str, Price]) -> Costs:
-    costs = [_price(reading, call, call.usage, own_prices) for call in reading.model_calls if _has_own_bill(call)]
+    costs = [
+        (not own_prices and _plain_cost(reading, call)) or _price(reading, call, call.usage, own_prices)
+        for call in reading.model_calls
+        if call.usage.input is not None or _has_own_bill(call)
+    ]
     output_tokens = [cost.call.usage.output for cost in costs]
     for call in reading.retrieval_calls:
         costs.append(_price(reading, call, replace(call.usage, output=call.usage.output or 0), own_prices))
@@ -87,12 +105,33 @@ def price_calls(reading: Reading, own_prices: Mapping[str, Price]) -> Costs:
 
 
 def _usd(costs: list[Cost]) -> Total:
-    return Total.of([part for cost in costs for part in cost.usd_parts])
+    whole = [cost.usd for cost in costs if cost.usd is not None and not cost.unpriced]
+    return Total.of(whole if len(whole) == len(costs) else [part for cost in costs for part in cost.usd_parts])
 
 
 def _has_own_bill(call: ModelCall) -> bool:
     """A request that was turned away costs nothing."""
     return call.usage.known or not (call.covered or call.failure is Failure.RATE_LIMIT)
+
+
+def _plain_cost(reading: Reading, call: ModelCall) -> Cost | None:
+    """A shortcut for the commonest call: one with both counts and nothing else to bill, of a model with one price."""
+    usage = call.usage
+    if usage.billing is not NO_BILLING or usage.input is None or usage.output is None or call.span in reading.children:
+        return None
+    rates = _plain_rates(call.model, call.request_model, call.provider, call.start_ns // PRICE_PERIOD_NS)
+    if rates is None:
+        return None
+    input_usd, output_usd = input_charge(usage, usage.input, rates), output_charge(usage, usage.output, rates)
+    return Cost(call, usage.input + usage.output, input_usd + output_usd, input_usd, output_usd, rates, _LIST_PRICE)
+
+
+@lru_cache(maxsize=1024)
+def _plain_rates(model: str | None, asked: str | None, provider: str | None, period: int) -> UnitPrices | None:
+    prices = (find_price(name, provider, None, None, period * PRICE_PERIOD_NS) for name in _names(model, asked))
+    price = next(filter(None, prices), None)
+    is_plain = price is not None and len(price.by_prompt_size) == 1 and price.by_prompt_size[0].input_audio is None
+    return price.by_prompt_size[0] if price and is_plain else None
 
 
 def _price(
@@ -126,11 +165,16 @@ def _own_price(call: ModelCall, own_prices: Mapping[str, Price]) -> Price | None
 
 
 def _model_names(call: ModelCall) -> list[str]:
-    """The most exact first. Azure answers with a family, such as `gpt-4`, when asked for `gpt-4-1106-preview`."""
-    answered, asked = call.model, call.request_model
+    """The most exact first."""
+    upstream, names = call.usage.billing.upstream_model, _names(call.model, call.request_model)
+    return [upstream, *names] if upstream else names
+
+
+def _names(answered: str | None, asked: str | None) -> list[str]:
+    """Azure answers with a family, such as `gpt-4`, when asked for `gpt-4-1106-preview`."""
     if answered and asked and asked != answered and asked.startswith(f"{answered}-"):
         answered, asked = asked, answered
-    return [name for name in (call.usage.billing.upstream_model, answered, asked) if name]
+    return [name for name in (answered, asked) if name]
 
 
 def _list_price(reading: Reading, call: ModelCall) -> tuple[str, ListPrice] | None:

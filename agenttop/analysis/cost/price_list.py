@@ -5,9 +5,9 @@ every later process finds it. The folder is only a shortcut: missing, stale, dam
 """
 
 import hashlib
-from calendar import timegm
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import date
 from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, PriceVariant
 
 _MOST_CACHE_FILES = 2000
+_NS_PER_DAY = 86_400 * NS_PER_S
 # The library files a tier under one of these, depending on the provider.
 _TIER_PARAMETERS = ("service_tier", "speed", "processing")
 # Prices that a model may lack, with the library's name for each.
@@ -169,7 +170,7 @@ def _variants(model: "ModelInfo", tier: str | None) -> list["PriceVariant"]:
 
 def _start_ns(constraint: object) -> int:
     day = getattr(constraint, "start_date", None)
-    return timegm(day.timetuple()) * NS_PER_S if day else 0
+    return (day - date(1970, 1, 1)).days * _NS_PER_DAY if day else 0
 
 
 def _price_at(model: "ModelInfo", tier: str | None, when_ns: int) -> ListPrice:

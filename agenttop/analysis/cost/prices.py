@@ -6,20 +6,21 @@ from functools import lru_cache
 from ipaddress import ip_address
 
 from agenttop.analysis.cost.price_list import ListPrice, Lookup, find_model, list_price
+from agenttop.model.patterns import lazy_pattern
 from agenttop.model.span import NS_PER_S
 
 # Prices change at midnight, and off-peak hours begin on the half hour.
-_PRICE_PERIOD_NS = 1800 * NS_PER_S
+PRICE_PERIOD_NS = 1800 * NS_PER_S
 # A model that a team runs itself does not cost what a host charges for one of the same name.
 _SELF_HOSTED = ("ollama", "vllm", "sglang", "lmstudio", "lm_studio", "llama.cpp", "llamacpp", "local")
 _PRIVATE_DOMAINS = (".local", ".localhost", ".internal", ".svc", ".lan")
 # Nobody can run these themselves, so an unknown server that answers for one is a proxy.
-_CLOSED_MODEL = re.compile(
+_CLOSED_MODEL = lazy_pattern(
     r"gpt-(?!oss)|\bo\d\b|codex|claude|gemini|grok|nova-|titan-|sonar|voyage|text-embedding-|rerank-|embed-(v\d|english)"
     r"|deepseek-(chat|reasoner)|-latest$"
 )
 # Companies that serve others' open models. A name such as `mistralai` or `openai` may only say who made the model.
-_HOSTING_COMPANY = re.compile(r"groq|together|fireworks|openrouter|aws|bedrock|vertex|azure|cerebras|novita|baseten")
+_HOSTING_COMPANY = lazy_pattern(r"groq|together|fireworks|openrouter|aws|bedrock|vertex|azure|cerebras|novita|baseten")
 # Clients of these APIs are used with any compatible server, and report the API's owner as the provider.
 _COMMON_APIS = ("openai", "anthropic")
 # The library's name for providers, by the first word of the name that instrumentations give them.
@@ -49,14 +50,14 @@ _BEDROCK_MAKERS = {
 }
 # Names that the library finds only when told the provider.
 _PROVIDER_BY_NAME = (
-    (re.compile(rf"([a-z-]+\.)?({'|'.join(_BEDROCK_MAKERS.values())}|cohere|ai21)\."), "aws"),
-    (re.compile(r"text-embedding-(3|ada)"), "openai"),
+    (lazy_pattern(rf"([a-z-]+\.)?({'|'.join(_BEDROCK_MAKERS.values())}|cohere|ai21)\."), "aws"),
+    (lazy_pattern(r"text-embedding-(3|ada)"), "openai"),
 )
 
 
 def find_price(model: str, provider: str | None, host: str | None, tier: str | None, when_ns: int) -> ListPrice | None:
     """None when the model has no known price for its tokens. A `tier` of None is the standard one."""
-    return _find_price(model, provider, host, tier, when_ns // _PRICE_PERIOD_NS)
+    return _find_price(model, provider, host, tier, when_ns // PRICE_PERIOD_NS)
 
 
 def load_price_list() -> None:
@@ -67,7 +68,7 @@ def load_price_list() -> None:
 @lru_cache(maxsize=4096)
 def _find_price(model: str, provider: str | None, host: str | None, tier: str | None, period: int) -> ListPrice | None:
     for lookup in _lookups(model.lower().removeprefix("models/"), (provider or "").lower(), host):
-        if price := list_price(lookup._replace(tier=tier), period * _PRICE_PERIOD_NS):
+        if price := list_price(lookup._replace(tier=tier), period * PRICE_PERIOD_NS):
             return price if price.by_prompt_size else None
     return None
 

@@ -50,7 +50,7 @@ def _structure(analysis: Analysis, switches: Switches) -> Iterator[Check]:
         if program := switches.program:
             fix = f"{program.name} also traces its own housekeeping. Choose a trace of a turn."
         yield Check("model calls", "no span is recognised as one", fix)
-    elif analysis.session is None:
+    elif analysis.identity.session is None:
         fix = "Set gen_ai.conversation.id on the agent's span, to list a session's turns."
         yield Check("session", "not recorded", switches.fix_for("session", fix))
     else:

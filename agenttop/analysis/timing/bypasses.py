@@ -6,9 +6,10 @@ among those edges is the most that can be saved.
 
 from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
+from itertools import pairwise
 from typing import TypeAlias
 
-from agenttop.analysis.timing.wiring import NO_WAITER, Wiring, is_end, span_of
+from agenttop.analysis.timing.wiring import NO_WAITER, Wiring
 
 # Its spare time, source and target.
 _Edge: TypeAlias = tuple[int, int, int]
@@ -35,17 +36,20 @@ def find_bypasses(wiring: Wiring, times: Sequence[int], slacks: Sequence[int | N
         if first < stop and edge < tightest.setdefault((first, stop), edge):
             tightest[first, stop] = edge
 
-    ahead, bypasses = sorted(tightest, reverse=True), {}
+    # From the start of each range to that of the next, the tightest edge that still jumps decides.
+    bypasses = {}
     jumping: list[tuple[_Edge, int]] = []
-    for position, span in enumerate(critical):
-        while ahead and ahead[-1][0] == position:
-            jumped = ahead.pop()
-            heappush(jumping, (tightest[jumped], jumped[1]))
-        while jumping and jumping[0][1] <= position:
-            heappop(jumping)
-        if jumping:
-            spare, source, target = jumping[0][0]
-            bypasses[span] = (spare, span_of(source if is_end(source) and not on_path[span_of(source)] else target))
+    ranges = sorted(tightest)
+    for (first, stop), (following, _) in pairwise([*ranges, (len(critical), 0)]):
+        heappush(jumping, (tightest[first, stop], stop))
+        position = first
+        while position < following and jumping:
+            (spare, source, target), stop = jumping[0]
+            if stop <= position:
+                heappop(jumping)
+                continue
+            bypasses[critical[position]] = (spare, (source if source & 1 and not on_path[source >> 1] else target) >> 1)
+            position += 1
     return bypasses
 
 

@@ -126,20 +126,21 @@ class Dag:
         slacks: list[int | None] = [None] * len(times)
         slacks[end_node(self._root)] = 0
 
-        def allow(node: int, slack: int) -> None:
-            if (known := slacks[node]) is None or slack < known:
-                slacks[node] = slack
-
         for node in reversed(self.nodes):
-            if (waiter := waiters[node]) != NO_WAITER and (slack := slacks[waiter]) is not None:
-                allow(node, slack + spares[node])
-            if (slack := slacks[node]) is None:
+            slack = slacks[node]
+            if (waiter := waiters[node]) != NO_WAITER and (theirs := slacks[waiter]) is not None:
+                theirs += spares[node]
+                if slack is None or theirs < slack:
+                    slacks[node] = slack = theirs
+            if slack is None:
                 continue
             source = sources[node]
             if (known := slacks[source]) is None or slack < known:
                 slacks[source] = slack
             if lags[node] < 0:
-                allow(source - 1, slack + times[node] - times[source - 1])
+                slack += times[node] - times[source - 1]
+                if (known := slacks[source - 1]) is None or slack < known:
+                    slacks[source - 1] = slack
         return slacks
 
     @cached_property

@@ -2,10 +2,11 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 from msgspec import Struct
 
+from agenttop.model.span import Span
 from agenttop.model.vocabulary import Kind
 from agenttop.semantics.reading import Reading
 
@@ -20,14 +21,15 @@ class Work(Struct, frozen=True):
 
     holds_model: set[int]
     recognised: set[int]
-    names: list[str]
+    spans: Sequence[Span]
 
     @classmethod
     def of(cls, reading: Reading) -> "Work":
         models, other = [call.span for call in reading.model_calls], Kind.OTHER
         known = [span for span, label in enumerate(reading.labels) if label.kind is not other or label.phase]
-        names = [span.name for span in reading.trace.spans]
-        return cls(reading.ancestors_of(models).union(models), reading.ancestors_of(known).union(known), names)
+        return cls(
+            reading.ancestors_of(models).union(models), reading.ancestors_of(known).union(known), reading.trace.spans
+        )
 
 
 def links_before(instants: Sequence[int], starts: Sequence[int], ends: Sequence[int]) -> list[int]:
@@ -69,9 +71,7 @@ def find_watchers(siblings: Sequence[int], starts: Sequence[int], ends: Sequence
         return {}
     worker_ends = [ends[span] for span in workers]
     watchers = {}
-    for span in siblings:
-        if span in holds_model:
-            continue
+    for span in filterfalse(holds_model.__contains__, siblings):
         start, end = starts[span], ends[span]
         # An unrecognised span that a worker nearly fills is a wrapper, and may take a little longer to close.
         margin, wrapper_margin = (end - start) // 100, 0 if span in recognised else (end - start) // 20
@@ -91,12 +91,12 @@ def find_followers(siblings: Sequence[int], starts: Sequence[int], ends: Sequenc
 
     They show as a series of one name that stops when that sibling does. All that is unrecognised beside it follows.
     """
-    idle = [span for span in siblings if span not in work.recognised]
+    idle = list(filterfalse(work.recognised.__contains__, siblings))
     if len(idle) < _SHORTEST_SERIES:
         return {}
     series: dict[str, list[int]] = {}
     for span in idle:
-        series.setdefault(work.names[span], []).append(span)
+        series.setdefault(work.spans[span].name, []).append(span)
     workers = sorted((ends[span], span) for span in siblings if span in work.holds_model)
     followed = set()
     for spans in series.values():

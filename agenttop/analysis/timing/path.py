@@ -8,7 +8,7 @@ from agenttop.analysis.timing.timeline import Timeline
 from agenttop.model.vocabulary import Kind, Phase
 from agenttop.semantics.reading import Reading
 
-_TOOL = Kind.TOOL
+_LLM, _TOOL = Kind.LLM, Kind.TOOL
 _LIKELY: dict[tuple[Kind | None, Kind], Phase] = {
     (None, Kind.LLM): Phase.INPUT_ASSEMBLY,
     (Kind.LLM, _TOOL): Phase.TOOL_DISPATCH,
@@ -38,14 +38,18 @@ class Gap(Struct, frozen=True, gc=False):
 
 
 def critical_path(timeline: Timeline, dag: Dag, phases: PhaseMap) -> list[Segment]:
-    segments, pieces = [], phases.pieces
+    segments, pieces, fixed = [], phases.pieces, phases.fixed
     on_path, lags, times, subjects, parents = dag.on_path, dag.lags, dag.times, phases.subjects, timeline.parents
     for node in dag.nodes:
-        if on_path[node >> 1] and lags[node]:
-            # What leads up to a span's start is its parent's own time.
-            span = node >> 1 if node & 1 else parents[node >> 1]
-            for phase, start, end in pieces(span, times[node] - lags[node], times[node]):
-                segments.append(Segment(span, subjects[span], phase, start, end, node))
+        if on_path[span := node >> 1] and (lag := lags[node]):
+            if not node & 1:
+                span = parents[span]  # What leads up to a span's start is its parent's own time.
+            time = times[node]
+            if (phase := fixed[span]) is not None:
+                segments.append(Segment(span, subjects[span], phase, time - lag, time, node))
+            else:
+                for phase, start, end in pieces(span, time - lag, time):
+                    segments.append(Segment(span, subjects[span], phase, start, end, node))
     return segments
 
 
@@ -72,7 +76,7 @@ def _likely(reading: Reading, before: int | None, after: int | None) -> Phase | 
     if after is None:
         return None
     following = reading.labels[after].kind
-    if before in reading.errors and following is Kind.LLM is reading.labels[before].kind:
+    if before in reading.errors and following is _LLM is reading.labels[before].kind:
         return Phase.WAITING  # Backoff before a retry.
     # A tool that began before the model call is one whose inner model call has just returned.
     preceding = None if before is None or following is not _TOOL or before > after else reading.labels[before].kind

@@ -1,5 +1,6 @@
 """Gives every instant of a span's own time exactly one phase."""
 
+from collections import defaultdict
 from collections.abc import Container
 from functools import cached_property
 
@@ -30,47 +31,48 @@ class PhaseMap:
     ) -> None:
         size, unaccounted, retrieval = len(timeline.parents), Phase.UNACCOUNTED, Phase.RETRIEVAL
         self.subjects = subjects = list(range(size))
-        self._bases: list[Phase | ModelCall] = [unaccounted] * size
-        bases = self._bases
-        call_at = {span: call for call in calls for span in call.spans}
-        tool_at = {span: tool.span for tool in reading.tool_calls for span in tool.inner_spans}
-        for span in top_down(timeline.children)[timeline.virtual :]:
-            label, parent = reading.labels[span], timeline.parents[span]
+        # None for a model call and its parts, whose phase changes along the way: see `pieces`.
+        self.fixed: list[Phase | None] = [unaccounted] * size
+        self._call_at = call_at = {call.span: call for call in calls}
+        call_at.update({span: call for call in calls if call.inner_spans for span in call.inner_spans})
+        tool_at = {span: tool.span for tool in reading.tool_calls if tool.inner_spans for span in tool.inner_spans}
+        fixed, labels, parents = self.fixed, reading.labels, timeline.parents
+        is_as_read = timeline.children is reading.children
+        for span in reading.order if is_as_read else top_down(timeline.children)[timeline.virtual :]:
+            label, parent = labels[span], parents[span]
             if label.phase is not None:
-                bases[span] = label.phase
+                fixed[span] = label.phase
             elif span in call_at:
-                bases[span], subjects[span] = call_at[span], call_at[span].span
+                fixed[span], subjects[span] = None, call_at[span].span
             elif label.kind in _OF_KIND:
-                bases[span] = _OF_KIND[label.kind]
+                fixed[span] = phase = _OF_KIND[label.kind]
                 if span in tool_at:
                     subjects[span] = tool_at[span] or 0
-                elif bases[span] is retrieval and parent >= 0 and bases[parent] is retrieval:
+                elif phase is retrieval and parent >= 0 and fixed[parent] is retrieval:
                     subjects[span] = subjects[parent]
             elif label.kind is Kind.WORKFLOW and span in holds_model:
                 continue
-            elif parent >= 0 and bases[parent] is not unaccounted:
-                bases[span], subjects[span] = bases[parent], subjects[parent]
+            elif parent >= 0 and fixed[parent] is not unaccounted:
+                fixed[span], subjects[span] = fixed[parent], subjects[parent]
             elif label.kind is Kind.OTHER and span not in reading.children and span not in timeline.children:
-                bases[span] = Phase.OTHER
+                fixed[span] = Phase.OTHER
 
     def phase_of(self, span: int) -> Phase | None:
-        """None for a model call and its parts, whose phase changes along the way: see `pieces`."""
-        base = self._bases[span]
-        return base if isinstance(base, Phase) else None
+        return self.fixed[span]
 
     @cached_property
     def spans_by_phase(self) -> dict[Phase | None, list[int]]:
-        """Keyed as `phase_of` answers."""
-        spans: dict[Phase | None, list[int]] = {}
-        for span, base in enumerate(self._bases):
-            spans.setdefault(None if isinstance(base, ModelCall) else base, []).append(span)
-        return spans
+        """Keyed by their `fixed` phase."""
+        spans = defaultdict(list)
+        for span, phase in enumerate(self.fixed):
+            spans[phase].append(span)
+        return dict(spans)
 
     def pieces(self, span: int, start_ns: int, end_ns: int) -> list[tuple[Phase, int, int]]:
         """A stretch of the span's own time, cut where its phase changes."""
-        call = self._bases[span]
-        if not isinstance(call, ModelCall):
-            return [(call, start_ns, end_ns)]
+        if (phase := self.fixed[span]) is not None:
+            return [(phase, start_ns, end_ns)]
+        call = self._call_at[self.subjects[span]]
         if not call.waits:
             return _working(call, start_ns, end_ns)
         pieces = []
@@ -101,4 +103,4 @@ def _working(call: ModelCall, start_ns: int, end_ns: int) -> list[tuple[Phase, i
         return [(_DECODE, start_ns, end_ns)]
     if first_token >= end_ns:
         return [(input_phase(call), start_ns, end_ns)]
-    return [(input_phase(call), start_ns, first_token), (_DECODE, first_token, end_ns)]
+    return [(_RE_PREFILL if call.after_tool else _PREFILL, start_ns, first_token), (_DECODE, first_token, end_ns)]

@@ -1,11 +1,11 @@
 """Many like requests that ran one after another, such as a query for each row of a list."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec import Struct
 
 from agenttop.analysis.timing.timeline import Timeline
+from agenttop.model.patterns import lazy_pattern
 from agenttop.model.span import Span, SpanKind
 from agenttop.model.text import one_line
 from agenttop.model.units import plural
@@ -20,9 +20,9 @@ _REQUEST_KINDS = (Kind.RETRIEVAL, Kind.EMBEDDING, Kind.RERANK)
 _REQUEST_KEYS = frozenset({"http.request.method", "http.method", "db.system", "db.system.name", "rpc.system"})
 _URL_KEYS = ("url.full", "http.url", "url.path", "http.target")
 _STATEMENT_KEYS = ("db.query.text", "db.statement")
-_PATH = re.compile(r"(?:\w+://[^/?#]*)?([^?#]*)")
+_PATH = lazy_pattern(r"(?:\w+://[^/?#]*)?([^?#]*)")
 # A word with a digit in it, except a version such as v2.
-_ID = re.compile(r"(?<![\w-])(?!v\d\b)[\w-]*\d[\w-]*")
+_ID = lazy_pattern(r"(?<![\w-])(?!v\d\b)[\w-]*\d[\w-]*")
 
 
 class Series(Struct, frozen=True):

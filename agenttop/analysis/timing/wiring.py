@@ -5,6 +5,7 @@ its nodes. The hot loops here and in `dag` write that arithmetic out, since call
 """
 
 from bisect import bisect_left
+from itertools import filterfalse
 
 from agenttop.analysis.timing.links import NO_LINK, Work, find_followers, find_watchers, links_before
 from agenttop.analysis.timing.timeline import Timeline
@@ -12,6 +13,7 @@ from agenttop.semantics.reading import ROUNDING_NS
 
 NO_WAITER = -1
 _BRIEF = 10
+_NEARBY = 8
 
 
 def start_node(span: int) -> int:
@@ -59,7 +61,7 @@ class Wiring:
             if node & 1:
                 continue
             span, end = node >> 1, node + 1
-            if span in children and (timed := [child for child in children[span] if child not in untimed]):
+            if span in children and (timed := list(filterfalse(untimed.__contains__, children[span]))):
                 self._wire_children(span, timed)
                 pending.append(end)
                 pending += [2 * child for child in reversed(timed)]
@@ -112,13 +114,17 @@ class Wiring:
         """A span that is nobody's link is awaited by the first sibling to start after it, or by its parent's end."""
         ends, lags, last = self.ends, self.lags, len(awaited)
         recognised, watchers = self._work.recognised, self.watchers
+        waiters, waiter_lags, spares = self.waiters, self.waiter_lags, self.spares
         # From each position on, the first child that the parent's end depends on, or else that end itself.
         next_awaited = list(range(last + 1))
         for position in reversed([position for position in range(last) if not awaited[position]]):
             if not awaited[position]:
                 node = nodes[position]
                 child, start, end = node >> 1, instants[position], ends[node >> 1]
-                waiter = next_awaited[bisect_left(instants, end, position + 1, last)]
+                # The next to start is nearly always close by, and a search of all siblings would read far memory.
+                near = position + _NEARBY
+                stop = near if near < last and instants[near] >= end else last
+                waiter = next_awaited[bisect_left(instants, end, position + 1, stop)]
                 spare = instants[waiter] - end
                 # A brief unrecognised span long after anything it could have waited for, such as a log write, was set
                 # off by the work beside it, and would come sooner if that did.
@@ -127,11 +133,10 @@ class Wiring:
                     next_awaited[position] = next_awaited[position + 1]
                     continue
                 # The waiter's own lag follows whichever of its predecessors ends last.
-                lag = min(lags[nodes[waiter]] if lags[nodes[waiter]] > 0 else 0, spare)
-                self.waiters[node + 1], self.waiter_lags[node + 1], self.spares[node + 1] = (
-                    nodes[waiter],
-                    lag,
-                    spare - lag,
-                )
+                lag = lags[nodes[waiter]] if lags[nodes[waiter]] > 0 else 0
+                if spare < lag:
+                    lag = spare
+                node += 1
+                waiters[node], waiter_lags[node], spares[node] = nodes[waiter], lag, spare - lag
             if links[position] != NO_LINK:
                 awaited[links[position]] = True

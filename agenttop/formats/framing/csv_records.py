@@ -9,14 +9,15 @@ from typing import Any
 from agenttop.formats.decoding import Damage, Decoding
 from agenttop.formats.vendors import flat
 from agenttop.formats.vendors.columns import FlatRow, layout_of
+from agenttop.model.patterns import lazy_pattern
 
 _DELIMITERS = ",\t;|"
 _LINES_ABOVE_HEADER = 10
-_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
-_DECIMAL = re.compile(r"-?\d+\.\d+", re.ASCII)
-_GROUPED = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
-_CONTINENTAL = re.compile(r"([1-9]\d{0,2}([.\s]\d{3})+|\d+)(,\d+)?")
-_AMBIGUOUS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+_INTEGER = lazy_pattern(r"0|-?[1-9]\d{0,17}", re.ASCII)
+_DECIMAL = lazy_pattern(r"-?\d+\.\d+", re.ASCII)
+_GROUPED = lazy_pattern(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_CONTINENTAL = lazy_pattern(r"([1-9]\d{0,2}([.\s]\d{3})+|\d+)(,\d+)?")
+_AMBIGUOUS = lazy_pattern(r"[1-9]\d{0,2}\.\d{3}")
 _NULLS = ("", "NULL", "null", r"\N", "NaN", "NaT")
 _LONGEST_CELL = 2**31 - 1
 

@@ -5,17 +5,18 @@ where a value ends or goes wrong, so it decides whatever a guess at the end does
 """
 
 import json
-import re
 
 import msgspec
+
+from agenttop.model.patterns import lazy_pattern
 
 _FIRST_WINDOW, _GROWTH = 1 << 13, 8
 # Past this size, parsing a value again for each piece that arrives would double the time that a file takes.
 _LARGE = 1 << 20
-_RUNS_ON = re.compile(rb"[\[{,]\s*\Z")
-_INDENT = re.compile(rb"\n[ \t]{0,80}")
+_RUNS_ON = lazy_pattern(rb"[\[{,]\s*\Z")
+_INDENT = lazy_pattern(rb"\n[ \t]{0,80}")
 # What is left from the place of the error when the text merely stops: nothing, or the start of one token.
-_UNFINISHED_TOKEN = re.compile(r'"(?:[^"\\\n]++|\\.)*+\\?|\\?[\w.+-]{0,12}+\s*+')
+_UNFINISHED_TOKEN = lazy_pattern(r'"(?:[^"\\\n]++|\\.)*+\\?|\\?[\w.+-]{0,12}+\s*+')
 _check_syntax = msgspec.json.Decoder(msgspec.Raw).decode
 # Objects are dropped as soon as they are parsed.
 _parse_start = json.JSONDecoder(object_pairs_hook=len).raw_decode
@@ -65,7 +66,7 @@ def likely_end(data: bytes | bytearray, start: int, line_end: int) -> int | None
         return line_end
     second_line = _INDENT.match(data, line_end)
     indent = len(second_line[0]) - 1 if second_line else 0
-    last_line = re.compile(rb"\n[ \t]{0,%d}(?:[\]}]|(?=[\[{]\s))" % max(indent - 1, 0)).search(data, line_end)
+    last_line = lazy_pattern(rb"\n[ \t]{0,%d}(?:[\]}]|(?=[\[{]\s))" % max(indent - 1, 0)).search(data, line_end)
     return last_line.end() if last_line else None
 
 

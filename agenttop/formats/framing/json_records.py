@@ -10,15 +10,16 @@ from agenttop.formats.framing.json_ends import end_of_value, is_cut_off, likely_
 from agenttop.formats.framing.json_text import close_cut_off, parse_json
 from agenttop.formats.framing.log_prefixes import PrefixedLines
 from agenttop.formats.otlp import json_reader as otlp_json
+from agenttop.model.patterns import lazy_pattern
 
 # What may stand between records: white space, an array's punctuation, RFC 7464's separator, a byte-order mark.
-_BETWEEN = re.compile(rb"(?:[\s,\]\x1e\0]++|\xef\xbb\xbf)*+")
-_NODE_OBJECT = re.compile(rb"\{\s++\w++: ")
-_OPENING = re.compile(rb'\{(?:[ \t\r]*+\n|\s*+(?:["}]|\Z))|\[\s*+(?:[\[\]{"]|\Z)')
-_FIRST_MEMBER = re.compile(rb'\n(?:[ \t]*+"[^"\n]*+":|[ \t]++\w++: )')
+_BETWEEN = lazy_pattern(rb"(?:[\s,\]\x1e\0]++|\xef\xbb\xbf)*+")
+_NODE_OBJECT = lazy_pattern(rb"\{\s++\w++: ")
+_OPENING = lazy_pattern(rb'\{(?:[ \t\r]*+\n|\s*+(?:["}]|\Z))|\[\s*+(?:[\[\]{"]|\Z)')
+_FIRST_MEMBER = lazy_pattern(rb'\n(?:[ \t]*+"[^"\n]*+":|[ \t]++\w++: )')
 _OTLP_OPENINGS = (b'{"resourceSpans":', b'{"resourceLogs":')
-_ARRAY_OF_RECORDS = re.compile(rb"\[\s*+\{")
-_UNINDENTED_TEXT = re.compile(rb"\n[^\s\]}][^\n]*")
+_ARRAY_OF_RECORDS = lazy_pattern(rb"\[\s*+\{")
+_UNINDENTED_TEXT = lazy_pattern(rb"\n[^\s\]}][^\n]*")
 
 
 class JsonRecords:

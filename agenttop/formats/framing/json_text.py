@@ -6,10 +6,12 @@ from typing import Any
 
 import msgspec
 
-_SURROGATE = re.compile(
+from agenttop.model.patterns import lazy_pattern
+
+_SURROGATE = lazy_pattern(
     r"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(?P<lone>\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE
 )
-_TOKEN = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[\[\]{}]', re.DOTALL)
+_TOKEN = lazy_pattern(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[\[\]{}]', re.DOTALL)
 _ID_KEYS = frozenset({b'"spanId"', b'"spanID"', b'"span_id"', b'"SpanId"', b'"id"', b'"context"', b'"spanContext"'})
 
 

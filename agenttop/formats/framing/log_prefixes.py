@@ -9,16 +9,18 @@ from functools import lru_cache
 
 from msgspec import Struct, field
 
+from agenttop.model.patterns import lazy_pattern
+
 _LONGEST_PREFIX = 400
 _MOST_OPEN = 256
 # Only its shape is compared. The last form is seconds since 1970 or since boot.
-_TIME = re.compile(
+_TIME = lazy_pattern(
     rb"(?:[A-Z][a-z]{2} ){1,2} ?\d\d? \d\d:\d\d:\d\d(?:\.\d+)?"
     rb"|(?:[A-Z][a-z]{2} )?(?:\d{2,4}[-/.]\d\d[-/.]\d{2,4}[T ])?\d\d?:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
     rb"|(?<![\w.-]) *\d+\.\d{3,}(?![\w.])|\b\d{10,}\b"
 )
 # `docker compose` pads its names to the longest one so far.
-_PADDING = re.compile(rb" +(?=\S)")
+_PADDING = lazy_pattern(rb" +(?=\S)")
 
 
 class PrefixedRecord(Struct):

@@ -3,15 +3,17 @@
 import json
 import re
 
+from agenttop.model.patterns import lazy_pattern
+
 _STRING = "|".join(rf"{quote}(?:[^{quote}\\\n]|\\.)*+{quote}" for quote in "'\"`")
-_TOKEN = re.compile(
+_TOKEN = lazy_pattern(
     rf"(?P<text>(?:{_STRING})(?: \+\s+(?:{_STRING}))*+)(?:\.\.\. \d+ more characters?)?"
     r"|(?P<absent>\[(?:Object|Array|Circular \*\d+)\]|\.\.\. \d+ more items?|undefined\b(?!:))"
     r"|(?P<key>[A-Za-z_]\w*+)(?=:)"
     r"|(?P<class_name>[A-Z_]\w*+ (?=\{))"
     r"|\w++|['\"`].*+"
 )
-_ESCAPE = re.compile(r"\\(?:x([0-9A-Fa-f]{2})|(.))")
+_ESCAPE = lazy_pattern(r"\\(?:x([0-9A-Fa-f]{2})|(.))")
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
 
 

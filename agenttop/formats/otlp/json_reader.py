@@ -35,6 +35,7 @@ _BATCH_KEYS = ("resourceSpans", "batches", "resource_spans")
 _SCOPE_KEYS = ("scopeSpans", "instrumentationLibrarySpans", "scope_spans", "instrumentation_library_spans")
 _REQUEST_KEYS = _BATCH_KEYS + json_logs.BATCH_KEYS
 _OTHER_SIGNALS = (*json_logs.BATCH_KEYS, "resourceMetrics", "resourceProfiles", "resource_metrics")
+_HEX_DIGITS = b"0123456789abcdef"
 
 _Time = Annotated[int, Meta(ge=0, le=LATEST_NS)]
 _Id = Annotated[str, Meta(min_length=1)]
@@ -175,35 +176,47 @@ def _skim(data: bytes | memoryview) -> list[Span]:
 
 
 def _convert(document: _Document, levels: int) -> list[Span]:
-    spans = []
+    spans: list[Span] = []
     for batch in document.resource_spans:
         resource = _attributes(batch.resource.attributes, levels)
         for group in batch.scope_spans:
-            origin = origin_of(resource, group.scope.name, group.scope.version)
-            spans += [
-                Span(
-                    _trace_id(span.trace_id),
-                    _span_id(span.span_id),
-                    _parent_id(span.parent_span_id),
-                    shared(span.name),
-                    span.start_time_unix_nano,
-                    span.end_time_unix_nano,
-                    _attributes(span.attributes, levels),
-                    origin,
-                    _kind(span.kind),
-                    _status(span.status.code),
-                    span.status.message,
-                    _events(span.events, levels) if span.events else (),
-                    _links(span.links, levels) if span.links else (),
-                    span.dropped_attributes_count,
-                )
-                for span in group.spans
-            ]
+            _convert_spans(group.spans, origin_of(resource, group.scope.name, group.scope.version), levels, spans)
     return spans
 
 
-def _span_id(raw: str) -> str:
-    return raw if len(raw) == SPAN_DIGITS and not raw.strip("0123456789abcdef") else normal_span_id(raw)
+def _convert_spans(records: list[_Span], origin: Origin, levels: int, spans: list[Span]) -> None:
+    """Neighbours mostly share their trace and parent, and comparing those is quicker than looking them up."""
+    written_trace = trace_id = ""
+    written_parent = parent_id = None
+    are_plain = _are_normal([span.span_id for span in records])
+    for span in records:
+        if span.trace_id != written_trace:
+            written_trace, trace_id = span.trace_id, _trace_id(span.trace_id)
+        if span.parent_span_id != written_parent:
+            written_parent, parent_id = span.parent_span_id, _parent_id(span.parent_span_id)
+        spans.append(
+            Span(
+                trace_id,
+                span.span_id if are_plain else normal_span_id(span.span_id),
+                parent_id,
+                shared(span.name),
+                span.start_time_unix_nano,
+                span.end_time_unix_nano,
+                _attributes(span.attributes, levels),
+                origin,
+                _kind(span.kind),
+                _status(span.status.code),
+                span.status.message,
+                _events(span.events, levels) if span.events else (),
+                _links(span.links, levels) if span.links else (),
+                span.dropped_attributes_count,
+            )
+        )
+
+
+def _are_normal(span_ids: list[str]) -> bool:
+    """Checks them all at once."""
+    return set(map(len, span_ids)) == {SPAN_DIGITS} and not "".join(span_ids).encode().translate(None, _HEX_DIGITS)
 
 
 def _attributes(pairs: tuple[_Pair, ...], levels: int) -> dict[str, Any]:
@@ -232,7 +245,7 @@ def _events(events: tuple[_Event, ...], levels: int) -> tuple[Event, ...]:
 
 def _links(links: tuple[_Link, ...], levels: int) -> tuple[Link, ...]:
     return tuple(
-        Link(_trace_id(one.trace_id), _span_id(one.span_id), _attributes(one.attributes, levels)) for one in links
+        Link(_trace_id(one.trace_id), normal_span_id(one.span_id), _attributes(one.attributes, levels)) for one in links
     )
 
 

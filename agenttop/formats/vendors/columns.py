@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from agenttop.formats.times import NS_PER_US
 from agenttop.formats.vendors.attribute_names import CONVENTIONAL_NAMES, CONVENTIONAL_NAMESPACES
+from agenttop.model.patterns import lazy_pattern
 from agenttop.model.span import NS_PER_MS, NS_PER_S
 
 
@@ -68,8 +69,8 @@ _GROUPS = _names(
     "context spancontext parentspancontext parentcontext parent trace span transaction status service resource scope "
     "instrumentationscope instrumentationlibrary timestamp event duration process spandata"
 )
-_ATTRIBUTE_COLUMN = re.compile(r"(?:(?:span[._]?)?(?:attributes?|tags?)|span_data)\.(.+)", re.IGNORECASE)
-_RESOURCE_COLUMN = re.compile(r"resource[._]?(?:attributes)?\.(.+)", re.IGNORECASE)
+_ATTRIBUTE_COLUMN = lazy_pattern(r"(?:(?:span[._]?)?(?:attributes?|tags?)|span_data)\.(.+)", re.IGNORECASE)
+_RESOURCE_COLUMN = lazy_pattern(r"resource[._]?(?:attributes)?\.(.+)", re.IGNORECASE)
 
 
 def _meanings() -> dict[str, tuple[str, int, int | None]]:

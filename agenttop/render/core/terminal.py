@@ -4,12 +4,18 @@ import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, TypeAlias
 
 from rich.cells import cell_len, set_cell_size
-from rich.text import Text
 
 from agenttop.model.text import one_line, printable
 from agenttop.render.core.document import Block, Heading, Hyperlink, Items, Paragraph, Quote, Table, Title
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+# Pieces of text, each with its style. Plain output needs no more, and so need not wait for Rich's `Text` to load.
+_Line: TypeAlias = list[tuple[str, str]]
 
 _STYLES = {"plain": "", "quiet": "dim", "warning": "yellow", "alarm": "bold red"}
 _PIPE_WIDTH = 100
@@ -33,17 +39,23 @@ def print_document(blocks: Iterable[Block]) -> None:
 
 
 def plain_text(blocks: Iterable[Block], width: int = _PIPE_WIDTH) -> str:
-    return "".join(f"{line.plain.rstrip()}\n" for line in lay_out(blocks, width))
+    return "".join("".join([text for text, _ in line]).rstrip() + "\n" for line in _lines(blocks, width))
 
 
-def lay_out(blocks: Iterable[Block], width: int) -> Iterator[Text]:
+def lay_out(blocks: Iterable[Block], width: int) -> Iterator["Text"]:
+    from rich.text import Text
+
+    return (Text(*line[0]) if len(line) == 1 else Text.assemble(*line) for line in _lines(blocks, width))
+
+
+def _lines(blocks: Iterable[Block], width: int) -> Iterator[_Line]:
     previous = None
     for block in blocks:
         opens_part = isinstance(block, Title | Heading) or (
             isinstance(block, Table) and not isinstance(previous, Heading)
         )
         if previous is not None and (opens_part or (isinstance(previous, Table | Items) and isinstance(block, Items))):
-            yield Text()
+            yield []
         previous = block
         if isinstance(block, Title | Heading):
             yield from _wrapped(block.text, width, "bold" if isinstance(block, Title) else "bold cyan")
@@ -79,20 +91,20 @@ def wrap(text: str, width: int) -> Iterator[str]:
             at += len(piece)
 
 
-def _wrapped(text: str, width: int, style: str, marker: str = "") -> Iterator[Text]:
+def _wrapped(text: str, width: int, style: str, marker: str = "") -> Iterator[_Line]:
     """Breaks only between words, so that an id or a path can be copied whole."""
     line, used = marker, cell_len(marker)
     for position, word in enumerate(_WORD.findall(one_line(text, _LONGEST_TEXT))):
         if position and used + 1 + cell_len(word) > width:
-            yield Text(line, style)
+            yield [(line, style)]
             line, used = " " * len(marker), len(marker)
         elif position:
             line, used = line + " ", used + 1
         line, used = line + word, used + cell_len(word)
-    yield Text(line, style)
+    yield [(line, style)]
 
 
-def _items(block: Items, width: int) -> Iterator[Text]:
+def _items(block: Items, width: int) -> Iterator[_Line]:
     for number, item in enumerate(block.items, 1):
         marker = f"{number}. " if block.numbered else "! " if block.tone in ("warning", "alarm") else "- "
         yield from _wrapped(item.text, width, _STYLES[block.tone] or ("bold" if item.details else ""), marker)
@@ -100,7 +112,7 @@ def _items(block: Items, width: int) -> Iterator[Text]:
             yield from _wrapped(detail, width, "", " " * len(marker))
 
 
-def _quote(quote: Quote, width: int) -> Iterator[Text]:
+def _quote(quote: Quote, width: int) -> Iterator[_Line]:
     """The label, the text and the aside are three columns."""
     indent, style = "│ " * min(quote.indent, 4), _STYLES[quote.tone]
     room = max(width - len(indent) - _LABEL_WIDTH - _ASIDE_WIDTH, _NARROWEST_COLUMN)
@@ -108,11 +120,11 @@ def _quote(quote: Quote, width: int) -> Iterator[Text]:
     for line in wrap(quote.text, room):
         margin = (_fit(label, _LABEL_WIDTH - 1, "l") + " ", style if quote.tone == "alarm" else "bold")
         figures = (" " * (room - cell_len(line)) + aside.rjust(_ASIDE_WIDTH) if aside else "", "dim")
-        yield Text.assemble((indent, "dim"), margin, (line, style), figures)
+        yield [(indent, "dim"), margin, (line, style), figures]
         label = aside = ""
 
 
-def _table(table: Table, width: int) -> Iterator[Text]:
+def _table(table: Table, width: int) -> Iterator[_Line]:
     rows = [[one_line(cell) for cell in row] for row in (table.headers, *table.rows)]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     flexible = [column for column, align in enumerate(table.align) if align == "l"]
@@ -121,7 +133,7 @@ def _table(table: Table, width: int) -> Iterator[Text]:
         widths[widest] -= widths[widest] > _NARROWEST_COLUMN
     for position, row in enumerate(rows):
         cells = (_fit(cell, size, align) for cell, size, align in zip(row, widths, table.align, strict=True))
-        yield Text("  ".join(cells).rstrip(), "" if position else "dim")
+        yield [("  ".join(cells).rstrip(), "" if position else "dim")]
 
 
 def _fit(cell: str, width: int, align: str) -> str:

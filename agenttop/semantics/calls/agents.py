@@ -1,5 +1,7 @@
 """Which agent made each call, also while the agent's own span has not arrived."""
 
+from collections import defaultdict
+from operator import attrgetter
 from typing import TypeAlias
 
 from agenttop.model.vocabulary import Kind
@@ -15,12 +17,10 @@ Anchor: TypeAlias = int | str | None
 
 def find_agents(reading: Reading) -> None:
     anchors, enclosing_names = _anchors(reading)
-    groups: dict[Anchor, list[Step]] = {}
-    step_at: dict[int | None, Step] = {call.span: call for call in reading.model_calls}
-    step_at.update((call.span, call) for call in reading.tool_calls)
-    for span, anchor in enumerate(anchors):
-        if span in step_at:
-            groups.setdefault(anchor, []).append(step_at[span])
+    groups: dict[Anchor, list[Step]] = defaultdict(list)
+    steps: list[Step] = [*reading.model_calls, *reading.tool_calls]
+    for step in sorted(steps, key=attrgetter("span")):
+        groups[anchors[step.span or 0]].append(step)
     _join_turns(reading, groups)
     for anchor, steps in groups.items():
         if isinstance(anchor, int) and anchor in reading.agent_names:
@@ -32,7 +32,8 @@ def find_agents(reading: Reading) -> None:
     for index, agent in enumerate(reading.agents):
         for step in agent.steps:
             step.agent = index
-    _place_other_calls(reading, anchors, enclosing_names)
+    if reading.retrieval_calls or reading.usage_totals:
+        _place_other_calls(reading, anchors, enclosing_names)
 
 
 def _anchors(reading: Reading) -> tuple[list[Anchor], dict[Anchor, str | None]]:

@@ -137,6 +137,8 @@ def request_failure(reading: Reading, request: int) -> Failure | None:
 
 def estimate_resends(reading: Reading) -> None:
     """An SDK may count its attempts and not time them. What the call took beyond the model's usual time was theirs."""
+    if not any(keys.resend_count for keys in reading.shapes):
+        return
     keys, spans = reading.keys, reading.trace.spans
     resent = {
         call.span: min(count, _MOST_RESENDS)

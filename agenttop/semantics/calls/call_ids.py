@@ -1,9 +1,8 @@
 """The ids by which several records are known to be of one call."""
 
-import re
-
 from msgspec import Struct
 
+from agenttop.model.patterns import lazy_pattern
 from agenttop.model.span import NS_PER_S
 from agenttop.semantics.attributes import first_value
 from agenttop.semantics.calls.records import ModelCall, ToolCall
@@ -12,11 +11,11 @@ from agenttop.semantics.reading import Reading
 # The clocks of two hosts may differ by this much.
 SKEW_NS = NS_PER_S
 _SHORTEST_ID = 8
-_RANDOM = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-|[A-Za-z0-9]{12}")
-_PADDED_COUNTER = re.compile(r"0{6}")
+_RANDOM = lazy_pattern(r"[0-9a-f]{8}-[0-9a-f]{4}-|[A-Za-z0-9]{12}")
+_PADDED_COUNTER = lazy_pattern(r"0{6}")
 # In a provider's answer. OpenAI's Responses API also gives each message inside its answer an id, so `msg_` comes last.
 _IDS_IN_ANSWER = tuple(
-    re.compile(rf'"(?:id|response_?[iI]d)": ?"((?:{prefixes})[\w-]{{8,80}})"')
+    lazy_pattern(rf'"(?:id|response_?[iI]d)": ?"((?:{prefixes})[\w-]{{8,80}})"')
     for prefixes in ("chatcmpl-|resp_|gen-", "msg_")
 )
 

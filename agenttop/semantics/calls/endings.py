@@ -8,17 +8,17 @@ from agenttop.semantics.reading import Reading
 
 
 def find_early_endings(reading: Reading) -> None:
-    silent, any_reason = [], False
+    silent, any_reason, measured = [], False, Split.MEASURED
     for call in reading.model_calls:
         reason = _finish_reason(reading, call) if call.inner_spans or reading.keys[call.span].finish_reason else None
         if reason is not None and phrases.TOKEN_LIMIT.search(reason):
             call.ended_early = Ending.TOKEN_LIMIT
         elif call.error is not None:
-            if call.split is Split.MEASURED:
+            if call.split is measured:
                 call.ended_early = Ending.CANCELLED if phrases.CANCELLED.search(call.error) else Ending.BROKEN_STREAM
         elif reason is not None:
             any_reason = True
-        elif call.split is Split.MEASURED and (call.usage.output or 0) <= phrases.TOKENS_IN_FIRST_EVENT:
+        elif call.split is measured and (call.usage.output or 0) <= phrases.TOKENS_IN_FIRST_EVENT:
             silent.append(call)
     # A stream with no finish reason and no count of its output was dropped, if this emitter records reasons at all.
     for call in silent if any_reason else ():

@@ -1,5 +1,7 @@
 """Whether a span failed, and why."""
 
+from functools import lru_cache
+
 from agenttop.model.span import NS_PER_MS, Event, Span, Status
 from agenttop.semantics.attributes import dig, first_count, first_text, structured
 from agenttop.semantics.calls.records import Failure
@@ -17,8 +19,6 @@ _FAILED = Status.ERROR
 
 def error_of(span: Span, keys: Keys) -> str | None:
     """None also for an exception that only pauses the run or hands it on."""
-    if not (span.status is _FAILED or keys.failure_flag or keys.failure_text or span.events):
-        return None
     if not _failed(span, keys):
         return None
     attributes = span.attributes
@@ -31,8 +31,13 @@ def error_of(span: Span, keys: Keys) -> str | None:
     )
     if not (kind or message) and (status := first_count(attributes, keys.http_status)):
         return f"HTTP {status}"
-    kind, message = phrases.CLASS_REPR.sub(r"\1", kind), _readable(message[:LONGEST_ERROR])
-    if any(map(phrases.CONTROL_FLOW.match, (kind, message, str(exception.get("exception.type"))))):
+    return _worded(kind[:LONGEST_ERROR], message[:LONGEST_ERROR], str(exception.get("exception.type"))[:LONGEST_ERROR])
+
+
+@lru_cache(maxsize=256)
+def _worded(kind: str, message: str, exception_type: str) -> str | None:
+    kind, message = phrases.CLASS_REPR.sub(r"\1", kind), _readable(message)
+    if any(map(phrases.CONTROL_FLOW.match, (kind, message, exception_type))):
         return None
     if kind.startswith("{"):
         kind = _readable(kind) if not message else ""

@@ -25,14 +25,15 @@ _STEPS = (Kind.TOOL, Kind.AGENT)
 
 def read_first_tokens(reading: Reading) -> None:
     """What the spans claim. An event may lie after the span's end, which shows that the span closed early."""
+    spans, measured = reading.trace.spans, Split.MEASURED
     for call in reading.model_calls:
-        for index in call.spans:
-            span, keys = reading.trace.spans[index], reading.keys[index]
+        for index in (call.span, *call.inner_spans):
+            span, keys = spans[index], reading.keys[index]
             instant = _from_attribute(span, keys) if keys.first_token else None
             if instant is None and (span.events or keys.first_token_instant or keys.prefill_seconds):
                 instant = _from_event(span, keys) or _from_server_stages(span, keys)
             if instant is not None and instant > call.start_ns:
-                call.first_token_ns, call.split = instant, Split.MEASURED
+                call.first_token_ns, call.split = instant, measured
                 break
         else:
             if reading.keys[call.span].first_token and is_streamed(reading, call) is not False:
@@ -80,11 +81,12 @@ def settle_first_tokens(reading: Reading) -> None:
     """Checks each claim against the call's repaired end and the spans below it, and finds the waits."""
     spans = reading.trace.spans
     for call in reading.model_calls:
+        keys = reading.keys[call.span]
         if call.first_token_ns is not None and (
-            call.first_token_ns > call.end_ns or is_streamed(reading, call) is False
+            call.first_token_ns > call.end_ns or (keys.streamed and is_streamed(reading, call) is False)
         ):
             call.first_token_ns, call.split = None, Split.NONE
-        if call.span in reading.children or reading.keys[call.span].queue_seconds or spans[call.span].events:
+        if call.span in reading.children or keys.queue_seconds or spans[call.span].events:
             parts = _parts(reading, call)
             _read_queue(reading, call, parts)
             read_attempts(reading, call, parts)

@@ -14,6 +14,7 @@ from agenttop.semantics.calls.payloads import unwrap_arguments
 from agenttop.semantics.calls.records import Agent, ModelCall, ToolCall
 from agenttop.semantics.calls.tool_outcomes import blames_arguments, error_in_result
 from agenttop.semantics.dialects import phrases
+from agenttop.semantics.dialects.keys import Keys
 from agenttop.semantics.messages import Message, input_messages, output_messages
 from agenttop.semantics.reading import Reading
 
@@ -37,9 +38,11 @@ def requests_of(reading: Reading, call: ModelCall) -> list[Message]:
 
 
 def _may_have_answer(reading: Reading, span: int) -> bool:
-    keys = reading.keys[span]
-    has_keys = keys.flat_output or keys.output_messages or keys.output_parts or keys.conversation
-    return bool(has_keys or reading.trace.spans[span].events)
+    return _has_answer_keys(reading.keys[span]) or bool(reading.trace.spans[span].events)
+
+
+def _has_answer_keys(keys: Keys) -> bool:
+    return bool(keys.flat_output or keys.output_messages or keys.output_parts or keys.conversation)
 
 
 def _with_normal_id(message: Message) -> Message:
@@ -48,37 +51,50 @@ def _with_normal_id(message: Message) -> Message:
 
 
 def connect_steps(reading: Reading) -> None:
+    has_answers = bool(reading.with_events) or any(map(_has_answer_keys, reading.shapes))
     spanned_ids = {tool.call_id for tool in reading.tool_calls}
     unspanned: list[ToolCall] = []
     for agent in reading.agents:
-        found = _find_unspanned_tools(reading, agent, spanned_ids)
+        tools = [step for step in agent.steps if type(step) is ToolCall]
+        _mark_parallel_tools(tools)
+        incomplete = _mark_askers(agent)
+        found = _find_unspanned_tools(reading, agent, spanned_ids, incomplete) if incomplete or has_answers else []
         if found:
             agent.steps = sorted([*agent.steps, *found], key=lambda step: (step.start_ns, step.span is not None))
             unspanned += found
-        _mark_calls_after_tools(reading, agent)
-        _mark_parallel_tools([step for step in agent.steps if isinstance(step, ToolCall) and step.span is not None])
+        _mark_calls_after_tools(reading, agent, has_tools=bool(tools or found))
     if unspanned:
         reading.tool_calls = sorted(reading.tool_calls + unspanned, key=lambda tool: tool.start_ns)
 
 
-def _find_unspanned_tools(reading: Reading, agent: Agent, spanned_ids: set[str | None]) -> list[ToolCall]:
-    """Also sets `asked_by`: the call whose answer has the tool's id, or else the latest before the tool."""
+def _mark_askers(agent: Agent) -> bool:
+    """Takes each tool to be asked for by the latest call before it. True if one lacks its arguments or result."""
+    asker, incomplete = None, False
+    for step in agent.steps:
+        if isinstance(step, ModelCall):
+            asker = step.span
+        elif asker is not None:
+            step.asked_by = asker
+            if step.arguments is None or step.result is None:
+                incomplete = True
+    return incomplete
+
+
+def _find_unspanned_tools(
+    reading: Reading, agent: Agent, spanned_ids: set[str | None], incomplete: bool
+) -> list[ToolCall]:
+    """Also corrects `asked_by`, where an earlier call's answer has the tool's id."""
     calls: list[ModelCall] = []
     tools_after: list[list[ToolCall]] = []
     by_id: dict[str | None, ToolCall] = {}
-    incomplete = False
     for step in agent.steps:
         if isinstance(step, ModelCall):
             calls.append(step)
             tools_after.append([])
         elif calls:
-            step.asked_by = calls[-1].span
             tools_after[-1].append(step)
             by_id[step.call_id] = step
-            incomplete = incomplete or step.arguments is None or step.result is None
     found: list[ToolCall] = []
-    if not (incomplete or any(_may_have_answer(reading, span) for call in calls for span in call.spans)):
-        return found
     for position, call in enumerate(calls):
         following = calls[position + 1] if position + 1 < len(calls) else None
         unmatched, lacking = [], []
@@ -193,11 +209,10 @@ def _prompt(reading: Reading, call: ModelCall | None) -> list[Message]:
     return [_with_normal_id(message) for message in next(filter(None, prompts), [])]
 
 
-def _mark_calls_after_tools(reading: Reading, agent: Agent) -> None:
+def _mark_calls_after_tools(reading: Reading, agent: Agent, *, has_tools: bool) -> None:
     """A result stays fresh until a model call that began after it has succeeded."""
     unread: list[int] = []  # When each tool ended whose result no call has seen.
     read_until = 0
-    has_tools = any(isinstance(step, ToolCall) for step in agent.steps)
     for position, step in enumerate(agent.steps):
         if isinstance(step, ToolCall):
             heappush(unread, step.end_ns)
@@ -231,9 +246,13 @@ def _mark_parallel_tools(tools: list[ToolCall]) -> None:
     longest: ToolCall | None = None
     for tool in tools:
         if longest is not None and tool.start_ns < longest.end_ns:
-            overlap = min(tool.end_ns, longest.end_ns) - tool.start_ns
-            shorter = min(tool.end_ns - tool.start_ns, longest.end_ns - longest.start_ns)
-            if overlap > min(shorter // 2, max(_SKEW_NS, shorter // 100)):
+            overlap = (tool.end_ns if tool.end_ns < longest.end_ns else longest.end_ns) - tool.start_ns
+            if 2 * overlap > tool.end_ns - tool.start_ns or _is_more_than_skew(overlap, tool, longest):
                 tool.parallel = longest.parallel = True
         if longest is None or tool.end_ns > longest.end_ns:
             longest = tool
+
+
+def _is_more_than_skew(overlap: int, one: ToolCall, other: ToolCall) -> bool:
+    shorter = min(one.duration_ns, other.duration_ns)
+    return overlap > min(shorter // 2, max(_SKEW_NS, shorter // 100))

@@ -22,11 +22,9 @@ from agenttop.semantics.reading import Reading, Repair
 def find_tool_calls(reading: Reading) -> None:
     schemas = Schemas(reading)
     calls = {span: _read_tool(reading, span, schemas) for span in reading.of_kind(Kind.TOOL)}
-    if any(span in reading.children for span in calls):
+    if not calls.keys().isdisjoint(reading.children):
         _merge_nested(reading, calls)
-    for span, call in calls.items():
-        if call.error is not None:
-            reading.errors[span] = call.error
+    reading.errors.update({span: call.error for span, call in calls.items() if call.error is not None})
     reading.tool_calls = list(calls.values())
     _mark_questions(reading)
 
@@ -53,7 +51,7 @@ def _read_tool(reading: Reading, index: int, schemas: Schemas) -> ToolCall:
     if call.error is None and (keys.exit_code or keys.decision or span.events or index in reading.children):
         call.error = error_around(reading, index)
     if call.error is not None:
-        explain_failure(call, span, schemas.of(index, call.name))
+        explain_failure(call, span, keys, schemas.of(index, call.name))
     return call
 
 

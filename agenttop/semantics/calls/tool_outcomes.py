@@ -11,7 +11,7 @@ from agenttop.semantics.calls.payloads import unwrap_arguments, unwrap_result
 from agenttop.semantics.calls.records import ToolCall
 from agenttop.semantics.dialects import phrases
 from agenttop.semantics.dialects.events import REFUSAL
-from agenttop.semantics.dialects.keys import INVALID_ARGUMENT_FLAGS
+from agenttop.semantics.dialects.keys import INVALID_ARGUMENT_FLAGS, Keys
 from agenttop.semantics.reading import Reading
 
 _JSON_TYPES: dict[str, tuple[type, ...]] = {
@@ -57,7 +57,8 @@ class Schemas:
 
 
 def blames_arguments(error: str) -> bool:
-    return phrases.INVALID_ARGUMENTS.search(error.lower()) is not None
+    text = error.lower()
+    return any(map(text.__contains__, phrases.INVALID_ARGUMENT_WORDS)) and bool(phrases.INVALID_ARGUMENTS.search(text))
 
 
 def error_in_result(recorded: Any) -> str | None:
@@ -114,14 +115,14 @@ def _failure_above(reading: Reading, span: int, message: str) -> str | None:
     return None
 
 
-def explain_failure(call: ToolCall, span: Span, schema: Any) -> None:
+def explain_failure(call: ToolCall, span: Span, keys: Keys, schema: Any) -> None:
     result = unwrap_result(call.result)
     told = result.text[:LONGEST_ERROR] if result else ""
     if told and (call.error == NO_REASON or (told.startswith(phrases.FRAMEWORK_FAILURES) and "Error: " in told)):
         call.error = told.rpartition("try again. Error: ")[2]
-    types = " ".join(str(event.attributes.get("exception.type", "")) for event in span.events)
+    types = " ".join([str(event.attributes.get("exception.type", "")) for event in span.events])
     invalid = (
-        any(str(span.attributes.get(key)) == value for key, value in INVALID_ARGUMENT_FLAGS.items())
+        any(str(span.attributes[key]) == INVALID_ARGUMENT_FLAGS[key] for key in keys.invalid_argument_flag)
         or blames_arguments(f"{call.error} {types} {told[:300]}")
         or _breaks_schema(call.arguments, schema)
     )

@@ -5,11 +5,11 @@ from functools import lru_cache
 from msgspec.structs import asdict, replace
 
 from agenttop.model.span import Span
-from agenttop.semantics.attributes import dig, first_text, first_value, structured
+from agenttop.semantics.attributes import dig, first_count, first_text, first_value, structured
 from agenttop.semantics.calls.billing import NO_BILLING, fill_billing
 from agenttop.semantics.calls.billing_fields import BILLING_FIELDS, read_billing
 from agenttop.semantics.calls.records import Usage
-from agenttop.semantics.calls.usage_counts import Counts, find_counts
+from agenttop.semantics.calls.usage_counts import Counts, find_counts, has_only_plain_counts
 from agenttop.semantics.dialects import usage_fields as names
 from agenttop.semantics.dialects.keys import Keys
 
@@ -18,13 +18,15 @@ _PLAIN_FIELDS = frozenset({"input", "output"})
 
 
 def read_usage(span: Span, keys: Keys) -> Usage:
-    own, *others = find_counts(span.attributes, keys)
+    attributes = span.attributes
+    if has_only_plain_counts(keys):
+        tokens_in, tokens_out = first_count(attributes, keys.input_tokens), first_count(attributes, keys.output_tokens)
+        return _plain_usage(span, tokens_in, tokens_out)
+    own, *others = find_counts(attributes, keys)
+    if not others and own.keys() <= _PLAIN_FIELDS:
+        return _plain_usage(span, own.get("input"), own.get("output"))
     if own.get("output") and _omits_zero(span.origin.scope, span.origin.scope_version):
         own.setdefault("cached", 0)
-    if not others and own.keys() <= _PLAIN_FIELDS:
-        # No call has no tokens at all: zeros stand for "not reported".
-        return Usage(own.get("input"), own.get("output")) if any(own.values()) else NO_USAGE
-    attributes = span.attributes
     emitter = f"{span.origin.scope} {first_text(attributes, keys.provider)} {first_text(attributes, keys.model)}"
     emitter = emitter.lower()
     own.setdefault("cache_apart", _leaves_out_cache(span, keys, emitter))
@@ -41,6 +43,13 @@ def read_usage(span: Span, keys: Keys) -> Usage:
     return Usage(
         tokens_in, tokens_out, counts.get("cached"), counts.get("cache_write"), counts.get("reasoning"), billing
     )
+
+
+def _plain_usage(span: Span, tokens_in: int | None, tokens_out: int | None) -> Usage:
+    if not (tokens_in or tokens_out):
+        return NO_USAGE  # No call has no tokens at all: zeros stand for "not reported".
+    is_uncached = tokens_out and _omits_zero(span.origin.scope, span.origin.scope_version)
+    return Usage(tokens_in, tokens_out, 0 if is_uncached else None)
 
 
 def settled_usage(usage: Usage) -> dict[str, str | float]:

@@ -33,7 +33,7 @@ _IN_COSTS, _IN_SETTINGS = _field_by_name(names.IN_COSTS), _field_by_name(names.I
 def find_counts(attributes: Attributes, keys: Keys) -> list[Counts]:
     """The attributes' own account comes first, and the request's settings last."""
     own: Counts = {}
-    scalars, objects, settled = _telling_keys(tuple(attributes))
+    scalars, objects, settled = _telling_keys(keys)
     for key, field in scalars:
         _note(own, field, attributes[key])
     if settled:
@@ -60,11 +60,18 @@ def find_counts(attributes: Attributes, keys: Keys) -> list[Counts]:
 
 
 @lru_cache(maxsize=512)
-def _telling_keys(keys: tuple[str, ...]) -> tuple[list[tuple[str, str]], list[tuple[str, str]], bool]:
+def has_only_plain_counts(keys: Keys) -> bool:
+    """Nothing on such a span can tell more than its two counts do."""
+    holders = keys.usage_object or keys.raw_response or keys.output_messages or keys.output_parts
+    return not (holders or any(_telling_keys(keys)))
+
+
+@lru_cache(maxsize=512)
+def _telling_keys(keys: Keys) -> tuple[list[tuple[str, str]], list[tuple[str, str]], bool]:
     """The keys that hold one value and those that hold an object, with their fields, and whether they are settled."""
-    if settled := [key for key in keys if key.startswith(names.SETTLED_PREFIX)]:
+    if settled := [key for key in keys.names if key.startswith(names.SETTLED_PREFIX)]:
         return [(key, key.removeprefix(names.SETTLED_PREFIX)) for key in settled], [], True
-    found = [(key, field) for key in keys if (field := _field_of_key(key)) not in (None, "input", "output")]
+    found = [(key, field) for key in keys.names if (field := _field_of_key(key)) not in (None, "input", "output")]
     scalars = [(key, field) for key, field in found if field and field not in _OBJECT_FIELDS]
     objects = [(key, field) for key, field in found if field and field in _OBJECT_FIELDS]
     return scalars, sorted(objects, key=lambda pair: pair[1] == "settings"), False

@@ -5,6 +5,7 @@ from enum import Enum, auto
 from functools import lru_cache
 
 from agenttop.model.logs import PROMPT_LOG
+from agenttop.model.patterns import lazy_pattern
 from agenttop.model.span import Event
 
 
@@ -34,7 +35,7 @@ _TOPICS = {
     "tool.call": Topic.TOOL,
     "tool_decision": Topic.DECISION,
 }
-_ENDING = re.compile(rf"(?:^|\.)({'|'.join(map(re.escape, _TOPICS))})$")
+_ENDING = lazy_pattern(rf"(?:^|\.)({'|'.join(map(re.escape, _TOPICS))})$")
 
 
 def name_of(event: Event) -> str:
@@ -68,15 +69,15 @@ TOOL_FIELDS = {
     "mcp.server.name": ("mcp_server_name", "mcp_server"),
 }
 # These keep their own names on a model span: the standard ones, and whatever counts tokens or decides the price.
-MODEL_KEY = re.compile(r"^gen_ai\.(?!operation)|^(server|openai|anthropic)\.|token|^cost_|^cache_|^speed$|tier$")
+MODEL_KEY = lazy_pattern(r"^gen_ai\.(?!operation)|^(server|openai|anthropic)\.|token|^cost_|^cache_|^speed$|tier$")
 MESSAGE_KEYS = ("gen_ai.input.messages", "gen_ai.output.messages", "gen_ai.system_instructions")
 ERROR_KEYS = ("error.message", "error")
 ERROR_TYPE_KEYS = ("error.type", "error_type")
 STATUS_KEYS = ("http.response.status_code", "http.status_code", "status_code")
 
 # The values of `decision` and `source` that say a call was refused, and that a person was asked.
-REFUSAL = re.compile(r"reject|denied|deny|declin|abort", re.IGNORECASE)
-BY_A_PERSON = re.compile(r"user", re.IGNORECASE)
+REFUSAL = lazy_pattern(r"reject|denied|deny|declin|abort", re.IGNORECASE)
+BY_A_PERSON = lazy_pattern(r"user", re.IGNORECASE)
 # Gemini CLI names no source, and says auto_accept when nobody was asked.
 ANSWERS = ("accept", "modify", "reject")
 
@@ -85,5 +86,5 @@ ATTEMPT_STARTED = "gen_ai.request.attempt"
 # Codex tells of each request when its headers arrive, and counts `ttft_ms` from there.
 REQUEST_ANSWERED = "codex.api_request"
 # An attempt has just failed, and the next comes after the delay.
-ATTEMPT_FAILED = re.compile(r"retry(ing|_attempt)?$")
+ATTEMPT_FAILED = lazy_pattern(r"retry(ing|_attempt)?$")
 RETRY_DELAY_MS_KEYS = ("retry.delay_ms", "retry_delay_ms", "delay_ms")

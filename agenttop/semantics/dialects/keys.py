@@ -1,9 +1,8 @@
 """The attribute keys that hold each field, best first. Dialects mix, even on one span, so each field stands alone."""
 
-import re
-
 from msgspec import Struct
 
+from agenttop.model.patterns import lazy_pattern
 from agenttop.semantics.dialects.kinds import BY_ATTRIBUTE
 
 Names = tuple[str, ...]
@@ -100,16 +99,21 @@ SUFFIXES: dict[str, Names] = {
 }
 
 # Facts inside the text of other attributes: LangChain's metadata, and the repr of a LlamaIndex event.
-AGENT_IN_METADATA = re.compile(r'"lc_agent_name": ?"([^"\\]{1,200})"')
-AGENT_IN_STEP = re.compile(r"current_agent_name='([^'\\]{1,200})'")
-TOOL_CALL_IN_STEP = re.compile(
+AGENT_IN_METADATA = lazy_pattern(r'"lc_agent_name": ?"([^"\\]{1,200})"')
+AGENT_IN_STEP = lazy_pattern(r"current_agent_name='([^'\\]{1,200})'")
+TOOL_CALL_IN_STEP = lazy_pattern(
     r"ToolCall\(tool_name='(?P<name>[^']+)'(, tool_kwargs=(?P<arguments>\{.*\}), tool_id='(?P<id>[^']*)'\)$)?"
 )
 
 
-class Keys(Struct, frozen=True):
-    """The defaults are the table. `semantics.attributes.keys_of` narrows them to those that a span has."""
+class Keys(Struct, frozen=True, eq=False):
+    """The defaults are the table. `semantics.attributes.keys_of` narrows them to those that a span has.
 
+    Spans with the same keys share one instance, so it can stand for their shape in a set or a cache.
+    """
+
+    # Every key of the span, known or not.
+    names: Names = ()
     kind: Names = tuple(BY_ATTRIBUTE)
     # Without a kind, only a model server writes these.
     server_latency: Names = _keys("~latency.e2e ~latency.time_to_first_token ~latency.time_in_queue")
@@ -217,6 +221,7 @@ class Keys(Struct, frozen=True):
     )
 
     failure_flag: Names = tuple(FAILURE_FLAGS)
+    invalid_argument_flag: Names = tuple(INVALID_ARGUMENT_FLAGS)
     # Having one of these at all means failure.
     failure_text: Names = _keys("~tool.error error.type error")
     failure_detail: Names = _keys("otel.status_description langfuse.observation.status_message error.message")

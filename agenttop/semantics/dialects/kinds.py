@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
+from agenttop.model.patterns import lazy_pattern
 from agenttop.model.vocabulary import Kind, Phase
 
 
@@ -117,7 +118,7 @@ MISLABELLED_SUFFIXES = {"._prepare_chat_with_tools": PROMPT, "FunctionTool.task"
 
 # For spans whose attributes say nothing. The first pattern to match the whole name decides.
 BY_NAME: tuple[tuple[re.Pattern[str], Label], ...] = tuple(
-    (re.compile(pattern, re.DOTALL), label)
+    (lazy_pattern(pattern, re.DOTALL), label)
     for pattern, label in (
         *((rf"[\w-]+[_-](code|cli)\.{re.escape(name)}", label) for name, label in _CLAUDE_CODE.items()),
         *((f"(?i){re.escape(name)}", label) for name, label in _VERCEL.items()),
@@ -151,9 +152,9 @@ BY_NAME: tuple[tuple[re.Pattern[str], Label], ...] = tuple(
 )
 
 # Grouping spans that are really something more specific.
-AGENT_RUN_NAME = re.compile(r"[A-Z]\w*Agent\.(run|workflow)")
-PROMPT_TEMPLATE_NAME = re.compile(r"(execute_task )?\w*PromptTemplate(\.task)?")
-PLANNING_NAME = re.compile(
+AGENT_RUN_NAME = lazy_pattern(r"[A-Z]\w*Agent\.(run|workflow)")
+PROMPT_TEMPLATE_NAME = lazy_pattern(r"(execute_task )?\w*PromptTemplate(\.task)?")
+PLANNING_NAME = lazy_pattern(
     r"(?i)(\w+_(task|tool|agent) )?((re)?plan(ner|ning|_step)?|(make|update)_plan|write_todos|todowrite)(\.task)?"
 )
 

@@ -2,8 +2,10 @@
 
 import re
 
+from agenttop.model.patterns import lazy_pattern
+
 # For lower-cased text: re.IGNORECASE would make it several times slower.
-INVALID_ARGUMENTS = re.compile(
+INVALID_ARGUMENTS = lazy_pattern(
     r"validation ?(error|failed)|invalidtoolinput|invalidtoolarguments|zoderror"
     r"|invalid[ _](json[ _])?(tool[ _])?(input|arg|param)"
     r"|(missing|unexpected) (\d+ )?(required |keyword |positional )+(arg|param|propert|field)"
@@ -11,23 +13,25 @@ INVALID_ARGUMENTS = re.compile(
     r"|error invoking tool .* with kwargs|argument parsing failed|is expected to be parsed to"
     r"|has type '\w+' but should be|must have required property"
 )
-RATE_LIMIT = re.compile(r"\b429\b|rate.?limit|too many requests|resource.?exhausted|throttl", re.IGNORECASE)
-TIMEOUT = re.compile(r"\b(408|504)\b|timed?.?out|deadline.?exceeded", re.IGNORECASE)
+# Whatever that matches has one of these, which are far quicker to look for.
+INVALID_ARGUMENT_WORDS = ("valid", "zod", "missing", "expected", "mandatory", "pars", "kwargs", "has type", "required")
+RATE_LIMIT = lazy_pattern(r"\b429\b|rate.?limit|too many requests|resource.?exhausted|throttl", re.IGNORECASE)
+TIMEOUT = lazy_pattern(r"\b(408|504)\b|timed?.?out|deadline.?exceeded", re.IGNORECASE)
 # A bare number in the 500s counts only where a status stands, and not in "max 512 tokens".
-SERVER_ERROR = re.compile(
+SERVER_ERROR = lazy_pattern(
     r"(^(None )?|(status|code|http|error)\W{0,4})5\d\d\b|internal.?(server.?)?error|server.?error|overloaded"
     r"|bad.?gateway|service.?unavailable",
     re.IGNORECASE,
 )
 
-CANCELLED = re.compile(r"cancel|abort|client (disconnect|closed)", re.IGNORECASE)
+CANCELLED = lazy_pattern(r"cancel|abort|client (disconnect|closed)", re.IGNORECASE)
 # In a lower-cased finish reason.
-TOKEN_LIMIT = re.compile(r"\blength\b|max_?(output_|completion_)?tokens|context_window_exceeded")
+TOKEN_LIMIT = lazy_pattern(r"\blength\b|max_?(output_|completion_)?tokens|context_window_exceeded")
 # Anthropic's first event of a stream already counts a few output tokens.
 TOKENS_IN_FIRST_EVENT = 8
 
 # Exceptions and results by which a framework pauses a run for a person, defers a call, or hands over to another agent.
-CONTROL_FLOW = re.compile(
+CONTROL_FLOW = lazy_pattern(
     r"(\w+\.)*((Graph|Node|Tool|Agent|Human|Workflow)Interrupt\w{0,9}|Interrupt(Exception|Error)|GraphBubbleUp|ParentCommand"
     r"|CallDeferred|\w*(Approval|Confirmation|Input)(Required|Pending|Needed)\w{0,9}|HumanFeedbackPending"
     r"|(Workflow|Run|Step|Agent|Tool|Flow)(Suspen(ded|sion)|Paused?)\w{0,9}|WaitingForEvent|\w*BreakpointException"
@@ -40,7 +44,7 @@ CONTROL_FLOW = re.compile(
 # What frameworks hand to the model in place of a result, at times without marking the span.
 FRAMEWORK_FAILURES = ("An error occurred while running the tool", "Error executing tool", "Error invoking tool")
 # How a result begins that says the call failed or was refused.
-FAILURE_OPENING = re.compile(
+FAILURE_OPENING = lazy_pattern(
     rf"\s*({'|'.join(FRAMEWORK_FAILURES)}|<tool_use_error>|Traceback \(most recent call last\)"
     r"|(\w*Error|ERROR|error|MCP error -?\d+): (?!\(?[Nn]one\b|0\b|null\b|false\b)"
     r"|Error (while |in )?(executing|invoking|calling|running) |Tool (call|execution) failed|API request failed"
@@ -49,55 +53,55 @@ FAILURE_OPENING = re.compile(
 )
 # A result with none of these says nothing of failure, and is not parsed.
 FAILURE_WORDS = ("rror", "RROR", "xit", "Traceback", "eturn", "fail", "denied", "rejected", "not approved", "doesn't")
-NOT_OK = re.compile(r"(?:ok|success)(?:=|\\?['\"]: ?\"?)(?:[fF]alse|0)")
+NOT_OK = lazy_pattern(r"(?:ok|success)(?:=|\\?['\"]: ?\"?)(?:[fF]alse|0)")
 # The end of the repr of an MCP result.
 IS_ERROR_REPR = ("isError=True", "is_error=True")
 # A shell tool states the exit code on a line of its own, before the command's output or after it.
-EXIT_CODE_BEFORE = re.compile(
+EXIT_CODE_BEFORE = lazy_pattern(
     r"(?:(?:Chunk ID|Wall time|Command): [^\n]*\n)*"
     r"(?:Exit [Cc]ode:? |Process exited with code |<returncode>)(-?\d{1,9})\b"
 )
-EXIT_CODE_AFTER = re.compile(
+EXIT_CODE_AFTER = lazy_pattern(
     r"(?:^|\n)(?:[Ee]xit [Cc]ode:? |Command (?:exited|failed) with (?:exit )?code |[<\[][\w :]{0,40} with exit code )"
     r"(-?\d{1,9})[>\].]?(?:\s+(?:(?:Signal|Background PIDs|Process Group PGID): [^\n]*|</\w+>))*\s*\Z"
 )
 # What a shell tool adds that differs on every run of the same command.
 SHELL_STAMP_WORDS = ("Wall time: ", "PGID: ", "<shellId: ")
-SHELL_STAMPS = re.compile(r"^(?:Chunk ID|Wall time|Process Group PGID): [^\n]*\n?|(?<=<)shellId: \w+ ", re.MULTILINE)
+SHELL_STAMPS = lazy_pattern(r"^(?:Chunk ID|Wall time|Process Group PGID): [^\n]*\n?|(?<=<)shellId: \w+ ", re.MULTILINE)
 # Looser, for calls that have no span and so no status.
-FAILURE_RESPONSE = re.compile(r"\s*(Call id: \S+\s+)?(\w*(Error|Exception)\b|error:|An error occurred|Traceback \()")
+FAILURE_RESPONSE = lazy_pattern(r"\s*(Call id: \S+\s+)?(\w*(Error|Exception)\b|error:|An error occurred|Traceback \()")
 
 # What surrounds the part of an error that is worth reading.
-ERROR_CLUTTER = re.compile(r"(?<=\S)\s*Traceback \(most recent call last\):.*", re.DOTALL)
-CLASS_REPR = re.compile(r"<class '(?:\w+\.)*(\w+)'>")
+ERROR_CLUTTER = lazy_pattern(r"(?<=\S)\s*Traceback \(most recent call last\):.*", re.DOTALL)
+CLASS_REPR = lazy_pattern(r"<class '(?:\w+\.)*(\w+)'>")
 
 # The repr of a LangChain ToolMessage, whose ids differ on every call.
-TOOL_MESSAGE_REPR = re.compile(
+TOOL_MESSAGE_REPR = lazy_pattern(
     r"""(?:ToolMessage\()?content=(['"]?)(?P<content>.*?)\1,? (?:additional_kwargs|name|id|tool_call_id)=['"{]""",
     re.DOTALL,
 )
 
-REDACTED = re.compile(
+REDACTED = lazy_pattern(
     r"[\W_]*(redacted|masked|scrubbed[^\]]*|omitted|hidden|not specified)[\W_]*|\*{3,}", re.IGNORECASE
 )
-TRUNCATED = re.compile(r"[\[<(.…] ?truncated[^\n]{0,30}$", re.IGNORECASE)
+TRUNCATED = lazy_pattern(r"[\[<(.…] ?truncated[^\n]{0,30}$", re.IGNORECASE)
 
 # Span names that carry a tool's or an agent's name, and what surrounds it.
-TOOL_NAME_AFFIX = re.compile(r"^(execute_tool|(MCP \w+ )?tools/call|running tool:?|Function:) +|\.tool$")
-AGENT_NAME_AFFIX = re.compile(r"^(invoke_agent\b|agent_run\b|Agent run:) *|\.(agent|a?run|workflow|_execute_core)$")
+TOOL_NAME_AFFIX = lazy_pattern(r"^(execute_tool|(MCP \w+ )?tools/call|running tool:?|Function:) +|\.tool$")
+AGENT_NAME_AFFIX = lazy_pattern(r"^(invoke_agent\b|agent_run\b|Agent run:) *|\.(agent|a?run|workflow|_execute_core)$")
 # A coding agent's span for one turn, whose name is not that of the agent.
-TURN_NAME = re.compile(r"[\w-]+\.interaction|session_task\.turn")
+TURN_NAME = lazy_pattern(r"[\w-]+\.interaction|session_task\.turn")
 # A span named after the tool's class says nothing of which tool ran.
-TOOL_CLASS_NAME = re.compile(r"[A-Z]\w*Tool(\.\w+)?")
-PLACEHOLDER = re.compile(r"\{([\w.]+)(?:![rs])?\}")
+TOOL_CLASS_NAME = lazy_pattern(r"[A-Z]\w*Tool(\.\w+)?")
+PLACEHOLDER = lazy_pattern(r"\{([\w.]+)(?:![rs])?\}")
 # A function that returns a stream, such as `OpenAI.astream_chat`.
-STREAM_FUNCTION = re.compile(r"[._]a?stream(_\w+)?$")
+STREAM_FUNCTION = lazy_pattern(r"[._]a?stream(_\w+)?$")
 # The end of the path of a request to a model.
-MODEL_ENDPOINT = re.compile(
+MODEL_ENDPOINT = lazy_pattern(
     r"(/(completions|responses|v1/messages|converse|converse-stream|invoke-with-response-stream|api/(chat|generate))"
     r"|/model/[^/]+/invoke|:(stream)?([gG]enerateContent|[rR]awPredict))/?($|\?)"
 )
 # The `call_type` of LiteLLM's span for a request to the provider begins with this.
 LITELLM_REQUEST = "post <- "
-WAITS_FOR_TOOLS = re.compile(r"wait|blocking|drain|handle_tool", re.IGNORECASE)
-MODEL_IN_NAME = re.compile(r"(?:chat|generate_content|text_completion|embeddings) (\S+)")
+WAITS_FOR_TOOLS = lazy_pattern(r"wait|blocking|drain|handle_tool", re.IGNORECASE)
+MODEL_IN_NAME = lazy_pattern(r"(?:chat|generate_content|text_completion|embeddings) (\S+)")

@@ -4,7 +4,7 @@ A field is named as in `Usage` or `Billing`. Names are compared without case, do
 `prompt_tokens_details.cached_tokens` also stands for `promptTokensDetails.cachedTokens`.
 """
 
-import re
+from agenttop.model.patterns import lazy_pattern
 
 # Paths inside a usage object. An attribute is read by the same table once one of USAGE_PREFIXES is taken off its key.
 IN_USAGE = {
@@ -130,7 +130,7 @@ IN_SETTINGS = {
     "replayed": "cache_hit",
     "cache_key": "cache_key",
 }
-WORTH_PARSING_IN_SETTINGS = re.compile(r"_tier|Tier|base_url|api_base|speed")
+WORTH_PARSING_IN_SETTINGS = lazy_pattern(r"_tier|Tier|base_url|api_base|speed")
 TEXT_FIELDS = frozenset(
     {"host", "upstream_model", "served_tier", "requested_tier", "speed", "region", "cache_lifetime", "cache_key"}
 )
@@ -150,10 +150,10 @@ RESPONSE_PATHS = (
 USAGE_IN_RESPONSE = ("usage", "usage_metadata", "usageMetadata", "token_usage")
 TIER_IN_RESPONSE = ("service_tier", "serviceTier")
 MODEL_IN_RESPONSE = ("model", "model_version", "modelVersion", "replies.meta.model")
-ONE_HOUR_CACHE_IN_REQUEST = re.compile(r'"ttl": ?"1h"')
+ONE_HOUR_CACHE_IN_REQUEST = lazy_pattern(r'"ttl": ?"1h"')
 
 # LangChain puts the tier into the names of its counts: `input_token_details.priority_cache_read`.
-TIER_IN_NAME = re.compile(r"(?P<side>(?:in|out)put(?:tokendetails)?)(?P<tier>priority|flex)(?P<part>.*)")
+TIER_IN_NAME = lazy_pattern(r"(?P<side>(?:in|out)put(?:tokendetails)?)(?P<tier>priority|flex)(?P<part>.*)")
 STANDARD_TIERS = frozenset({"default", "standard", "standard_only", "normal", "on_demand"})
 
 # Anthropic's and Bedrock's own input counts leave out what they report under these names.
@@ -172,26 +172,26 @@ GEMINI_REASONING_NAMES = frozenset({"thoughtsTokenCount", "thoughts_token_count"
 # Claude Code's key for the input, which is Anthropic's own count.
 INPUT_KEYS_WITHOUT_CACHE = frozenset({"input_tokens"})
 # These are searched for in "scope provider model". The emitters pass the provider's count on as it is.
-EMITTERS_WITHOUT_CACHE = re.compile(
+EMITTERS_WITHOUT_CACHE = lazy_pattern(
     r"^opentelemetry\.instrumentation\.(genai\.)?(bedrock|botocore)|^@traceloop/instrumentation-bedrock"
     r"|^\S*aws-sdk"
     r"|openlit.*(claude|bedrock)"
 )
 # Matched against "scope version". These record every cache read, and leave the count out when it is 0.
-EMITTERS_THAT_OMIT_ZERO = re.compile(
+EMITTERS_THAT_OMIT_ZERO = lazy_pattern(
     r"pydantic-ai (?![01]\.)\d|opentelemetry\.instrumentation\.genai\.(openai|anthropic|bedrock|langchain) "
 )
-EMITTERS_WITHOUT_REASONING = re.compile(r"openlit.*gemini")
+EMITTERS_WITHOUT_REASONING = lazy_pattern(r"openlit.*gemini")
 # Up to version 5, the AI SDK passes these providers' counts on. Later versions write the second key.
 AI_SDK_INPUT_KEYS = frozenset({"ai.usage.inputTokens", "ai.usage.promptTokens"})
 AI_SDK_INCLUSIVE_KEY = "ai.usage.inputTokenDetails.noCacheTokens"
-AI_SDK_PROVIDERS_WITHOUT_CACHE = re.compile(r"anthropic\.messages|amazon-bedrock")
+AI_SDK_PROVIDERS_WITHOUT_CACHE = lazy_pattern(r"anthropic\.messages|amazon-bedrock")
 # Their output count always includes thinking, so what only the total shows is cached input.
-TOTALS_WITH_CACHE = re.compile(r"claude|bedrock")
+TOTALS_WITH_CACHE = lazy_pattern(r"claude|bedrock")
 
 # A cost recorded for a call through one of these is what the gateway billed, unless the emitter prices calls itself.
-GATEWAYS = re.compile(r"openrouter|litellm|portkey|helicone|requesty|bifrost|gateway")
-EMITTERS_WITH_OWN_PRICES = re.compile(r"openlit|pydantic|logfire|mlflow")
+GATEWAYS = lazy_pattern(r"openrouter|litellm|portkey|helicone|requesty|bifrost|gateway")
+EMITTERS_WITH_OWN_PRICES = lazy_pattern(r"openlit|pydantic|logfire|mlflow")
 
 # Tools that the provider runs for a fee, by the start of their name.
 HOSTED_TOOLS = {

@@ -1,6 +1,7 @@
 """A model span may stay open while the tools that it asked for run. That time is not the model's."""
 
 from bisect import bisect_right
+from collections import defaultdict
 
 from agenttop.model.span import NS_PER_MS
 from agenttop.model.vocabulary import Kind
@@ -17,10 +18,10 @@ _SHORTEST_ANSWER_NS = 300 * NS_PER_MS
 
 def end_held_open_calls(reading: Reading) -> None:
     nested = _first_nested_step(reading)
-    siblings: dict[int, list[ToolCall]] = {}
+    siblings: dict[int, list[ToolCall]] = defaultdict(list)
     for tool in reading.tool_calls:
         if tool.span is not None:
-            siblings.setdefault(reading.parents[tool.span], []).append(tool)
+            siblings[reading.parents[tool.span]].append(tool)
     starts = {parent: [tool.start_ns for tool in tools] for parent, tools in siblings.items()}
     for call in reading.model_calls:
         answering_from, parent = call.first_token_ns or call.start_ns, reading.parents[call.span]

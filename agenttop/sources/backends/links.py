@@ -10,16 +10,17 @@ from msgspec import Struct
 
 from agenttop.config.sources import Address, SourceSettings
 from agenttop.model.errors import InputError
+from agenttop.model.patterns import lazy_pattern
 
 _ID = r"[0-9a-fA-F]{1,32}"
 _PATHS: tuple[tuple[Literal["jaeger", "tempo"], re.Pattern[str]], ...] = (
-    ("tempo", re.compile(rf"(?P<prefix>.*)/api/v2/traces/(?P<ids>{_ID})/?")),
+    ("tempo", lazy_pattern(rf"(?P<prefix>.*)/api/v2/traces/(?P<ids>{_ID})/?")),
     # Tempo shares /api/traces with Jaeger; the Jaeger client reads either's answer.
-    ("jaeger", re.compile(rf"(?P<prefix>.*)/api(?:/v3)?/traces/(?P<ids>{_ID})/?")),
-    ("jaeger", re.compile(rf"(?P<prefix>.*?)/trace/(?P<ids>{_ID}(?:\.\.\.{_ID})?)(?:/.*)?")),
+    ("jaeger", lazy_pattern(rf"(?P<prefix>.*)/api(?:/v3)?/traces/(?P<ids>{_ID})/?")),
+    ("jaeger", lazy_pattern(rf"(?P<prefix>.*?)/trace/(?P<ids>{_ID}(?:\.\.\.{_ID})?)(?:/.*)?")),
 )
-_GRAFANA_PAGE = re.compile(r"(?P<prefix>.*?)/(?:explore|a/[\w-]+(?:/.*)?|d/.*|goto/.*)/?")
-_TRACEQL_ID = re.compile(rf'\btrace:id\s*=\s*["`]({_ID})["`]')
+_GRAFANA_PAGE = lazy_pattern(r"(?P<prefix>.*?)/(?:explore|a/[\w-]+(?:/.*)?|d/.*|goto/.*)/?")
+_TRACEQL_ID = lazy_pattern(rf'\btrace:id\s*=\s*["`]({_ID})["`]')
 _GRAFANA_PROXY = "/api/datasources/proxy/uid/"
 
 
