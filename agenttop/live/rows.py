@@ -63,6 +63,8 @@ class RunRow(Struct, frozen=True, gc=False, kw_only=True):
     halt: Alert | None = None
     # For how long an unfinished run has done nothing that we know of.
     silent_ns: int = 0
+    # It is taken to have been going all that while.
+    goes_on: bool = True
     # What is left of the run's dollar budget: at most this, if some of its cost is unknown.
     usd_remaining: float | None = None
 
@@ -90,7 +92,7 @@ class RunRow(Struct, frozen=True, gc=False, kw_only=True):
     @property
     def elapsed_ns(self) -> int:
         """The wall time, which goes on growing until the run ends."""
-        return self.summary.wall_ns + self.silent_ns
+        return self.summary.wall_ns + self.silent_ns * self.goes_on
 
     @property
     def usd_per_minute(self) -> Total:

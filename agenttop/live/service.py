@@ -105,7 +105,11 @@ class LiveService:
             return True
 
     def review(self, traces: Iterable[Trace], until_ns: int = 0) -> None:
-        """Takes traces that are all there, each at the time of its last span. None is evicted."""
+        """Takes traces that are all there, each at the time of its last span. None is evicted.
+
+        `until_ns` is the present, where the source says what it holds now, as a backend does.
+        """
+        self._fleet.in_hindsight = not until_ns
         ended = [(max(span.end_ns for span in trace.spans), trace) for trace in traces]
         for end_ns, trace in sorted(ended, key=lambda pair: pair[0]):
             self._advance(end_ns)

@@ -54,6 +54,8 @@ class FleetState:
         self._on_alert, self._notify = on_alert, notify
         self._totals, self.usual, self._verdicts = FleetTotals(), UsualRuns(), Verdicts()
         self._rules = fleet_rules(settings, self._totals, self.usual)
+        # Runs are read from files that are finished, and not as they come.
+        self.in_hindsight = False
         self._alert_count = 0
         # The actions' threads fill in the deliveries.
         self._alerts: deque[LoggedAlert] = deque(maxlen=_ALERTS_LOGGED)
@@ -174,7 +176,10 @@ class FleetState:
         row, ceiling = run.row, self._settings.budget.run_usd
         halt = self._verdicts.halt_of(row.summary.trace_id)
         silent_ns = 0 if row.finished else max(now.steady_ns - row.quiet_since_ns, 0)
-        return replace(row, halt=halt, silent_ns=silent_ns, usd_remaining=remaining(ceiling, row.summary.usd))
+        # In a finished file a run may only have been cut off, unless it was left waiting for a tool.
+        goes_on = not self.in_hindsight or bool(row.pending_tools)
+        usd_remaining = remaining(ceiling, row.summary.usd)
+        return replace(row, halt=halt, silent_ns=silent_ns, goes_on=goes_on, usd_remaining=usd_remaining)
 
     def _fire(self, triggers: Iterable[Trigger], now: Now, session_run: str | None = None) -> None:
         for trigger in triggers:
