@@ -6,10 +6,11 @@ import pytest
 
 from agenttop.live.clock import Now
 from agenttop.live.fleet.rules import ErrorRateRule
-from agenttop.live.messages import AddSpans, Arrival, Details, RunDetailed, RunRead, ShardPlan
+from agenttop.live.messages import AddSpans, Arrival, Details, RunDetailed, RunRead, ShardPlan, Tick
 from agenttop.live.traces import recent
 from agenttop.live.traces.rules import RunBudgetRule
 from agenttop.live.traces.shard import Shard
+from agenttop.model.span import NS_PER_S
 from agenttop.sources.feeds.batch import FeedBatch, Sender
 from tests.live.fleet import ROOT, Watched, fruitful, repeated, root, settings_of, steps, trace_id
 from tests.support import tool
@@ -21,8 +22,10 @@ def events_of(batches, senders=None, **plan):
     for number, spans in enumerate(batches, 1):
         arrival = Arrival(number, Now(), Sender(senders[number - 1] if senders else ""))
         shard.receive(pickle.loads(pickle.dumps(AddSpans(arrival, FeedBatch.of(spans).parts))))
-    while shard.has_backlog:
-        shard.read_next()
+    for now_ns in (0, NS_PER_S):
+        shard.receive(Tick(Now(now_ns, now_ns)))
+        while shard.has_backlog:
+            shard.read_next()
     return pickle.loads(pickle.dumps(shard.take_events()))
 
 
@@ -59,7 +62,7 @@ def test_a_quiet_sender_does_not_wait_behind_a_flood():
 def test_rows_read_in_a_burst_get_the_same_details_afterwards():
     spans = ended(range(1, 60))
 
-    events = events_of([spans], details=Details.WHEN_IDLE)
+    events = events_of([spans], details=Details.WHEN_IDLE, workers=1)
 
     rows = {event.row.trace_id: event.row for event in events if isinstance(event, RunRead | RunDetailed)}
     assert readings(events)[0].row.awaits_details

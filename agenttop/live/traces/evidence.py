@@ -2,11 +2,13 @@
 
 from collections.abc import Container
 
+from msgspec.structs import replace
+
 from agenttop.analysis.cost.costs import Cost, Costs
 from agenttop.analysis.health.models import find_model_uses
 from agenttop.analysis.health.tools import find_tool_uses
 from agenttop.analysis.trajectory.follow import Trajectory
-from agenttop.analysis.trajectory.steps import covered_ns
+from agenttop.analysis.trajectory.steps import Step, covered_ns
 from agenttop.live.facts import Bill, CallFacts, CallPart, SharedCall, StepTotals
 from agenttop.model.total import Total
 from agenttop.model.trace import Trace
@@ -51,27 +53,35 @@ class RunEvidence:
 
     def totals_of(self, spans: Container[int]) -> StepTotals:
         reading, costs = self.reading, self.costs
+        steps = [step for agent in self.trajectory.agents for step in agent.steps]
         billed = [span for span in costs.by_span if span in spans]
-        embeddings = {call.span for call in reading.retrieval_calls}
-        steps = [step for agent in self.trajectory.agents for step in agent.steps if owner(step.call) in spans]
-        looped = [step for step in steps if step.in_loop]
-        wasted = [step.call for step in looped if step.same_as is not None or isinstance(step.call, ModelCall)]
-        plans = {span for span, label in enumerate(reading.labels) if label.trait is Trait.PLAN}
-        return StepTotals(
+        steps = [step for step in steps if step.call.span in spans or owner(step.call) in spans]
+        embeddings, plan = {call.span for call in reading.retrieval_calls}, Trait.PLAN
+        plans = {span for span, label in enumerate(reading.labels) if label.trait is plan}
+        totals = StepTotals(
             len(steps),
-            sum([isinstance(step.call, ModelCall) for step in steps]),
-            sum([step.call.error is not None for step in steps]),
-            sum([step.retry for step in steps]),
-            sum([step.backtrack for step in steps]),
-            sum([span in spans and reading.parents[span] not in plans for span in plans]),
+            len([step for step in steps if isinstance(step.call, ModelCall)]),
+            len([step for step in steps if step.call.error is not None]),
+            len([step for step in steps if step.retry]),
+            len([step for step in steps if step.backtrack]),
+            len([span for span in plans if span in spans and reading.parents[span] not in plans]),
             Total.of([step.useful for step in steps]),
             costs.usd_of(billed),
             Total.of([costs.by_span[span].call.usage.input for span in billed]),
             Total.of([costs.by_span[span].call.usage.output for span in billed if span not in embeddings]),
-            sum([isinstance(step.call, ToolCall) for step in looped]),
-            covered_ns(wasted),
-            costs.usd_of(call.span for call in wasted),
-            sum([owner(call) in spans for loop in self.trajectory.loops if not loop.harmless for call in loop.calls]),
+        )
+        return self._with_loops(totals, steps, spans) if self.trajectory.loops else totals
+
+    def _with_loops(self, totals: StepTotals, steps: list[Step], spans: Container[int]) -> StepTotals:
+        looped = [step for step in steps if step.in_loop]
+        wasted = [step.call for step in looped if step.same_as is not None or isinstance(step.call, ModelCall)]
+        stuck = [call for loop in self.trajectory.loops if not loop.harmless for call in loop.calls]
+        return replace(
+            totals,
+            loop_calls=sum([isinstance(step.call, ToolCall) for step in looped]),
+            loop_ns=covered_ns(wasted),
+            loop_usd=self.costs.usd_of(call.span for call in wasted),
+            stuck_calls=sum([owner(call) in spans for call in stuck]),
         )
 
 

@@ -4,14 +4,15 @@ A late span can change what earlier ones mean, so a short run is always read who
 settled: they are added to the run's totals for good, and not read again.
 """
 
+from collections import Counter
 from collections.abc import Mapping
+from functools import lru_cache
 from heapq import nlargest
 
 from msgspec import Struct
 
 from agenttop.analysis.cost.costs import price_calls
 from agenttop.analysis.health.models import ModelUse
-from agenttop.analysis.health.tools import ToolUse
 from agenttop.analysis.trajectory.follow import follow_trajectory
 from agenttop.config.live import RuleName
 from agenttop.config.settings import Settings
@@ -62,8 +63,8 @@ class RecentSpans:
         self._settle_above = _READ_WHOLE_SPANS
         self._counted = CountedSpans()
         self._detectors, self._alarms = SettledDetectors(), RaisedAlarms()
-        # By span id, the attempts of each open call that the fleet has been told of.
-        self._told: dict[tuple[str, RuleName], int] = {}
+        # A span id for each open tool call, and for each open model attempt, that the fleet has been told of.
+        self._told: tuple[list[str], list[str]] = [], []
 
     @property
     def has_stuck_agent(self) -> bool:
@@ -100,7 +101,7 @@ class RecentSpans:
     def clear(self, billed: bool) -> None:
         """Drops every span, once the caller has counted the open steps for good."""
         self._counted.settle_all(self.spans, billed)
-        self.spans, self._told, self._detectors, self._alarms = [], {}, SettledDetectors(), RaisedAlarms()
+        self.spans, self._told, self._detectors, self._alarms = [], ([], []), SettledDetectors(), RaisedAlarms()
 
     def _is_long(self, steps: int) -> bool:
         """Some agents record hundreds of spans for each step, and those are understood only together."""
@@ -108,25 +109,38 @@ class RecentSpans:
         return spans > self._settle_above and (steps > 2 * _OPEN_STEPS or spans > _READ_WHOLE_SPANS_OF_FEW_STEPS)
 
     def _new_outcomes(self, evidence: RunEvidence, ids: list[str], still_open: set[int]) -> list[AttemptOutcome]:
-        outcomes: dict[tuple[str, RuleName], list[AttemptOutcome]] = {}
-        for span, tool in evidence.tools:
-            if span in still_open:
-                outcomes.setdefault((ids[span], RuleName.TOOL_ERRORS), []).append(_outcome_of(tool))
-        for span, model in evidence.models:
-            if span in still_open:
-                outcomes.setdefault((ids[span], RuleName.MODEL_ERRORS), []).extend(_attempts_of(model))
-        told, self._told = self._told, {key: len(attempts) for key, attempts in outcomes.items()}
-        return [outcome for key, attempts in outcomes.items() for outcome in attempts[told.get(key, 0) :]]
+        tools, models = RuleName.TOOL_ERRORS, RuleName.MODEL_ERRORS
+        calls = [
+            (ids[span], _outcome(tools, use.name, use.error)) for span, use in evidence.tools if span in still_open
+        ]
+        attempts = [
+            (ids[span], _outcome(models, use.name, error))
+            for span, use in evidence.models
+            if span in still_open
+            for error in (_errors_of_attempts(use) if use.retried else (use.error,))
+        ]
+        told, self._told = self._told, ([span_id for span_id, _ in calls], [span_id for span_id, _ in attempts])
+        return _untold(calls, told[0]) + _untold(attempts, told[1])
 
 
-def _outcome_of(tool: ToolUse) -> AttemptOutcome:
-    return AttemptOutcome(RuleName.TOOL_ERRORS, tool.name, tool.error)
+# Most outcomes are one of a few, and an object that is repeated in a report is sent to the fleet only once.
+_outcome = lru_cache(maxsize=256)(AttemptOutcome)
 
 
-def _attempts_of(model: ModelUse) -> list[AttemptOutcome]:
+def _errors_of_attempts(model: ModelUse) -> list[str | None]:
     """A client that retries by itself hides its failed attempts inside a call that succeeds."""
-    errors = [*(f"{failure.replace('_', ' ')}, then retried" for failure in model.retried), model.error]
-    return [AttemptOutcome(RuleName.MODEL_ERRORS, model.name, error) for error in errors]
+    return [*(f"{failure.replace('_', ' ')}, then retried" for failure in model.retried), model.error]
+
+
+def _untold(outcomes: list[tuple[str, AttemptOutcome]], told: list[str]) -> list[AttemptOutcome]:
+    if not told:
+        return [outcome for _, outcome in outcomes]
+    left, new = Counter(told), []
+    for span_id, outcome in outcomes:
+        left[span_id] -= 1
+        if left[span_id] < 0:
+            new.append(outcome)
+    return new
 
 
 def _spans_to_keep(reading: Reading) -> tuple[set[int], set[int]]:

@@ -43,7 +43,8 @@ from agenttop.model.log_join import LogJoiner
 from agenttop.model.span import NS_PER_S, Span
 
 _MOST_WAITING_LOG_BYTES = 32 << 20
-_BURST_RUNS = 50
+# With more runs than this to read, details wait until the burst has been over for a while.
+_BURST_RUNS, _QUIET_AFTER_BURST_NS = 20, NS_PER_S
 
 
 class Shard:
@@ -56,6 +57,7 @@ class Shard:
         self._rules = run_rules(plan.settings.alerts)
         self._events: list[ShardEvent] = []
         self._awaiting_details: OrderedDict[str, None] = OrderedDict()
+        self._last_hurried_ns = 0
         self._gets_logs = False
         self._archive = None
         if plan.store is not None:
@@ -66,7 +68,13 @@ class Shard:
 
     @property
     def has_backlog(self) -> bool:
-        return bool(self._backlog or self._awaiting_details)
+        is_quiet = self._last_tick.now.steady_ns - self._last_hurried_ns >= _QUIET_AFTER_BURST_NS
+        return bool(self._backlog or (self._awaiting_details and is_quiet))
+
+    @property
+    def _is_hurried(self) -> bool:
+        """Only a worker has idle time. In the main process, whoever brings a batch waits until all of it is read."""
+        return bool(self._plan.workers) and len(self._backlog) > _BURST_RUNS
 
     def take_events(self) -> list[ShardEvent]:
         events, self._events = self._events, []
@@ -157,9 +165,10 @@ class Shard:
         if self._archive:
             self._archive.add(run.trace_id, added)
         is_new, span_count = run.row is None, run.span_count
-        row, update = run.read(self._plan, arrivals, hurried=len(self._backlog) > _BURST_RUNS)
+        row, update = run.read(self._plan, arrivals, hurried=self._is_hurried)
         if row.awaits_details:
             self._awaiting_details[run.trace_id] = None
+            self._last_hurried_ns = max(self._last_tick.now.steady_ns, latest.now.steady_ns)
         self._window.hold(run, added, update.settled.spans if update.settled else None)
         session_run = session_run_of(run, update.evidence.reading)
         read = RunRead(

@@ -7,6 +7,7 @@ from agenttop.live.rows import RunState
 from agenttop.live.snapshot import Snapshot
 from agenttop.model.units import NOTHING, count, dollars, duration, moment, plural
 from agenttop.render.top.blocks import per_minute, spending_text, state_counts, unit_costs
+from agenttop.tui.top.pacing import BACKLOG_RUNS
 from agenttop.tui.widgets.cells import Cell, Line, fit, fit_line, joined, wrap
 from agenttop.tui.widgets.palette import Ink
 
@@ -21,7 +22,7 @@ _LEVELS = "▁▂▃▄▅▆"  # No taller, so that the rows stay apart.
 _LABEL, _FIGURE = 7, 12
 _SECONDS_PER_BAR = 2
 _WIDE, _WIDEST = 120, 160
-_LATE_S, _BACKLOG_RUNS = 10, 100
+_LATE_S = 10
 _MOST_BANNERS = 2
 
 
@@ -29,7 +30,7 @@ def status(snapshot: Snapshot, paused: bool) -> Line:
     source, lag_s = snapshot.source, snapshot.source.lag_seconds
     marks = [
         Cell("PAUSED" if paused else "", "warning"),
-        Cell(f"{snapshot.unread_runs:,} runs to read" if snapshot.unread_runs >= _BACKLOG_RUNS else "", "warning"),
+        Cell(f"{snapshot.unread_runs:,} runs to read" if snapshot.unread_runs >= BACKLOG_RUNS else "", "warning"),
         Cell("dry run" if snapshot.dry_run else "", "warning"),
         Cell("ended" if source.finished else "", "quiet"),
         Cell(

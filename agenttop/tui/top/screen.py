@@ -227,8 +227,9 @@ class LiveScreen(ViewScreen[_Watched]):
         if not self.has_result or not self.result.connection.is_live or self._paused:
             return
         service, filters = self.result.connection.service, self.result.first.filters
-        alerted = service.ask(GetStatus()).alert_count != self._alerts_seen
-        if (alerted or self in self.app.screen_stack) and self._pacer.is_due(alerted):
+        status = service.ask(GetStatus())
+        alerted = status.alert_count != self._alerts_seen
+        if (alerted or self in self.app.screen_stack) and self._pacer.is_due(alerted, status.unread_runs):
             self._pacer.asked()
             show = partial(self._show_newer, self.result)
             in_background(self, lambda: filter_snapshot(service.ask(GetSnapshot()), filters), show, self.base_app.fail)
