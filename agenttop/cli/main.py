@@ -1,10 +1,13 @@
 """Runs a command: the one place where errors become messages and exit codes."""
 
+import atexit
 import gc
 import io
+import os
 import pkgutil
 import signal
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
@@ -129,6 +132,12 @@ def run(arguments: list[str]) -> int:
     return 0
 
 
+def _leave_threads_behind(code: int) -> None:
+    """The user may quit a screen in the middle of a query, and DuckDB aborts if Python shuts down around one."""
+    if threading.active_count() > 1:
+        os._exit(code)
+
+
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -136,6 +145,8 @@ def main() -> None:
     # Nearly all that agenttop builds lives on and holds no cycle, so frequent collections only cost time.
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     code = _INTERRUPTED
+    # Registered first, so that it runs after all other clean-up.
+    atexit.register(lambda: _leave_threads_behind(code))
     with suppress(KeyboardInterrupt):
         code = run(sys.argv[1:])
     # The collection at exit would walk every object of every library, to free what is about to go anyway.

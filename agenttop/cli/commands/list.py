@@ -38,7 +38,7 @@ def command(
 
         open_app(inputs, filters, View.RUNS)
         return
-    repository = inputs.repository()
+    repository = inputs.repository(only_to_list=filters)
     if filters.limit is None and repository.is_remote:
         filters = replace(filters, limit=_BACKEND_LIMIT)
     with progress_bar("Finding traces") as progress:

@@ -1,8 +1,9 @@
 """Slow work, off the thread that draws."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from threading import Thread
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from textual.message_pump import MessagePump
 
@@ -26,19 +27,24 @@ def in_background(
     Textual's own workers are joined at exit, so Ctrl-C would have to wait for a slow backend.
     """
 
+    def hand_over(receiver: Callable[[Any], object], outcome: object) -> None:
+        # The event loop is closed if the user has quit meanwhile.
+        with suppress(RuntimeError):
+            owner.call_later(receiver, outcome)
+
     def run() -> None:
         try:
-            owner.call_later(done, work())
+            hand_over(done, work())
         except Cancelled:
             pass
         except AgenttopError as error:
-            owner.call_later(failed, error)
+            hand_over(failed, error)
         except MemoryError:
-            owner.call_later(failed, InputError("out of memory: the input is too large for this machine"))
+            hand_over(failed, InputError("out of memory: the input is too large for this machine"))
         except OSError as error:
-            owner.call_later(failed, InputError(str(error)))
+            hand_over(failed, InputError(str(error)))
         except Exception as error:
-            owner.call_later(_reraise, error)
+            hand_over(_reraise, error)
 
     Thread(target=run, daemon=True).start()
 
