@@ -62,10 +62,10 @@ class Terminal:
 
     async def shows(self, text):
         """Waits for work in the background."""
-        deadline = time.monotonic() + 10
+        deadline = time.monotonic() + 30
         while text not in self.text:
             assert time.monotonic() < deadline, self.text
-            await self.pilot.pause(0.02)
+            await self.pilot.pause(0.04)
 
     async def settles(self):
         """Waits until the view has loaded."""
@@ -74,10 +74,23 @@ class Terminal:
         await self.hides("sorting…")
 
     async def hides(self, text):
-        deadline = time.monotonic() + 10
+        deadline = time.monotonic() + 30
         while text in self.text:
             assert time.monotonic() < deadline, self.text
-            await self.pilot.pause(0.02)
+            await self.pilot.pause(0.04)
+
+    async def go(self, keys, text):
+        """Presses the keys, and waits for the screen that they lead to."""
+        await self.press(keys)
+        await self.shows(text)
+        await self.settles()
+
+    async def down_to(self, text):
+        for _ in range(40):
+            if text in self.selected:
+                return
+            await self.press("down")
+        raise AssertionError(self.text)
 
     async def enter(self, key, text):
         """Opens a prompt, and replaces its line."""

@@ -57,7 +57,7 @@ def on_a_terminal(*arguments, stdin=None):
 
 def test_with_no_terminal_trace_prints_the_report(cli):
     finished = cli("trace", TRACE)
-    assert finished.code == 0 and "What to fix first" in finished.out
+    assert finished.code == 0 and "invoke_agent assistant" in finished.out
     assert finished.out == cli("report", TRACE).out
 
 

@@ -50,6 +50,8 @@ def missing_content(conversation: Conversation) -> str | None:
         return "These spans hold no model call, no tool call and no message."
     if not (missing := conversation.missing_roles):
         return None
+    if missing == ["assistant"] and not any(turn.answer for turn in conversation.turns):
+        return "The agent gave no answer, or the spans do not record it."
     # Where the user's words are recorded, capture is on already.
     advice = f" {conversation.capture_advice}" if "user" in missing else ""
     return f"The spans do not record {' or '.join(_MISSING[role] for role in missing)}.{advice}"

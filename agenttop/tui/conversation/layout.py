@@ -43,6 +43,8 @@ class ConversationLayout:
         self.conversation = conversation
         self.sections = [TextSection(turn, entry) for turn in conversation.turns for entry in (None, *turn.entries)]
         self.headings = [at for at, section in enumerate(self.sections) if section.entry is None]
+        turns = conversation.turns
+        self._slowest = max(turns, key=lambda turn: turn.analysis.wall_ns) if turns[1:] else None
         self._folded: set[SessionTurn] = set()
         # The messages that are unfolded, and those that ever were.
         self._unfolded: set[int] = set()
@@ -132,11 +134,12 @@ class ConversationLayout:
         number, *rest = wording.turn_title(turn, self.conversation)
         parts = [Cell(f"{'▸' if folded else '▾'} {number}", "strong"), Cell(rest[0], "quiet")]
         trouble = Cell(wording.turn_trouble(turn), "alarm")
+        slowest = Cell("slowest" if turn is self._slowest else "", "warning")
         if folded:
             gist = turn.question.text if turn.question else plural(len(turn.entries), "message")
-            title = fit_line(joined([*parts, trouble, Cell(one_line(gist or ""))]), self._text_end)
+            title = fit_line(joined([*parts, trouble, slowest, Cell(one_line(gist or ""))]), self._text_end)
         else:
-            title = rule(joined([*parts, Cell(rest[1], "quiet"), trouble]), self._text_end)
+            title = rule(joined([*parts, Cell(rest[1], "quiet"), trouble, slowest]), self._text_end)
         return [*title, Cell(fit(time, _TIME_WIDTH, True), "strong"), Cell(fit(cost, _COST_WIDTH, True), "money")]
 
     @property

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from rich.text import Text
 from textual.binding import Binding
 
-from agenttop.fleet.diff.examples import run_at
+from agenttop.fleet.diff.examples import leading_example
 from agenttop.fleet.diff.sides import ComparedSides, Side, read_comparison
 from agenttop.fleet.lookups import KnownValues, SetValues
 from agenttop.model.errors import TraceNotFoundError
@@ -21,7 +21,7 @@ from agenttop.render.diff import sheets
 from agenttop.render.diff.blocks import diff_blocks, headline_text, side_text, summary_blocks
 from agenttop.runs.filters import Filters
 from agenttop.tui.diff.sides import Sides, default_sides, parse_side, side_line, sides_words, within
-from agenttop.tui.runs.opening import open_at_culprit
+from agenttop.tui.runs.opening import culprit_of, open_at_culprit
 from agenttop.tui.shell.completion import suggest_conditions
 from agenttop.tui.shell.context import Context
 from agenttop.tui.shell.dialog import InputDialog, Suggestion
@@ -141,16 +141,20 @@ class CompareScreen(TabbedScreen[_Compared]):
         self.action_open(_NEW)
 
     def action_open(self, which: int) -> None:
-        """With no row selected, the median run."""
+        """With no row selected, a run that shows the weightiest change."""
         sides, read, entry = self.result.sides, self.result.read, self.selected
         sample, source = (read.comparison.base, read.comparison.new)[which], sides[which].source
-        example = run_at(sample, 0.5) if entry is None else (entry.base_example, entry.example)[which]
+        example = (
+            leading_example(read.comparison, which) if entry is None else (entry.base_example, entry.example)[which]
+        )
         if example is None or (runs := read.runs[which]) is None or isinstance(source, Path):
             self.base_app.tell(f"No {_SIDE_NAMES[which]} trace has this")
             return
-        context = replace(self.context, repository=source, runs=runs, speeds=sample.speeds)
-        culprit = Culprit(entry.subject) if entry and entry.subject else None
-        self.app.push_screen(open_at_culprit(context, runs, sample.trace_ids[example.run], culprit))
+        context = replace(self.context, repository=source, runs=runs, speeds=sample.speeds, peers=read.runs[_BASE])
+        trace_id, causes = sample.trace_ids[example.run], read.comparison.causes or ()
+        shown = (culprit_of(each) for each in causes if trace_id in (each.example_trace_id, each.normal_trace_id))
+        culprit = Culprit(entry.subject) if entry and entry.subject else next(shown, None)
+        self.app.push_screen(open_at_culprit(context, runs, trace_id, culprit))
 
     def action_choose_side(self, which: int) -> None:
         everything = parse_side(self.context.repository, 0, "")

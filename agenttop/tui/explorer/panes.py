@@ -33,12 +33,10 @@ class Workspace(Container):
     DEFAULT_CSS = """
     Workspace { height: 1fr; layout: vertical; }
     Workspace Flame { display: none; }
-    Workspace Chart { height: 7fr; }
-    Workspace DetailPane { height: 14fr; }
-    Workspace DetailPane:focus-within { height: 35fr; }
+    Workspace Chart, Workspace DetailPane { height: 1fr; }
     Workspace.wide { layout: horizontal; }
-    Workspace.wide Chart { width: 1fr; height: 100%; }
-    Workspace.wide DetailPane, Workspace.wide DetailPane:focus-within { width: 40%; height: 100%; }
+    Workspace.wide Chart { width: 1fr; }
+    Workspace.wide DetailPane { width: 40%; }
     """
 
     def __init__(self, navigator: Navigator, changed: Callable[[], None]) -> None:
@@ -127,8 +125,17 @@ class ExplorerPanes(BaseScreen):
         )
         self.summary.set_class(self._roomy, "roomy")
         self.workspace.set_class(side_by_side, "wide")
+        self.workspace.chart.styles.height = self._chart_height() if detail.display and not side_by_side else None
         in_summary = self.focused in (self.summary.findings, self.summary.phases)
         self._status.display = not self._prompt.display and (self._roomy or not in_summary)
+
+    def _chart_height(self) -> int:
+        """Above the detail: half the screen if its rows can fill that, and a strip while the detail is being read."""
+        height, chart = self.app.size.height, self.workspace.chart
+        if self.workspace.detail.has_focus_within:
+            return max(height // 6, 2)
+        rows = len(self.navigator.outline.nodes) + chart.header_height
+        return min(height // 2, rows) if isinstance(chart, Waterfall) else height // 2
 
     def _dependency_lines(self, width: int) -> list[Line]:
         return dependency_lines(self.navigator, width) if self.navigator.shows_dependencies else []

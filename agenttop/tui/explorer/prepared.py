@@ -9,6 +9,7 @@ from agenttop.analysis.trajectory.steps import Step
 from agenttop.fleet.profile.calls import fit_speeds
 from agenttop.fleet.usual import Usual, usual_durations
 from agenttop.model.memory import collector_paused
+from agenttop.model.span import NS_PER_S
 from agenttop.model.trace import Trace
 from agenttop.runs.filters import Filters
 from agenttop.runs.run_set import RunSet
@@ -20,6 +21,8 @@ from agenttop.tui.shell.context import Context
 # The first view shows background work up to this share of the wall time past the end. Panning shows the rest.
 _BACKGROUND_SHOWN = 0.25
 _MANY_SPANS = 300
+_DAY_NS = 86_400 * NS_PER_S
+_FEWEST_EARLIER_RUNS = 10
 
 
 class Prepared:
@@ -78,9 +81,22 @@ def prepare_in(context: Context, trace: Trace) -> Prepared:
 
 
 def _peers(context: Context) -> RunSet | None:
-    """All runs in the time window. Those that a filter picked for being slow would make slowness look usual."""
+    """All runs in the time window. Those that a filter picked for being slow would make slowness look usual.
+
+    So would a window that begins with a fault. After a drill-down to a stretch of time, the day before it serves.
+    """
+    if context.peers is not None:
+        return context.peers
+    filters = context.filters
+    if filters.began_in_window and filters.since_ns is not None:
+        earlier = _runs_in(context, Filters(max(filters.since_ns - _DAY_NS, 0), filters.since_ns - 1))
+        if earlier is not None and len(earlier) >= _FEWEST_EARLIER_RUNS:
+            return earlier
+    return _runs_in(context, Filters(filters.since_ns, filters.until_ns))
+
+
+def _runs_in(context: Context, window: Filters) -> RunSet | None:
     filters, runs = context.filters, context.runs
-    window = Filters(filters.since_ns, filters.until_ns)
     if runs is not None and runs.filters == window:
         return runs
     if not context.repository.is_remote:

@@ -69,8 +69,9 @@ def bar_note(prepared: Prepared, span: int) -> Cell:
         return Cell("no end recorded", "warning")
     if step is not None and step.in_loop and step.same_as is not None:
         return Cell(f"{symbols.LOOP} repeats step {step.same_as}", "warning")
-    if span in prepared.usual and prepared.usual[span].exceeded:
-        return usual_time(prepared, span, "usually ")
+    if (usual := prepared.usual.get(span)) is not None and usual.exceeded:
+        took_ns = analysis.timeline.ends[span] - analysis.timeline.starts[span]
+        return Cell(f"{took_ns / usual.median_ns:,.0f}x usual" if usual.median_ns else "", "warning")
     if span in analysis.timeline.background:
         return Cell("background", "quiet")
     if not analysis.dag.on_path[span] and (slack := analysis.dag.slack_ns(span)):

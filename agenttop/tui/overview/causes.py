@@ -6,7 +6,7 @@ from typing import NamedTuple
 from textual.binding import Binding
 
 from agenttop.fleet.why.explain import conditions_of
-from agenttop.fleet.why.result import Cause, Explanation, Mechanism
+from agenttop.fleet.why.result import Cause, Explanation
 from agenttop.render.why import context
 from agenttop.render.why.sentences import (
     cause_details,
@@ -17,6 +17,8 @@ from agenttop.render.why.sentences import (
     one_for_each_fault,
 )
 from agenttop.runs.conditions import Condition
+from agenttop.tui.overview.stuck import StuckRuns
+from agenttop.tui.runs.opening import culprit_of
 from agenttop.tui.shell.views import Culprit
 from agenttop.tui.widgets.cells import wrapped
 from agenttop.tui.widgets.passages import Passage, PassageList, heading, marked
@@ -35,17 +37,13 @@ class RunsTarget(NamedTuple):
     ended_ns: int | None = None
 
 
-def culprit_of(cause: Cause) -> Culprit | None:
-    return Culprit(cause.operation, cause.mechanism is Mechanism.ERRORS) if cause.operation else None
-
-
 class CauseList(PassageList[RunsTarget]):
     DEFAULT_CSS = "CauseList { height: 1fr; }"
     BINDINGS = [Binding("enter", "choose", "runs", tooltip="List the runs of the selected cause or stretch of time")]
 
-    def __init__(self, explanation: Explanation) -> None:
+    def __init__(self, explanation: Explanation, stuck: Sequence[StuckRuns]) -> None:
         super().__init__()
-        self._explanation = explanation
+        self._explanation, self._stuck = explanation, stuck
 
     def passages(self, width: int) -> Iterator[Passage[RunsTarget]]:
         explanation = self._explanation
@@ -56,6 +54,10 @@ class CauseList(PassageList[RunsTarget]):
             yield self._cause(f"{number}.", cause, width)
         sections: dict[str, list[Passage[RunsTarget]]] = {
             "Other changes": [Passage(marked("-", text, width)) for text in context.side_change_texts(explanation)],
+            "Loops and unfinished runs": [
+                Passage(marked("-", each.text, width), RunsTarget([each.condition], each.example))
+                for each in self._stuck
+            ],
             "Failed calls": list(self._errors(width)),
             "Spend": list(self._spend(width)),
             "Notes": [Passage(marked("!", text, width, "warning")) for text in context.list_warnings(explanation)],

@@ -1,6 +1,7 @@
 """The Overview: charts over time, and under them what changed and why."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from agenttop.tui.conversation.opening import open_conversation
 from agenttop.tui.overview.causes import CauseList, RunsTarget
 from agenttop.tui.overview.charts import Charts, bucket_count
 from agenttop.tui.overview.plot import CAUSE_MARK, RELEASE_MARK, TimeMark
+from agenttop.tui.overview.stuck import StuckRuns, stuck_runs
 from agenttop.tui.runs.opening import open_at_culprit
 from agenttop.tui.shell.context import Context
 from agenttop.tui.shell.filter_line import clock_span, starting_in, window_text
@@ -46,6 +48,7 @@ class _Overview(NamedTuple):
     runs: RunSet
     explanation: Explanation
     buckets: Sequence[TimeBucket]
+    stuck: Sequence[StuckRuns]
 
 
 class _OverviewPosition(NamedTuple):
@@ -81,7 +84,8 @@ class OverviewScreen(ViewScreen[_Overview]):
     def analyse(self, context: Context, runs: RunSet, visit: Visit, progress: Progress) -> _Overview:
         progress.stage("Looking for causes")
         explanation = explain(runs, *visit.location.options or OverviewOptions())
-        return _Overview(runs, explanation, time_series(runs, bucket_count(self.app.size.width, len(runs))))
+        buckets = time_series(runs, bucket_count(self.app.size.width, len(runs)))
+        return _Overview(runs, explanation, buckets, list(stuck_runs(runs)))
 
     async def show(self, result: _Overview, position: _OverviewPosition | None) -> None:
         explanation = result.explanation
@@ -93,7 +97,7 @@ class OverviewScreen(ViewScreen[_Overview]):
         releases = [TimeMark(each.first_seen_ns, _release_name(each.key, each.value)) for each in explanation.releases]
         series = partial(time_series, result.runs)
         self._charts = Charts(result.buckets, series, causes, releases, explanation.stretch_ns)
-        self._causes = CauseList(explanation)
+        self._causes = CauseList(explanation, result.stuck)
         is_same = position is not None and position.explanation is explanation
         self._causes.stop = position.stop if position and is_same else 0
         self._share_height()
@@ -192,11 +196,11 @@ class OverviewScreen(ViewScreen[_Overview]):
 
     def action_example(self) -> None:
         if target := self._causes.target:
-            self.app.push_screen(open_at_culprit(self.context, self.result.runs, target.example, target.culprit))
+            self._open(target, target.example)
 
     def action_normal(self) -> None:
         if (target := self._causes.target) and target.normal:
-            self.app.push_screen(open_at_culprit(self.context, self.result.runs, target.normal, target.culprit))
+            self._open(target, target.normal)
 
     def action_conversation(self) -> None:
         if target := self._causes.target:
@@ -208,6 +212,11 @@ class OverviewScreen(ViewScreen[_Overview]):
 
     def action_copy_report(self) -> None:
         self.base_app.copy(markdown(why_blocks(self.result.explanation, self.notices)), "the causes as Markdown")
+
+    def _open(self, target: RunsTarget, trace_id: str) -> None:
+        """As from the list of the target's runs, so that what is usual comes from before the cause began."""
+        context = replace(self.context, filters=_filters_for(target, self.context.filters))
+        self.app.push_screen(open_at_culprit(context, self.result.runs, trace_id, target.culprit))
 
     def _follow_selection(self) -> None:
         self.set_focus(self._causes if self._charts.stretch_ns is None else self._charts)

@@ -5,10 +5,10 @@ from functools import partial
 
 from rich.cells import cell_len
 
-from agenttop.model.units import NOTHING, count, moment
+from agenttop.model.units import NOTHING, count, moment, plural
 from agenttop.render.core.columns import Column, Row
 from agenttop.render.core.figures import Figure, Ink
-from agenttop.render.listing import row_cost, row_notes, row_wall
+from agenttop.render.listing import row_cost, row_wall
 from agenttop.runs.run_set import ListedRun
 from agenttop.runs.summary import RunSummary
 from agenttop.tui.runs.pages import RunPages
@@ -39,8 +39,8 @@ def run_columns(pages: RunPages) -> list[Column[ListedRun]]:
         _column("started", lambda run: format(moment(run.start_ns), clock), "quiet", 8 if len(days) < 2 else 14, "k"),
         _column("wall", row_wall, "strong", 7),
         _column("cost", row_cost, "money", 7),
-        _column("tokens", lambda run: count(run.tokens), "plain", 6, spare=8),
-        _column("spans", lambda run: count(run.span_count), "plain", 5, spare=7),
+        _column("tokens", lambda run: count(run.tokens), "plain", 6, spare=11),
+        _column("spans", lambda run: count(run.span_count), "plain", 5, spare=10),
         *_label_columns(pages),
         Column("notes", lambda row: _notes(row.summary, pages), _in_the_set, 9, grow=1, align="l"),
         Column("trace", lambda row: Figure(row.summary.trace_id.lstrip("0")[:8], tint="quiet"), None, 8, 0, "k", 5),
@@ -59,11 +59,12 @@ def _in_the_set(row: ListedRun) -> bool:
 
 
 def _label_columns(pages: RunPages) -> Iterator[Column[ListedRun]]:
-    """One that no run has a value for is left out, and one with the same value in every run is the first to go."""
+    """One that no run has a value for is left out. Where room is short, those that never vary go first."""
     for spare, (key, label) in enumerate(_IDENTITY.items(), 1):
         samples = pages.samples[key]
         if key not in pages.keys and (samples or key == "agent"):
-            yield key_column(key, label, samples or ["-" * _WIDEST_LABEL], 6 if len(samples) == 1 else spare)
+            is_constant = len(samples) == 1
+            yield key_column(key, label, samples or ["-" * _WIDEST_LABEL], 10 - spare if is_constant else spare)
     for key in pages.keys:
         yield key_column(key, partial(_label, key), pages.samples[key])
 
@@ -73,5 +74,9 @@ def _label(key: str, row: ListedRun) -> str | None:
 
 
 def _notes(run: RunSummary, pages: RunPages) -> Figure:
-    went_badly = run.looping or run.failed_calls or run.error_count
-    return Figure(row_notes(run, run.trace_id == pages.slowest), tint="alarm" if went_badly else "warning")
+    """The gravest first, since the column is often cut short."""
+    calls = plural(run.failed_calls, "failed call") if run.failed_calls else plural(run.error_count, "error")
+    troubles = {"↻ loop": run.looping, "✗ failed": run.successful is False, calls: run.failed_calls or run.error_count}
+    notes = {**troubles, "incomplete": not run.complete, "◀ slowest": run.trace_id == pages.slowest}
+    text = ", ".join(note for note, applies in notes.items() if applies)
+    return Figure(text, tint="alarm" if any(troubles.values()) else "warning")

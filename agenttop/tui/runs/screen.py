@@ -9,6 +9,8 @@ from textual.widget import Widget
 
 from agenttop.model.errors import AgenttopError
 from agenttop.model.units import count, plural
+from agenttop.runs.conditions import Condition
+from agenttop.runs.filters import Filters
 from agenttop.runs.run_set import RunSet
 from agenttop.runs.summary import RunSummary
 from agenttop.tui.conversation.opening import open_conversation
@@ -33,6 +35,8 @@ class RunsScreen(ViewScreen[RunPages]):
     BINDINGS = [
         Binding("t", "conversation", "conversation", tooltip="Read this run's conversation, turn by turn"),
         Binding("plus,equals_sign", "app.columns", "columns", tooltip="Show more columns, from any key"),
+        Binding("u", "same('user')", "user's runs", tooltip="List the runs of this run's user"),
+        Binding("c", "same('session')", "turns", tooltip="List the turns of this run's conversation"),
         Binding("y,I", "copy_id", "copy id", tooltip="Copy the trace id"),
     ]
 
@@ -89,6 +93,17 @@ class RunsScreen(ViewScreen[RunPages]):
     def action_conversation(self) -> None:
         if self._run is not None:
             self.app.push_screen(open_conversation(self.context, self._run.trace_id))
+
+    async def action_same(self, key: str) -> None:
+        """In place of the filter, which may have picked this run for being slow or failed."""
+        if (run := self._run) is None:
+            return
+        if (value := getattr(run, key)) is None:
+            self.base_app.tell(f"This run has no {key} id")
+            return
+        filters = self.context.filters
+        window = Filters() if filters.began_in_window else Filters(filters.since_ns, filters.until_ns)
+        await self.list_runs(window.narrowed(Condition.equal(key, value)), run.trace_id)
 
     def action_copy_id(self) -> None:
         if self._run is not None:

@@ -7,7 +7,7 @@ from agenttop.fleet.lookups import KnownValues
 from agenttop.model.units import plural
 from agenttop.runs.conditions import MEASURES, NAMED_KEYS, TEXT, Condition, Operator, format_line
 from agenttop.tui.shell.dialog import Suggestion
-from agenttop.tui.shell.filter_line import FLAGS
+from agenttop.tui.shell.filter_line import FLAGS, typeable
 
 # The last word of a line, in which a quote may still be open.
 _LAST_WORD = re.compile(r"""(?P<before>(?:(?:'[^']*'|"[^"]*"|[^\s'"])*\s)*)(?P<word>.*)""", re.S)
@@ -87,6 +87,6 @@ def _values(known: KnownValues, key: str, typed: str) -> list[tuple[str, int]]:
 
 
 def _condition(before: str, key: str, value: str, size: int, negated: bool = False) -> Suggestion:
-    exact = Condition.equal(key, value)
+    exact = typeable(Condition.equal(key, value))
     word = format_line([Condition(key, Operator.IS_NOT, exact.value) if negated else exact])
     return Suggestion(f"{key}{'!' * negated}={value}", f"{before}{word} ", plural(size, "run") + " have it" * negated)

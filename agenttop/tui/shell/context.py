@@ -25,3 +25,5 @@ class Context:
     columns: tuple[str, ...] = ()
     # The runs that the current view is about. None before they have loaded, and when no view is open.
     runs: "RunSet | None" = None
+    # The runs that say what is usual, where a view knows better than the time window: the base of a comparison.
+    peers: "RunSet | None" = None

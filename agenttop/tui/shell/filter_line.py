@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from agenttop.model.errors import InputError
 from agenttop.model.span import NS_PER_S
 from agenttop.model.units import moment, timestamp
-from agenttop.runs.conditions import format_line, parse_line
+from agenttop.runs.conditions import Condition, Operator, format_line, parse_line
 from agenttop.runs.filters import Filters
 from agenttop.runs.times import parse_moment
 
@@ -25,7 +25,14 @@ FLAGS = ("--errors", "--slower-than", "--service", "--agent", "--session", "--li
 
 def filter_text(filters: Filters) -> str:
     flags = replace(filters, since_ns=None, until_ns=None, where=()).words()
-    return " ".join(filter(None, (shlex.join(flags), format_line(filters.where))))
+    return " ".join(filter(None, (shlex.join(flags), format_line(map(typeable, filters.where)))))
+
+
+def typeable(condition: Condition) -> Condition:
+    """A prompt cannot hold a line break or a control code, so in a glob a `?` stands for each."""
+    if condition.operator not in (Operator.IS, Operator.IS_NOT):
+        return condition
+    return replace(condition, value="".join(each if each.isprintable() else "?" for each in condition.value))
 
 
 def with_filter(filters: Filters, line: str) -> Filters:
@@ -68,16 +75,17 @@ def window_text(since_ns: int | None, until_ns: int | None) -> str:
     return f"{since}..{until}"
 
 
-def window_label(since_ns: int | None, until_ns: int | None) -> str:
+def window_label(since_ns: int | None, until_ns: int | None, dated: bool = True) -> str:
     """The shortest form that is still plain, for the header."""
     ends = [None if ns is None else moment(ns) for ns in (since_ns, _after(until_ns))]
     clock = "%H:%M:%S" if _is_brief(filter(None, (since_ns, until_ns))) else "%H:%M"
     start, end = ends
+    whole, zone = (f"%b %d {clock}", " UTC") if dated else (clock, "")
     if start is None:
-        return "" if end is None else f"until {end:%b %d {clock}} UTC"
+        return "" if end is None else f"until {end:{whole}}{zone}"
     if end is None:
-        return f"since {start:%b %d {clock}} UTC"
-    return f"{start:%b %d {clock}}–{end:{clock if start.date() == end.date() else f'%b %d {clock}'}} UTC"
+        return f"since {start:{whole}}{zone}"
+    return f"{start:{whole}}–{end:{clock if start.date() == end.date() else whole}}{zone}"
 
 
 def clock_span(start_ns: int, end_ns: int) -> str:

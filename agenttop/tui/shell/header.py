@@ -16,6 +16,8 @@ _SHORTEST_SOURCE = 14
 class HeaderFacts(NamedTuple):
     source: str
     window: Cell
+    # Without the day, for when the filter needs the room. Empty if the day matters.
+    short_window: str
     filter: str
     # At the right: a count of runs, the progress of some work, or the state of a live source.
     status: Line
@@ -57,6 +59,8 @@ class ViewHeader(Lines):
         wanted = Cell(facts.filter, "warning") if facts.filter else Cell("no filter", "quiet")
         conditions = [Cell("  / ", "accent"), wanted]
         source = [Cell(" @ ", "accent"), Cell(facts.source)]
+        if facts.short_window and width_of(window + conditions) + min(width_of(source), _SHORTEST_SOURCE) >= width:
+            window[1] = Cell(facts.short_window, facts.window.ink)
         room = max(width - width_of(window + conditions) - 1, _SHORTEST_SOURCE)
         return [(fit_line(source, min(width_of(source), room)), "at"), (window, "W"), (conditions, "slash")]
 

@@ -12,7 +12,7 @@ from textual.widget import Widget
 
 from agenttop.fleet.lookups import KnownValues, SetValues
 from agenttop.model.errors import AgenttopError, SourceError
-from agenttop.model.units import plural
+from agenttop.model.units import moment, plural
 from agenttop.runs.filters import Filters
 from agenttop.tui.shell.app import BaseScreen
 from agenttop.tui.shell.background import in_background
@@ -254,11 +254,14 @@ class ViewScreen(BaseScreen, Generic[Result]):
     def header_facts(self) -> HeaderFacts:
         context = self.context
         filters, runs = context.filters, self._loaded.runs if self._loaded else None
-        window = Cell(window_label(filters.since_ns, filters.until_ns), "warning")
-        if not window.text:
-            window = Cell(window_label(*runs.period) if runs and runs.period else "default", "quiet")
+        period, asked = runs.period if runs else None, (filters.since_ns, filters.until_ns)
+        ends = asked if any(asked) else period or asked
+        unset = "default" if context.repository.is_remote else "all"
+        window = Cell(window_label(*ends) or unset, "warning" if any(asked) else "quiet")
+        days = {moment(ns).date() for ns in (*ends, *(period or ())) if ns is not None}
+        short = window_label(*ends, dated=False) if len(days) == 1 else ""
         status = self.status() if self._progress is None else [Cell("loading…", "quiet")]
-        return HeaderFacts(context.repository.label, window, filter_text(filters), status)
+        return HeaderFacts(context.repository.label, window, short, filter_text(filters), status)
 
     def _notice_lines(self, width: int) -> list[Line]:
         notices = self.notices if self.has_result else ()

@@ -10,7 +10,7 @@ from agenttop.tui.explorer.opening import open_run
 from agenttop.tui.explorer.prepared import prepare, prepare_in
 from agenttop.tui.explorer.screen import ExplorerScreen
 from agenttop.tui.shell.context import Context
-from tests.support import agent, analysed, chat, group_traces, tool
+from tests.support import agent, analysed, at, chat, group_traces, tool
 from tests.tui.driving import running
 
 SLOW = f"{99:032x}"
@@ -69,3 +69,14 @@ def test_failed_calls_and_too_few_runs_say_nothing_of_what_is_usual():
     failing = [run(number, 5, error="503") for number in range(3, 9)]
 
     assert usual_for(run(99), run(1), run(2), *failing)[1] is None
+
+
+def test_after_a_drill_down_to_a_fault_what_is_usual_comes_from_before_it():
+    def later(number):
+        root = agent("a", 60_000, 79_000, trace_id=f"{number:032x}")
+        return [root, tool("lookup", 60_000, 69_000, root)]
+
+    repository = repository_of(*map(run, range(1, 11)), *map(later, range(70, 100)))
+    context = Context(Settings(), repository, Filters(since_ns=at(60_000), began_in_window=True))
+
+    assert prepare_in(context, repository.trace(SLOW)).usual[1].median_ns == 800_000_000

@@ -120,6 +120,7 @@ async def test_a_baseline_has_no_trace_to_open_and_the_screen_stays(tmp_path):
 async def test_a_narrow_summary_leaves_out_the_intervals_that_it_would_cut(tmp_path):
     dear = Traffic(20, seed=2, prompt_tokens=90_000)
     async with comparing(TRAFFIC.write(tmp_path / "a.jsonl"), dear.write(tmp_path / "b.jsonl")) as terminal:
+        await terminal.press("pagedown")
         row = next(line for line in terminal.lines if "cost a run" in line)
         assert row.rstrip(" ▁▂▃▄▅▆▇█").endswith("▲ up")
 

@@ -30,12 +30,6 @@ def runs(tmp_path):
     return write(tmp_path / "runs.jsonl", [span for number in range(1, RUNS + 1) for span in run_spans(number)])
 
 
-async def go(terminal, keys, text):
-    await terminal.press(keys)
-    await terminal.shows(text)
-    await terminal.settles()
-
-
 async def test_every_view_keeps_the_filter_and_escape_retraces_each_step(runs):
     async with launched("list", runs) as terminal:
         await terminal.shows("12 runs")
@@ -43,25 +37,25 @@ async def test_every_view_keeps_the_filter_and_escape_retraces_each_step(runs):
         left_on = terminal.selected
         await terminal.enter("slash", "tool=refund")
         for key, text in (("P", "Profile of 6 traces"), ("O", "Too few runs"), ("C", "3 vs 3 runs"), ("L", "6 of 12")):
-            await go(terminal, key, text)
+            await terminal.go(key, text)
             assert "/ tool=refund" in terminal.lines[1]
         for text in ("[Compare]", "[Overview]", "[Profile]", "[Runs]", "12 runs"):
-            await go(terminal, "escape", text)
+            await terminal.go("escape", text)
         assert terminal.selected == left_on and "esc back" not in terminal.text
 
 
 async def test_the_filter_completes_keys_and_values_and_the_list_follows_the_typing(runs):
     async with launched("list", runs) as terminal:
         await terminal.shows("12 runs")
-        await go(terminal, "slash t e n", "other, acme co")
-        await go(terminal, "tab", "tenant.id=acme co  4 runs")
+        await terminal.go("slash t e n", "other, acme co")
+        await terminal.go("tab", "tenant.id=acme co  4 runs")
         await terminal.press("a")
         await terminal.hides("tenant.id=other")
         await terminal.press("tab")
         await terminal.shows("/ tenant.id='acme co'")
         await terminal.hides("12 runs")
         assert " 4 runs" in terminal.lines[0]
-        await go(terminal, "escape", "12 runs")
+        await terminal.go("escape", "12 runs")
         assert "no filter" in terminal.lines[1] and not terminal.app.can_go_back
 
 
@@ -74,7 +68,7 @@ async def test_a_bad_condition_keeps_the_prompt_and_an_unknown_key_names_the_clo
         await terminal.type("tenant=acme")
         await terminal.shows("tenant.id")
         await terminal.shows("No runs")
-        await go(terminal, "escape", "12 runs")
+        await terminal.go("escape", "12 runs")
 
 
 async def test_the_window_of_a_recording_counts_back_from_its_last_run(runs):
@@ -92,22 +86,22 @@ async def test_the_source_changes_in_place_and_a_wrong_one_can_be_left_again(run
         assert "Profile of 1 trace " in terminal.text and "other runs.jsonl" in terminal.lines[1]
         await terminal.enter("at", str(tmp_path / "none.jsonl"))
         await terminal.shows("no such file")
-        await go(terminal, "escape escape", "Profile of 6 traces")
+        await terminal.go("escape escape", "Profile of 6 traces")
 
 
 async def test_a_group_an_operation_and_a_time_bucket_each_list_their_runs(runs):
     async with launched("profile", runs, "--group-by", "tenant.id") as terminal:
         await terminal.shows("By tenant.id")
-        await go(terminal, "down enter", "[Runs]")
+        await terminal.go("down enter", "[Runs]")
         assert " 4 runs" in terminal.lines[0] and "tenant.id='acme co'" in terminal.lines[1]
-        await go(terminal, "escape", "By tenant.id")
+        await terminal.go("escape", "By tenant.id")
         assert "acme co" in terminal.selected
-        await go(terminal, "7 end enter", "[Runs]")
+        await terminal.go("7 end enter", "[Runs]")
         assert " 1 run " in terminal.lines[0] and f"{RUNS:032x}" in terminal.text
-        await go(terminal, "escape", "Latency over time")
-        await go(terminal, "3 enter", "operation=")
+        await terminal.go("escape", "Latency over time")
+        await terminal.go("3 enter", "operation=")
         assert " 6 runs" in terminal.lines[0]
-        await go(terminal, "enter", "Waterfall")
+        await terminal.go("enter", "Waterfall")
         assert "lookup" in terminal.selected or "refund" in terminal.selected
 
 
@@ -117,13 +111,13 @@ async def test_regrouping_and_changing_view_read_and_analyse_the_file_once(runs)
         runs.unlink()
         await terminal.enter("b", "version")
         assert "By version" in terminal.text
-        await go(terminal, "R", "started")
+        await terminal.go("R", "started")
         assert "12 runs" in terminal.lines[0]
 
 
 async def test_compare_starts_with_the_last_two_versions_and_takes_other_sides(runs):
     async with launched("list", runs) as terminal:
-        await go(terminal, "C", "6 vs 6 runs")
+        await terminal.go("C", "6 vs 6 runs")
         assert "base version=v1" in terminal.text and "new  version=v2" in terminal.text and "Slower" in terminal.text
         await terminal.enter("N", "version=v2 tool=refund")
         assert "6 vs 3 runs" in terminal.lines[0]
@@ -141,7 +135,7 @@ async def test_compare_starts_with_the_last_two_versions_and_takes_other_sides(r
 )
 async def test_the_copied_command_gives_the_same_runs(runs, cli, keys, text, sizes):
     async with launched("list", runs, "--where", "tenant.id=acme co") as terminal:
-        await go(terminal, keys, text)
+        await terminal.go(keys, text)
         await terminal.press("dollar_sign")
         program, *arguments = shlex.split(terminal.app.clipboard)
     assert program == "agenttop" and sizes(json.loads(cli(*arguments, "--json").out))
@@ -153,7 +147,7 @@ async def test_a_run_that_was_opened_by_id_leads_to_the_views_and_escape_returns
         await terminal.press("colon")
         await terminal.type("runs")
         await terminal.shows("12 runs")
-        await go(terminal, "escape", "Waterfall")
+        await terminal.go("escape", "Waterfall")
         assert terminal.app.screen.analysis.trace.trace_id == f"{3:032x}"
 
 
@@ -181,10 +175,10 @@ async def test_loading_shows_its_progress_and_escape_stops_it(runs, monkeypatch)
     reading = SlowReading(monkeypatch)
     async with launched("why", runs) as terminal:
         await terminal.shows("40%")
-        await go(terminal, "escape", "Stopped")
+        await terminal.go("escape", "Stopped")
         assert reading.gave_up.wait(10)
         reading.may_finish.set()
-        await go(terminal, "r", "12 runs")
+        await terminal.go("r", "12 runs")
 
 
 async def test_another_view_takes_over_a_file_that_is_being_read(runs, monkeypatch):
