@@ -44,7 +44,7 @@ def count(number: float | Total | None) -> str:
 def percent(share: float | None) -> str:
     if share is None:
         return UNKNOWN
-    if 0 < share < 0.005:
+    if 0 < share <= 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 

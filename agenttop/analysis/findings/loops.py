@@ -21,7 +21,7 @@ def _seriousness(loop: Loop) -> tuple[bool, bool, int]:
 
 
 def _finding(analysis: Analysis, loop: Loop) -> Finding:
-    tools, spent = one_line(" and ".join(loop.tools), 70), time_and_money(loop.wasted_ns, loop.wasted_usd)
+    tools, spent = _tools_of(loop), time_and_money(loop.wasted_ns, loop.wasted_usd)
     waits = loop.pattern is LoopPattern.WAITING
     if waits:
         title = f"Waiting by calling {tools} again: {len(loop.calls):,} calls, {spent} spent"
@@ -44,6 +44,11 @@ def _finding(analysis: Analysis, loop: Loop) -> Finding:
         defect=waits or not loop.harmless,
         urgent=loop.halted or loop.ongoing,
     )
+
+
+def _tools_of(loop: Loop) -> str:
+    *others, last = loop.tools
+    return one_line(f"{', '.join(others)} and {last}" if others else last, 70)
 
 
 def _lever(loop: Loop) -> str:

@@ -6,6 +6,7 @@ from pathlib import PurePath
 from signal import SIGINT, SIGTERM, Signals
 
 from agenttop.cli.live.options import RuleOptions
+from agenttop.config.live import Verdict
 from agenttop.live.alerts import Alert
 from agenttop.live.rows import RunRow
 from agenttop.live.snapshot import Snapshot
@@ -58,10 +59,16 @@ def halt_line(halt: Alert, last_signal: Signals | None) -> str:
     return f"halted {why}; the command was {how}"
 
 
+def _ending(run: RunRow) -> str:
+    if run.halt and not run.halt.dry_run:
+        return "halted" if run.halt.verdict is Verdict.HALT else "told to replan"
+    return run.state if run.finished else "unfinished"
+
+
 def _run_line(run: RunRow) -> str:
     totals = run.totals
     parts = [
-        "halted" if run.halt and not run.halt.dry_run else run.state if run.finished else "unfinished",
+        _ending(run),
         duration(run.summary.wall_ns),
         plural(totals.model_calls, "model call"),
         plural(totals.steps - totals.model_calls, "tool call"),

@@ -71,6 +71,12 @@ def test_a_dry_run_only_warns(send_loop):
     assert "loop [would halt]" in finished.stderr
 
 
+def test_a_verdict_to_replan_is_left_to_the_agent(send_loop):
+    finished = run("--on", "loop=halt_and_replan", "--", "sh", "-c", send_loop)
+
+    assert (finished.returncode, "told to replan" in finished.stderr) == (0, True)
+
+
 def test_the_command_keeps_its_streams_flags_and_exit_code_and_silence_is_explained():
     finished = run("sh", "-c", "cat; exit 3", input="hello\n")
 
