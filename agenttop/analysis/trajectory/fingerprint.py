@@ -115,8 +115,11 @@ def loop_score(calls: list[Fingerprint]) -> float | None:
 def all_results_differ(calls: list[ToolCall]) -> bool:
     """Each call has a result, and a gist, of its own. That is much quicker to tell than to take every fingerprint."""
     gists: set[int | tuple[str, str]] = set()
+    names = Counter([call.name for call in calls])
     for call in calls:
         result = unwrap_result(call.result) if call.error is None else None
+        if names[call.name] == 1 and (result is not None or call.error is not None):
+            continue
         if result is not None and hints.is_plain(hints.opening(result.text)):
             gist: int | tuple[str, str] = call.name, hints.without_stamps(result.text)
         elif (mark := Fingerprint.of(call)[0]).has_result:

@@ -80,9 +80,10 @@ def follow_trajectory(
         if agent.steps
     ]
     steps = [step for agent in agents for step in agent.steps]
-    for step in steps if reading.trace.unfinished else ():
-        if step.useful and step.call.span in reading.trace.unfinished:
-            step.useful = None
+    if unfinished := reading.trace.unfinished:
+        for step in steps:
+            if step.useful and step.call.span in unfinished:
+                step.useful = None
     loops = [loop for agent in agents for loop in agent.loops]
     wasted = [step.call for step in steps if step.useful is False]
     wasted_spans = [call.span for call in wasted]
@@ -127,11 +128,11 @@ def _outermost(reading: Reading) -> list[int]:
 
 
 def _successful(reading: Reading, outermost: list[int], looped: bool, settings: OutcomeSettings) -> bool | None:
-    # Spans are in start order, so a run's own verdict comes before that of a sub-agent.
-    for span in reading.trace.spans if outermost else ():
-        if (outcome := span.attributes.get(settings.attribute)) is not None:
-            return str(outcome).lower() in (word.lower() for word in settings.success)
     if not outermost:
         return None
+    # Spans are in start order, so a run's own verdict comes before that of a sub-agent.
+    for span in reading.trace.spans:
+        if (outcome := span.attributes.get(settings.attribute)) is not None:
+            return str(outcome).lower() in (word.lower() for word in settings.success)
     main_agent = next(iter(reading.agent_names), None)
     return not (looped or any(span in reading.errors for span in (*outermost, main_agent)))

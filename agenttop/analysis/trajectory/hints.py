@@ -17,14 +17,21 @@ _STAMP = re.compile(
     )""",
     re.VERBOSE,
 )
-_STAMP_NAMES = r"elapsed|duration|latency|took|uptime|time|(?:request|trace|chunk|correlation)[ _-]?id"
-_NAMED_STAMP = re.compile(rf"""({_STAMP_NAMES})[a-z_]*["']?[:=] ?["']?[\w.-]+|\breq_\w+""", re.IGNORECASE)
+_TIME_NAMES = ("elapsed", "duration", "latency", "took", "time")
+_ID_NAMES = ("request", "trace", "chunk", "correlation")
+# Each name is spelt out in three cases, since IGNORECASE makes the search seven times slower.
+_SPELLINGS = "|".join(
+    spelling + ("[ _-]?[Ii][Dd]" if name in _ID_NAMES else "")
+    for name in (*_TIME_NAMES, *_ID_NAMES)
+    for spelling in (name, name.title(), name.upper())
+)
+_NAMED_STAMP = re.compile(rf"""(?:{_SPELLINGS})[A-Za-z_]*["']?[:=] ?["']?[\w.-]+""")
+_REQUEST_ID = re.compile(r"\breq_\w+")
 
 # The patterns here are slow and seldom match, so each is tried only after a quick search for a sign of it.
 # In a text's outline every digit is "0", and every letter that can begin a unit or an address is "s".
 _OUTLINE = bytes.maketrans(b"123456789mnux\xc2", b"000000000sssss")
 _LONG_NUMBER = re.compile(r"\b1[6-9]\d{8}")
-_STAMP_NAME_SIGNS = ("elapsed", "duration", "latency", "took", "time", "req", "trace", "chunk", "correlation")
 _SETBACK_SIGNS = (
     "rror",
     "xception",
@@ -76,8 +83,10 @@ def without_stamps(text: str) -> str:
 
 
 def _without_stamps(text: str) -> str:
-    if (":" in text or "=" in text or "_" in text) and any(map(text.lower().__contains__, _STAMP_NAME_SIGNS)):
+    if ":" in text or "=" in text:
         text = _NAMED_STAMP.sub("", text)
+    if "req_" in text:
+        text = _REQUEST_ID.sub("", text)
     outline = text.encode("utf-8", "replace").translate(_OUTLINE).decode("latin-1")
     stamped = "0s" in outline or "0 s" in outline or "0:00" in outline
     return _STAMP.sub("", text) if stamped or ("0" * 10 in outline and _LONG_NUMBER.search(text)) else text
