@@ -13,7 +13,7 @@ from agenttop.live.actions import Actions, Notify
 from agenttop.live.alerts import Alert
 from agenttop.live.clock import RecordedClock, SystemClock
 from agenttop.live.fleet.state import FleetState
-from agenttop.live.messages import Arrival, ShardEvent, ShardPlan, Tick
+from agenttop.live.messages import Arrival, Fault, ShardEvent, ShardPlan, Tick
 from agenttop.live.requests import Answer, HeldSpans, LiveRequest
 from agenttop.live.rows import RunRow
 from agenttop.live.shards.interface import Shards
@@ -186,4 +186,7 @@ class LiveService:
 
     def _keep_time(self) -> None:
         while not self._stopping.wait(_TICK_S):
-            self._tick()
+            try:
+                self._tick()
+            except Exception as error:  # Without this thread no run would stall or be evicted.
+                self.apply([Fault.of("the check for stalled and old runs failed", error)])

@@ -1,5 +1,6 @@
 """Runs that are still going, and services to give them to."""
 
+import json
 import re
 import subprocess
 import sys
@@ -42,6 +43,12 @@ def steps(calls, run=1, first=0, name="support", parent=ROOT):
             tool(tool_name, start + 600, start + 1000, parent, arguments=arguments, trace_id=trace_id(run), **outcome)
         )
     return spans
+
+
+def asking(*names):
+    parts = [{"type": "tool_call", "id": f"call-{name}", "name": name, "arguments": {}} for name in names]
+    answer = {"gen_ai.output.messages": json.dumps([{"role": "assistant", "parts": parts}])}
+    return chat(-1000, 0, ROOT, answer, trace_id=trace_id(1))
 
 
 def root(seconds, run=1, attributes=None, **fields):

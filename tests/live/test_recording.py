@@ -8,8 +8,10 @@ import httpx
 import pytest
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 
+from agenttop.config.limits import Limits
 from agenttop.config.settings import Settings
 from agenttop.formats.otlp.encoding import encode_otlp_json
+from agenttop.formats.otlp.json_reader import decode_otlp_json
 from agenttop.live.requests import GetSpans
 from agenttop.live.service import LiveService, ServicePlan
 from agenttop.model.span import NS_PER_S
@@ -17,8 +19,8 @@ from agenttop.sources.feeds.recording import recorded_batches, stamped
 from agenttop.sources.files.load import load_spans, load_traces
 from agenttop.sources.receiver import Receiver
 from agenttop.sources.sinks.recorder import Recorded
-from tests.live.fleet import Watched, fruitful, post, repeated, steps, trace_id, written
-from tests.support import DATA, EPOCH_NS, at
+from tests.live.fleet import ROOT, Watched, fruitful, post, repeated, steps, trace_id, written
+from tests.support import DATA, EPOCH_NS, at, tool
 
 RECOVERS = [*repeated(3), *fruitful(1, name="list")]
 
@@ -105,6 +107,28 @@ def test_coding_agents_that_loop_are_halted_in_a_replay_and_the_others_are_not(c
         alert["rule"] for alert in map(json.loads, finished.out.splitlines()) if alert["verdict"] == "halt"
     ] == halts
     assert "cannot be seen" not in finished.err
+
+
+@pytest.mark.parametrize(
+    ("name", "verdicts"), [("codex/loop", ["halt"]), ("codex/normal", []), ("litellm-proxy/normal", [])]
+)
+def test_arguments_that_come_after_their_call_neither_excuse_a_loop_nor_count_as_unrecorded(name, verdicts):
+    watched = Watched()
+
+    with gzip.open(DATA / "agents" / f"{name}.otlp.jsonl.gz") as requests:
+        for request in requests:
+            decoded = decode_otlp_json(request, Limits())
+            watched.feed(decoded.spans, logs=decoded.logs)
+
+    assert ([alert.verdict for alert in watched.alerts], watched.notices) == (verdicts, [])
+
+
+def test_a_run_whose_arguments_never_come_is_said_to_be_unseen_once_it_could_be_looping():
+    calls = [tool("search", start, start + 500, ROOT, trace_id=trace_id(1)) for start in (0, 1000, 2000)]
+    watched = Watched().feed(calls[:2])
+    assert watched.notices == []
+
+    assert "cannot be seen" in watched.feed(calls[2:]).notices[0]
 
 
 def test_a_loop_that_only_late_log_records_show_is_halted_when_they_come():

@@ -1,6 +1,5 @@
 """Trouble that leaves no failed span: a tool that hangs, and attempts that a client retries by itself."""
 
-import json
 import time
 
 import pytest
@@ -8,14 +7,8 @@ import pytest
 from agenttop.live.clock import SystemClock
 from agenttop.model.span import NS_PER_S
 from agenttop.render.top.blocks import run_note
-from tests.live.fleet import ROOT, Watched, fruitful, root, steps, trace_id
+from tests.live.fleet import ROOT, Watched, asking, fruitful, root, steps, trace_id, written
 from tests.support import chat, span, tool
-
-
-def asking(*names):
-    parts = [{"type": "tool_call", "id": f"call-{name}", "name": name, "arguments": {}} for name in names]
-    answer = {"gen_ai.output.messages": json.dumps([{"role": "assistant", "parts": parts}])}
-    return chat(-1000, 0, ROOT, answer, trace_id=trace_id(1))
 
 
 def test_a_hung_tool_is_named_and_its_run_goes_on_ageing_but_not_burning():
@@ -29,6 +22,14 @@ def test_a_hung_tool_is_named_and_its_run_goes_on_ageing_but_not_burning():
     (alert,) = watched.wait(51).alerts
     assert (alert.subject, "gpt-4o" in alert.message) == ("print_label", False)
     assert alert.message.startswith("waiting on print_label, 5m 01s")
+
+
+def test_in_a_finished_file_only_a_run_that_waits_for_a_tool_goes_on_ageing(cli, tmp_path):
+    spans = [asking("print_label"), *steps(fruitful(1), 2), *steps(fruitful(1), 3, first=59)]
+
+    runs = cli("top", written(tmp_path / "spans.jsonl", spans), "--once", "--json").json["runs"]
+
+    assert [(run["wall_ms"], run["silent_ms"]) for run in runs] == [(61_000, 60_000), (1000, 59_000), (1000, 0)]
 
 
 def test_a_run_that_has_ended_waits_for_nothing_and_stops_ageing():

@@ -12,7 +12,7 @@ from agenttop.live.requests import GetRun, GetSnapshot, GetSpans, GetStatus
 from agenttop.model.logs import LogRecord
 from agenttop.model.span import Origin
 from agenttop.sources.feeds.batch import FeedBatch
-from agenttop.sources.receiver import intake
+from agenttop.sources.receiver import Receiver, intake
 from tests.live.fleet import (
     ROOT,
     Watched,
@@ -109,3 +109,29 @@ def test_no_worker_outlives_a_watch_that_is_killed():
         (worker,) = workers_of(watch.pid)
 
     eventually(lambda: not is_running(worker))
+
+
+def test_a_message_that_cannot_be_passed_to_a_worker_is_reported_and_holds_up_no_verdict():
+    notices = []
+    unsendable = tool("search", 0, 10, ROOT, {"callback": lambda: None}, trace_id=trace_id(2))
+    with receiving(workers=1, notify=notices.append) as (service, address):
+        service.take(FeedBatch.of([unsendable]))
+        eventually(lambda: len(notices) == 2)
+
+        post(address, steps(repeated(3)))
+
+        assert verdict(address, 1) == "halt"
+    assert notices[1] == "a worker died twice on the same spans, so 1 span could not be read"
+
+
+def test_stalls_are_still_found_after_a_fault_in_looking_for_them(monkeypatch):
+    notices = []
+    with receiving(notify=notices.append, alerts={"stalled": {"after_seconds": 0.1}}) as (service, address):
+        with monkeypatch.context() as patch:
+            patch.setattr(Receiver, "status", lambda _: 1 / 0)
+            eventually(lambda: notices)
+
+        post(address, steps(fruitful(1)))
+
+        eventually(lambda: service.ask(GetStatus()).alert_count)
+    assert notices[0].startswith("the check for stalled and old runs failed (ZeroDivisionError)")

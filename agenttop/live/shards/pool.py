@@ -212,7 +212,9 @@ class WorkerPool:
                 process.send(Finish())
             self._changed.notify_all()
         if lost:
-            self._listener.apply([Fault(f"{plural(lost, 'span')} were lost, since a worker died twice on them")])
+            self._listener.apply(
+                [Fault(f"a worker died twice on the same spans, so {plural(lost, 'span')} could not be read")]
+            )
 
     def _new_process(self) -> WorkerProcess:
         """The system may be out of memory or of processes for a while."""

@@ -1,5 +1,6 @@
 """One worker process, as the main process sees it."""
 
+import logging
 import os
 import queue
 import signal
@@ -7,13 +8,15 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager
 from multiprocessing import Pipe
 
 from agenttop.live.child_output import last_output, output_file
 from agenttop.live.messages import ShardEvent, ShardMessage, ShardPlan
 
 _LAST_OUTPUT_BYTES = 8000
+
+_log = logging.getLogger(__name__)
 
 
 class WorkerProcess:
@@ -44,7 +47,7 @@ class WorkerProcess:
 
     def reports(self) -> Iterator[list[ShardEvent]]:
         """Until the process ends. The first is empty, and says that it is ready."""
-        with suppress(EOFError, OSError):
+        with self._ending_on_error():
             while True:
                 yield self._connection.recv()
 
@@ -62,6 +65,17 @@ class WorkerProcess:
         return (f"exit code {code}" if code >= 0 else (signal.strsignal(-code) or "a signal").lower()), printed
 
     def _write(self) -> None:
-        with suppress(OSError):
+        with self._ending_on_error():
             while (message := self._outbox.get()) is not None:
                 self._connection.send(message)
+
+    @contextmanager
+    def _ending_on_error(self) -> Iterator[None]:
+        """A worker that cannot be talked to is as good as dead. Once it is, that is reported and it is replaced."""
+        try:
+            yield
+        except (EOFError, OSError):
+            pass
+        except Exception:
+            _log.exception("a message to or from a worker could not be passed")
+            self.kill()

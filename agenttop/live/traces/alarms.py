@@ -12,6 +12,7 @@ from agenttop.live.messages import Arrival
 from agenttop.live.rows import Repetition
 from agenttop.live.traces.detectors import Detectors
 from agenttop.live.traces.evidence import RunEvidence, owner
+from agenttop.semantics.calls.records import ToolCall
 
 
 class NewAlarm(Struct, frozen=True):
@@ -86,6 +87,18 @@ def _moved_on(
         return False
     detector = earlier.copy()
     for step in agent.steps:
-        if arrivals.get(ids[owner(step.call)], raising).number <= raising.number:
+        if arrivals.get(ids[owner(step.call)], raising).number <= raising.number and not _is_blank(step, alarmed):
             detector.observe(step.call)
     return not detector.stuck
+
+
+def _is_blank(step: Step, alarmed: Step) -> bool:
+    """A later call whose arguments and result are yet to come, as in a log record, is no sign of progress."""
+    call = step.call
+    return (
+        step.number > alarmed.number
+        and isinstance(call, ToolCall)
+        and (call.arguments, call.result, call.error) == (None, None, None)
+        and alarmed.alarm is not None
+        and call.name in alarmed.alarm.tools
+    )

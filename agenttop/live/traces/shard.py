@@ -180,9 +180,7 @@ class Shard:
             settled=update.settled.facts if update.settled else None,
             outcomes=update.outcomes,
             triggers=[each for rule in self._rules for each in self._guarded(rule, rule.on_reading(run, row, update))],
-            warnings=list(
-                dict.fromkeys(blind_spots(row, update.evidence, self._plan.settings.alerts, self._gets_logs))
-            ),
+            warnings=list(dict.fromkeys(blind_spots(row, update.evidence, self._plan.settings, self._gets_logs))),
             stuck=run.stuck,
             session_run=session_run,
         )

@@ -61,7 +61,7 @@ RUN_COLUMNS: Sequence[Column[RunRow]] = (
     Column("state", state_text, lambda run: run.severity, 14, align="k"),
     words("agent", lambda run: run.agent, width=14, grow=1),
     words("run", lambda run: short_id(run.trace_id), width=_SHORT_ID, spare=1, align="k"),
-    number("time", lambda run: run.elapsed_ns, duration, width=7, spare=1),
+    number("time", lambda run: run.elapsed_ns, duration, width=7),
     number("steps", lambda run: run.totals.steps, width=5),
     number("failed", lambda run: run.totals.failed_calls, spare=3, bad=True),
     number("useful", lambda run: run.summary.efficiency, percent, spare=2),
@@ -81,7 +81,7 @@ RUN_COLUMNS: Sequence[Column[RunRow]] = (
         8,
         spare=2,
     ),
-    words("latest", run_note, width=26, grow=8),
+    words("latest", run_note, width=30, grow=8),
 )
 ALERT_COLUMNS: Sequence[Column[LoggedAlert]] = (
     Column("time", lambda entry: f"{moment(entry.alert.time_ns):%H:%M:%S}", lambda entry: entry.number, 8),

@@ -12,7 +12,7 @@ from agenttop.sources.receiver import Receiver
 from agenttop.tui.top import header
 from agenttop.tui.top.filtering import FilteredSnapshot
 from agenttop.tui.top.pane_table import PaneTable
-from agenttop.tui.top.panes import PANES, RUNS, TOOLS, Pane, run_columns, share_height
+from agenttop.tui.top.panes import ALERTS, PANES, RUNS, TOOLS, Pane, run_columns, share_height
 from agenttop.tui.top.welcome import welcome
 from agenttop.tui.widgets.cells import Cell, Line, fit_line, joined, rule
 from agenttop.tui.widgets.lines import Lines
@@ -28,8 +28,8 @@ class PaneStack(Vertical):
     def __init__(self) -> None:
         super().__init__()
         self.current, self.zoomed = RUNS, False
-        # The pane that gets room first after the runs.
-        self._favourite = TOOLS
+        # The pane other than the runs that the user went to last.
+        self._chosen: Pane | None = None
         self._shown: FilteredSnapshot | None = None
         self._receiver: Receiver | None = None
         self._height = 0
@@ -57,7 +57,7 @@ class PaneStack(Vertical):
     def go_to(self, pane: Pane) -> None:
         self.current = pane
         if pane is not RUNS:
-            self._favourite = pane
+            self._chosen = pane
         self._lay_out()
         self.screen.set_focus(self._tables[pane] if self._heights else None)
         self.screen.refresh_bindings()
@@ -76,6 +76,11 @@ class PaneStack(Vertical):
 
     def on_line_list_moved(self) -> None:
         self._details.redraw()
+
+    @property
+    def _favourite(self) -> Pane:
+        """The pane that gets room first after the runs."""
+        return self._chosen or (ALERTS if self._tables[ALERTS].rows else TOOLS)
 
     def _lay_out(self) -> None:
         if self._shown is None:

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from msgspec.structs import replace
+from rich.cells import cell_len
+
 from agenttop.config.live import Verdict
 from agenttop.live.rows import RunRow, RunState
 from agenttop.live.snapshot import LoggedAlert, Snapshot
@@ -130,7 +133,13 @@ def run_columns(runs: Sequence[RunRow], keys: Sequence[str]) -> list[Column[RunR
         samples = [text for run in runs[:_SAMPLED_RUNS] if (text := label(run))]
         if samples or key in keys:
             added.append(key_column(key, label, samples, spare=int(key not in keys)))
-    return [*RUN_COLUMNS[:2], *added, *RUN_COLUMNS[2:]]
+    return [*(_narrowed(column, runs) for column in RUN_COLUMNS[:2]), *added, *RUN_COLUMNS[2:]]
+
+
+def _narrowed(column: Column[RunRow], runs: Sequence[RunRow]) -> Column[RunRow]:
+    """Room that no row needs goes to the latest step, which a small screen cuts short."""
+    texts = {column.title, *(str(column.cell(run)) for run in runs)}
+    return replace(column, width=min(max(map(cell_len, texts)), column.width))
 
 
 def _label(key: str, run: RunRow) -> str | None:

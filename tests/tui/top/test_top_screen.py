@@ -14,7 +14,7 @@ from agenttop.sources.receiver import Receiver
 from agenttop.tui.shell.views import View
 from agenttop.tui.top import growing, pacing
 from agenttop.tui.top.connection import LiveConnection, OwnFeed
-from tests.live.fleet import ROOT, Watched, failing, fruitful, repeated, steps, trace_id
+from tests.live.fleet import ROOT, Watched, asking, failing, fruitful, repeated, steps, trace_id
 from tests.support import agent
 from tests.tui.driving import Terminal, showing
 
@@ -124,6 +124,13 @@ async def test_a_run_that_has_ended_cannot_be_halted():
 async def test_a_small_screen_shows_what_a_loop_has_wasted(fleet):
     async with opened(fleet, (80, 24)) as user:
         assert "$2.00 wasted on search" in user.selected
+
+
+async def test_a_small_screen_shows_a_hung_tool_in_its_row_and_in_its_alert():
+    async with opened(Watched().feed([asking("print_label")]).wait(310), (80, 24)) as user:
+        assert user.selected.split()[2:4] == ["5m", "11s"]
+        assert "waiting on print_label, 5m 10s" in user.selected
+        await user.shows("5 Alerts 1")
 
 
 async def test_an_alert_that_only_warns_shows_its_verdict():
