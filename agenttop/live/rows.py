@@ -85,9 +85,14 @@ class RunRow(Struct, frozen=True, gc=False, kw_only=True):
         return bool(self.totals.steps) or not self.summary.usd.empty
 
     @property
-    def severity(self) -> tuple[int, bool, float]:
+    def is_overdue(self) -> bool:
+        """It has been silent for a minute: too soon for a stall alert, but worth a look."""
+        return self.silent_ns >= _MINUTE_NS
+
+    @property
+    def severity(self) -> tuple[int, bool, bool, float]:
         """Sorts the worst first."""
-        return _SEVERITY[self.state], self.halt is None, -self.summary.usd.known
+        return _SEVERITY[self.state], self.halt is None, not self.is_overdue, -self.summary.usd.known
 
     @property
     def elapsed_ns(self) -> int:
@@ -98,7 +103,7 @@ class RunRow(Struct, frozen=True, gc=False, kw_only=True):
     def usd_per_minute(self) -> Total:
         """The mean over the run, but nothing for one that has been silent for the last minute."""
         usd = self.summary.usd
-        if self.silent_ns >= _MINUTE_NS and usd.counted:
+        if self.is_overdue and usd.counted:
             return Total.of([0])
         return divided(usd, max(self.elapsed_ns, NS_PER_S) / _MINUTE_NS)
 

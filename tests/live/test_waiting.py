@@ -24,6 +24,12 @@ def test_a_hung_tool_is_named_and_its_run_goes_on_ageing_but_not_burning():
     assert alert.message.startswith("waiting on print_label, 5m 01s")
 
 
+def test_a_run_that_has_been_silent_for_a_minute_comes_before_dearer_ones_that_are_busy():
+    watched = Watched().feed([asking("print_label")]).wait(61).feed(steps(fruitful(3), 2, first=58))
+
+    assert [run.trace_id for run in watched.view.roster.runs] == [trace_id(1), trace_id(2)]
+
+
 def test_in_a_finished_file_only_a_run_that_waits_for_a_tool_goes_on_ageing(cli, tmp_path):
     spans = [asking("print_label"), *steps(fruitful(1), 2), *steps(fruitful(1), 3, first=59)]
 

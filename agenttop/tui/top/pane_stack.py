@@ -12,7 +12,7 @@ from agenttop.sources.receiver import Receiver
 from agenttop.tui.top import header
 from agenttop.tui.top.filtering import FilteredSnapshot
 from agenttop.tui.top.pane_table import PaneTable
-from agenttop.tui.top.panes import ALERTS, PANES, RUNS, TOOLS, Pane, run_columns, share_height
+from agenttop.tui.top.panes import ALERTS, PANES, RUNS, TOOLS, Pane, alert_columns, run_columns, share_height
 from agenttop.tui.top.welcome import welcome
 from agenttop.tui.widgets.cells import Cell, Line, fit_line, joined, rule
 from agenttop.tui.widgets.lines import Lines
@@ -49,6 +49,7 @@ class PaneStack(Vertical):
         """`keys` are those of the extra columns."""
         self._shown, self._receiver, self._height = shown, receiver, height
         self._tables[RUNS].columns = run_columns(shown.rows[RUNS], keys)
+        self._tables[ALERTS].columns = alert_columns(shown.rows[ALERTS])
         for pane, table in self._tables.items():
             table.show(shown.rows[pane], is_filtered=shown.filters != Filters())
         self._tables[RUNS].refresh()

@@ -53,6 +53,8 @@ def _run_ink(run: RunRow, column: str) -> Ink | None:
         return "alarm" if run.halt else STATE_INKS[run.state]
     if run.state is RunState.LOOPING and column in ("agent", "loop", "latest"):
         return "alarm"
+    if run.is_overdue and column in ("time", "latest"):
+        return "warning"
     if run.state is RunState.DONE or column in ("run", "latest"):
         return "quiet"
     return "money" if column == "cost" else None
@@ -136,10 +138,14 @@ def run_columns(runs: Sequence[RunRow], keys: Sequence[str]) -> list[Column[RunR
     return [*(_narrowed(column, runs) for column in RUN_COLUMNS[:2]), *added, *RUN_COLUMNS[2:]]
 
 
-def _narrowed(column: Column[RunRow], runs: Sequence[RunRow]) -> Column[RunRow]:
-    """Room that no row needs goes to the latest step, which a small screen cuts short."""
-    texts = {column.title, *(str(column.cell(run)) for run in runs)}
-    return replace(column, width=min(max(map(cell_len, texts)), column.width))
+def alert_columns(alerts: Sequence[LoggedAlert]) -> list[Column[LoggedAlert]]:
+    return [*(_narrowed(column, alerts) for column in ALERT_COLUMNS[:-1]), ALERT_COLUMNS[-1]]
+
+
+def _narrowed(column: Column[Any], rows: Sequence[Any]) -> Column[Any]:
+    """Room that no row needs goes to the last column, which a small screen cuts short."""
+    needed = max(map(cell_len, {column.title, *(str(column.cell(row)) for row in rows)}))
+    return replace(column, width=needed, grow=0) if needed <= column.width else column
 
 
 def _label(key: str, run: RunRow) -> str | None:

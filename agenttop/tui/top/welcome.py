@@ -9,20 +9,22 @@ def welcome(source: str, receiver: Receiver | None) -> list[Line]:
     if receiver is None:
         return [[], [Cell(f"  Waiting for spans from {source}.", "strong")]]
     http, grpc = receiver.http_address, receiver.grpc_address
-    lines: list[Line] = [[], [Cell("  Waiting for spans.", "strong"), Cell(" Point your agents' exporter here:")], []]
+    lines: list[Line] = [[], [Cell("  Waiting for spans.", "strong"), Cell(" Point your agents' exporter here:")]]
     if address := http or grpc:
         lines += _exports(
             f"OTEL_EXPORTER_OTLP_TRACES_ENDPOINT={_url(address)}{'/v1/traces' if http else ''}",
-            f"OTEL_EXPORTER_OTLP_TRACES_PROTOCOL={'http/protobuf' if http else 'grpc'}",
+            f"OTEL_EXPORTER_OTLP_LOGS_ENDPOINT={_url(address)}{'/v1/logs' if http else ''}",
+            f"OTEL_EXPORTER_OTLP_PROTOCOL={'http/protobuf' if http else 'grpc'}",
         )
     if http and grpc:
         lines.append([Cell(f"    or, for gRPC, the endpoint {_url(grpc)}", "quiet")])
-    lines += ([], [Cell("  An SDK holds spans back for 5 s. To see a loop within a second:")], [])
+    lines += ([], [Cell("  An SDK holds spans back for 5 s. To see a loop within a second:")])
     lines += _exports("OTEL_BSP_SCHEDULE_DELAY=200")
     if http:
-        lines += ([], [Cell("  To be halted, an agent asks between steps:")], [])
+        lines += ([], [Cell("  To be halted, an agent asks between steps:")])
         lines.append([Cell(f"    GET {_url(http)}/v1/verdict/<trace id>", "accent")])
-    return [*lines, [], [Cell("  No agents at hand? Run: agenttop demo --live", "quiet")]]
+    hints = ("For one agent, with nothing to set: agenttop run -- COMMAND", "No agents at hand? agenttop demo --live")
+    return [*lines, [], *([Cell(f"  {hint}", "quiet")] for hint in hints)]
 
 
 def _exports(*settings: str) -> list[Line]:
