@@ -1,19 +1,45 @@
 """Findings about an agent that repeats itself."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from heapq import nlargest
 
 from agenttop.analysis.findings.finding import Finding, time_and_money
 from agenttop.analysis.result import Analysis
+from agenttop.analysis.trajectory.follow import IN_LOOP_KEY
 from agenttop.analysis.trajectory.steps import Loop, LoopPattern
 from agenttop.model.text import one_line
 
 _MOST_LOOPS = 2
+_REPEAT_LEVER = "Cap repeats of one call, and tell the model when a result is not new."
 
 
 def loop_findings(analysis: Analysis) -> Iterator[Finding]:
     for loop in nlargest(_MOST_LOOPS, analysis.trajectory.loops, key=_seriousness):
         yield _finding(analysis, loop)
+    if analysis.trajectory.looping and not analysis.trajectory.loops:
+        yield from filter(None, [_marked_loop(analysis)])
+
+
+def _marked_loop(analysis: Analysis) -> Finding | None:
+    """A redacted trace keeps only a mark on each step that was in a loop."""
+    marked = [index for index, span in enumerate(analysis.trace.spans) if span.attributes.get(IN_LOOP_KEY) is True]
+    calls = [analysis.tool_call_at[span] for span in marked if span in analysis.tool_call_at]
+    firsts = {call.name: call.span for call in reversed(calls)}
+    if not calls or not (repeats := sorted(set(marked).difference(firsts.values()))):
+        return None
+    harmful = analysis.trajectory.successful is not True
+    return Finding(
+        "loop",
+        f"Loop on {_listed(sorted(firsts))}: {len(calls):,} calls",
+        "It was found before the trace was redacted. Only the original shows the arguments.",
+        _REPEAT_LEVER,
+        analysis.retiming().scale_spans(repeats, 0).saving_ns(),
+        repeats[0],
+        usd=analysis.costs.usd_of(repeats).exact,
+        estimated=True,
+        defect=harmful,
+        urgent=harmful,
+    )
 
 
 def _seriousness(loop: Loop) -> tuple[bool, bool, int]:
@@ -21,7 +47,7 @@ def _seriousness(loop: Loop) -> tuple[bool, bool, int]:
 
 
 def _finding(analysis: Analysis, loop: Loop) -> Finding:
-    tools, spent = _tools_of(loop), time_and_money(loop.wasted_ns, loop.wasted_usd)
+    tools, spent = _listed(loop.tools), time_and_money(loop.wasted_ns, loop.wasted_usd)
     waits = loop.pattern is LoopPattern.WAITING
     if waits:
         title = f"Waiting by calling {tools} again: {len(loop.calls):,} calls, {spent} spent"
@@ -46,8 +72,8 @@ def _finding(analysis: Analysis, loop: Loop) -> Finding:
     )
 
 
-def _tools_of(loop: Loop) -> str:
-    *others, last = loop.tools
+def _listed(tools: Sequence[str]) -> str:
+    *others, last = tools
     return one_line(f"{', '.join(others)} and {last}" if others else last, 70)
 
 
@@ -60,4 +86,4 @@ def _lever(loop: Loop) -> str:
         return "Fix the failure, and cap retries: make the error tell the model what to do instead."
     if loop.pattern is LoopPattern.STALE:
         return "Cap fruitless attempts, and tell the model what to do when nothing is found."
-    return "Cap repeats of one call, and tell the model when a result is not new."
+    return _REPEAT_LEVER

@@ -120,6 +120,7 @@ def test_what_only_content_told_still_holds():
 
     assert report["tool_calls"][0]["outcome"] == "error"
     assert (report["trajectory"]["looping"], report["healthy"]) == (True, False)
+    assert (report["findings"][0]["title"], report["findings"][0]["saving_ms"]) == ("Loop on get: 3 calls", 200)
 
 
 def test_a_price_that_only_content_told_still_holds():
