@@ -60,7 +60,7 @@ def test_a_quiet_sender_does_not_wait_behind_a_flood():
 
 
 def test_rows_read_in_a_burst_get_the_same_details_afterwards():
-    spans = ended(range(1, 60))
+    spans = ended(range(1, 120))
 
     events = events_of([spans], details=Details.WHEN_IDLE, workers=1)
 

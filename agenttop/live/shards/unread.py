@@ -5,8 +5,8 @@ from collections import Counter
 from msgspec import Struct
 
 from agenttop.live.messages import Arrival
-from agenttop.live.traces.window import SPAN_BYTES, size_of
-from agenttop.sources.feeds.batch import EncodedSpans, Sender, TracePart
+from agenttop.live.traces.window import size_of_part
+from agenttop.sources.feeds.batch import Sender, TracePart
 
 # When the backlog is full, a sender that has less than this share of it may still add, until it is twice as full.
 _LIGHT_SHARE = 1 / 16
@@ -33,10 +33,7 @@ class UnreadParts:
         return self._size < self._most_bytes * (2 if is_light else 1)
 
     def add(self, arrival: Arrival, part: TracePart) -> None:
-        content = part.content
-        size = (
-            part.span_count * SPAN_BYTES + len(content.body) if isinstance(content, EncodedSpans) else size_of(content)
-        )
+        size = size_of_part(part)
         self.by_trace.setdefault(part.trace_id, []).append(UnreadPart(arrival, part, size))
         self._size += size
         self._size_by_sender[arrival.sender] += size

@@ -12,7 +12,7 @@ from agenttop.live.messages import Finish, ShardMessage
 from agenttop.live.traces.shard import Shard
 
 # While there is a backlog, events are sent and messages are looked for this often.
-_TURN_S = 0.03
+_TURN_S = 0.01
 # Nearly all that a shard builds lives on and holds no cycle, so frequent collections only cost time.
 _ALLOCATIONS_PER_COLLECTION = 200_000
 

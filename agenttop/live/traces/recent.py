@@ -22,6 +22,7 @@ from agenttop.live.traces.alarms import NewAlarm, RaisedAlarms
 from agenttop.live.traces.counted import CountedSpans
 from agenttop.live.traces.detectors import SettledDetectors
 from agenttop.live.traces.evidence import RunEvidence, calls_of, lasting_ids, owner, span_ids
+from agenttop.live.traces.stages import Stages
 from agenttop.model.assembly import assemble
 from agenttop.model.span import Span
 from agenttop.model.trace import NO_PARENT
@@ -70,21 +71,27 @@ class RecentSpans:
     def has_stuck_agent(self) -> bool:
         return self._detectors.has_stuck_agent
 
-    def read(self, settings: Settings, arrivals: Mapping[str, Arrival]) -> RunUpdate:
+    def read(self, settings: Settings, arrivals: Mapping[str, Arrival]) -> Stages[RunUpdate]:
         """`arrivals` says, by span id, how each span came that has not been read before."""
         trace = assemble(self.spans, correct_skew=settings.correct_skew)
+        yield
         reading = interpret(trace, settings.rules)
+        yield
         own_ids = span_ids(reading, trace)
         counted, ids = self._counted.among(reading, own_ids), lasting_ids(reading, own_ids)
         for agent in reading.agents if counted else ():
             agent.steps = [call for call in agent.steps if owner(call) not in counted]
         costs, earlier = price_calls(reading, settings.prices), self._detectors.match(reading, ids)
-        evidence = RunEvidence(reading, costs, follow_trajectory(reading, costs, settings, earlier))
+        yield
+        trajectory = follow_trajectory(reading, costs, settings, earlier)
+        yield
+        evidence = RunEvidence(reading, costs, trajectory)
+        yield
         alarms = self._alarms.new_alarms(evidence, ids, earlier, arrivals, settings.loop)
         still_open = set(range(len(ids))) - counted
         outcomes, settled = self._new_outcomes(evidence, ids, still_open), None
         self.spans = trace.as_recorded()
-        if self._is_long(evidence.trajectory.steps):
+        if self._is_long(trajectory.steps):
             staying, kept = _spans_to_keep(reading)
             leaving, still_open = still_open - staying, still_open & staying
             kept_ids = {own_ids[span] for span in kept}

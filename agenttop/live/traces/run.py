@@ -16,6 +16,7 @@ from agenttop.live.traces.evidence import RunEvidence
 from agenttop.live.traces.progress import describe_last_step, pending_tools
 from agenttop.live.traces.recent import RecentSpans, RunUpdate
 from agenttop.live.traces.seen import SeenSpans
+from agenttop.live.traces.stages import Stages
 from agenttop.model.assembly import assemble
 from agenttop.model.span import NS_PER_S, Span
 from agenttop.model.text import one_line
@@ -80,10 +81,13 @@ class LiveRun:
             spans[index] = by_id[spans[index].span_id, spans[index].start_ns]
         return bool(found)
 
-    def read(self, plan: ShardPlan, arrivals: Mapping[str, Arrival], hurried: bool = False) -> tuple[RunRow, RunUpdate]:
+    def read(
+        self, plan: ShardPlan, arrivals: Mapping[str, Arrival], hurried: bool = False
+    ) -> Stages[tuple[RunRow, RunUpdate]]:
         """When `hurried`, a short run that has ended is left for `add_details`."""
         before = self.row if self._dropped_spans else None
-        update = self.recent.read(plan.settings, arrivals)
+        update = yield from self.recent.read(plan.settings, arrivals)
+        yield
         self.seen.trim()
         if update.settled is not None:
             self._settled += update.settled.totals
@@ -92,6 +96,7 @@ class LiveRun:
         evidence, reading, trajectory = update.evidence, update.evidence.reading, update.evidence.trajectory
         timeline = build_timeline(reading)
         summary = summarise_briefly(reading, timeline, evidence.costs, trajectory)
+        yield
         deferred = hurried and plan.details is Details.WHEN_IDLE and trajectory.finished and not self._dropped_spans
         detailed = plan.details is not Details.NEVER and not deferred
         if detailed:

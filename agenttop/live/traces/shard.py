@@ -37,12 +37,16 @@ from agenttop.live.traces.blind_spots import blind_spots
 from agenttop.live.traces.fragments import fragment_of, joined_with, session_run_of
 from agenttop.live.traces.rules import LoopRule, RunRule, run_rules
 from agenttop.live.traces.run import LiveRun
-from agenttop.live.traces.window import RunWindow
+from agenttop.live.traces.stages import Stages, run_alone, run_together
+from agenttop.live.traces.window import RunWindow, size_of_part
 from agenttop.model.assembly import spans_by_trace
 from agenttop.model.log_join import LogJoiner
 from agenttop.model.span import NS_PER_S, Span
+from agenttop.sources.feeds.batch import TracePart
 
 _MOST_WAITING_LOG_BYTES = 32 << 20
+# A few hundred ordinary spans. A verdict may have to wait for one group.
+_GROUP_BYTES = 600_000
 # With more runs than this to read, details wait until the burst has been over for a while.
 _BURST_RUNS, _QUIET_AFTER_BURST_NS = 20, NS_PER_S
 
@@ -90,8 +94,14 @@ class Shard:
             self._events.append(Handled())
 
     def read_next(self) -> None:
-        if (trace_id := self._backlog.next_trace_id()) is not None:
-            self._catch_up(trace_id)
+        """A group of runs from the backlog, or else one run's details."""
+        group, size = [], 0
+        while size < _GROUP_BYTES and (trace_id := self._backlog.next_trace_id()) is not None:
+            parts = self._backlog.take(trace_id)
+            group.append(self._read_parts(trace_id, parts))
+            size += self._window.recent_size_of(trace_id) + sum([size_of_part(part) for _, part in parts])
+        if group:
+            run_together(group)
         elif self._awaiting_details:
             self._add_details(self._awaiting_details.popitem()[0])
 
@@ -136,19 +146,23 @@ class Shard:
                 self._close()
 
     def _catch_up(self, trace_id: str) -> None:
-        if not (parts := self._backlog.take(trace_id)):
-            return
+        if parts := self._backlog.take(trace_id):
+            run_alone(self._read_parts(trace_id, parts))
+
+    def _read_parts(self, trace_id: str, parts: Sequence[tuple[Arrival, TracePart]]) -> Stages[None]:
         run, latest = self._window.get_even_evicted(trace_id) or LiveRun(trace_id), parts[-1][0]
         try:
             new = [(span, arrival) for arrival, part in parts for span in run.seen.new_among(part.spans())]
+            yield
             if new:
                 joined = self._joiner.join([span for span, _ in new])
                 run.heard = latest.now
                 run.recent.spans += joined.spans
-                self._read(run, joined.spans, {span.span_id: arrival for span, arrival in new}, latest)
+                yield from self._read(run, joined.spans, {span.span_id: arrival for span, arrival in new}, latest)
+                yield  # What follows may touch the other runs of the group, which have now all been read.
                 self._amend(joined.amended, latest)
-            if self._window.is_full:
-                self._evict()
+                if self._window.is_full:
+                    self._evict()
         except Exception as error:  # One strange run must not end the watch over all the others.
             self._events.append(Fault.of("a run could not be understood, and its latest spans were dropped", error))
             self._events.append(self._window.evict_run(run))
@@ -159,13 +173,16 @@ class Shard:
         for trace_id, spans in spans_by_trace(copies).items():
             if (run := self._window.get(trace_id)) and run.amend(spans):
                 run.heard = arrival.now
-                self._read(run, spans, dict.fromkeys([span.span_id for span in spans], arrival), arrival)
+                run_alone(self._read(run, spans, dict.fromkeys([span.span_id for span in spans], arrival), arrival))
 
-    def _read(self, run: LiveRun, added: Sequence[Span], arrivals: Mapping[str, Arrival], latest: Arrival) -> None:
+    def _read(
+        self, run: LiveRun, added: Sequence[Span], arrivals: Mapping[str, Arrival], latest: Arrival
+    ) -> Stages[None]:
         if self._archive:
             self._archive.add(run.trace_id, added)
         is_new, span_count = run.row is None, run.span_count
-        row, update = run.read(self._plan, arrivals, hurried=self._is_hurried)
+        row, update = yield from run.read(self._plan, arrivals, hurried=self._is_hurried)
+        yield
         if row.awaits_details:
             self._awaiting_details[run.trace_id] = None
             self._last_hurried_ns = max(self._last_tick.now.steady_ns, latest.now.steady_ns)
@@ -195,7 +212,8 @@ class Shard:
         run, new = joined_with(known, fragment)
         if known is not None and run is not known:
             self._window.evict_run(known)
-        row, update = run.read(self._plan, dict.fromkeys([span.span_id for span in fragment.spans], fragment.arrival))
+        arrivals = dict.fromkeys([span.span_id for span in fragment.spans], fragment.arrival)
+        row, update = run_alone(run.read(self._plan, arrivals))
         self._window.hold(run, new, update.settled.spans if update.settled else None)
         rules = [rule for rule in self._rules if isinstance(rule, LoopRule)]
         triggers = [each for rule in rules for each in self._guarded(rule, rule.on_reading(run, row, update))]

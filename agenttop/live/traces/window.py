@@ -9,9 +9,10 @@ from agenttop.config.limits import MB
 from agenttop.live.messages import RunEvicted, ShardPlan, StepsEvicted
 from agenttop.live.traces.run import LiveRun
 from agenttop.model.span import NS_PER_S, Span
+from agenttop.sources.feeds.batch import EncodedSpans, TracePart
 
 # What CPython needs for a run, for a span with its facts, and for each attribute, beside the text.
-_RUN_BYTES, SPAN_BYTES, _ATTRIBUTE_BYTES = 6000, 900, 80
+_RUN_BYTES, _SPAN_BYTES, _ATTRIBUTE_BYTES = 6000, 900, 80
 _SPAN_ID_BYTES = 300
 # Evicted runs are remembered by their totals and span ids, in this share of `live.max_mb`.
 _REMEMBERED_SHARE = 0.25
@@ -30,7 +31,13 @@ def size_of(spans: Sequence[Span]) -> int:
     ]
     lengths = [len(value if type(value) is str else repr(value)) for value in values if type(value) not in _NUMBERS]
     lengths += [len(span.name) + len(span.status_message) for span in spans]
-    return len(spans) * SPAN_BYTES + len(values) * _ATTRIBUTE_BYTES + sum(lengths)
+    return len(spans) * _SPAN_BYTES + len(values) * _ATTRIBUTE_BYTES + sum(lengths)
+
+
+def size_of_part(part: TracePart) -> int:
+    """Once it is decoded."""
+    content = part.content
+    return part.span_count * _SPAN_BYTES + len(content.body) if isinstance(content, EncodedSpans) else size_of(content)
 
 
 class _OldSpans(Struct, frozen=True, eq=False):
@@ -76,6 +83,9 @@ class RunWindow:
 
     def get_even_evicted(self, trace_id: str) -> LiveRun | None:
         return self.get(trace_id) or self._evicted_unfinished.get(trace_id) or self._evicted_finished.get(trace_id)
+
+    def recent_size_of(self, trace_id: str) -> int:
+        return held.size if (held := self._held(trace_id)) else 0
 
     def unfinished_runs(self) -> Iterator[LiveRun]:
         return (held.run for held in self._unfinished.values())
