@@ -25,6 +25,7 @@ _MOST_VALUES_OF_A_KEY = 32
 _MOST_VALUES = 256
 _MOST_KEYS = 1024
 _DEEPEST_ARGUMENT = 3
+_MOST_REMEMBERED = 1024
 
 # The fields of `Keys` that hold content, or a measure that the rows of calls hold better.
 _LEFT_OUT_FIELD = re.compile(
@@ -44,6 +45,7 @@ _KEY = attrgetter("key")
 class _Shape(Struct, frozen=True, eq=False):
     """What holds for all spans with the same keys."""
 
+    place: Place
     # The keys whose values may be kept, and a function that gets those.
     kept: tuple[str, ...]
     values: Callable[[Attributes], tuple[Any, ...]]
@@ -54,26 +56,27 @@ class _Shape(Struct, frozen=True, eq=False):
 def bounded_attributes(reading: Reading, timeline: Timeline) -> tuple[Attribute, ...]:
     """Short scalar values, those of the root and the resources first. No content, measures or secrets."""
     rows: dict[Attribute, None] = {}
-    met: set[tuple[object, ...]] = set()
     for attributes, place in _holders(reading, timeline):
         shape = _shape(tuple(attributes), place)
         values = shape.values(attributes)
-        # Most spans repeat the values of an earlier one. Of text, that is quick to tell.
-        if _ONLY_TEXT.issuperset(map(type, values)):
-            if (shape, values) in met:
-                continue
-            met.add((shape, values))
-        rows.update(shape.marks)
-        for key, value in zip(shape.kept, values, strict=False):
-            for text in (value,) if type(value) is str else _texts(value):
-                rows[_row(key, text, place)] = None
+        # Most spans repeat the values of an earlier one. Only short text is remembered: a cache takes True for 1.
+        is_plain = _ONLY_TEXT.issuperset(map(type, values)) and sum(map(len, values)) < _MOST_REMEMBERED
+        rows.update(_remembered_rows(shape, values) if is_plain else _rows(shape, values))
     place = Place.ARGUMENT
     for key, value in _arguments(reading):
-        for text in (value,) if type(value) is str else _texts(value):
+        for text in _texts(value):
             rows[_row(key, text, place)] = None
     most_of_a_key = max(Counter(map(_KEY, rows)).values(), default=0) if len(rows) > _MOST_VALUES_OF_A_KEY else 0
     is_small = len(rows) <= _MOST_VALUES and most_of_a_key <= _MOST_VALUES_OF_A_KEY
     return tuple(rows if is_small else dict.fromkeys(_within_bounds(rows)))
+
+
+def _rows(shape: _Shape, values: tuple[Any, ...]) -> dict[Attribute, None]:
+    pairs = zip(shape.kept, values, strict=False)
+    return shape.marks | dict.fromkeys(_row(key, text, shape.place) for key, value in pairs for text in _texts(value))
+
+
+_remembered_rows = lru_cache(maxsize=2048)(_rows)
 
 
 def attribute_values(reading: Reading, timeline: Timeline, key: str) -> list[Attribute]:
@@ -107,7 +110,7 @@ def _shape(keys: tuple[str, ...], place: Place) -> _Shape:
     kept = tuple(key for key in keys if key not in left_out)
     marks = dict.fromkeys(Attribute(key, None, place) for key in keys if key in left_out)
     # With its first key twice, `itemgetter` gives a tuple for a single key too.
-    return _Shape(kept, itemgetter(*kept, kept[0]) if kept else lambda _: (), marks)
+    return _Shape(place, kept, itemgetter(*kept, kept[0]) if kept else lambda _: (), marks)
 
 
 def _arguments(reading: Reading) -> list[tuple[str, Any]]:
@@ -128,7 +131,7 @@ def _add_fields(found: list[tuple[str, Any]], fields: dict[Any, Any], prefix: st
 
 def _texts(value: Any) -> list[str]:
     """Each item of a list is a value of its own."""
-    if type(value) is int:
+    if type(value) is str or type(value) is int:
         return [str(value)]
     return [as_text(item) for item in (value if type(value) in (list, tuple) else (value,)) if item is not None]
 

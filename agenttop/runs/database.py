@@ -15,6 +15,7 @@ from agenttop.runs.tables import as_list, batch_queries, connect, cursor_of, fin
 
 _Result = TypeVar("_Result")
 _TRACES_A_QUERY = 2000
+_MANY_RUNS = 30_000
 
 
 class Database:
@@ -85,7 +86,7 @@ class MemoryDatabase(Database):
         self, settings: Settings, batches: Iterable[Batch], read_again: Callable[[], Iterable[Trace]] | None = None
     ) -> None:
         super().__init__(settings)
-        self._read_again = read_again
+        self._read_again, self._runs = read_again, 0
         self._connection.execute("ATTACH ':memory:' AS compressed (COMPRESS)")
         self._create_empty_tables("compressed")
         for batch in batches:
@@ -100,4 +101,7 @@ class MemoryDatabase(Database):
 
     def _add(self, batch: Batch) -> None:
         for table, query, parameters in batch_queries(batch):
-            self._connection.execute(f"INSERT INTO compressed.{table} {query}", parameters)
+            # Calls of one type leave the same columns empty, so side by side they take a quarter less memory.
+            order = "ORDER BY type" if table == "calls" and self._runs > _MANY_RUNS else ""
+            self._connection.execute(f"INSERT INTO compressed.{table} FROM ({query}) {order}", parameters)
+        self._runs += len(batch.trace_ids)

@@ -24,12 +24,14 @@ _NUMBER_BITS = 16
 
 
 def connect(threads: int | None = None) -> Connection:
-    """DuckDB would otherwise download extensions, spill to the current folder, and keep all that it reads."""
+    """DuckDB would otherwise download extensions, spill to the current folder, and hoard memory."""
     config: dict[str, Any] = {
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
         "temp_directory": "",
         "enable_external_file_cache": False,
+        "allocator_flush_threshold": "16MB",
+        "allocator_bulk_deallocation_flush_threshold": "32MB",
     }
     return cursor_of(duckdb.connect(config=config | ({"threads": threads} if threads else {})))
 

@@ -11,6 +11,7 @@ from agenttop.config.settings import Settings
 from agenttop.model.assembly import assemble, spans_by_trace
 from agenttop.model.span import Span
 from agenttop.model.trace import Trace
+from agenttop.runs.batch import in_groups
 from agenttop.runs.workers import Workers
 from agenttop.sources.files.load import Paths, Progress, stream_traces
 from agenttop.sources.files.paths import find_files
@@ -21,7 +22,9 @@ _Result = TypeVar("_Result")
 # What to make of some whole traces. It runs in a worker, so it must be picklable.
 Job: TypeAlias = Callable[[Iterable[Trace]], _Result]
 
-_PIECE_BYTES = 6 * MB
+# Each piece has a fixed cost, so a large input is cut into larger ones. Every worker still gets several.
+_LEAST_PIECE_BYTES, _MOST_PIECE_BYTES = 6 * MB, 18 * MB
+_PIECES_A_WORKER = 8
 _SPANS_A_TASK = 8000
 # Starting the workers takes about as long as summarising this many tasks here.
 _FEWEST_TASKS = 3
@@ -29,7 +32,7 @@ _FEWEST_TASKS = 3
 
 def process_traces(traces: Iterable[Trace], job: Job[_Result], workers: Workers) -> Iterator[_Result]:
     """One result for each group of traces."""
-    groups = _groups(traces)
+    groups = in_groups(traces, _SPANS_A_TASK)
     for _, group in zip(range(_FEWEST_TASKS), groups, strict=False):
         yield job(group)
     yield from workers.run(partial(job, group) for group in groups)
@@ -42,7 +45,9 @@ def process_files(
 
     Damage can come to light part-way. Some traces are then in two results, and the later one counts.
     """
-    groups = cut_files(find_files(paths), settings.limits, _PIECE_BYTES) or []
+    files = find_files(paths)
+    even = sum(file.size or 0 for file in files) // (workers.count * _PIECES_A_WORKER)
+    groups = cut_files(files, settings.limits, min(max(even, _LEAST_PIECE_BYTES), _MOST_PIECE_BYTES)) or []
     if len(groups) >= _FEWEST_TASKS and (yield from _process_pieces(groups, settings, job, workers, progress)):
         return
     yield from process_traces(stream_traces(paths, settings, progress, notify), job, workers)
@@ -83,7 +88,7 @@ def _process_pieces(
         if progress:
             progress(sum(sizes[:number]), sum(sizes))
     whole += [assemble(spans, correct_skew=settings.correct_skew) for spans in waiting.values()]
-    yield from workers.run(partial(job, group) for group in _groups(whole))
+    yield from workers.run(partial(job, group) for group in in_groups(whole, _SPANS_A_TASK))
     return True
 
 
@@ -101,16 +106,3 @@ def _process_group(
     by_trace = spans_by_trace(spans)
     parts = {trace_id: by_trace.pop(trace_id) for trace_id in spread if trace_id in by_trace}
     return job(chain(along, (assemble(own, correct_skew=settings.correct_skew) for own in by_trace.values()))), parts
-
-
-def _groups(traces: Iterable[Trace]) -> Iterator[list[Trace]]:
-    group: list[Trace] = []
-    spans = 0
-    for trace in traces:
-        group.append(trace)
-        spans += len(trace.spans)
-        if spans >= _SPANS_A_TASK:
-            yield group
-            group, spans = [], 0
-    if group:
-        yield group

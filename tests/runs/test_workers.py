@@ -30,7 +30,7 @@ def content(runs):
 
 @pytest.fixture
 def small_pieces(monkeypatch):
-    monkeypatch.setattr(tasks, "_PIECE_BYTES", 20_000)
+    monkeypatch.setattr(tasks, "_MOST_PIECE_BYTES", 20_000)
     monkeypatch.setattr(tasks, "_SPANS_A_TASK", 20)
 
 
