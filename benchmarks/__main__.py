@@ -8,15 +8,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import agenttop
-from benchmarks import commands, screens
+from benchmarks import commands, conversation, fleet, halting, live_rows, screens
 from benchmarks.rows import HEADER
 
 # Whole processes come first: a child's peak memory starts from this process's, which the later parts raise.
 _PARTS = {
     part.__name__: part
     for part in (
-        *(commands.report, commands.growth, commands.fat_spans, commands.spandrift, commands.profile),
-        *(screens.receiver, screens.alerts, screens.memory, screens.keys),
+        *(commands.report, commands.growth, commands.fat_spans, commands.spandrift),
+        *(fleet.fleet, fleet.million, fleet.tenfold),
+        *(live_rows.receiver, live_rows.alerts, live_rows.memory, live_rows.watch_cpu, screens.keys),
+        *(halting.halting, conversation.conversation),
     )
 }
 

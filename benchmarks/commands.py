@@ -1,4 +1,4 @@
-"""`report` and `profile` as whole processes, beside a bare parse of the same file and beside spandrift."""
+"""`report` as a whole process, beside a bare parse of the same file and beside spandrift."""
 
 import json
 import shutil
@@ -17,7 +17,7 @@ def report(folder: Path) -> Iterator[Row]:
     parse, text, as_json = best_of(
         5, (*PARSE, path), (*AGENTTOP, "report", path), (*AGENTTOP, "report", path, "--json")
     )
-    for name, ours, limit in (("`report`", text, 1.5), ("`report --json`", as_json, None)):
+    for name, ours, limit in (("`report`", text, 1), ("`report --json`", as_json, None)):
         yield at_most(f"{name} on 100,000 spans, against a bare parse", limit, ours.seconds, parse.seconds, "s")
         yield at_most("Its peak memory", 1.25, ours.megabytes, parse.megabytes, "MB")
 
@@ -54,18 +54,10 @@ def spandrift(folder: Path) -> Iterator[Row]:
     batches = [batch for line in workload(folder, 1, 10_000).open() for batch in json.loads(line)["resourceSpans"]]
     large.write_text(json.dumps({"resourceSpans": batches}))
     ours, theirs = best_of(2, (*AGENTTOP, "report", large), (peer, "analyze", large))
-    yield at_least("`spandrift analyze` against `report`, on 10,000 spans", 10, theirs.seconds, ours.seconds, "s")
+    yield at_least("`spandrift analyze` against `report`, on 10,000 spans", 20, theirs.seconds, ours.seconds, "s")
     ours, theirs = best_of(7, (*AGENTTOP, "report", small), (peer, "analyze", small))
-    yield at_most("`report` on 20 spans, against spandrift", 1, ours.seconds, theirs.seconds, "s")
+    yield at_most("`report` on 20 spans, against spandrift", 0.5, ours.seconds, theirs.seconds, "s")
     # No cache can be written below a file.
     uncached = ("env", f"XDG_CACHE_HOME={small}", *AGENTTOP, "report", small)
     ours, theirs = best_of(7, uncached, (peer, "analyze", small))
     yield at_most("The same, for a model whose price is not cached yet", None, ours.seconds, theirs.seconds, "s")
-
-
-def profile(folder: Path) -> Iterator[Row]:
-    path = workload(folder, 50_000, 20)
-    parse, ours = run((*PARSE, path)), run((*AGENTTOP, "profile", path))
-    path.unlink()
-    yield at_most("`profile` on 1,000,000 spans, against a bare parse", 2, ours.seconds, parse.seconds, "s")
-    yield at_most("Its peak memory, against 500 MB", 1, ours.megabytes, 500, "MB")

@@ -1,43 +1,13 @@
-"""The rows of the explorer and of `top`."""
+"""The rows of the explorer."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import alert_latency, live_memory, receiver_rate
 from benchmarks.key_latency import key_latency
-from benchmarks.live_process import fleet_documents, fleet_requests
-from benchmarks.rows import Row, at_least, at_most, skipped
+from benchmarks.rows import Row, at_most
 
 
 def keys(folder: Path) -> Iterator[Row]:
     for action, p95 in key_latency().items():
         small, large = (seconds * 1000 for seconds in p95.values())
         yield at_most(f"Key to frame, p95, at 100,000 spans against 100: {action}", 1.5, large, small, "ms")
-
-
-def receiver(folder: Path) -> Iterator[Row]:
-    traces, spans = 5000, 100_000
-    for encoding, requests in (("JSON", fleet_documents(traces)), ("protobuf", fleet_requests(traces))):
-        found = receiver_rate.rates(requests, spans)
-        for measure, ours in (("acknowledged", found.acknowledged), ("analysed and on screen", found.on_screen)):
-            name = f"Spans {measure}, against otel-tui's intake: {encoding}"
-            if found.otel_tui is None:
-                yield skipped(name, f"otel-tui did not run; ours: {ours:,.0f} spans/s")
-            else:
-                yield at_least(name, 0.5, ours, found.otel_tui, "spans/s")
-    slowest = receiver_rate.slowest_key_seconds(requests, spans)
-    yield at_most("The slowest key press meanwhile, against 1 s", None, slowest, 1, "s")
-
-
-def alerts(folder: Path) -> Iterator[Row]:
-    found = alert_latency.measure()
-    yield at_most("Third equal call to the alert on screen, against 1 s", 1, found["screen_s"], 1, "s")
-    yield at_most("The same in a run of 10,000 calls", 1, found["screen_in_long_run_s"], 1, "s")
-    yield at_most("Third equal call to a halt verdict", 1, found["verdict_s"], 1, "s")
-
-
-def memory(folder: Path) -> Iterator[Row]:
-    found = live_memory.measure()
-    later, earlier = found["after_window_10_mb"], found["after_window_2_mb"]
-    yield at_most("`top`'s memory after ten windows, against two", 1.1, later, earlier, "MB")
-    yield at_most("`top` when idle, against one core", 0.05, 100 * found["idle_share_of_core"], 100, "%")
