@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import agenttop
-from benchmarks import commands, conversation, fleet, halting, live_rows, screens
+from benchmarks import commands, conversation, fleet, halting, live_rows, screens, view_latency
 from benchmarks.rows import HEADER
 
 # Whole processes come first: a child's peak memory starts from this process's, which the later parts raise.
@@ -18,7 +18,7 @@ _PARTS = {
         *(commands.report, commands.growth, commands.fat_spans, commands.spandrift),
         *(fleet.fleet, fleet.million, fleet.tenfold),
         *(live_rows.receiver, live_rows.alerts, live_rows.memory, live_rows.watch_cpu, screens.keys),
-        *(halting.halting, conversation.conversation),
+        *(halting.halting, view_latency.views, conversation.conversation),
     )
 }
 

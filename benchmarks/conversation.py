@@ -1,6 +1,6 @@
 """Time from a key press to the conversation's finished frame, in a short conversation and a long one.
 
-python -m benchmarks.conversation
+python -m benchmarks conversation
 """
 
 import asyncio
@@ -18,7 +18,8 @@ from agenttop.tui.conversation.message_list import MessageList
 from agenttop.tui.conversation.screen import ConversationScreen
 from agenttop.tui.explorer.prepared import prepare
 from agenttop.tui.explorer.screen import ExplorerScreen
-from benchmarks.key_latency import TERMINAL, _WatchedApp
+from agenttop.tui.shell.app import BaseApp
+from benchmarks.frames import TERMINAL, FrameClock
 from benchmarks.rows import Row, at_most
 
 # The keys that are pressed in a cycle. Every one changes the screen.
@@ -66,17 +67,13 @@ def _turn(number: int) -> Trace:
 
 
 async def _measure(shown: Conversation) -> dict[str, float]:
-    app = _WatchedApp(lambda: ConversationScreen(shown, lambda run, span: ExplorerScreen(prepare(run), span)))
-    medians = {}
+    app = BaseApp(lambda: ConversationScreen(shown, lambda run, span: ExplorerScreen(prepare(run), span)))
+    clock, medians = FrameClock(app), {}
     async with app.run_test(size=TERMINAL) as pilot:
         while not app.screen.query_one(MessageList).count:
             await pilot.pause(0.1)
         for action, cycle in ACTIONS.items():
             await pilot.press("end")
             await pilot.pause(0.1)
-            medians[action] = median([await app.seconds_for(cycle[at % len(cycle)]) for at in range(_PRESSES)])
+            medians[action] = median(await clock.cycle(cycle, _PRESSES))
     return medians
-
-
-if __name__ == "__main__":
-    print(*conversation(Path()), sep="\n")

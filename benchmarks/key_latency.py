@@ -8,9 +8,6 @@ import json
 import random
 from functools import partial
 from statistics import quantiles
-from time import perf_counter
-
-from textual.events import Key
 
 from agenttop.analysis.analyse import analyse
 from agenttop.config.settings import Settings
@@ -21,8 +18,8 @@ from agenttop.tui.explorer.prepared import prepare
 from agenttop.tui.explorer.screen import ExplorerScreen
 from agenttop.tui.shell.app import BaseApp
 from benchmarks import workload
+from benchmarks.frames import TERMINAL, FrameClock
 
-TERMINAL = (160, 45)
 # The keys that lead to each measurement, and those that are then pressed in a cycle. Every one changes the screen.
 ACTIONS = {
     "move": (["end"], ["up"] * 35 + ["down"] * 5),
@@ -31,26 +28,7 @@ ACTIONS = {
     # On the root, so that every span is folded away and brought back.
     "fold": (["home"], ["space"]),
 }
-# A key has been dealt with when no frame has followed for this long: more than two ticks at 60 a second.
-_QUIET_SECONDS = 0.04
 _ROUNDS = 3
-
-
-class _WatchedApp(BaseApp):
-    last_frame = 0.0
-
-    def post_display_hook(self) -> None:
-        self.last_frame = perf_counter()
-
-    async def seconds_for(self, key: str) -> float:
-        """Until the last frame that the key causes. Writing it to a terminal is not included."""
-        pressed = perf_counter()
-        self.post_message(Key(key, None))
-        while self.last_frame < pressed or perf_counter() - self.last_frame < _QUIET_SECONDS:
-            await asyncio.sleep(_QUIET_SECONDS / 4)
-            if perf_counter() - pressed > 30:
-                raise TimeoutError(f"{key} drew no frame")
-        return self.last_frame - pressed
 
 
 def key_latency(sizes: tuple[int, ...] = (100, 100_000), presses: int = 40) -> dict[str, dict[int, float]]:
@@ -65,8 +43,8 @@ def _trace_of(size: int) -> Trace:
 
 
 async def _measure(trace: Trace, presses: int) -> dict[str, float]:
-    app = _WatchedApp(partial(ExplorerScreen, prepare(analyse(trace, Settings()))))
-    percentiles = dict.fromkeys(ACTIONS, float("inf"))
+    app = BaseApp(partial(ExplorerScreen, prepare(analyse(trace, Settings()))))
+    clock, percentiles = FrameClock(app), dict.fromkeys(ACTIONS, float("inf"))
     async with app.run_test(size=TERMINAL) as pilot:
         while not isinstance(app.screen, ExplorerScreen):
             await pilot.pause(0.1)
@@ -74,7 +52,7 @@ async def _measure(trace: Trace, presses: int) -> dict[str, float]:
         for action, (approach, cycle) in [*ACTIONS.items()] * _ROUNDS:
             await pilot.press("0", *approach)
             await pilot.pause(0.1)
-            seconds = [await app.seconds_for(cycle[press % len(cycle)]) for press in range(presses)]
+            seconds = await clock.cycle(cycle, presses)
             percentiles[action] = min(percentiles[action], quantiles(seconds, n=20, method="inclusive")[-1])
     return percentiles
 
