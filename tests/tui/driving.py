@@ -1,11 +1,13 @@
 """Drives the interface as a person does: by keys, reading only the screen."""
 
+import asyncio
 import io
 import time
 from contextlib import asynccontextmanager, redirect_stdout
 from unittest.mock import patch
 
-from textual.events import Paste
+from textual.events import Key, Paste
+from textual.keys import key_to_character
 
 from agenttop.analysis.analyse import analyse
 from agenttop.cli.main import run
@@ -47,7 +49,12 @@ class Terminal:
         return next(line for line in self.waterfall if name in line)
 
     async def press(self, keys):
-        await self.pilot.press(*keys.split())
+        """All at once, as over a slow connection."""
+        for key in keys.split():
+            self.app.post_message(Key(key, key_to_character(key)))
+        await self.pilot.pause(0)
+        while self.app.type_ahead.is_busy:
+            await asyncio.sleep(0.005)
         await self.pilot.pause()
 
     async def type(self, text):

@@ -54,10 +54,7 @@ class CauseList(PassageList[RunsTarget]):
             yield self._cause(f"{number}.", cause, width)
         sections: dict[str, list[Passage[RunsTarget]]] = {
             "Other changes": [Passage(marked("-", text, width)) for text in context.side_change_texts(explanation)],
-            "Loops and unfinished runs": [
-                Passage(marked("-", each.text, width), RunsTarget([each.condition], each.example))
-                for each in self._stuck
-            ],
+            "Loops and unfinished runs": list(self._stuck_runs(width)),
             "Failed calls": list(self._errors(width)),
             "Spend": list(self._spend(width)),
             "Notes": [Passage(marked("!", text, width, "warning")) for text in context.list_warnings(explanation)],
@@ -65,7 +62,8 @@ class CauseList(PassageList[RunsTarget]):
         standing = [self._cause("-", cause, width) for cause in one_for_each_fault(explanation.standing)]
         listed = list(sections.items())
         # With no change to explain, what was always so is the answer. Otherwise it is background.
-        listed.insert(-1 if explanation.causes else 0, ("What has always set the worst runs apart", standing))
+        place = -1 if explanation.causes or explanation.stretch_ns else 0
+        listed.insert(place, ("What has always set the worst runs apart", standing))
         for title, passages in listed:
             if passages:
                 yield Passage([[], heading(title, width)])
@@ -76,6 +74,11 @@ class CauseList(PassageList[RunsTarget]):
         details = wrapped(" ".join(cause_details(cause, self._explanation)), width, "plain", len(marker) + 1)
         runs = (cause.example_trace_id, culprit_of(cause), cause.normal_trace_id)
         return Passage(title + details, RunsTarget(conditions_of(cause), *runs, cause.started_ns, cause.ended_ns))
+
+    def _stuck_runs(self, width: int) -> Iterator[Passage[RunsTarget]]:
+        started_ns, ended_ns = self._explanation.stretch_ns or (None, None)
+        for text, condition, example in self._stuck:
+            yield Passage(marked("-", text, width), RunsTarget([condition], example, None, None, started_ns, ended_ns))
 
     def _errors(self, width: int) -> Iterator[Passage[RunsTarget]]:
         for group in self._explanation.errors[:_MOST_ERRORS]:

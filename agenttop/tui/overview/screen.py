@@ -34,7 +34,6 @@ from agenttop.tui.widgets.cells import Cell, Line
 # The share of the height that the causes get at least, when they have that much to say.
 _TEXT_SHARE = 0.4
 _LONG_STEP = 5
-_NEED_STRETCH = ("difference", "zoom")
 _NEED_TARGET = ("example", "normal", "conversation", "copy_id")
 
 
@@ -85,7 +84,7 @@ class OverviewScreen(ViewScreen[_Overview]):
         progress.stage("Looking for causes")
         explanation = explain(runs, *visit.location.options or OverviewOptions())
         buckets = time_series(runs, bucket_count(self.app.size.width, len(runs)))
-        return _Overview(runs, explanation, buckets, list(stuck_runs(runs)))
+        return _Overview(runs, explanation, buckets, list(stuck_runs(runs, explanation.stretch_ns)))
 
     async def show(self, result: _Overview, position: _OverviewPosition | None) -> None:
         explanation = result.explanation
@@ -140,7 +139,9 @@ class OverviewScreen(ViewScreen[_Overview]):
             return True
         if action in _NEED_TARGET:
             return (not is_selecting and target is not None and (action != "normal" or bool(target.normal))) or None
-        if action in (*_NEED_STRETCH, "unselect"):
+        if action == "zoom":
+            return is_selecting or bool(self.result.explanation.stretch_ns) or None
+        if action in ("difference", "unselect"):
             return is_selecting or None
         return super().check_action(action, parameters)
 
@@ -190,7 +191,7 @@ class OverviewScreen(ViewScreen[_Overview]):
         await self.shell.go(self.VIEW, self.context.filters, options)
 
     async def action_zoom(self) -> None:
-        if stretch_ns := self._charts.stretch_ns:
+        if stretch_ns := self._charts.stretch_ns or self.result.explanation.stretch_ns:
             filters = starting_in(self.context.filters, *stretch_ns)
             await self.shell.go(self.VIEW, filters, self.lasting_options(self.options))
 

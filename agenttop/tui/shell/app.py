@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from rich.traceback import Traceback
+from textual import events
 from textual.app import App
 from textual.binding import Binding
 from textual.screen import Screen
@@ -18,6 +19,7 @@ from agenttop.tui.shell.commands import command_dialog
 from agenttop.tui.shell.help import HelpScreen
 from agenttop.tui.shell.keys import Shortcut, shortcuts
 from agenttop.tui.shell.terminal import keyboard_and_screen
+from agenttop.tui.shell.type_ahead import TypeAhead, Typed
 from agenttop.tui.widgets.cells import Line
 from agenttop.tui.widgets.palette import DARK, LIGHT, PALETTES, PLAIN
 
@@ -43,6 +45,11 @@ class BaseScreen(Screen[None], inherit_bindings=False):
     @property
     def context(self) -> "Context":
         return self.base_app.context
+
+    @property
+    def is_working(self) -> bool:
+        """What it is to show has not loaded yet."""
+        return False
 
     def command_words(self) -> list[str]:
         """The command that opens this screen, to which the app adds the source. Empty leaves it to the screen below."""
@@ -79,6 +86,7 @@ class BaseApp(App[None], inherit_bindings=False):
         super().__init__(ansi_color=True if os.environ.get("NO_COLOR") else None)
         self._first_screen = first_screen
         self._failure: AgenttopError | None = None
+        self.type_ahead = TypeAhead(self, lambda: isinstance(self.screen, BaseScreen) and self.screen.is_working)
         self.animation_level = "none"
         self.ansi_theme_dark, self.ansi_theme_light = DARK.terminal_theme(), LIGHT.terminal_theme()
         for palette in PALETTES.values():
@@ -100,6 +108,11 @@ class BaseApp(App[None], inherit_bindings=False):
                 asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 128 + number)
         if self._first_screen is not None:
             self.push_screen(self._first_screen())
+
+    async def on_event(self, event: events.Event) -> None:
+        is_typed = isinstance(event, Typed) and not event.is_forwarded
+        if not (is_typed and self.type_ahead.holds_back(cast(Typed, event))):
+            await super().on_event(event)
 
     @property
     def can_go_back(self) -> bool:

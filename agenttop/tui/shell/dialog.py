@@ -131,6 +131,8 @@ class InputDialog(ModalScreen[Answer]):
         return suggestion
 
     def _submit(self) -> None:
+        if self.app.screen is not self:
+            return
         try:
             self.dismiss(self._parse(self._input.value.strip()))
         except AgenttopError as error:

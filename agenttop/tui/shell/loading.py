@@ -78,6 +78,10 @@ class LoadingScreen(BaseScreen):
         self._progress, self._work, self._then = Progress(label), work, then
         self._finish: Callable[[], object] | None = None
 
+    @property
+    def is_working(self) -> bool:
+        return True
+
     def compose(self) -> ComposeResult:
         yield Lines(self._lines, id="progress")
         yield KeyBar()

@@ -139,6 +139,10 @@ class ViewScreen(BaseScreen, Generic[Result]):
         return self._loaded.notices if self._loaded else ()
 
     @property
+    def is_working(self) -> bool:
+        return self._progress is not None
+
+    @property
     def has_result(self) -> bool:
         return self._loaded is not None and self._loaded.result is not None
 

@@ -31,7 +31,7 @@ def control_characters(text):
 
 async def test_hostile_text_stays_text(tmp_path):
     path = write(tmp_path / "[bold]\x1b[2J.jsonl", [span for run in range(1, RUNS + 1) for span in run_spans(run)])
-    async with launched("why", path, size=(160, 45)) as terminal:
+    async with launched("why", path, size=(120, 24)) as terminal:
 
         async def visit(keys, text):
             await terminal.go(keys, text)
@@ -48,8 +48,8 @@ async def test_hostile_text_stays_text(tmp_path):
         await visit("tab enter", "[Runs]")
         assert " 40 runs" in terminal.lines[0]
         await visit("plus left_square_bracket", "arg.[bold]")
-        await visit("escape question_mark", "Legend")
-        await visit("escape P b", "choices")
+        await visit("escape P", "Profile of")
+        await visit("b", "choices")
         await visit("u s e r enter", "By user")
         await visit("C", " vs ")
         await visit("B", "The base runs")

@@ -59,6 +59,14 @@ async def test_the_filter_completes_keys_and_values_and_the_list_follows_the_typ
         assert "no filter" in terminal.lines[1] and not terminal.app.can_go_back
 
 
+async def test_keys_that_arrive_at_once_act_in_order(runs):
+    async with launched("list", runs) as terminal:
+        await terminal.shows("12 runs")
+        await terminal.go("slash x backspace r e f u n d enter", " 6 runs")
+        assert "/ refund" in terminal.lines[1]
+        await terminal.go("slash enter enter", "Waterfall")
+
+
 async def test_a_bad_condition_keeps_the_prompt_and_an_unknown_key_names_the_closest(runs):
     async with launched("list", runs) as terminal:
         await terminal.shows("12 runs")
