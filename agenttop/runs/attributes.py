@@ -15,7 +15,7 @@ from agenttop.model.span import Attributes
 from agenttop.model.trace import NO_PARENT
 from agenttop.runs.summary import Attribute, Place
 from agenttop.semantics.attributes import as_text, keys_of
-from agenttop.semantics.calls.payloads import unwrap_arguments
+from agenttop.semantics.calls.payloads import argument_value
 from agenttop.semantics.reading import Reading
 
 ARGUMENT_PREFIX = "arg."
@@ -116,8 +116,8 @@ def _shape(keys: tuple[str, ...], place: Place) -> _Shape:
 def _arguments(reading: Reading) -> list[tuple[str, Any]]:
     found: list[tuple[str, Any]] = []
     for tool in reading.tool_calls:
-        if (payload := unwrap_arguments(tool.arguments)) is not None and type(payload.value) is dict:
-            _add_fields(found, payload.value, ARGUMENT_PREFIX, _DEEPEST_ARGUMENT)
+        if type(arguments := argument_value(tool.arguments)) is dict:
+            _add_fields(found, arguments, ARGUMENT_PREFIX, _DEEPEST_ARGUMENT)
     return found
 
 

@@ -8,7 +8,14 @@ from typing import Any
 import msgspec
 
 from agenttop.model.span import Attributes, Span
-from agenttop.semantics.dialects.keys import FLAT_INPUT_PREFIXES, FLAT_OUTPUT_PREFIXES, SUFFIXES, Keys, Names
+from agenttop.semantics.dialects.keys import (
+    FLAT_INPUT_PREFIXES,
+    FLAT_OUTPUT_PREFIXES,
+    OWN_TOKEN_KEYS,
+    SUFFIXES,
+    Keys,
+    Names,
+)
 from agenttop.semantics.dialects.kinds import BY_ATTRIBUTE, KIND_KEY_SUFFIX
 from agenttop.semantics.dialects.phrases import PLACEHOLDER
 
@@ -18,6 +25,7 @@ _KNOWN = frozenset(key for keys in _TABLE.values() for key in keys)
 _LARGEST_NUMBER = 10**15
 # Python's parser needs far more memory than the text that it reads.
 _LONGEST_REPR = 100_000
+_SHORTEST_DOUBLED = 3
 
 
 def keys_of(attributes: Attributes) -> Keys:
@@ -35,7 +43,9 @@ def _narrowed(names: Names) -> Keys:
     fields["flat_input"] = tuple(name for name in names if name.startswith(FLAT_INPUT_PREFIXES))
     fields["flat_output"] = tuple(name for name in names if name.startswith(FLAT_OUTPUT_PREFIXES))
     for field, suffixes in SUFFIXES.items():
-        fields[field] += tuple(name for name in names if name.endswith(suffixes) and _is_unlisted_single(name))
+        fields[field] += tuple(name for name in names if f".{name}".endswith(suffixes) and _is_unlisted_single(name))
+    if fields["model"] and not (fields["input_tokens"] or fields["output_tokens"]):
+        fields |= {field: tuple(filter(pattern.fullmatch, names)) for field, pattern in OWN_TOKEN_KEYS.items()}
     return Keys(**fields)
 
 
@@ -124,6 +134,12 @@ def filled_name(span: Span) -> str:
     return PLACEHOLDER.sub(lambda found: str(span.attributes.get(found[1], found[0])), span.name)
 
 
+def undoubled(text: str) -> str:
+    """LangChain adds up the metadata of a stream's chunks, so a name that two of them carry comes out twice."""
+    once = text[: (text + text).find(text, 1)] if text else text
+    return once if len(once) > _SHORTEST_DOUBLED else text
+
+
 def _from_repr(text: str) -> Any:
     if len(text) > _LONGEST_REPR or "'" not in text[:4]:
         return text
@@ -148,4 +164,4 @@ def as_text(value: Any) -> str:
 
 def recorded_size(value: Any) -> int:
     """In characters."""
-    return 0 if value is None else len(as_text(value))
+    return len(value) if type(value) is str else 0 if value is None else len(as_text(value))

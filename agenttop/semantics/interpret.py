@@ -21,26 +21,33 @@ from agenttop.semantics.labels import label_span
 from agenttop.semantics.reading import Reading
 from agenttop.semantics.repairs.beside import nest_calls_beside_agents
 from agenttop.semantics.repairs.closed_early import extend_early_closed_streams
+from agenttop.semantics.repairs.counted_apart import add_parts_counted_apart
 from agenttop.semantics.repairs.delegated import nest_delegated_agents
 from agenttop.semantics.repairs.gateway_retries import nest_failed_attempts
 from agenttop.semantics.repairs.held_open import end_held_open_calls
+from agenttop.semantics.repairs.hooks import take_lone_hooks_for_tools
 from agenttop.semantics.repairs.left_open import end_left_open_groups
 from agenttop.semantics.repairs.mirrors import nest_mirrors_of_tools, nest_requests_beside_calls
 from agenttop.semantics.repairs.never_ended import extend_calls_with_no_end
 from agenttop.semantics.repairs.paused import clear_errors_of_pauses
 from agenttop.semantics.repairs.ran_on import extend_runs_that_ran_on
+from agenttop.semantics.repairs.summaries import set_aside_summaries
 from agenttop.semantics.repairs.synthetic import set_aside_synthetic_spans
 from agenttop.semantics.repairs.twin_tools import nest_twin_tools
-from agenttop.semantics.repairs.twins import merge_twins
+from agenttop.semantics.repairs.twins import mark_repeated_answers, merge_twins
 
 _PASSES = (
     set_aside_synthetic_spans,
     clear_errors_of_pauses,
+    take_lone_hooks_for_tools,
     recognise_by_tokens,
     recognise_agents,
     find_model_calls,
     nest_failed_attempts,
     merge_twins,
+    add_parts_counted_apart,
+    set_aside_summaries,
+    mark_repeated_answers,
     nest_requests_beside_calls,
     nest_calls_beside_agents,
     find_usage_totals,

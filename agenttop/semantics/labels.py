@@ -26,6 +26,8 @@ def label_span(span: Span, keys: Keys, rules: Sequence[SpanRule]) -> Label:
             break
     else:
         label = _with_name(None, name) or _from_fields(keys)
+    if keys.hook and label is kinds.TOOL:
+        label = kinds.HOOK_MARKED_AS_TOOL
     if kinds.PHASE_KEY in attributes:
         phase = str(attributes[kinds.PHASE_KEY]).lower().replace("-", "_").replace(" ", "_")
         label = replace(label, phase=_PHASES.get(phase))
@@ -48,6 +50,8 @@ def _with_name(declared: Label | None, name: str) -> Label | None:
     for suffix, label in kinds.MISLABELLED_SUFFIXES.items():
         if name.endswith(suffix):
             return label
+    if declared is kinds.TOOL and kinds.HOOK_NAME.fullmatch(name):
+        return kinds.HOOK_MARKED_AS_TOOL
     found = declared or next((label for pattern, label in kinds.BY_NAME if pattern.fullmatch(name)), None)
     if found in (None, kinds.WORKFLOW) and kinds.PROMPT_TEMPLATE_NAME.fullmatch(name):
         return kinds.PROMPT

@@ -122,7 +122,8 @@ def test_the_report_loads_no_screen_server_or_client_library():
     )
     finished = subprocess.run([sys.executable, "-c", script, SEVEN], capture_output=True, check=True, cwd=PROJECT)
 
-    assert not {"textual", "aiohttp", "grpc", "httpx", "google.protobuf"} & set(json.loads(finished.stderr))
+    heavy = {"textual", "aiohttp", "grpc", "httpx", "google.protobuf", "duckdb", "numpy", "rich.text", "logging"}
+    assert not heavy & set(json.loads(finished.stderr))
 
 
 def test_json_tells_a_span_with_no_end_from_one_that_took_no_time(cli, tmp_path):

@@ -39,6 +39,26 @@ def outcome(**fields):
         "no\n<exited with exit code 2>",
         "no\n[Command finished with exit code 1]",
         "The user doesn't want to proceed with this tool use.",
+        {"error": "no such order", "order_id": "A1"},
+        {"status": "failure", "message": "no such order"},
+        {"Success": False, "Error": "no such order"},
+        {"errorMessage": "no such order", "errorType": "KeyError"},
+        {"type": "error-text", "value": "no such order"},
+        {"type": "execution-denied", "reason": "not now"},
+        {"resultType": "denied"},
+        {"code": 1, "stdout": "", "stderr": "no"},
+        {"returnCode": "1", "stdout": ""},
+        {"status": "success", "value": {"content": [{"type": "text", "text": "no"}], "isError": True}},
+        {"content": [{"type": "text", "text": "Error: no such order"}, {"type": "text", "text": "Try again"}]},
+        "Error:\nno such order",
+        "❌ Error: no such order",
+        "[ERROR] no such order",
+        "java.lang.IllegalStateException: closed",
+        "Tool 'refund' failed: no such order",
+        "Command timed out after 120 seconds",
+        "Return code: 1\nstdout:",
+        "User rejected the tool call for `refund` with id 1",
+        "exec command rejected by user",
     ],
 )
 def test_a_result_that_plainly_says_so_is_a_failure(result):
@@ -58,6 +78,16 @@ def test_a_result_that_plainly_says_so_is_a_failure(result):
         {"stdout": "Error: shown in a log", "returncode": 0},
         "Found 3 lines with Error: in app.log",
         "Errors are documented on page 7",
+        {"error": "disk full", "job": 7, "state": "failed"},
+        {"job": 7, "status": "failed"},
+        {"status": "rejected", "reason": "the income is too low"},
+        {"type": "error", "host": "db-1", "count": 3},
+        {"ok": False, "status": "approval_required"},
+        {"error": "none"},
+        {"code": 7, "country": "Kazakhstan"},
+        "ERROR: disk full\nINFO: retrying",
+        "Error rate: 2%",
+        "User rejected the offer on Monday",
         "Error: none",
         "The last deploy ended with exit code 1, on Monday.",
         "Chunk ID: a1\nWall time: 0.1 seconds\nProcess exited with code 0\nOutput:\nExit code: 1",
@@ -72,7 +102,17 @@ def test_a_result_that_only_mentions_an_error_is_not(result):
 
 @pytest.mark.parametrize(
     ("attributes", "expected"),
-    [({"process.exit.code": 1}, "error"), ({"process.exit.code": 0}, "ok"), ({"decision": "reject"}, "error")],
+    [
+        ({"process.exit.code": 1}, "error"),
+        ({"process.exit.code": 0}, "ok"),
+        ({"acme.exit_code": 2}, "error"),
+        ({"tool.exit_code": "ok"}, "ok"),
+        ({"decision": "reject"}, "error"),
+        ({"acme.tool.outcome": "fail"}, "error"),
+        ({"acme.tool.outcome": "ok"}, "ok"),
+        ({"mcp.tool.result.is_error": True}, "error"),
+        ({"is_error": False}, "ok"),
+    ],
 )
 def test_an_exit_code_or_a_refusal_on_the_span(attributes, expected):
     assert outcome(attributes=attributes) == expected
@@ -87,6 +127,9 @@ def test_an_exit_code_or_a_refusal_on_the_span(attributes, expected):
         ("pydantic_ai.exceptions.CallDeferred", "", "ok"),
         ("strands.interrupt.InterruptException", "approve", "ok"),
         ("WorkflowSuspension", "1 step has not been run yet", "ok"),
+        ("mcp.UrlElicitationRequiredError", "sign in", "ok"),
+        ("smolagents.FinalAnswerException", "42", "ok"),
+        ("*compose.interruptError", "wait", "ok"),
         ("KeyboardInterrupt", "", "error"),
         ("java.lang.InterruptedException", "sleep interrupted", "error"),
         ("AccountSuspendedError", "pay first", "error"),
@@ -98,6 +141,20 @@ def test_a_pause_or_a_handoff_is_no_failure(raised, message, expected):
 
     assert outcome(error=message, events=(exception,)) == expected
     assert outcome(error=f"{raised.rpartition('.')[2]}: {message}") == expected
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        (json.dumps([{"id": "ab" * 16, "value": "Refund?"}], indent=2), "ok"),
+        ('Traceback (most recent call last):\n  File "a.py"\nlanggraph.errors.GraphInterrupt: (Interrupt(),)', "ok"),
+        ('error tool "refund" requires confirmation, please approve or reject', "ok"),
+        ("Tool refund requires approval, which was denied", "error"),
+        ('[{"id": "7", "value": "out of range"}]', "error"),
+    ],
+)
+def test_a_pause_that_only_the_message_shows(message, expected):
+    assert outcome(error=message) == expected
 
 
 def test_a_span_that_fails_with_no_reason_around_a_pause_is_paused_too():

@@ -17,6 +17,8 @@ _WHY_UNPRICED = {
     Unpriced.CACHE_LIFETIME: "no price is listed for the one-hour cache",
     Unpriced.CACHE_USE: "some input shows only in the total, and is priced as read from the cache",
     Unpriced.AUDIO: "audio is priced as text, since its share or its price is not known",
+    Unpriced.IMAGE: "the output is priced as text, since its share of images is not recorded",
+    Unpriced.UNFINISHED_ANSWER: "the answer stopped before its tokens were counted",
     Unpriced.HOSTED_TOOLS: "the fee for a tool that the provider ran is not known",
 }
 

@@ -10,6 +10,7 @@ from agenttop.semantics.calls.records import Usage
 
 _PER_MILLION, _PER_THOUSAND = 1e-6, 1e-3
 _SPEECH_MODEL = lazy_pattern(r"audio|realtime|-live|sonic")
+_ALWAYS_SEARCHES = lazy_pattern(r"-search-(preview|api)")
 # Up to 2.5, Gemini charges once for a grounded answer, however many searches it took.
 _BILLS_SEARCH_ONCE = lazy_pattern(r"gemini-[12]\b")
 
@@ -22,7 +23,9 @@ class Unpriced(StrEnum):
     CACHE_LIFETIME = "cache_lifetime"
     CACHE_USE = "cache_use"
     AUDIO = "audio"
+    IMAGE = "image"
     HOSTED_TOOLS = "hosted_tools"
+    UNFINISHED_ANSWER = "unfinished_answer"
 
 
 class Charge(NamedTuple):
@@ -57,7 +60,7 @@ def output_charge(usage: Usage, tokens: int, prices: UnitPrices) -> float:
 def list_charge(usage: Usage, prices: UnitPrices, model: str) -> Charge:
     """With each kind of token at its own price, and with fees."""
     charge = token_charge(usage, prices)
-    if usage.billing is NO_BILLING and prices.input_audio is None:
+    if usage.billing is NO_BILLING and bills_only_text(prices, model):
         return charge
     more_in, more_out = _above_text_prices(usage, prices)
     unpriced = (*charge.unpriced, *_unpriced_tokens(usage, prices, model))
@@ -66,15 +69,19 @@ def list_charge(usage: Usage, prices: UnitPrices, model: str) -> Charge:
     )
 
 
+def bills_only_text(prices: UnitPrices, model: str) -> bool:
+    return prices.input_audio is None and prices.output_image is None and not _ALWAYS_SEARCHES.search(model)
+
+
 def uses_hosted_tools(usage: Usage) -> bool:
     return bool(usage.billing.web_searches or usage.billing.file_searches or usage.billing.other_hosted_tools)
 
 
 def with_fees(charge: Charge, usage: Usage, prices: UnitPrices | None, model: str) -> Charge:
     """Adds what the provider's own tools cost."""
-    if not uses_hosted_tools(usage):
+    billing, searches = usage.billing, usage.billing.web_searches or int(bool(_ALWAYS_SEARCHES.search(model)))
+    if not (searches or uses_hosted_tools(usage)):
         return charge
-    billing, searches = usage.billing, usage.billing.web_searches or 0
     if _BILLS_SEARCH_ONCE.search(model):
         searches = min(searches, 1)
     # A fee for each request, such as Perplexity's, covers its searches.
@@ -125,6 +132,8 @@ def _unpriced_tokens(usage: Usage, prices: UnitPrices, model: str) -> list[Unpri
         unpriced.append(Unpriced.CACHE_LIFETIME)
     if billing.region not in (None, "", "global", "not_available"):
         unpriced.append(Unpriced.REGION)
+    if billing.output_image is None and (prices.output_image or 0) > prices.output and "image" in model:
+        unpriced.append(Unpriced.IMAGE)
     if billing.input_audio is None and billing.output_audio is None:
         lacks_audio = prices.input_audio is not None and bool(_SPEECH_MODEL.search(model))
     else:

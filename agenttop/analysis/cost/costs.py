@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from agenttop.analysis.cost.charges import (
     Charge,
     Unpriced,
+    bills_only_text,
     input_charge,
     list_charge,
     output_charge,
@@ -24,7 +25,8 @@ from agenttop.config.analysis import Price
 from agenttop.model.total import Total
 from agenttop.semantics.calls.billing import NO_BILLING
 from agenttop.semantics.calls.billing_fields import STANDARD_TIER, host_called
-from agenttop.semantics.calls.records import Failure, ModelCall, Usage
+from agenttop.semantics.calls.records import Ending, Failure, ModelCall, Usage
+from agenttop.semantics.dialects.phrases import TOKENS_IN_FIRST_EVENT
 from agenttop.semantics.reading import Reading
 
 # The large providers take half off for these, so half counts as the lower bound where no price is listed.
@@ -120,7 +122,7 @@ def _plain_cost(reading: Reading, call: ModelCall) -> Cost | None:
     if usage.billing is not NO_BILLING or usage.input is None or usage.output is None or call.span in reading.children:
         return None
     rates = _plain_rates(call.model, call.request_model, call.provider, call.start_ns // PRICE_PERIOD_NS)
-    if rates is None:
+    if rates is None or call.ended_early:
         return None
     input_usd, output_usd = input_charge(usage, usage.input, rates), output_charge(usage, usage.output, rates)
     return Cost(call, usage.input + usage.output, input_usd + output_usd, input_usd, output_usd, rates, _LIST_PRICE)
@@ -128,10 +130,11 @@ def _plain_cost(reading: Reading, call: ModelCall) -> Cost | None:
 
 @lru_cache(maxsize=1024)
 def _plain_rates(model: str | None, asked: str | None, provider: str | None, period: int) -> UnitPrices | None:
-    prices = (find_price(name, provider, None, None, period * PRICE_PERIOD_NS) for name in _names(model, asked))
-    price = next(filter(None, prices), None)
-    is_plain = price is not None and len(price.by_prompt_size) == 1 and price.by_prompt_size[0].input_audio is None
-    return price.by_prompt_size[0] if price and is_plain else None
+    for name in _names(model, asked):
+        if price := find_price(name, provider, None, None, period * PRICE_PERIOD_NS):
+            rates, *for_longer_prompts = price.by_prompt_size
+            return rates if bills_only_text(rates, name.lower()) and not for_longer_prompts else None
+    return None
 
 
 def _price(
@@ -146,6 +149,8 @@ def _price(
     if call.usage.known:
         own = _own_price(call, own_prices) if own_prices else None
         cost = _at_own_price(reading, cost, usage, own) if own else _at_list_price(reading, cost, usage, is_sum)
+    if cost.usd is not None and _lacks_final_count(call):
+        cost = replace(cost, unpriced=(*cost.unpriced, Unpriced.UNFINISHED_ANSWER))
     if cost.source is CostSource.CONFIG and cost.usd is not None and not is_sum:
         return cost
     if billing.billed_usd is not None:
@@ -154,6 +159,12 @@ def _price(
     if billing.reported_usd is not None and (cost.usd is None or is_sum):
         return Cost(call, tokens, billing.reported_usd, source=CostSource.REPORTED)
     return cost
+
+
+def _lacks_final_count(call: ModelCall) -> bool:
+    """A stream counts its output at its end. One that stopped short has only the few tokens of its first event."""
+    stopped_short = call.ended_early in (Ending.BROKEN_STREAM, Ending.CANCELLED)
+    return stopped_short and (call.usage.output or 0) <= TOKENS_IN_FIRST_EVENT
 
 
 def _own_price(call: ModelCall, own_prices: Mapping[str, Price]) -> Price | None:

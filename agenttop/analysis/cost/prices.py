@@ -8,6 +8,7 @@ from ipaddress import ip_address
 from agenttop.analysis.cost.price_list import ListPrice, Lookup, find_model, list_price
 from agenttop.model.patterns import lazy_pattern
 from agenttop.model.span import NS_PER_S
+from agenttop.semantics.attributes import undoubled
 
 # Prices change at midnight, and off-peak hours begin on the half hour.
 PRICE_PERIOD_NS = 1800 * NS_PER_S
@@ -48,10 +49,15 @@ _BEDROCK_MAKERS = {
     "palmyra": "writer",
     "grok": "xai",
 }
+_PROVIDER_AND_COLON = lazy_pattern(
+    r"^(openai(?:-\w+)?|anthropic|azure\w*|google[\w-]*|bedrock\w*|groq|openrouter|together|fireworks|xai|ollama):"
+)
+_VERSION_FIRST = lazy_pattern(r"^claude-([4-9](?:[.-]\d)?)-(sonnet|opus|haiku)")
 # Names that the library finds only when told the provider.
 _PROVIDER_BY_NAME = (
     (lazy_pattern(rf"([a-z-]+\.)?({'|'.join(_BEDROCK_MAKERS.values())}|cohere|ai21)\."), "aws"),
     (lazy_pattern(r"text-embedding-(3|ada)"), "openai"),
+    (lazy_pattern(r"sonar\b"), "perplexity"),
 )
 
 
@@ -67,10 +73,15 @@ def load_price_list() -> None:
 
 @lru_cache(maxsize=4096)
 def _find_price(model: str, provider: str | None, host: str | None, tier: str | None, period: int) -> ListPrice | None:
-    for lookup in _lookups(model.lower().removeprefix("models/"), (provider or "").lower(), host):
+    for lookup in _lookups(_as_path(undoubled(model.lower())), (provider or "").lower(), host):
         if price := list_price(lookup._replace(tier=tier), period * PRICE_PERIOD_NS):
             return price if price.by_prompt_size else None
     return None
+
+
+def _as_path(model: str) -> str:
+    """Frameworks write `openai:gpt-4o` where gateways write `openai/gpt-4o`."""
+    return _PROVIDER_AND_COLON.sub(r"\1/", model.removeprefix("models/"), count=1)
 
 
 def _lookups(model: str, provider: str, host: str | None) -> Iterator[Lookup]:
@@ -78,6 +89,8 @@ def _lookups(model: str, provider: str, host: str | None) -> Iterator[Lookup]:
     route, _, routed = model.partition("/") if "/" in model else ("", "", model)
     if provider.startswith(_SELF_HOSTED) or route.removeprefix("hosted_").startswith(_SELF_HOSTED):
         return
+    if model.startswith("accounts/fireworks/"):
+        yield Lookup(model, "fireworks")
     last = model.rpartition("/")[2]
     closed, private = bool(_CLOSED_MODEL.search(last)), bool(host and _is_private(host))
     if host and not private:
@@ -110,8 +123,8 @@ def _with_maker(name: str) -> list[str]:
 
 
 def _with_dashes(name: str) -> str:
-    """Gateways write `claude-sonnet-4.5` for Anthropic's `claude-sonnet-4-5`."""
-    return name.replace(".", "-") if name.startswith("claude") else name
+    """Gateways write `claude-sonnet-4.5` or `claude-4.5-sonnet` for Anthropic's `claude-sonnet-4-5`."""
+    return _VERSION_FIRST.sub(r"claude-\2-\1", name).replace(".", "-") if name.startswith("claude") else name
 
 
 def _is_private(host: str) -> bool:

@@ -10,7 +10,7 @@ from agenttop.analysis.result import Analysis
 from agenttop.model.span import NS_PER_MS
 from agenttop.model.vocabulary import Kind, Outcome, Phase, Split
 from agenttop.render.core.json_text import ms
-from agenttop.semantics.calls.records import ModelCall
+from agenttop.semantics.calls.records import Ending, ModelCall
 
 
 class _SpanRow(Struct, gc=False):
@@ -57,6 +57,7 @@ class _ModelCallRow(Struct, gc=False):
     service_tier: str | None
     error: str | None
     aggregate: bool
+    ended_early: Ending | None
 
 
 class _ToolCallRow(Struct, gc=False):
@@ -144,6 +145,7 @@ def _model_call(analysis: Analysis, call: ModelCall, aggregate: bool) -> _ModelC
         service_tier=usage.billing.tier,
         error=call.error,
         aggregate=aggregate,
+        ended_early=call.ended_early,
     )
 
 

@@ -6,7 +6,7 @@ from statistics import median_low
 from msgspec import Struct
 
 from agenttop.model.logs import logged_duration_ns
-from agenttop.model.span import NS_PER_MS, Event, SpanKind
+from agenttop.model.span import NS_PER_MS, NS_PER_S, Event, SpanKind
 from agenttop.model.vocabulary import Kind, Split
 from agenttop.semantics.attributes import first_count, first_text, number
 from agenttop.semantics.calls.failures import classify_failure
@@ -19,6 +19,8 @@ from agenttop.semantics.reading import Reading, Repair
 
 # No client tries more often. The bound keeps a wrong count from filling the memory.
 _MOST_RESENDS = 100
+# A larger delay with no unit must be in milliseconds.
+_LONGEST_DELAY_S = 120
 
 
 class _Attempts(Struct, frozen=True):
@@ -29,9 +31,10 @@ class _Attempts(Struct, frozen=True):
 
 def read_attempts(reading: Reading, call: ModelCall, parts: list[int]) -> None:
     """`parts` are the call's spans and those below them, in start order."""
-    events = sorted(
-        (event for part in parts for event in reading.trace.spans[part].events), key=lambda event: event.time_ns
-    )
+    # An exception on a span below the call is that span's own, and `_from_requests` times it better.
+    spans = reading.trace.spans
+    told = (event for part in parts for event in spans[part].events if part == call.span or event.name != "exception")
+    events = sorted(told, key=lambda event: event.time_ns)
     found = (events and _from_events(call, events)) or (len(parts) > 1 and _from_requests(reading, call, parts))
     if not found:
         return
@@ -53,12 +56,26 @@ def _from_events(call: ModelCall, events: list[Event]) -> _Attempts | None:
         failures = tuple(_failure_in(event) or Failure.OTHER for _, event in requests[:-1])
         return _Attempts(failures, requests[0][0], requests[-1][0])
     retries = [event for event in events if table.ATTEMPT_FAILED.search(table.name_of(event))]
+    if not retries and call.error is None:
+        retries = [event for event in events if _is_passing_failure(call, event)]
     if retries:
-        delay_ms = number(first_said(retries[-1].attributes, table.RETRY_DELAY_MS_KEYS)) or 0
-        resumed = min(retries[-1].time_ns + round(delay_ms * NS_PER_MS), call.end_ns)
+        resumed = min(retries[-1].time_ns + _delay_ns(retries[-1]), call.end_ns)
         failures = tuple(_failure_in(event) or Failure.OTHER for event in retries)
         return _Attempts(failures, call.start_ns, resumed) if resumed > call.start_ns else None
     return None
+
+
+def _is_passing_failure(call: ModelCall, event: Event) -> bool:
+    """A rate limit, a timeout or a server's error that a call with an answer has outlived."""
+    return event.name == "exception" and call.usage.known and _failure_in(event) not in (None, Failure.OTHER)
+
+
+def _delay_ns(event: Event) -> int:
+    for key, value in event.attributes.items():
+        if (found := table.RETRY_DELAY_KEY.search(key)) and (delay := number(value)):
+            in_ms = found["ms"] or (found.end(1) == len(key) and delay > _LONGEST_DELAY_S)
+            return round(delay * (NS_PER_MS if in_ms else NS_PER_S))
+    return 0
 
 
 def _answered_requests(events: list[Event]) -> Iterator[tuple[int, Event]]:
@@ -75,6 +92,7 @@ def _answered_requests(events: list[Event]) -> Iterator[tuple[int, Event]]:
 def _failure_in(event: Event) -> Failure | None:
     status = number(first_said(event.attributes, table.STATUS_KEYS))
     error = first_said(event.attributes, (*table.ERROR_KEYS, *table.ERROR_TYPE_KEYS, "exception.message"))
+    error = error and f"{error} {event.attributes.get('exception.type', '')}"
     return classify_failure(str(error), int(status or 0) or None) if error or (status or 0) >= 400 else None
 
 
@@ -93,7 +111,11 @@ def _from_requests(reading: Reading, call: ModelCall, parts: list[int]) -> _Atte
         return _from_failed_records(reading, call, records)
     told = next((request_failure(reading, record) for record in records), None)
     # LiteLLM's spans have no status, but a request that it sends again has failed.
-    untold = [one for one in attempts[:-1] if not reading.keys[one].http_method]
+    untold = [
+        one
+        for one in attempts[:-1]
+        if not (one in failed or reading.keys[one].http_method or _is_remote_call(reading, one))
+    ]
     failed |= dict.fromkeys(untold, told or Failure.OTHER)
     earlier = [attempt for attempt in attempts[:-1] if attempt in failed]
     if not earlier:
@@ -121,7 +143,16 @@ def _is_attempt(reading: Reading, part: int) -> bool:
     span = reading.trace.spans[part]
     if is_request(reading, part):
         return span.kind is not SpanKind.SERVER or request_failure(reading, part) is not None
+    if _is_remote_call(reading, part):
+        return True
+    if reading.labels[part].kind is Kind.OTHER and phrases.ATTEMPT_NAME.search(span.name):
+        return True
     return str(span.attributes.get("call_type")).startswith(phrases.LITELLM_REQUEST)
+
+
+def _is_remote_call(reading: Reading, part: int) -> bool:
+    span = reading.trace.spans[part]
+    return span.kind is SpanKind.CLIENT and "rpc.grpc.status_code" in span.attributes
 
 
 def is_request(reading: Reading, part: int) -> bool:

@@ -3,32 +3,55 @@
 from functools import lru_cache
 from urllib.parse import urlsplit
 
+from agenttop.model.span import Span
+from agenttop.semantics.attributes import first_text
 from agenttop.semantics.calls.billing import Billing
 from agenttop.semantics.calls.records import ModelCall
 from agenttop.semantics.calls.usage_counts import Counts
 from agenttop.semantics.dialects import usage_fields as names
+from agenttop.semantics.dialects.keys import Keys
 from agenttop.semantics.reading import Reading
 
 _OWN_FIELDS = frozenset(Billing.__struct_fields__)
-BILLING_FIELDS = _OWN_FIELDS | {"speed", "billed_ticks", "upstream_usd", "langchain_usd"}
+BILLING_FIELDS = _OWN_FIELDS | {"speed", "billed_ticks", "upstream_usd", "langchain_usd", "input_usd", "output_usd"}
 STANDARD_TIER = "standard"
 _TICKS_PER_USD = 1e10
 
 
-def read_billing(counts: Counts, emitter: str) -> Billing:
+def read_billing(counts: Counts, emitter: str, span: Span, keys: Keys) -> Billing:
     """`emitter` holds the instrumentation's scope, the provider and the model, in lower case."""
     fields = {field: value for field, value in counts.items() if field in _OWN_FIELDS}
     fields["host"] = host = _host_in(fields.get("host", ""))
     fields["served_tier"] = "fast" if counts.get("speed") == "fast" else _tier(fields.get("served_tier", ""))
     fields["requested_tier"] = _tier(fields.get("requested_tier", ""))
-    # Libraries write 0 for a model whose price they do not know, so 0 is unknown.
-    fields["reported_usd"] = reported = counts.get("reported_usd") or counts.get("langchain_usd") or None
+    fields["reported_usd"] = reported = _reported(counts)
     fields["billed_usd"] = _billed(counts)
-    if reported and not fields["billed_usd"] and not names.EMITTERS_WITH_OWN_PRICES.search(emitter):
-        fields["billed_usd"] = reported if names.GATEWAYS.search(f"{emitter} {host}") else None
+    if reported and not fields["billed_usd"]:
+        origin = counts.get("cost_origin")
+        is_bill = origin == "provider" if origin else _comes_from_gateway(span, keys, f"{emitter} {host}")
+        fields["billed_usd"] = reported if is_bill else None
     if counts.get("langchain_usd") == 0 or (counts.get("billed_usd") == 0 and counts.get("cache_key")):
         fields["replayed"] = True
     return Billing(**fields)
+
+
+def _reported(counts: Counts) -> float | None:
+    """Libraries write 0 for a model whose price they do not know, so 0 is unknown."""
+    if counts.get("currency", "usd") != "usd":
+        return None
+    parts = counts["input_usd"] + counts["output_usd"] if "input_usd" in counts and "output_usd" in counts else None
+    return counts.get("reported_usd") or counts.get("langchain_usd") or parts or None
+
+
+def _comes_from_gateway(span: Span, keys: Keys, emitter_and_host: str) -> bool:
+    """A service of the user's own may be called a gateway, so that word counts only in the other places."""
+    if names.EMITTERS_WITH_OWN_PRICES.search(emitter_and_host):
+        return False
+    own_words = " ".join((span.origin.service.lower(), *keys.names)).replace("gateway", "")
+    answer = first_text(span.attributes, keys.response_id) or ""
+    return bool(names.GATEWAYS.search(f"{emitter_and_host} {own_words}")) or answer.startswith(
+        names.OPENROUTER_ID_PREFIX
+    )
 
 
 def host_called(reading: Reading, call: ModelCall) -> str | None:

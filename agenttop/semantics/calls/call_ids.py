@@ -35,7 +35,11 @@ def normal_call_id(call_id: str | None) -> str | None:
 def shared_id(reading: Reading, call: ModelCall | ToolCall) -> str | None:
     """The call's id, if no other call is likely to have it. Scripted models give every run a `call_1`."""
     found = call.call_id if isinstance(call, ToolCall) else call.response_id or _id_in_answer(reading, call)
-    return found if found and _RANDOM.search(found) and not _PADDED_COUNTER.search(found) else None
+    return found if found and looks_random(found) else None
+
+
+def looks_random(call_id: str) -> bool:
+    return bool(_RANDOM.search(call_id)) and not _PADDED_COUNTER.search(call_id)
 
 
 def _id_in_answer(reading: Reading, call: ModelCall) -> str | None:

@@ -6,7 +6,7 @@ from agenttop.model.span import NS_PER_MS, Event, Span, Status
 from agenttop.semantics.attributes import dig, first_count, first_text, structured
 from agenttop.semantics.calls.records import Failure
 from agenttop.semantics.dialects import phrases
-from agenttop.semantics.dialects.keys import FAILURE_FLAGS, Keys
+from agenttop.semantics.dialects.keys import FAILURE_FLAG_ENDINGS, FAILURE_FLAGS, Keys
 
 LONGEST_ERROR = 2000
 # The error of a span that says only that it failed.
@@ -56,11 +56,16 @@ def _failed(span: Span, keys: Keys) -> bool:
     attributes = span.attributes
     if span.status is _FAILED:
         return True
-    if any(str(attributes[key]).lower() in FAILURE_FLAGS[key] for key in keys.failure_flag):
+    if any(str(attributes[key]).lower() in _failing_values(key) for key in keys.failure_flag):
         return True
     if (first_text(attributes, keys.failure_text) or "false").lower() not in _NO_ERROR:
         return True
     return any(event.name == "exception" and _ended_by(span, keys, event) for event in span.events)
+
+
+def _failing_values(key: str) -> tuple[str, ...]:
+    by_ending = (values for ending, values in FAILURE_FLAG_ENDINGS.items() if f".{key}".endswith(ending))
+    return FAILURE_FLAGS.get(key) or next(by_ending)
 
 
 def _ended_by(span: Span, keys: Keys, exception: Event) -> bool:

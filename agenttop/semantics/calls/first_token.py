@@ -14,6 +14,7 @@ from agenttop.semantics.dialects.keys import (
     FIRST_TOKEN_UNITS,
     MILLISECOND_EMITTERS,
     SECOND_EMITTERS,
+    UNIT_OF_UNLISTED_KEYS,
     Keys,
 )
 from agenttop.semantics.reading import Reading, Repair
@@ -43,7 +44,7 @@ def read_first_tokens(reading: Reading) -> None:
 def _from_attribute(span: Span, keys: Keys) -> int | None:
     length = span.end_ns - span.start_ns
     for key in keys.first_token:
-        value, unit = number(span.attributes[key]), FIRST_TOKEN_UNITS[key]
+        value, unit = number(span.attributes[key]), FIRST_TOKEN_UNITS.get(key, UNIT_OF_UNLISTED_KEYS)
         if not value:
             continue
         offset = round(value * (unit or _guess_unit(span, value)) * NS_PER_S)

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from agenttop.model.span import NS_PER_MS, Span
 from agenttop.model.vocabulary import Kind
-from agenttop.semantics.attributes import event_value, first_count, first_text
+from agenttop.semantics.attributes import event_value, first_count, first_text, first_value
 from agenttop.semantics.calls.failures import classify_failure
 from agenttop.semantics.calls.records import ModelCall
 from agenttop.semantics.calls.usage import model_in_response, read_usage
@@ -14,6 +14,7 @@ from agenttop.semantics.reading import ROUNDING_NS, Reading, Repair
 from agenttop.semantics.repairs.nested import merge_nested
 
 _BRIEF_NS = 50 * NS_PER_MS
+_FIRST_ERROR_STATUS = 400
 
 
 def read_call(reading: Reading, index: int) -> ModelCall:
@@ -31,10 +32,20 @@ def read_call(reading: Reading, index: int) -> ModelCall:
     )
     if keys.response_id:
         call.response_id = first_text(attributes, keys.response_id)
-    if index in reading.errors:
-        call.error = reading.errors[index]
+    call.error = reading.errors.get(index)
+    if call.error is None and (keys.http_status or keys.finish_reason):
+        call.error = _unadmitted_error(call, span, keys)
+    if call.error is not None:
         call.failure = classify_failure(call.error, first_count(attributes, keys.http_status))
     return call
+
+
+def _unadmitted_error(call: ModelCall, span: Span, keys: Keys) -> str | None:
+    """A span may keep its status although the server turned the request down, or the stream ended in an error."""
+    if (status := first_count(span.attributes, keys.http_status) or 0) >= _FIRST_ERROR_STATUS and not call.usage.known:
+        return f"HTTP {status}"
+    reason = first_value(span.attributes, keys.finish_reason)
+    return "the answer ended in an error" if reason in ("error", ["error"], '["error"]') else None
 
 
 def _model_without_attribute(span: Span, keys: Keys) -> str | None:
@@ -56,6 +67,11 @@ def recognise_by_tokens(reading: Reading) -> None:
     ]
     if not unlabelled:
         return
+    # A call that failed has no tokens, but it has a model and the name of those that did not.
+    spans = reading.trace.spans
+    names = {spans[span].name for span in unlabelled}
+    failed = [span for span in reading.errors if keys[span].model and spans[span].name in names]
+    unlabelled = sorted({*unlabelled, *(span for span in failed if reading.labels[span] is kinds.OTHER)})
     wrappers = reading.ancestors_of(unlabelled + reading.of_kind(Kind.LLM, Kind.TOOL, Kind.AGENT, Kind.EMBEDDING))
     for span in unlabelled:
         if span not in wrappers:
@@ -66,6 +82,7 @@ def recognise_by_tokens(reading: Reading) -> None:
 
 def find_model_calls(reading: Reading) -> None:
     records = [read_call(reading, span) for span in reading.of_kind(Kind.LLM)]
+    reading.errors.update({call.span: call.error for call in records if call.error is not None})
     records = _without_preparations(reading, records)
     reading.model_calls = merge_nested(reading, records, Kind.LLM)
     for kind in (Kind.EMBEDDING, Kind.RERANK):

@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from agenttop.semantics.attributes import as_text, structured
+from agenttop.semantics.calls.failed_results import exit_code_in, says_failed
 from agenttop.semantics.dialects import phrases
 
 # Fields that differ between two otherwise equal calls.
@@ -32,18 +33,10 @@ _RESULT_ENVELOPES = {
     "result": set(),
     "response": {"id", "name", "type"},
     "text": {"type", "annotations", "meta"},
-    "value": {"type"},
+    "value": {"type", "status"},
 }
 _DEEPEST_ENVELOPE = 8
 _NOTES_ON_COMMAND = ("description", "justification", "explanation")
-_EXIT_CODES = ("exit_code", "exitCode", "exit", "returncode", "return_code", "exit_status")
-_VERDICTS = frozenset({"isError", "is_error", "ok", "success", "status", "error", "errors", "metadata", *_EXIT_CODES})
-# The fields that may stand beside an error, when the error is the whole answer.
-_ABOUT_ERROR = frozenset(
-    {"error", "errors", "message", "code", "status", "type", "detail", "details", "reason", "hint", "retryable"}
-    | {"error_code", "error_type", "errorType", "status_code", "statusCode", "traceback", "stack", "retry_after"}
-    | {"jsonrpc", "tool", "tool_name", "suggestion", "validationErrors"}
-)
 # Where SDKs and backends commonly cut a value, in bytes or characters.
 _CUT_LENGTHS = frozenset(
     {128, 255, 256, 512, 1000, 1024, 2000, 2048, 4000, 4095, 4096, 8192, 10000, 16384, 32768, 65536}
@@ -63,6 +56,14 @@ class Payload(Struct, frozen=True, gc=False):
 
 def unwrap_arguments(recorded: Any) -> Payload | None:
     return _unwrap(recorded, _ARGUMENT_ENVELOPES, False)
+
+
+def argument_value(recorded: Any) -> Any:
+    """The `value` of `unwrap_arguments`, for a caller that does not compare calls. None if there is none."""
+    value = structured(recorded)
+    if type(value) is dict and _BOOKKEEPING.isdisjoint(value) and _ARGUMENT_ENVELOPES.keys().isdisjoint(value):
+        return value
+    return payload.value if (payload := unwrap_arguments(recorded)) else None
 
 
 def unwrap_result(recorded: Any) -> Payload | None:
@@ -106,8 +107,8 @@ def _without_asides(value: dict[str, Any], is_result: bool) -> dict[str, Any]:
     """A model words its note on a command anew each time, and a shell tool says how long the command took."""
     if not is_result and ("command" in value or "cmd" in value):
         return {name: field for name, field in value.items() if name not in _NOTES_ON_COMMAND}
-    if is_result and type(details := value.get("metadata")) is dict and _exit_code(details) is not None:
-        return value | {"metadata": _exit_code(details), "title": None}
+    if is_result and (code := exit_code_in(value.get("metadata"))) is not None:
+        return value | {"metadata": code, "title": None}
     return value
 
 
@@ -128,38 +129,9 @@ def _is_envelope(value: dict[str, Any], name: str) -> bool:
         return not value.get("args")
     if name in ("args", "arguments"):
         return isinstance(structured(value[name]), dict)
-    if name == "content":
-        return value.get("status", "success") in ("success", "error") and (
-            "id" not in value or "tool" in (value.get("type"), value.get("role"))
-        )
-    return True
-
-
-def says_failed(value: dict[str, Any]) -> bool:
-    """A record that has an error among its other fields, such as a job that failed, was fetched with success."""
-    if _VERDICTS.isdisjoint(value):
+    if name in ("content", "value") and value.get("status", "success") not in ("success", "error"):
         return False
-    if value.get("isError") is True or value.get("is_error") is True:
-        return True
-    if any(value.get(name) is False or value.get(name) == "false" for name in ("ok", "success")):
-        return True
-    # With no error beside it, a 0 may be a count.
-    if value.get("success") == 0 and type(value.get("error")) is str:
-        return True
-    if value.get("status") == "error" and len(value) <= len(_RESULT_ENVELOPES["content"]):
-        return True
-    details = value.get("metadata")
-    if _exit_code(value) or (type(details) is dict and _exit_code(details)):
-        return True
-    # GraphQL lists its errors beside `data`. A linter's list of errors is an answer.
-    error = value.get("error") or ("data" in value and value.get("errors"))
-    if not error or type(error) in (int, float) or value.get("status") in ("ok", "success"):
-        return False
-    return all(name in _ABOUT_ERROR or not field for name, field in value.items())
-
-
-def _exit_code(value: dict[str, Any]) -> int | None:
-    return next((value[name] for name in _EXIT_CODES if type(value.get(name)) is int), None)
+    return name != "content" or "id" not in value or "tool" in (value.get("type"), value.get("role"))
 
 
 def _was_cut(text: str) -> bool:

@@ -7,7 +7,7 @@ from agenttop.model.span import Span
 from agenttop.model.vocabulary import Kind, Outcome
 from agenttop.semantics.attributes import first_text, first_value, structured
 from agenttop.semantics.calls.failures import LONGEST_ERROR, NO_REASON, is_last_act
-from agenttop.semantics.calls.payloads import unwrap_arguments, unwrap_result
+from agenttop.semantics.calls.payloads import Payload, unwrap_arguments, unwrap_result
 from agenttop.semantics.calls.records import ToolCall
 from agenttop.semantics.dialects import phrases
 from agenttop.semantics.dialects.events import REFUSAL
@@ -25,6 +25,8 @@ _JSON_TYPES: dict[str, tuple[type, ...]] = {
 # What a framework or a shell says of a call, before its output or after it, is no longer than this.
 _LONGEST_NOTE = 200
 _MOST_WRAPPERS = 8
+_OPENS_OBJECT = '{["'
+_LONGEST_NAME = 64
 _SCHEMA_FIELDS = ("parameters", "input_schema", "inputSchema")
 
 
@@ -70,15 +72,29 @@ def error_in_result(recorded: Any) -> str | None:
     if type(result.value) is str and (code := _stated_exit_code(result.value)) is not None:
         return exited_with(code) if code else None
     is_flagged = result.failed or result.text.rstrip(")").endswith(phrases.IS_ERROR_REPR)
-    failed = is_flagged or phrases.FAILURE_OPENING.match(result.text[:_LONGEST_NOTE])
+    failed = is_flagged or _opens_with_failure(result)
     return (result.text[:LONGEST_ERROR] or NO_REASON) if failed else None
 
 
+def _opens_with_failure(result: Payload) -> bool:
+    """Of several blocks of text, the first decides."""
+    first = result.value[0] if type(result.value) is list and result.value else None
+    text = first["text"] if type(first) is dict and type(first.get("text")) is str else result.text
+    return bool(phrases.FAILURE_OPENING.match(text, 0, _LONGEST_NOTE)) and not phrases.LOG_LINE.search(text)
+
+
 def _may_tell_of_failure(text: str) -> bool:
+    """Plain text tells it at its start or its end. An object or a repr has to be searched."""
+    if text[:1] not in _OPENS_OBJECT and "=" not in text[:_LONGEST_NAME]:
+        return bool(
+            phrases.FAILURE_OPENING.match(text, 0, _LONGEST_NOTE)
+            or "xit" in text
+            or text.startswith(("<returncode>", "Return code"))
+        )
     for word in phrases.FAILURE_WORDS:
         if word in text:
             return True
-    return ("alse" in text or "success" in text) and phrases.NOT_OK.search(text) is not None
+    return ("alse" in text or "ucce" in text or "stderr" in text) and phrases.NOT_OK.search(text) is not None
 
 
 def _stated_exit_code(text: str) -> int | None:
@@ -96,7 +112,8 @@ def exited_with(code: object) -> str:
 def error_around(reading: Reading, index: int) -> str | None:
     """A failure that the tool's span does not admit: an exit code, a refusal, or an exception that ended its agent."""
     span, keys = reading.trace.spans[index], reading.keys[index]
-    if (code := first_text(span.attributes, keys.exit_code)) not in (None, "0"):
+    code = first_text(span.attributes, keys.exit_code)
+    if code and phrases.WHOLE_NUMBER.fullmatch(code) and int(code):
         return exited_with(code)
     for part in (index, *reading.children.get(index, ())):
         decision = first_text(reading.trace.spans[part].attributes, reading.keys[part].decision)

@@ -35,7 +35,7 @@ def read_usage(span: Span, keys: Keys) -> Usage:
     tokens_in, tokens_out = _whole_counts(counts)
     if tokens_in or tokens_out:
         tokens_in, tokens_out = _up_to_total(counts, tokens_in, tokens_out, emitter)
-    billing = NO_BILLING if BILLING_FIELDS.isdisjoint(counts) else read_billing(counts, emitter)
+    billing = NO_BILLING if BILLING_FIELDS.isdisjoint(counts) else read_billing(counts, emitter, span, keys)
     if counts.get("cache_write") and billing.cache_write_1h is None and _asked_for_one_hour(span, keys, counts):
         billing = replace(billing, cache_write_1h=counts["cache_write"])
     if not (tokens_in or tokens_out):
@@ -116,6 +116,9 @@ def _merged(accounts: list[Counts]) -> Counts:
         more_in, more_out = (tokens_in or 0) - merged.get("input", 0), (tokens_out or 0) - merged.get("output", 0)
         if (cache := _cache(other)) and more_in in (0, cache):
             merged["cache_apart"] = more_in > 0
+        elif other.get("cache_inside") and more_in == -cache:
+            # The library added the cache to a count that held it already.
+            merged |= {"input": tokens_in, "total": (tokens_in or 0) + (tokens_out or 0)}
         if (reasoning := other.get("reasoning")) and more_out in (0, reasoning):
             merged["reasoning_apart"] = more_out > 0
     return merged

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any, TypeAlias
 
 from agenttop.model.span import Attributes
-from agenttop.semantics.attributes import first_count, first_value, number, structured
+from agenttop.semantics.attributes import first_count, first_value, number, structured, undoubled
 from agenttop.semantics.calls.hosted_tools import hosted_tools_in_messages, hosted_tools_in_response
 from agenttop.semantics.dialects import usage_fields as names
 from agenttop.semantics.dialects.keys import Keys
@@ -14,6 +14,7 @@ from agenttop.semantics.dialects.keys import Keys
 Counts: TypeAlias = dict[str, Any]
 
 _DEEPEST_PATH = 3
+_PARTS = frozenset({"cached", "cache_write", "cache_write_5m", "cache_write_1h", "reasoning"})
 _OBJECT_FIELDS = frozenset({"costs", "provider_metadata", "settings", "usage_details"})
 
 
@@ -77,22 +78,35 @@ def _telling_keys(keys: Keys) -> tuple[list[tuple[str, str]], list[tuple[str, st
     return scalars, sorted(objects, key=lambda pair: pair[1] == "settings"), False
 
 
+@lru_cache(maxsize=4096)
 def _field_of_key(key: str) -> str | None:
     if field := _IN_ATTRIBUTES.get(_plain(key)):
         return field
     if prefix := next((prefix for prefix in names.USAGE_PREFIXES if key.startswith(prefix)), None):
-        return _IN_USAGE.get(_plain(key.removeprefix(prefix)))
+        return _field_of_count(key.removeprefix(prefix))
+    if field := next((field for shape, field in names.BY_SHAPE if shape.search(key)), None):
+        return field
+    if own := names.OWN_USAGE_PREFIX.match(key):
+        # Its total or its cost may be of anything, and a wrong one would change the bill.
+        return field if (field := _field_of_count(key[own.end() :])) in _PARTS else None
     # With no prefix, a name such as `total` could be about anything.
     return _IN_USAGE.get(_plain(key)) if "token" in key else None
+
+
+def _field_of_count(name: str) -> str | None:
+    by_words = (field for words, field in names.BY_WORDS if words.search(_plain(name)))
+    return _IN_USAGE.get(_plain(name)) or next(by_words, None)
 
 
 def _note(counts: Counts, field: str, value: Any) -> None:
     """Of two values for one field the first stays, unless it is 0: libraries write that for "not reported"."""
     if value is None or counts.get(field):
         return
+    if type(value) is list and len(value) == 1:
+        value = value[0]  # The value of an HTTP header.
     if field in names.TEXT_FIELDS:
         if type(value) is str:
-            counts[field] = value.strip('" ').lower()
+            counts[field] = undoubled(value.strip('" ').lower())
     elif field in names.FLAG_FIELDS:
         counts[field] = str(value).lower() == "true"
     elif (amount := number(value)) is not None:
@@ -131,6 +145,8 @@ def _in_usage(usage: Any, inclusive: bool = False) -> Counts:
             counts["served_tier"] = tiered["tier"]
             if tiered["part"] and (field := _IN_USAGE.get(tiered["side"] + tiered["part"])):
                 _note(counts, field, leaf)
+    if counts.get("cached") and not names.GEMINI_CACHE_NAMES.isdisjoint(usage):
+        counts["cache_inside"] = True
     if not counts or inclusive or counts.get("total") == counts.get("input", 0) + counts.get("output", 0):
         return counts
     if "input" in usage:

@@ -3,6 +3,7 @@
 from agenttop.model.vocabulary import Kind
 from agenttop.semantics.calls.model_calls import read_call
 from agenttop.semantics.calls.records import ModelCall
+from agenttop.semantics.calls.token_sums import TokenSums
 from agenttop.semantics.calls.usage import fill_usage
 from agenttop.semantics.dialects import kinds
 from agenttop.semantics.reading import Reading, Repair
@@ -21,10 +22,11 @@ def find_usage_totals(reading: Reading) -> None:
         return
     explained = reading.ancestors_of([call.span for call in reading.model_calls if call.usage.known])
     answers = {call.response_id for call in reading.model_calls if call.usage.known and call.response_id}
+    sums = TokenSums(reading.model_calls)
     totals: dict[int, ModelCall] = {}
     for span in reversed(reading.order):
         if span in reporting and span not in explained and (total := read_call(reading, span)).usage.known:
-            if total.response_id in answers:
+            if total.response_id in answers or sums.adds_up_to(total):
                 explained.add(span)  # Its calls are in another branch.
             else:
                 totals[span] = total

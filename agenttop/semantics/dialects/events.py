@@ -56,6 +56,7 @@ MODEL_FIELDS = {
     "gen_ai.request.model": ("model",),
     "gen_ai.response.id": ("response_id",),
     "gen_ai.response.finish_reasons": ("finish_reasons", "stop_reason"),
+    "request_status": ("request_status",),
     "gen_ai.prompt": ("request_text",),
     "gen_ai.completion": ("response_text", "response"),
 }
@@ -86,5 +87,8 @@ ATTEMPT_STARTED = "gen_ai.request.attempt"
 # Codex tells of each request when its headers arrive, and counts `ttft_ms` from there.
 REQUEST_ANSWERED = "codex.api_request"
 # An attempt has just failed, and the next comes after the delay.
-ATTEMPT_FAILED = lazy_pattern(r"retry(ing|_attempt)?$")
-RETRY_DELAY_MS_KEYS = ("retry.delay_ms", "retry_delay_ms", "delay_ms")
+ATTEMPT_FAILED = lazy_pattern(
+    r"(?i)(retry(ing|[._ ]?(attempt|scheduled))?|attempt[._ ]?failed|backoff|rate[_ ]limited)$"
+)
+# The key of that delay. It is in milliseconds if it says so, and otherwise in seconds.
+RETRY_DELAY_KEY = lazy_pattern(r"(?i)(delay|backoff|wait|sleep|retry[._-]?after)[._]?((?P<ms>ms)|s|secs?|seconds)?$")

@@ -21,11 +21,14 @@ FIRST_TOKEN_UNITS: dict[str, float | None] = {
     "ai.stream.msToFirstChunk": 1e-3,
     "time_to_first_token_ms": 1e-3,
     "ttft_ms": 1e-3,
+    "copilot_chat.time_to_first_token": 1e-3,
     "lk.response.ttft": 1,
+    "metrics.ttfb": 1,
     "gen_ai.latency.time_to_first_token": 1,
     "gen_ai.response.time_to_first_token": None,
     "gen_ai.server.time_to_first_token": None,
 }
+UNIT_OF_UNLISTED_KEYS = 1e-3
 # Claude Code counts this one from the start of the last attempt.
 FROM_LAST_ATTEMPT = "ttft_ms"
 MILLISECOND_EMITTERS = ("strands", "langwatch")
@@ -43,21 +46,23 @@ FIRST_TOKEN_EVENTS = frozenset(
 # SGLang records the stages of a call as child spans.
 FIRST_DECODE_SPANS = frozenset({"decode_forward", "decode_loop"})
 
+_FAILED = ("error", "failed", "failure", "fail", "denied", "rejected", "blocked", "timeout")
 # An attribute with one of these values, in lower case, says that the span failed.
 FAILURE_FLAGS: dict[str, tuple[str, ...]] = {
     "error": ("true",),
     "otel.status_code": ("error",),
     "langfuse.observation.level": ("error",),
-    "gen_ai.tool.status": ("error",),
     "gen_ai.task.status": ("failure",),
-    "gen_ai.tool.execution.success": ("false",),
     "success": ("false",),
-    "lk.function_tool.is_error": ("true",),
-    "tool.is_error": ("true",),
     "genkit:state": ("error",),
-    "tool.success": ("false",),
-    "tool.status": ("error", "failed", "failure", "denied"),
+    "request_status": ("failed",),
     "logfire.level_num": tuple(str(level) for level in range(17, 25)),
+}
+# The same for keys with these endings, whatever the framework puts before them.
+FAILURE_FLAG_ENDINGS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys((".is_error", ".isError"), ("true",)),
+    **dict.fromkeys((".tool.success", ".tool.call.success", ".tool.execution.success"), ("false",)),
+    **dict.fromkeys((".tool.status", ".tool.call.status", ".tool.result.status", ".tool.outcome"), _FAILED),
 }
 INVALID_ARGUMENT_FLAGS = {
     "pydantic_ai.tool.failure_stage": "validation",
@@ -79,11 +84,14 @@ RESULT_EVENTS = (
 # LlamaIndex's own tracing keeps a call's model and prompt in this event.
 START_EVENT, START_EVENT_MODEL, START_EVENT_PROMPT = "LLMChatStartEvent", "model_dict.model_name", "messages"
 
-# Frameworks put their own prefix before these endings. Such keys rank after the listed ones.
+# Frameworks put their own prefix before these endings, or none. Such keys rank after the listed ones.
 SUFFIXES: dict[str, Names] = {
-    "tool_name": (".tool.name", "function_tool.name"),
+    "tool_name": (".tool.name", "function_tool.name", ".tool.call.name", ".tool_name", ".toolName"),
     "tool_call_id": (".tool.call_id", ".tool.call.id", "function_tool.id"),
-    "decision": (".permission.result", ".permission.decision", ".approval.decision"),
+    "decision": (".permission.result", ".permission.decision", ".approval.decision", ".tool.decision"),
+    "exit_code": (".exit_code", ".exit.code", ".exitCode"),
+    "first_token": (".ttft_ms", ".time_to_first_token_ms"),
+    "failure_flag": tuple(FAILURE_FLAG_ENDINGS),
     "tool_arguments": (
         ".tool.input",
         ".tool.arguments",
@@ -92,10 +100,18 @@ SUFFIXES: dict[str, Names] = {
         "function_tool.arguments",
     ),
     "tool_result": (".tool.output", ".tool.result", ".tool.call.result", "function_tool.output"),
-    "failure_text": (".tool.error",),
+    "failure_text": (".tool.error", ".tool.error.type", ".tool.call.error", ".toolCall.error"),
     "input_messages": (".llm.input", ".agent.input", ".agent_run.input"),
     "output_messages": (".llm.output", ".agent.output", ".agent_run.output"),
     "raw_response": (".llm.output",),
+}
+# A library with no listed keys may count tokens under a prefix of its own. That is believed if the span names a model.
+OWN_TOKEN_KEYS = {
+    field: lazy_pattern(
+        r"(?!.*(?:session|total|cumulative|context|estimate|budget|max|limit|remaining|request\.))"
+        rf"(?:[\w.]+\.)?(?:(?:usage|tokens|token_usage|token_count)\.(?:{side})|(?:{side})(?:_t|T)okens(?:\.used)?)"
+    )
+    for field, side in (("input_tokens", "input|prompt"), ("output_tokens", "output|completion"))
 }
 
 # Facts inside the text of other attributes: LangChain's metadata, and the repr of a LlamaIndex event.
@@ -121,10 +137,12 @@ class Keys(Struct, frozen=True, eq=False):
     model: Names = _keys(
         "~response.model llm.response.model_name ai.response.model llm.model_name ~request.model ai.model.id "
         "langfuse.observation.model.name mlflow.llm.model embedding.model_name reranker.model_name model model_name "
-        "genkit:name"
+        "genkit:name llm.request.model llm.model openclaw.model"
     )
     request_model: Names = _keys("~request.model ai.model.id")
-    provider: Names = _keys("~provider.name llm.provider ai.model.provider mlflow.llm.provider ~system llm.system")
+    provider: Names = _keys(
+        "~provider.name llm.provider ai.model.provider mlflow.llm.provider ~model.provider ~system llm.system"
+    )
     response_id: Names = _keys("~response.id ai.response.id")
     streamed: Names = _keys("~request.stream llm.is_streaming ~is_streaming ~request.is_stream")
     finish_reason: Names = _keys(
@@ -145,10 +163,13 @@ class Keys(Struct, frozen=True, eq=False):
     )
     usage_object: Names = _keys(
         "langfuse.observation.usage_details mlflow.chat.tokenUsage langsmith.metadata.usage_metadata ~usage.raw "
-        "metadata.usage_object usage"
+        "metadata.usage_object usage braintrust.metrics lk.llm_metrics"
     )
     # The provider's whole answer, which may hold counts that the attributes lack.
-    raw_response: Names = _keys("output.value gcp.vertex.agent.llm_response response_data output genkit:output")
+    raw_response: Names = _keys(
+        "output.value gcp.vertex.agent.llm_response response_data output genkit:output langfuse.observation.output "
+        "mlflow.spanOutputs traceloop.entity.output lmnr.span.output ~completion ~completion_json"
+    )
 
     first_token: Names = tuple(FIRST_TOKEN_UNITS)
     first_token_instant: Names = _keys("langfuse.observation.completion_start_time mastra.completion_start_time")
@@ -157,7 +178,7 @@ class Keys(Struct, frozen=True, eq=False):
     http_method: Names = _keys("http.request.method http.method")
     http_status: Names = _keys("http.response.status_code http.status_code")
     http_path: Names = _keys("url.path http.route http.target url.full http.url")
-    resend_count: Names = _keys("http.request.resend_count http.resend_count")
+    resend_count: Names = _keys("http.request.resend_count http.resend_count retry_attempts")
 
     system_prompt: Names = _keys("~system_instructions")
     input_messages: Names = _keys(
@@ -198,7 +219,7 @@ class Keys(Struct, frozen=True, eq=False):
     # Claude Code's spans hold only the main argument: a whole command, or the file that a tool read or changed.
     tool_command: Names = _keys("full_command")
     tool_file: Names = _keys("file_path")
-    exit_code: Names = _keys("process.exit.code exit_code tool.exit_code")
+    exit_code: Names = _keys("process.exit.code")
     decision: Names = _keys("decision")
     hook: Names = _keys("hook_event hook_name hook.event hook.name")
     tool_schema: Names = _keys("tool.parameters ~tool.json_schema tool.json_schema")
@@ -217,7 +238,7 @@ class Keys(Struct, frozen=True, eq=False):
         "~conversation.id session.id ~session.id langfuse.session.id gcp.vertex.agent.session_id nat.conversation.id "
         "traceloop.association.properties.session_id traceloop.association.properties.thread_id "
         "ai.telemetry.metadata.sessionId langsmith.metadata.thread_id langfuse.trace.metadata.thread_id "
-        "conversation.id lmnr.association.properties.session_id"
+        "conversation.id lmnr.association.properties.session_id openclaw.sessionId"
     )
 
     failure_flag: Names = tuple(FAILURE_FLAGS)

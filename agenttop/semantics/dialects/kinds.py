@@ -17,6 +17,7 @@ class Trait(Enum):
     TOOL_BODY = auto()
     # A stage of the model call that runs at the same time, wherever it hangs.
     CALL_PART = auto()
+    MARKED_AS_TOOL = auto()
     # The time between two turns of a conversation, when traces are read as one.
     BETWEEN_TURNS = auto()
 
@@ -36,6 +37,7 @@ TOOL_BODY = Label(Kind.TOOL, trait=Trait.TOOL_BODY)
 CALL_PART = Label(Kind.OTHER, trait=Trait.CALL_PART)
 # A user's script that runs around a tool call. Its time is its own, and so are its errors.
 HOOK = Label(Kind.OTHER, Phase.OTHER)
+HOOK_MARKED_AS_TOOL = Label(Kind.OTHER, Phase.OTHER, Trait.MARKED_AS_TOOL)
 
 
 def _table(*rows: tuple[Label, str]) -> dict[str, Label]:
@@ -56,6 +58,7 @@ _TYPES = _table(
 )
 OPERATIONS = _table(
     (LLM, "chat text_completion generate_content completion responses call_llm llm_call acompletion aresponses"),
+    (LLM, "image image_generation generate_image"),
     (EMBEDDING, "embeddings embedding embed"),
     (RETRIEVAL, "retrieval retrieve vectordb vector_db_retrieve"),
     (RERANK, "rerank"),
@@ -114,7 +117,15 @@ KIND_KEY_SUFFIX, SUFFIX_TYPES = ".span.kind", _TYPES
 
 # These names overrule the attributes, which call such spans tools or model calls.
 MISLABELLED_NAMES = {"execute_tool (merged)": SYNTHETIC, "execute_tool (merged tools)": SYNTHETIC}
-MISLABELLED_SUFFIXES = {"._prepare_chat_with_tools": PROMPT, "FunctionTool.task": TOOL}
+MISLABELLED_SUFFIXES = {
+    "._prepare_chat_with_tools": PROMPT,
+    "FunctionTool.task": TOOL,
+    # A provider counts a prompt's tokens for nothing.
+    **dict.fromkeys((".count_tokens", ".countTokens", "/CountTokens"), PROMPT),
+}
+
+# Scripts and callbacks around a tool call, which often carry the tool's name and id.
+HOOK_NAME = lazy_pattern(r"(?i)(?!execute_tool )([\w-]+[.: ])*((pre|post|before|after)[_.]?tool\w*|hooks?)([.: ].*)?")
 
 # For spans whose attributes say nothing. The first pattern to match the whole name decides.
 BY_NAME: tuple[tuple[re.Pattern[str], Label], ...] = tuple(
@@ -132,7 +143,12 @@ BY_NAME: tuple[tuple[re.Pattern[str], Label], ...] = tuple(
         (BETWEEN_TURNS_NAME, Label(Kind.WAIT, trait=Trait.BETWEEN_TURNS)),
         # A person is asked.
         (r"(?i)([\w-]+[. ])*(permission([._](ask|request|wait|prompt))?|blocked_on_user|elicitation/create)", WAIT),
-        (r"(?i)([\w-]+[. ])*(a?wait(ing)?|request)[_ .](for[_ ])?(\w+[_ ])?(approval|permissions?|confirmation)", WAIT),
+        (
+            r"(?i)([\w-]+[./ ])*(a?wait(ing)?|request|ask)[_ .](for[_ ])?(\w+[_ ])?(approval|permissions?|confirm\w*)",
+            WAIT,
+        ),
+        (r"(?i)([\w-]+[. ])*(a?wait(ing)?[_ .](for[_ ])?(user|human)([_ ]\w+)?|human[_ .]input|can_use_tool)", WAIT),
+        (r"(?i)([\w-]+[. ])*((retry|rate_limit)[_ .](sleep|wait|delay|backoff)|backoff)", WAIT),
         (r"(?i)([\w-]+[. ])*((human|user|tool)[_ .](approval|confirmation)|approval([_ .](wait|request))?)", WAIT),
         (r"execute_hook( .*)?", HOOK),
         # Logfire leaves the placeholders in its span names.
@@ -148,6 +164,7 @@ BY_NAME: tuple[tuple[re.Pattern[str], Label], ...] = tuple(
         (r"[A-Z]\w*\._?a?retrieve", RETRIEVAL),
         (r"[A-Z]\w*Rerank\w*\._?a?postprocess_nodes", RERANK),
         (r"\w*Tool\.(a?call|__call__)", TOOL),
+        (HOOK_NAME.pattern, HOOK),
     )
 )
 

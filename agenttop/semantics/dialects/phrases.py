@@ -27,39 +27,70 @@ SERVER_ERROR = lazy_pattern(
 CANCELLED = lazy_pattern(r"cancel|abort|client (disconnect|closed)", re.IGNORECASE)
 # In a lower-cased finish reason.
 TOKEN_LIMIT = lazy_pattern(r"\blength\b|max_?(output_|completion_)?tokens|context_window_exceeded")
+# The same in a recorded answer. One with none of the words is not searched.
+TOKEN_LIMIT_WORDS = ('"length"', '"max_tokens"', '"MAX_TOKENS"', ':"max_output', ': "max_output')
+TOKEN_LIMIT_IN_ANSWER = lazy_pattern(
+    r'"(?:finish_?[rR]eason|stop_?[rR]eason|reason)": ?"(?:length|max_tokens|MAX_TOKENS|max_output_tokens)"'
+)
 # Anthropic's first event of a stream already counts a few output tokens.
 TOKENS_IN_FIRST_EVENT = 8
 
 # Exceptions and results by which a framework pauses a run for a person, defers a call, or hands over to another agent.
 CONTROL_FLOW = lazy_pattern(
-    r"(\w+\.)*((Graph|Node|Tool|Agent|Human|Workflow)Interrupt\w{0,9}|Interrupt(Exception|Error)|GraphBubbleUp|ParentCommand"
-    r"|CallDeferred|\w*(Approval|Confirmation|Input)(Required|Pending|Needed)\w{0,9}|HumanFeedbackPending"
-    r"|(Workflow|Run|Step|Agent|Tool|Flow)(Suspen(ded|sion)|Paused?)\w{0,9}|WaitingForEvent|\w*BreakpointException"
-    r"|(Agent)?Hand[oO]ff(Exception|Signal|Request(ed)?)?|ContinueAsNew\w{0,5}"
-    r"|GeneratorExit|StopResponse|MiddlewareTermination)(?=[:(]|$)"
-    r"|[(\[]*Interrupt\(value=|Command\((graph|update|goto)="
-    r"|.{0,12}This tool call requires confirmation"
+    r"(Error: )?\*?(\w+\.)*("
+    r"(Graph|Node|Tool|Agent|Human|Workflow|HITL)Interrupt\w{0,9}|Interrupt(?!:)"
+    r"|[Ii]nterrupt(Exception|Error|Signal)|GraphBubbleUp|ParentCommand|\w*CallDeferred|Deferred(Tool)?Call\w{0,9}"
+    r"|\w*(Approval|Confirmation|Input|Intervention|Elicitation)(Required|Pending|Needed)\w{0,9}|HumanFeedbackPending"
+    r"|\w*(Requires|Needs)(Approval|Confirmation)\w{0,9}"
+    r"|(Workflow|Run|Step|Agent|Tool|Flow)(Suspen(ded|sion)|Paused?)\w{0,9}|Suspend(Execution|Signal)\w{0,9}"
+    r"|WaitingForEvent|\w*BreakpointException|(Agent)?Hand[oO]ff(Exception|Signal|Request(ed)?)?|ContinueAsNew\w{0,5}"
+    r"|GeneratorExit|StopResponse|StopAgentRun|FinalAnswerException|SkipToolExecution|MiddlewareTermination"
+    r")(?=[:(]|$)"
+    r"|[(\[]*Interrupt\((value|id)=|Command\((graph|update|goto)=|interrupt (signal:|and rerun)"
+    r"|.{0,16}\b[Tt]ool( call| \S{1,60})? requires (user |human )?(confirmation|approval)(?!.*\b(denied|rejected)\b)"
+    # LangGraph.js writes the interrupts as JSON, and a stack trace has the exception's name on a later line.
+    r'|\[\s*\{\s*("id": ?"[0-9a-f]{32}",\s*"value":|"value":(?s:.*?)"resumable":)'
+    r"|(?s:.*?)\n(langgraph\.errors\.)?(Graph|Node)Interrupt: (?!(?s:.*)another exception occurred)"
+)
+# In the status of a result.
+AWAITS_APPROVAL = lazy_pattern(
+    r"(approval|confirmation|input)[ _-]?(required|requested|pending)|interrupt|deferred|paused"
+    r"|(pending|awaiting|requires|needs)[ _-]?(approv|conf)"
 )
 
 # What frameworks hand to the model in place of a result, at times without marking the span.
 FRAMEWORK_FAILURES = ("An error occurred while running the tool", "Error executing tool", "Error invoking tool")
 # How a result begins that says the call failed or was refused.
 FAILURE_OPENING = lazy_pattern(
-    rf"\s*({'|'.join(FRAMEWORK_FAILURES)}|<tool_use_error>|Traceback \(most recent call last\)"
-    r"|(\w*Error|ERROR|error|MCP error -?\d+): (?!\(?[Nn]one\b|0\b|null\b|false\b)"
-    r"|Error (while |in )?(executing|invoking|calling|running) |Tool (call|execution) failed|API request failed"
-    r"|I encountered an error while trying to use the tool|(\w+\()?(ok|success)=(False|0)\b"
-    r"|The user (doesn't want to|denied|rejected)|Tool (call |execution )?(was )?(denied|rejected|not approved))"
+    r"[\s*❌⚠️]{0,8}(?:"
+    r"(?:(?:[a-z_]{1,40}\.){0,6}(?:[A-Z]\w{0,60})?(?:Error|Exception)|ERROR|error|fatal|MCP error -?\d+"
+    r"|Tool (?:[Ee]xecution |call )?[Ee]rror)(?::\**\s*+| - )(?!\(?[Nn]one\b|0\b|null\b|false\b)"
+    r"|\[(?:ERROR|Error|error)\] |<(?:tool_use_|tool_)?error>|Traceback \(most recent call last\)"
+    r"|(?:An e|E)rror (?:occurred )?(?:while |in )?(?:executing|invoking|calling|running|parsing) "
+    r"|I encountered an error while trying to use the tool|API request failed|Function failed\."
+    r"|(?:The t|T)ool (?:call |execution |['\"`]\S{1,60} )failed|Command timed out|Unknown tool\b"
+    r"|Invalid (?:input|arguments) for tool|\d+ validation errors? for |(?:\w{1,40}\()?(?:ok|success)=(?:False|0)\b"
+    r"|(?:The u|U)ser (?:doesn't want to|(?:has )?(?:denied|rejected|declined) (?:to run |the |this )+(?:tool|command))"
+    r"|The user (?:denied|rejected)|(?:Permission|(?:exec )?command|patch) (?:denied|rejected) by (?:the )?user"
+    r"|(?:The t|This t|T)ool (?:call |execution )?(?:was |is )?(?:denied|rejected|not approved)"
+    r")"
 )
-# A result with none of these says nothing of failure, and is not parsed.
-FAILURE_WORDS = ("rror", "RROR", "xit", "Traceback", "eturn", "fail", "denied", "rejected", "not approved", "doesn't")
-NOT_OK = lazy_pattern(r"(?:ok|success)(?:=|\\?['\"]: ?\"?)(?:[fF]alse|0)")
+# Lines of other levels show that a text which begins with an error is a log that the tool fetched.
+LOG_LINE = lazy_pattern(r"\n\[?(?:INFO|DEBUG)\b")
+# An object with none of these says nothing of failure, and is not parsed.
+FAILURE_WORDS = (
+    *("rror", "RROR", "xit", "xception", "Traceback", "eturn", "ail", "FAIL", "imed", "timeout", "denied"),
+    *("rejected", "declined", "not approved", "doesn't", "Unknown tool", "nvalid ", "fatal:"),
+)
+NOT_OK = lazy_pattern(r"(?:[oO]k|ucce(?:ss|ssful|eded))(?:=|\\?['\"]: ?\"?)(?:[fF]alse|0)|\"stderr\"")
+WHOLE_NUMBER = lazy_pattern(r"-?[0-9]{1,9}")
 # The end of the repr of an MCP result.
 IS_ERROR_REPR = ("isError=True", "is_error=True")
 # A shell tool states the exit code on a line of its own, before the command's output or after it.
 EXIT_CODE_BEFORE = lazy_pattern(
     r"(?:(?:Chunk ID|Wall time|Command): [^\n]*\n)*"
-    r"(?:Exit [Cc]ode:? |Process exited with code |<returncode>)(-?\d{1,9})\b"
+    r"(?:Exit [Cc]ode:? |Process exited with code |Command failed with exit code "
+    r"|exit status |Return code: |<returncode>)(-?\d{1,9})\b"
 )
 EXIT_CODE_AFTER = lazy_pattern(
     r"(?:^|\n)(?:[Ee]xit [Cc]ode:? |Command (?:exited|failed) with (?:exit )?code |[<\[][\w :]{0,40} with exit code )"
@@ -103,5 +134,8 @@ MODEL_ENDPOINT = lazy_pattern(
 )
 # The `call_type` of LiteLLM's span for a request to the provider begins with this.
 LITELLM_REQUEST = "post <- "
+# A span for one try at a request, such as LiveKit's `llm_request_run`.
+ATTEMPT_NAME = lazy_pattern(r"(?i)(^|[._ ])(attempt|request_run)($|[._ :])")
+USAGE_SUMMARY_NAME = lazy_pattern(r"[._ ]usage$")
 WAITS_FOR_TOOLS = lazy_pattern(r"wait|blocking|drain|handle_tool", re.IGNORECASE)
 MODEL_IN_NAME = lazy_pattern(r"(?:chat|generate_content|text_completion|embeddings) (\S+)")

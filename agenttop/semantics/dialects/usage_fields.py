@@ -8,8 +8,10 @@ from agenttop.model.patterns import lazy_pattern
 
 # Paths inside a usage object. An attribute is read by the same table once one of USAGE_PREFIXES is taken off its key.
 IN_USAGE = {
-    "input": "input_tokens prompt_tokens input prompt_token_count input_token_count",
-    "output": "output_tokens completion_tokens output candidates_token_count response_token_count output_token_count",
+    "input": "input_tokens prompt_tokens input prompt_token_count input_token_count billed_units.input_tokens",
+    "output": """
+        output_tokens completion_tokens output candidates_token_count response_token_count output_token_count
+        billed_units.output_tokens""",
     "total": "total_tokens total total_token_count",
     "cached": """
         cached_tokens cached_token_count cached_input_tokens cached_prompt_tokens cached_prompt_text_tokens
@@ -17,13 +19,13 @@ IN_USAGE = {
         cache_read_input_token_count prompt_cache_hit_tokens input_tokens.cached input_cached_tokens input_cache_read
         input_tokens_details.cached_tokens input_tokens_details.cache_read_input_tokens
         input_token_details.cached_tokens input_token_details.cache_read input_token_details.cache_read_tokens
-        prompt_tokens_details.cached_tokens prompt_details.cache_read""",
+        prompt_tokens_details.cached_tokens prompt_details.cache_read prompt_cached_tokens""",
     "cache_write": """
         cache_creation cache_creation_tokens cache_creation_input_tokens cache_write_tokens cache_write_token_count
         cache_write_input_tokens cache_write_input_token_count input_tokens.cache_write input_cache_creation
         input_cache_write_tokens input_tokens_details.cache_write_tokens input_token_details.cache_creation
         input_token_details.cache_write_tokens prompt_tokens_details.cache_write_tokens
-        prompt_tokens_details.cache_creation_tokens prompt_details.cache_write""",
+        prompt_tokens_details.cache_creation_tokens prompt_details.cache_write prompt_cache_creation_tokens""",
     "cache_write_5m": """
         cache_creation.ephemeral_5m_input_tokens input_token_details.ephemeral_5m_input_tokens
         input_ephemeral_5m_input_tokens input_cache_creation_5m cache_creation.5m_input_tokens""",
@@ -37,7 +39,7 @@ IN_USAGE = {
         thoughts_token_count output_reasoning output_reasoning_tokens output_tokens.reasoning
         output_tokens_details.reasoning_tokens output_tokens_details.thinking_tokens output_token_details.reasoning
         output_token_details.reasoning_tokens completion_tokens_details.reasoning_tokens
-        completion_details.reasoning""",
+        completion_details.reasoning completion_reasoning_tokens""",
     # Gemini counts what its own tools put into the prompt apart from the prompt.
     "tool_input": "tool_use_prompt_token_count tool_token_count",
     "input_audio": """
@@ -95,6 +97,31 @@ USAGE_PREFIXES = (
     "codex.turn.token_usage.",
     "codex.usage.",
 )
+# Any other library's key for a count ends in a name from the table, after a prefix such as `acme.usage.`.
+OWN_USAGE_PREFIX = lazy_pattern(
+    r"(?!.*(?:session|total|cumulative|context|estimate|budget|limit).*\.)[\w.]*?\b(?:usage|tokens|token_usage)\."
+)
+# A name that the table lacks, in its plain form, by the words in it. The first that fits decides, and None is no field.
+BY_WORDS = tuple(
+    (lazy_pattern(words), field)
+    for words, field in (
+        (r"cost|usd|ratio|rate|percent|duration|miss|uncached|non?cache|audio|image|video|text|ttl|ms$", None),
+        (r"cache(d|.*)(write|creation).*1h", "cache_write_1h"),
+        (r"cache(d|.*)(write|creation).*5m", "cache_write_5m"),
+        (r"cache.*(write|creation)", "cache_write"),
+        (r"cache.*(read|hittokens)|cached", "cached"),
+        (r"(reasoning|thinking|thoughts?)(output)?tokens?(count)?$", "reasoning"),
+    )
+)
+# Whole keys, by their shape.
+BY_SHAPE = tuple(
+    (lazy_pattern(shape), field)
+    for shape, field in (
+        (r"response\.service_tier$", "served_tier"),
+        (r"\.service_tier$", "requested_tier"),
+        (r"(openrouter|portkey|helicone|gateway)\.(usage\.)?(total_)?cost$|litellm[.-]response[-_]cost$", "billed_usd"),
+    )
+)
 HOST_KEYS = ("server.address", "net.peer.name", "gen_ai.openai.api_base", "openai.api_base", "url.full", "http.url")
 # Whole attribute keys, which come before the rule above.
 IN_ATTRIBUTES = {
@@ -110,12 +137,19 @@ IN_ATTRIBUTES = {
     "cache_lifetime": "cache_ttl",
     "billed_usd": "litellm.cost.total gen_ai.cost.total_cost",
     "reported_usd": """
-        llm.cost.total operation.cost gen_ai.usage.cost gen_ai.usage.total_cost gen_ai.usage.cost_usd cost_usd""",
+        llm.cost.total operation.cost gen_ai.usage.cost gen_ai.usage.total_cost gen_ai.usage.cost_usd cost_usd
+        gen_ai.usage.cost.total gen_ai.usage.cost.amount gen_ai.cost.total_tokens""",
+    "input_usd": "gen_ai.usage.input_cost llm.cost.prompt",
+    "output_usd": "gen_ai.usage.output_cost llm.cost.completion",
+    "cost_origin": "gen_ai.usage.cost.source",
+    "currency": "gen_ai.usage.cost.currency",
     "replayed": "litellm.cache_hit",
     # These hold objects.
     "costs": "langfuse.observation.cost_details mlflow.llm.cost",
     "provider_metadata": "ai.response.providerMetadata",
-    "settings": "llm.invocation_parameters langfuse.observation.model.parameters hidden_params",
+    "settings": """
+        llm.invocation_parameters langfuse.observation.model.parameters hidden_params request_data
+        gen_ai.request.extra_body""",
     "usage_details": "gen_ai.usage.input_token_details gen_ai.usage.output_token_details",
 }
 # Before the name of a field. agenttop writes these where it drops the content that a call's usage was read from.
@@ -133,6 +167,7 @@ IN_SETTINGS = {
 WORTH_PARSING_IN_SETTINGS = lazy_pattern(r"_tier|Tier|base_url|api_base|speed")
 TEXT_FIELDS = frozenset(
     {"host", "upstream_model", "served_tier", "requested_tier", "speed", "region", "cache_lifetime", "cache_key"}
+    | {"cost_origin", "currency"}
 )
 FLAG_FIELDS = frozenset({"replayed", "own_key"})
 
@@ -168,6 +203,7 @@ CACHE_APART_NAMES = frozenset(
 )
 # MLflow uses Anthropic's names, and includes the cache.
 INCLUSIVE_OBJECT_KEYS = frozenset({"mlflow.chat.tokenUsage"})
+GEMINI_CACHE_NAMES = frozenset({"cachedContentTokenCount", "cached_content_token_count"})
 GEMINI_REASONING_NAMES = frozenset({"thoughtsTokenCount", "thoughts_token_count"})
 # Claude Code's key for the input, which is Anthropic's own count.
 INPUT_KEYS_WITHOUT_CACHE = frozenset({"input_tokens"})
@@ -191,6 +227,7 @@ TOTALS_WITH_CACHE = lazy_pattern(r"claude|bedrock")
 
 # A cost recorded for a call through one of these is what the gateway billed, unless the emitter prices calls itself.
 GATEWAYS = lazy_pattern(r"openrouter|litellm|portkey|helicone|requesty|bifrost|gateway")
+OPENROUTER_ID_PREFIX = "gen-"
 EMITTERS_WITH_OWN_PRICES = lazy_pattern(r"openlit|pydantic|logfire|mlflow")
 
 # Tools that the provider runs for a fee, by the start of their name.

@@ -8,7 +8,7 @@ from agenttop.model.span import NS_PER_MS, NS_PER_S, Event
 from agenttop.model.vocabulary import Kind
 from agenttop.semantics.attributes import first_text, keys_of, structured
 from agenttop.semantics.calls.call_ids import normal_call_id
-from agenttop.semantics.calls.payloads import says_failed
+from agenttop.semantics.calls.failed_results import exit_code_in, says_failed
 from agenttop.semantics.dialects import events as table
 from agenttop.semantics.dialects.kinds import Trait
 from agenttop.semantics.events.additions import Additions, first_said, renamed
@@ -118,7 +118,7 @@ def _failure(event: Event) -> dict[str, Any]:
     # Gemini CLI calls any command a success that could be started.
     details = structured(attributes.get("metadata"))
     if isinstance(details, dict) and says_failed(details):
-        return {"process.exit.code": details["exitCode"]} if details.get("exitCode") else {"error.type": "error"}
+        return {"process.exit.code": code} if (code := exit_code_in(details)) else {"error.type": "error"}
     return {}
 
 

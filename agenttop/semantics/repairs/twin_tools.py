@@ -3,7 +3,7 @@
 from agenttop.model.span import NS_PER_MS
 from agenttop.model.vocabulary import Kind
 from agenttop.semantics.attributes import first_text, first_value
-from agenttop.semantics.calls.call_ids import normal_call_id
+from agenttop.semantics.calls.call_ids import looks_random, normal_call_id
 from agenttop.semantics.calls.payloads import Payload, unwrap_arguments
 from agenttop.semantics.calls.tool_calls import names_agree, tool_name
 from agenttop.semantics.reading import Reading
@@ -51,7 +51,7 @@ def _are_twins(reading: Reading, wider: int, tool: int, ids: dict[int, str]) -> 
     first, second = reading.trace.spans[wider], reading.trace.spans[tool]
     same_library = first.origin.scope == second.origin.scope
     if same_library and first.name == second.name:
-        return False
+        return wider in ids and ids[wider] == ids.get(tool) and looks_random(ids[wider])
     if not names_agree(tool_name(first, reading.keys[wider]), tool_name(second, reading.keys[tool])):
         return False
     if wider in ids and tool in ids:

@@ -1,5 +1,7 @@
 """Two libraries that each record a call, unaware of the other, give spans side by side."""
 
+from msgspec.structs import replace
+
 from agenttop.model.span import NS_PER_MS
 from agenttop.model.vocabulary import Kind
 from agenttop.semantics.calls.call_ids import shared_id
@@ -40,11 +42,28 @@ def merge_twins(reading: Reading) -> None:
         reading.relink()
 
 
+def mark_repeated_answers(reading: Reading) -> None:
+    """An answer that comes again at once, with the same id and counts, was fetched or replayed, and is not billed."""
+    first_with: dict[str, ModelCall] = {}
+    for call in reading.model_calls:
+        first = first_with.setdefault(call.response_id, call) if call.response_id else call
+        is_same = first is not call and call.usage.known and first.usage == call.usage
+        if is_same and _is_much_shorter(call, first) and shared_id(reading, call):
+            call.usage = replace(call.usage, billing=replace(call.usage.billing, replayed=True))
+
+
+def _is_much_shorter(call: ModelCall, other: ModelCall) -> bool:
+    return 5 * call.duration_ns < other.duration_ns
+
+
 def _likeness(reading: Reading, wider: ModelCall, call: ModelCall) -> int:
     """0 for different calls; otherwise higher for stronger evidence."""
-    if call.start_ns < wider.end_ns and (answer := shared_id(reading, call)) and answer == shared_id(reading, wider):
+    same_library = not _libraries(reading, wider).isdisjoint(_libraries(reading, call))
+    # A logging callback may write its span only when the call is over.
+    is_concurrent = call.start_ns < wider.end_ns or (not same_library and _is_much_shorter(call, wider))
+    if is_concurrent and (answer := shared_id(reading, call)) and answer == shared_id(reading, wider):
         return 4
-    if not _libraries(reading, wider).isdisjoint(_libraries(reading, call)):
+    if same_library:
         return 0
     early = closed_early(reading, wider)
     if not early and (call.end_ns > wider.end_ns + _TOLERANCE_NS or call.start_ns >= wider.end_ns):
