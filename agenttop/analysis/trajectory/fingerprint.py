@@ -53,12 +53,12 @@ class Fingerprint(Struct, eq=False, gc=False):
         start, plain = hints.opening(answer), hints.without_stamps(answer)
         gist = whole = _digest(plain, name + (error is not None))
         failed = setback = False
-        if error is not None or not hints.is_plain(start):
+        if error is not None or not (hints.is_plain(start) or hints.acknowledges(start)):
             failed = error is not None or hints.says_failed(start)
             setback = failed or hints.says_setback(start)
             noisy = hints.numbers_are_noise(answer, start, setback)
             if setback or noisy:
-                plain = _without_echoes(plain, arguments) if setback else plain
+                plain = hints.without_random_names(_without_echoes(plain, arguments)) if setback else plain
                 gist = _digest(hints.without_digits(plain) if noisy else plain, name)
         rows = result is not None and (type(result.value) is list or answer[:2] == "[(")
         return cls(

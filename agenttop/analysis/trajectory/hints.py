@@ -54,8 +54,13 @@ _SETBACK = re.compile(
     r"error\b|exception\b|traceback|fail(?:ed|ure|ing)\b|invalid|denied|cannot|could not|unable to"
     r"|not (?:found|exist)|no(?: such| result| match| more|thing happens|thing found)"
 )
-_DENIED_BEFORE = re.compile(r"\b(?:no|0|without) $")
-_DENIED_AFTER = re.compile(r"""["']?[:=] ?(?:null|none|false|0\b|""|\[\])""")
+_NEGATED_BEFORE = re.compile(r"\b(?:no|0|without) $")
+_NEGATED_AFTER = re.compile(r"""["']?[:=] ?(?:null|none|false|0\b|""|\[\])""")
+_REST_OF_PATH = re.compile(r"[\w-]*(?:/|\.[a-z]{1,4}\b)")
+_DONE = re.compile(r"\W*(?:\S+ ){0,4}?(?:success|wrote|written|saved|updated|applied|created|edited|filed|sent|logged)")
+_NOT_DONE = re.compile(r"\b(?:no|not|cannot|nothing|never|unable|failed|invalid|denied)\b|n't|:")
+_ATTEMPT = re.compile(r"(?:attempt|retry|try) #?\d+(?: ?(?:/|of) ?\d+)?")
+_RANDOM_NAME = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){4}[0-9a-f]{8}|/tmp\w{6,}")
 _COUNTER = re.compile(r"\d ?%|\d ?(?:/|of) ?\d|\d (?:failed|failing|errors?|passed)\b|(?:failed|failures|errors)\W+\d")
 _LINE_NUMBER = re.compile(r"\bline \d")
 _EMPTY = re.compile(r'nothing\.?|\[\]|\{\}|\{"\w+":\[\](?:,"\w+":0)?\}|\{"\w+":0,"\w+":\[\]\}')
@@ -114,18 +119,31 @@ def says_failed(start: str) -> bool:
 
 
 def says_setback(start: str) -> bool:
-    """The call was refused or found nothing. "No errors" and `"error": null` do not count."""
+    """The call was refused or found nothing. "No errors", `"error": null` and "error.py" do not count."""
     return _EMPTY.fullmatch(start) is not None or any(
-        not _DENIED_BEFORE.search(start, 0, found.start()) and not _DENIED_AFTER.match(start, found.end())
+        not _NEGATED_BEFORE.search(start, 0, found.start())
+        and not _NEGATED_AFTER.match(start, found.end())
+        and not _REST_OF_PATH.match(start, found.end())
         for found in _SETBACK.finditer(start)
     )
+
+
+def acknowledges(start: str) -> bool:
+    """It opens by saying that the action was done, whatever warnings follow."""
+    return (done := _DONE.match(start)) is not None and not _NOT_DONE.search(done[0])
+
+
+def without_random_names(text: str) -> str:
+    """For a failure, in which a UUID or a temporary folder is no news."""
+    return _RANDOM_NAME.sub("", text) if len(text) <= 4 * _EDGE and ("-" in text or "/tmp" in text) else text
 
 
 def numbers_are_noise(text: str, start: str, setback: bool) -> bool:
     """A line or an attempt number changes while nothing else does. A count of failures or of work done is news."""
     if not setback and not ("line " in start and _LINE_NUMBER.search(start)):
         return False
-    return not _COUNTER.search(start) and not _COUNTER.search(text[-_EDGE:].lower())
+    edges = start if len(text) <= _EDGE else f"{start}\n{text[-_EDGE:].lower()}"
+    return not _COUNTER.search(edges) or not _COUNTER.search(_ATTEMPT.sub("", edges))
 
 
 def says_unfinished(start: str, setback: bool) -> bool:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from agenttop.analysis.trajectory import hints
 from agenttop.analysis.trajectory.fingerprint import Fingerprint
-from agenttop.analysis.trajectory.similarity import names_another_item, only_reworded
+from agenttop.analysis.trajectory.similarity import names_another_item, only_reworded, without_ids
 from agenttop.config.analysis import LoopSettings
 
 # How many different calls and results are remembered at least, and so the longest cycle that is sure to be seen.
@@ -124,7 +124,7 @@ class CallHistory:
             return news if changed else Judgement(Gain.VARIATION, (), same_as)
         if any(not names_another_item(call.fields, earlier.fields) for _, earlier in alike):
             return Judgement(Gain.VARIATION, (), same_as)
-        if call.setback and not self._walks_numbers(call):
+        if call.setback and not self._in_batch(call):
             return Judgement(Gain.SAME_SETBACK, (), same_as)
         return Judgement(Gain.NEW_SETBACK if call.failed else Gain.PAUSE if call.pauses else Gain.NEW_ACTION)
 
@@ -147,10 +147,12 @@ class CallHistory:
         extends = call.words.keys() <= earlier.words.keys() or earlier.words.keys() <= call.words.keys()
         return (call.setback or extends) and only_reworded(call.fields, earlier.fields)
 
-    def _walks_numbers(self, call: Fingerprint) -> bool:
-        """A batch over ids, or paging."""
-        form = hints.without_digits(call.text)
-        return any(each.tool == call.tool and hints.without_digits(each.text) == form for _, each in self.recent)
+    def _in_batch(self, call: Fingerprint) -> bool:
+        """It differs from a recent call only in ids or a page's number, so to find nothing is an answer."""
+        # Path after path that fails is guesswork.
+        paths_too = not call.failed
+        form, peers = without_ids(call.text, paths_too), (each for _, each in self.recent if each.tool == call.tool)
+        return any(without_ids(each.text, paths_too) == form for each in peers)
 
 
 def _same_gist(call: Fingerprint, other: Fingerprint) -> bool:

@@ -8,6 +8,9 @@ from typing import Any
 _WORD = re.compile(r"\w+")
 # Numbers, addresses, paths, snake_case names: anything that may pick out one thing among many.
 _IDENTIFIER = re.compile(r"[\d@/\\_]|\w\.\w")
+# A word with a digit or an @ in it, and a path that is a whole value.
+_ID = re.compile(r"(?<![\w.@-])[\w.-]*[\d@][\w.@-]*")
+_PATH = re.compile(r'"[\w.-]*/[\w./-]*"')
 _EDGES = "\"'`.,;:!?()[]{}<>"
 # A field that changed more than this says something else, however alike the other fields are.
 _LEAST_FIELD_SIMILARITY = 0.7
@@ -30,6 +33,10 @@ def fields_of(value: Any) -> dict[str, str]:
 
 def words_of(text: str) -> Counter[str]:
     return Counter(_WORD.findall(text.casefold()))
+
+
+def without_ids(text: str, paths_too: bool) -> str:
+    return _ID.sub("", _PATH.sub("", text) if paths_too else text)
 
 
 def cosine(left: Counter[str], right: Counter[str]) -> float:

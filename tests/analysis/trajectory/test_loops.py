@@ -1,5 +1,6 @@
 import json
 import pickle
+import uuid
 from itertools import cycle, islice
 
 import pytest
@@ -44,6 +45,10 @@ def rounds(make, times=40):
     return [row for n in range(times) for row in make(n)]
 
 
+def uuid_of(name):
+    return str(uuid.uuid5(uuid.NAMESPACE_DNS, name))
+
+
 def fruitful(times):
     return [("read", {"id": n}, f"row {n}") for n in range(times)]
 
@@ -72,6 +77,14 @@ HEALTHY = {
         for name in NAMES
     ],
     "a batch of ids that are not found": [("get_user", {"id": n}, "not found") for n in range(100)],
+    **{
+        f"a batch of {kind} with nothing to find": [("get_tickets", {"of": item(name)}, []) for name in NAMES]
+        for kind, item in (("UUIDs", uuid_of), ("addresses", "{}@example.com".format), ("files", "src/{}.py".format))
+    },
+    **{
+        f"edits that answer {answer!r}": [("edit", {"new": name}, answer) for name in NAMES]
+        for answer in ("Changed src/error.py", "File saved. Warning: could not run the formatter")
+    },
     "a batch in which most are not found": [
         ("find", {"name": name}, "No results" if n % 3 else f"one {name}") for n, name in enumerate(NAMES)
     ],
@@ -95,6 +108,10 @@ HALTED_AT = {
     "a request id": ([("get", {}, OSError(f"refused, request id: {name}")) for name in NAMES], 3),
     "a new comment on one command": ([("bash", {"command": "ls", "description": name}, "a") for name in NAMES], 3),
     "a line number": ([("insert", {"text": "x"}, f"SyntaxError at line {48067 + 15 * n}") for n in range(9)], 4),
+    "an attempt's number": ([("get", {}, f"Error: attempt {n} failed") for n in range(9)], 4),
+    "an error's reference": ([("get", {}, OSError(f"internal error {uuid_of(name)}")) for name in NAMES], 4),
+    "guessed paths": ([("read", {"path": f"src/{name}.py"}, OSError("no such file")) for name in NAMES], 7),
+    "edits that are refused": ([("edit", {"new": name}, "Error: the file was not saved") for name in NAMES], 7),
     "echoed arguments": ([("grep", {"for": name}, f'No matches found for "{name}"') for name in NAMES], 7),
     "varied calls that fail alike": ([("act", {"do": name}, "Invalid action!") for name in NAMES], 7),
 }
