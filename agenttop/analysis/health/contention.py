@@ -1,4 +1,4 @@
-"""How hard each shared resource is fought over, in one trace or many."""
+"""Contention for each shared resource, in one trace or many."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ class Conflict(Struct, frozen=True):
 
 
 class Contention(Struct, frozen=True):
-    """None is not recorded."""
+    """A figure is None when no span records it."""
 
     name: str
     kind: ResourceKind
@@ -116,7 +116,7 @@ def _wait(waits: list[int]) -> Wait | None:
 def most_at_once(starts: Sequence[float], ends: Sequence[float], touching_ns: int = ROUNDING_NS) -> int:
     """Stretches that overlap by no more than `touching_ns` only touch."""
     starts, ends, most = sorted(starts), sorted(ends), 0
-    # More than `most` run at a start unless the end that many places back has passed.
+    # If the end that lies `most` places back is still to come, more than `most` are running.
     for position, start in enumerate(starts):
         while most <= position and ends[position - most] - start > touching_ns:
             most += 1

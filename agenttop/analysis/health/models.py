@@ -19,7 +19,7 @@ from agenttop.semantics.reading import Reading
 
 
 class ModelUse(Struct, frozen=True, gc=False):
-    """One call, free of its trace."""
+    """One call. It holds no reference to its trace, so it can outlive it."""
 
     name: str
     end_ns: int

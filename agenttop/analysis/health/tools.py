@@ -24,7 +24,7 @@ _VARYING = re.compile(r"\b(?=[a-f-]*\d)[0-9a-f-]{8,}\b|\d+\.\d+|\d{4,}")
 
 
 class ToolUse(Struct, frozen=True, gc=False):
-    """One call, without its content and free of its trace. A call that only messages show has no span or duration."""
+    """One call, without its content, so it can outlive its trace. If only messages show it, it has no span or time."""
 
     name: str
     trace_id: str

@@ -60,7 +60,7 @@ def words(
 def table(
     columns: Sequence[Column[Row]], rows: Sequence[Row], spare: int | None = None, bar_width: int = BAR_WIDTH
 ) -> Table:
-    """With `spare`, only the columns that are no more spare than that."""
+    """With `spare`, it drops the columns whose own `spare` is higher."""
     kept = [column for column in columns if column.printed and (spare is None or column.spare <= spare)]
     cells = [[text_of(column.cell(row), bar_width) for column in kept] for row in rows]
     return Table([column.title for column in kept], "".join(column.align for column in kept).replace("b", "k"), cells)

@@ -58,7 +58,8 @@ def _trajectory(analysis: Analysis) -> Iterator[Block]:
     yield Heading(f"Trajectory: {run.verdict}; the run {outcome}")
     yield Paragraph(" · ".join(f"{name} {figure}" for name, figure in figures.items()))
     if run.looping is None:
-        yield Paragraph("Too little was recorded to tell a loop. `agenttop doctor` says what to turn on.", "quiet")
+        unknown = "Too little was recorded to tell a loop. `agenttop doctor` says what to turn on."
+        yield Paragraph(summary.unseen_loop_text(analysis) or unknown, "quiet")
 
 
 def _budget(analysis: Analysis) -> Iterator[Block]:

@@ -3,7 +3,12 @@ import json
 import pytest
 from msgspec.structs import replace
 
+from agenttop.analysis.analyse import analyse_all
+from agenttop.config.settings import Settings
+from agenttop.model.assembly import assemble
 from agenttop.model.span import SpanKind
+from agenttop.render.core.markdown import markdown
+from agenttop.render.report import blocks
 from tests.support import RECORDED, agent, chat, reported, reports_of, span, tool, written
 
 
@@ -224,3 +229,11 @@ def test_a_cost_that_is_a_lower_bound_is_marked_in_the_table_of_calls(cli, tmp_p
 
     row = next(line for line in printed.out.splitlines() if line.startswith("gpt-4o "))
     assert row.endswith("≥$0.0100")
+
+
+def test_the_markdown_report_links_to_the_backend_that_the_trace_came_from():
+    trace = replace(assemble([chat(0, 1000)]), url="https://jaeger.example/trace/1f")
+
+    (analysis,) = analyse_all([trace], Settings())
+
+    assert "[Open in the backend](https://jaeger.example/trace/1f)" in markdown(blocks.report(analysis))
