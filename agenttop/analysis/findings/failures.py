@@ -74,7 +74,9 @@ def _failed_calls(analysis: Analysis) -> Finding | None:
     if askers - {None}:
         title += ", with the model " + ("calls that asked for them" if failed[1:] else "call that asked for it")
     title += f", including ~{duration(waited)} of backoff" if waited >= _SHORTEST_BACKOFF_NS else ""
-    title = title if saving or usd.known else f"{plural(len(failed), 'call')}{to} failed, without holding the run up"
+    if not (saving or usd.known):
+        title = f"{plural(len(failed), 'call')}{to} failed"
+        title += ", without holding the run up" if analysis.root_error is None else ""
     errors: Counter[str] = Counter()
     for call in failed:
         errors[call.error or ""] += call.duration_ns + 1

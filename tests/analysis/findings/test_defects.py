@@ -237,3 +237,12 @@ def test_the_markdown_report_links_to_the_backend_that_the_trace_came_from():
     (analysis,) = analyse_all([trace], Settings())
 
     assert "[Open in the backend](https://jaeger.example/trace/1f)" in markdown(blocks.report(analysis))
+
+
+@pytest.mark.parametrize(("run_error", "ending"), [(None, "failed, without holding the run up"), ("gave up", "failed")])
+def test_a_failure_off_the_path_is_played_down_only_if_the_run_survived(run_error, ending):
+    root = agent("a", 0, 1000, error=run_error)
+
+    report = reported(root, tool("slow", 0, 1000, root), tool("crm", 0, 100, root, error="503"))
+
+    assert f"1 call to crm {ending}" in [finding["title"] for finding in report["findings"]]
