@@ -1,12 +1,13 @@
 """Is a difference between two samples more than noise? The run is the unit: its calls are not independent."""
 
-import random
 from collections.abc import Sequence
 from enum import StrEnum
-from math import exp, fsum, prod, sqrt
+from math import exp, prod, sqrt
 from statistics import NormalDist
 
+import numpy as np
 from msgspec import Struct
+from numpy.typing import ArrayLike, NDArray
 
 from agenttop.analysis.percentiles import percentile
 
@@ -81,25 +82,26 @@ class Estimate(Struct, frozen=True):
 
 def mean_of(values: Sequence[float | None], runs: int | None = None) -> Estimate | None:
     """The mean over `runs`, of which those beyond `values` count as zero. None if too many values are unknown."""
-    known = [value for value in values if value is not None]
+    every = np.array(values, np.float64)
+    known = every[~np.isnan(every)]
     unknown = len(values) - len(known)
     if unknown > MOST_UNKNOWN * len(values):
         return None
     size = (runs or len(values)) - unknown
-    mean = fsum(known) / size
-    squares = fsum([(value - mean) ** 2 for value in known]) + (size - len(known)) * mean**2
-    reach = max(max(known, default=0) - mean, mean - (min(known) if len(known) == size else 0))
+    mean = float(known.sum()) / size
+    squares = float(((known - mean) ** 2).sum()) + (size - len(known)) * mean**2
+    reach = float(max(known.max(initial=0) - mean, mean - (known.min() if len(known) == size else 0)))
     return Estimate(mean, squares / max(size - 1, 1), size, reach, unknown / (size + unknown))
 
 
-def ratio_of(numerators: Sequence[float], denominators: Sequence[float]) -> Estimate | None:
+def ratio_of(numerators: ArrayLike, denominators: ArrayLike) -> Estimate | None:
     """One sum over another, each with a part from every run."""
-    if not (total := fsum(denominators)):
+    above, below = np.array(numerators, np.float64), np.array(denominators, np.float64)
+    if not (total := float(below.sum())):
         return None
-    size, ratio = len(numerators), fsum(numerators) / total
-    pairs = list(zip(numerators, denominators, strict=True))
-    squares = fsum([(above - ratio * below) ** 2 for above, below in pairs])
-    reach = max(abs(above / below - ratio) for above, below in pairs if below)
+    size, ratio = len(above), float(above.sum()) / total
+    squares = float(((above - ratio * below) ** 2).sum())
+    reach = float(abs(above[below > 0] / below[below > 0] - ratio).max())
     return Estimate(ratio, squares / max(size - 1, 1) / (total / size) ** 2, size, reach)
 
 
@@ -130,8 +132,9 @@ def compare_percentiles(base: Sequence[float], new: Sequence[float], share: floa
         before, after = mean_of(base), mean_of(new)
         margin = _margin(before, after, risk) if before and after else None
         return plain if margin is None else Movement(was, now, _bounds(was, change - margin, change + margin))
-    chance = random.Random(0)
-    changes = sorted(_resampled(new, share, chance) - _resampled(base, share, chance) for _ in range(_RESAMPLES))
+    # The older generator, whose numbers NumPy promises never to change.
+    chance = np.random.RandomState(0)
+    changes = np.sort(_resampled(new, share, chance) - _resampled(base, share, chance)).tolist()
     low, high = percentile(changes, risk / 2), percentile(changes, 1 - risk / 2)
     resampled = Movement(was, now, _bounds(was, min(low, change), max(high, change)))
     # A resample often misses a handful of slow runs, however slow they are.
@@ -154,11 +157,12 @@ def _bounds(base: float, low: float, high: float) -> tuple[float, float]:
     return max(low, -base), high
 
 
-def _resampled(ordered: Sequence[float], share: float, chance: random.Random) -> float:
-    """A percentile of a resample, without drawing it: the k-th smallest of n uniform draws is Beta(k, n + 1 - k)."""
+def _resampled(ordered: Sequence[float], share: float, chance: np.random.RandomState) -> NDArray[np.float64]:
+    """A percentile of each resample, never drawn: the k-th smallest of n uniform draws is Beta(k, n + 1 - k)."""
     size = len(ordered)
     rank = (size - 1) * share + 1
-    return ordered[min(int(chance.betavariate(rank, size + 1 - rank) * size), size - 1)]
+    places = (chance.beta(rank, size + 1 - rank, _RESAMPLES) * size).astype(int)
+    return np.array(ordered, np.float64)[np.minimum(places, size - 1)]
 
 
 def _margin(base: Estimate, new: Estimate, risk: float) -> float | None:

@@ -1,8 +1,8 @@
 """What moved in one operation."""
 
-from math import log
 from statistics import median
 
+import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -85,12 +85,13 @@ def _is_beyond_chance(runs: int, own_size: int, other_size: int, risk: float) ->
 
 def _stragglers(before: list[int], after: list[int]) -> list[float]:
     slow = stragglers(before, after) if before else []
-    rest = sorted(after)[: len(after) - len(slow)]
-    return slow if len(rest) > len(slow) and slow and median(rest) <= _STEADY * median(before) else []
+    rest = sorted(after)[: len(after) - len(slow)] if slow else []
+    return slow if len(rest) > len(slow) and median(rest) <= _STEADY * median(before) else []
 
 
 def _log_duration(operation: OperationSample | None) -> Estimate | None:
     if operation is None:
         return None
-    timed = [(ns, calls) for ns, calls in zip(operation.call_ns, operation.calls, strict=True) if ns]
-    return ratio_of([log(ns) * calls for ns, calls in timed], [calls for _, calls in timed])
+    ns, calls = np.array(operation.call_ns, np.float64), np.array(operation.calls, np.float64)
+    timed = ns > 0
+    return ratio_of(np.log(ns[timed]) * calls[timed], calls[timed])

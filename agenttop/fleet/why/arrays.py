@@ -17,6 +17,12 @@ def sums(groups: Ints, amounts: Floats | Mask, size: int = 0) -> Floats:
     return np.asarray(np.bincount(groups, amounts, size), np.float64)
 
 
+def distinct(numbers: Ints) -> Ints:
+    """As `np.unique`, whose hashing takes ten times as long on many different numbers."""
+    ordered = np.sort(numbers)
+    return ordered[np.diff(ordered, prepend=ordered[:1] - 1) != 0]
+
+
 def ratios(above: Floats, below: Floats) -> Floats:
     """Zero where `below` is."""
     return above / np.where(below > 0, below, np.inf)

@@ -14,6 +14,7 @@ from agenttop.semantics.calls.records import Failure
 STATUS_PATTERNS = {Failure.RATE_LIMIT: "429", Failure.SERVER_ERROR: "5xx", Failure.TIMEOUT: "time-out"}
 # Quoted text, and any word with a digit in it but a status of 4xx.
 _PARTICULARS = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|\b(?!4\d\d\b)\w*\d[\w.-]*""")
+NO_MESSAGE = "no message"
 _LONGEST_PATTERN = 80
 _MOST_GROUPS = 8
 

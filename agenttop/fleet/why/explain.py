@@ -79,7 +79,9 @@ def causes_of_difference(base: RunSet, new: RunSet) -> list[Cause]:
 
 def slow_slice(runs: RunSet) -> SlowSlice | None:
     """What sets the slowest runs apart, whenever they ran."""
-    return find_slow_slice(load_table([runs], _SAMPLE_FOR_SLOW_RUNS)) if len(runs) >= FEWEST_RUNS else None
+    if len(runs) < FEWEST_RUNS:
+        return None
+    return find_slow_slice(load_table([runs], _SAMPLE_FOR_SLOW_RUNS, with_calls=False))
 
 
 def conditions_of(subject: Cause | ErrorGroup) -> list[Condition]:

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from agenttop.fleet.why.arrays import Floats, Ints, ratio, sums
-from agenttop.fleet.why.errors import STATUS_PATTERNS, error_pattern
+from agenttop.fleet.why.errors import NO_MESSAGE, STATUS_PATTERNS, error_pattern
 from agenttop.fleet.why.table import CallSums, ErrorTable, OperationTable, RunTable
 from agenttop.fleet.why.terms import MODEL_KEY, Terms
 from agenttop.fleet.why.vocabulary import Sighting, choose_terms, make_terms
 from agenttop.model.vocabulary import Kind
 from agenttop.runs.run_set import RunSet
+from agenttop.runs.summary import Place
 from agenttop.runs.tables import as_list, json_list
 from agenttop.semantics.calls.records import Failure
 
@@ -59,8 +60,9 @@ _WORK = {
 class _Side:
     """A set of runs, or a sample of it. `row` numbers its runs in the table, from `first`."""
 
-    def __init__(self, runs: RunSet, first: int, most: int, focus: tuple[int, int]) -> None:
+    def __init__(self, runs: RunSet, first: int, most: int, focus: tuple[int, int], with_calls: bool) -> None:
         self.runs, size = runs, len(runs)
+        self._calls = "calls" if with_calls else "(FROM calls LIMIT 0)"
         begin, end = focus
         inside = min(end - begin, max(most // 2, most - (size - (end - begin))))
         steps = (max(ratio(end - begin, inside), 1), max(ratio(size - (end - begin), most - inside), 1))
@@ -75,14 +77,19 @@ class _Side:
         self.size: int = runs.rows(f"SELECT count(*) FROM {self.sample}")[0][0]
 
     def table(self, view: str) -> str:
-        return f"{view} JOIN {self.sample} USING (run)"
+        return f"{self._calls if view == 'calls' else view} JOIN {self.sample} USING (run)"
 
 
-def load_table(sets: Sequence[RunSet], most: int, focus: tuple[int, int] = (0, 0)) -> RunTable:
-    """The runs of each set in turn, or a sample of about `most`. The runs numbered within `focus` get up to half."""
+def load_table(
+    sets: Sequence[RunSet], most: int, focus: tuple[int, int] = (0, 0), *, with_calls: bool = True
+) -> RunTable:
+    """The runs of each set in turn, or a sample of about `most`. The runs numbered within `focus` get up to half.
+
+    Without calls, which take longest to read, the table has no operations or errors.
+    """
     sides: list[_Side] = []
     for runs in sets:
-        sides.append(_Side(runs, sum(side.size for side in sides), most // len(sets), focus))
+        sides.append(_Side(runs, sum(side.size for side in sides), most // len(sets), focus, with_calls))
     column = _joined([side.runs.numpy(_RUNS.format(runs=side.table("runs"))) for side in sides])
     session = np.unique(column["session"], return_inverse=True)[1]
     work = [side.runs.new_table(_work_query(side)) for side in sides]
@@ -184,23 +191,29 @@ def _lists(pairs: Sequence[tuple[str, str]]) -> list[object]:
 
 
 def _terms(sides: list[_Side], session: Ints, tools: list[Ints]) -> Terms:
+    # Kept in a table, since they are read twice and a store would be scanned whole each time.
     values = [
-        f"""(
-            SELECT row, key, value, place
+        side.runs.new_table(f"""
+            SELECT row, key, value, place IN ('{Place.ROOT}', '{Place.RESOURCE}') AS of_whole_run,
+                   place IN ('{Place.RESOURCE}', '{Place.DOWNSTREAM}') AS of_a_resource
             FROM {side.table("attributes")} WHERE value IS NOT NULL AND key NOT IN ('{MODEL_KEY}', 'agent')
-            UNION ALL SELECT row, '{MODEL_KEY}', unnest(models), 'root' FROM {side.table("runs")}
-            UNION ALL SELECT row, 'agent', unnest(agents), 'root' FROM {side.table("runs")}
-        )"""
+            UNION ALL SELECT row, '{MODEL_KEY}', unnest(models), true, false FROM {side.table("runs")}
+            UNION ALL SELECT row, 'agent', unnest(agents), true, false FROM {side.table("runs")}
+        """)
         for side in sides
     ]
-    counted = "SELECT key, value, count(*) AS runs, list(DISTINCT place) FROM {} GROUP BY 1, 2 HAVING runs > 1"
-    commonest = f"{counted} ORDER BY runs DESC, 1, 2 LIMIT {_MOST_SIGHTINGS}"
+    commonest = f"""
+        SELECT key, value, count(*) AS runs, bool_or(of_whole_run), bool_or(of_a_resource)
+        FROM {{}} GROUP BY 1, 2 HAVING runs > 1 ORDER BY runs DESC, 1, 2 LIMIT {_MOST_SIGHTINGS}
+    """
     sources = list(zip(sides, values, strict=True))
     chosen = choose_terms(
         Sighting(*row) for side, source in sources for row in side.runs.rows(commonest.format(source))
     )
     query = f"SELECT row, number FROM {{}} JOIN {_numbered('key', 'value')} USING (key, value)"
     pairs = _joined([side.runs.numpy(query.format(source), _lists([*chosen])) for side, source in sources])
+    for side, source in sources:
+        side.runs.rows(f"DROP TABLE {source}")
     return make_terms(chosen, pairs["row"], pairs["number"], session, tools)
 
 
@@ -212,7 +225,7 @@ _ERRORS = f"""
     SELECT name, message, is_status, list(row), list(backoff_ns) FROM (
         SELECT row, name, error AS message, false AS is_status, 0 AS backoff_ns FROM failed WHERE error IS NOT NULL
         UNION ALL SELECT row, name, unnest(failed_attempts), true, backoff_ns / len(failed_attempts) FROM failed
-        UNION ALL SELECT row, NULL, coalesce(error, 'no message'), false, 0 FROM {{runs}}
+        UNION ALL SELECT row, NULL, coalesce(error, '{NO_MESSAGE}'), false, 0 FROM {{runs}}
                   WHERE NOT successful AND failed_calls = 0
     ) GROUP BY name, message, is_status
 """

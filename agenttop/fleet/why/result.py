@@ -119,7 +119,7 @@ class Cause(Struct, frozen=True):
     share_of_runs: float
     example_trace_id: str
     normal_trace_id: str | None
-    # None for a standing cause, and in a comparison of two sets.
+    # None for a standing cause.
     started_ns: int | None = None
     ended_ns: int | None = None
     # The affected runs a minute, before and during the cause.
@@ -140,6 +140,11 @@ class Cause(Struct, frozen=True):
     @property
     def mechanism(self) -> Mechanism:
         return self.evidence[0].measure.mechanism
+
+    @property
+    def is_standing(self) -> bool:
+        """It has always set these runs apart, and is no change."""
+        return self.started_ns is None
 
     @property
     def operation(self) -> str | None:

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from agenttop.fleet.why.arrays import Floats, Ints, Mask, sums
+from agenttop.fleet.why.arrays import Floats, Ints, Mask, distinct, sums
 from agenttop.fleet.why.result import Where
 
 # A run is in a slice when it has one term of each clause. The terms of a clause share a key.
@@ -111,7 +111,7 @@ class Terms:
         On an inner span, that is so when its key has just one value in most runs.
         """
         size, key = len(self.session), self.key_of[self.term]
-        runs = np.bincount(np.unique(key * size + self.run) // size, minlength=len(self.keys))
+        runs = np.bincount(distinct(key * size + self.run) // size, minlength=len(self.keys))
         is_single = (runs > size / 2) & (np.bincount(key, minlength=len(self.keys)) < 1.1 * runs)
         is_named = [
             bool(name == MODEL_KEY or _CALLER_KEY.search(name) or RELEASE_KEY.search(name)) for name in self.keys

@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agenttop.fleet.why.arrays import Ints
+from agenttop.fleet.why.arrays import Ints, distinct
 from agenttop.fleet.why.terms import MODEL_KEY, RELEASE_KEY, Terms
 from agenttop.runs.attributes import ARGUMENT_PREFIX
-from agenttop.runs.summary import Place
 
 _FEWEST_RUNS = 4
 _MOST_TERMS, _MOST_OF_A_KEY, _MOST_OF_AN_ARGUMENT = 3000, 1000, 100
@@ -39,7 +38,9 @@ class Sighting(NamedTuple):
     key: str
     value: str
     runs: int
-    places: list[str]
+    # The root span or the resource of its service has it.
+    of_whole_run: bool
+    of_a_resource: bool
 
 
 def choose_terms(sightings: Iterable[Sighting]) -> dict[tuple[str, str], bool]:
@@ -49,7 +50,7 @@ def choose_terms(sightings: Iterable[Sighting]) -> dict[tuple[str, str], bool]:
     for each in sightings:
         if _may_be_a_cause(each):
             counts[each.key, each.value] += each.runs
-            if {Place.ROOT, Place.RESOURCE} & {*each.places}:
+            if each.of_whole_run:
                 of_whole_run.add((each.key, each.value))
     of_key: Counter[str] = Counter()
     chosen = []
@@ -68,7 +69,7 @@ def make_terms(
     A term is left out if it picks all runs, the runs of a tool, or those of an earlier term.
     """
     size = len(session)
-    term, run = np.divmod(np.unique(term * size + run), size)
+    term, run = np.divmod(distinct(term * size + run), size)
     offsets = np.searchsorted(term, np.arange(len(chosen) + 1))
     seen = {runs.tobytes() for runs in (np.arange(size), run[:0], *tools)}
     kept = np.zeros(len(chosen), bool)
@@ -90,8 +91,7 @@ def _may_be_a_cause(sighting: Sighting) -> bool:
     key = sighting.key
     if _NEVER.search(key):
         return False
-    is_fixed_beforehand = {Place.RESOURCE, Place.DOWNSTREAM} & {*sighting.places}
-    if is_fixed_beforehand or _is_argument(key) or RELEASE_KEY.search(key) or _SETTING.search(key):
+    if sighting.of_a_resource or _is_argument(key) or RELEASE_KEY.search(key) or _SETTING.search(key):
         return True
     return not (_OUTCOME.search(key) or (_AMOUNT.search(key) and _NUMBER.fullmatch(sighting.value)))
 

@@ -17,7 +17,7 @@ from agenttop.render.diff import sheets
 from agenttop.render.diff.descriptions import describe
 from agenttop.render.diff.sheets import Writer, from_to_text, relative_text, signed_text
 from agenttop.render.profile.blocks import period_text
-from agenttop.render.why.sentences import difference_title, examples_text, mechanism_details, one_for_each_fault
+from agenttop.render.why.sentences import difference_title, example_lines, mechanism_details, one_for_each_fault
 
 _MOST_MOVED = 6
 _MOST_OPERATIONS = 15
@@ -54,7 +54,7 @@ def _what_moved(comparison: Comparison) -> Iterator[Block]:
     found = comparison.causes or ()
     if causes := one_for_each_fault(found):
         yield Heading("Why")
-        details = ([" ".join(mechanism_details(each, found)), examples_text(each)] for each in causes)
+        details = ([" ".join(mechanism_details(each, found)), *example_lines(each)] for each in causes)
         yield Items([Item(difference_title(each), text) for each, text in zip(causes, details, strict=True)])
     yield Heading("What moved")
     if moved := comparison.moved:

@@ -110,12 +110,14 @@ def _operation_entry(comparison: Comparison, operation: OperationChange) -> Entr
     critical, direction = operation.critical_ns, operation.critical_ns.direction
     base, new = _values(critical, duration)
     change = _amount_text(critical, duration) + f" {_ARROWS.get(direction, ' ')}"
+    # The next column has marks of its own, which must not seem to belong to an interval that spans zero.
+    interval = "within noise" if direction is Direction.NOISE else _interval_text(critical, duration)
     cells: tuple[Value, ...] = (
         operation.name + _STATUS_MARKS[operation.status],
         Figure(base if operation.base else NOTHING, critical.base),
         Figure(new if operation.new else NOTHING, critical.new),
         Figure(change, critical.change, _INKS.get(direction, "quiet")),
-        *([Figure(_interval_text(critical, duration), tint="quiet")] if comparison.has_intervals else []),
+        *([Figure(interval, tint="quiet")] if comparison.has_intervals else []),
         Figure(f"{NOTHING}  ") if operation.call_ns.change is None else _marked(operation.call_ns),
         *map(_marked, (operation.calls, operation.tokens, operation.usd)),
     )

@@ -12,7 +12,7 @@ from agenttop.render.why.sentences import (
     cause_title,
     distinct_causes,
     error_text,
-    examples_text,
+    example_lines,
     headline,
 )
 
@@ -27,7 +27,7 @@ def why_blocks(explanation: Explanation, notices: Sequence[str]) -> Iterator[Blo
     )
     if causes:
         yield from bullets(cause_details(causes[0], explanation), "plain")
-        yield Paragraph(examples_text(causes[0]))
+        yield from map(Paragraph, example_lines(causes[0]))
         yield from _causes("Other causes", causes[1:], explanation)
     else:
         yield from _causes("What has always set the worst runs apart", explanation.standing, explanation)
@@ -38,20 +38,21 @@ def why_blocks(explanation: Explanation, notices: Sequence[str]) -> Iterator[Blo
 def _causes(title: str, causes: Sequence[Cause], explanation: Explanation) -> Iterator[Block]:
     if causes:
         yield Heading(title)
-        details = ([" ".join(cause_details(each, explanation)), examples_text(each)] for each in causes)
+        details = ([" ".join(cause_details(each, explanation)), *example_lines(each)] for each in causes)
         yield Items([Item(cause_title(each, explanation), text) for each, text in zip(causes, details, strict=True)])
 
 
 def _context(explanation: Explanation) -> Iterator[Block]:
+    told = {(group.operation, group.pattern, group.runs) for cause in explanation.causes for group in cause.errors}
+    errors = [group for group in explanation.errors if (group.operation, group.pattern, group.runs) not in told]
     sections = {
         "Other changes": list(context.side_change_texts(explanation)),
         "Spend": [
             *([context.split_text(explanation.cost_split)] if explanation.cost_split else []),
-            *(f"User {context.spender_text(each)}" for each in explanation.top_users),
-            *(f"Conversation {context.spender_text(each)}" for each in explanation.top_sessions),
+            *context.spenders_texts(explanation),
             *map(context.growth_text, explanation.growing_contexts),
         ],
-        "Failed calls in the whole period": list(map(error_text, explanation.errors[:_MOST_ERRORS])),
+        "Failed calls" if explanation.stretch_ns else "Failed calls in the whole period": list(map(error_text, errors[:_MOST_ERRORS])),
     }
     for title, texts in sections.items():
         if texts:

@@ -4,15 +4,11 @@ from collections.abc import Iterator
 
 from agenttop.fleet.why.result import ContextGrowth, CostSplit, Explanation, Metric, SideChange, Spender
 from agenttop.model.units import count, dollars, percent, plural
-from agenttop.render.why.phrases import evidence_text, from_to, name_text, time_text, where_text
+from agenttop.render.why.phrases import evidence_text, from_to, name_text, release_text, time_text, where_text
 
 # With fewer runs than these, the search misses a fault in a small slice, and then most faults.
 _FEW_RUNS, _VERY_FEW_RUNS = 300, 80
-
-
-def context_sentences(explanation: Explanation) -> list[str]:
-    split = [split_text(explanation.cost_split)] if explanation.cost_split else []
-    return [*split, *side_change_texts(explanation), *list_warnings(explanation)]
+_MOST_RELEASES = 3
 
 
 def split_text(split: CostSplit) -> str:
@@ -34,6 +30,12 @@ def spender_text(spender: Spender) -> str:
     return f"{name_text(spender.name)} spent {spent} in {plural(spender.runs, 'run')}."
 
 
+def spenders_texts(explanation: Explanation) -> Iterator[str]:
+    for noun, spenders in (("Users", explanation.top_users), ("Conversations", explanation.top_sessions)):
+        if each := [f"{name_text(one.name)} {dollars(one.usd)} ({percent(one.share)})" for one in spenders]:
+            yield f"{noun} that spent most: {', '.join(each)}."
+
+
 def growth_text(growth: ContextGrowth) -> str:
     spent = "" if growth.usd is None else f", and cost {dollars(growth.usd)}"
     tokens = from_to(growth.first_tokens, growth.last_tokens, count)
@@ -46,7 +48,10 @@ def side_change_texts(explanation: Explanation) -> Iterator[str]:
     for change in explanation.unproven:
         yield f"Too few runs to tell from chance ({change.runs:,}): {_side_change_text(change, explanation)}"
     for change in explanation.harmless:
-        yield f"No cause, since runs hardly feel it: {_side_change_text(change, explanation)}"
+        yield f"Not a cause, since runs hardly feel it: {_side_change_text(change, explanation)}"
+    for release in () if explanation.causes else explanation.releases[-_MOST_RELEASES:]:
+        since = time_text(release.first_seen_ns, explanation.end_ns)
+        yield f"No rise was proven for {release_text(release)}, first seen at {since}."
 
 
 def list_warnings(explanation: Explanation) -> Iterator[str]:
@@ -61,11 +66,11 @@ def list_warnings(explanation: Explanation) -> Iterator[str]:
             "estimates. It can miss a small fault elsewhere: narrow the period with --since and --until."
         )
     if explanation.unpriced_runs and Metric.COST in metrics:
-        effect = "cost was not searched" if explanation.unpriced_runs == runs else "the search of cost leaves them out"
+        effect = "cost was not searched" if explanation.unpriced_runs == runs else "the search of cost uses the rest"
         unpriced = f"{explanation.unpriced_runs:,} of {plural(runs, 'run')}"
         yield f"A price or a token count is missing from {unpriced}: {effect}."
     if explanation.unjudged_runs and Metric.FAILURES in metrics:
-        yield f"The outcome of {plural(explanation.unjudged_runs, 'run')} is unknown: the failure rate leaves them out."
+        yield f"The outcome of {plural(explanation.unjudged_runs, 'run')} is unknown: the failure rate is of the rest."
 
 
 def _side_change_text(change: SideChange, explanation: Explanation) -> str:

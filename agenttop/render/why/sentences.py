@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from agenttop.fleet.why.errors import NO_MESSAGE
 from agenttop.fleet.why.result import Cause, ErrorGroup, Explanation, Measure, Mechanism, Metric, Release
 from agenttop.fleet.why.search import FEWEST_RUNS
 from agenttop.model.units import duration, percent, plural
@@ -67,13 +68,15 @@ def cause_details(cause: Cause, explanation: Explanation) -> list[str]:
 def mechanism_details(cause: Cause, causes: Sequence[Cause]) -> list[str]:
     """`causes` may hold the same fault under other metrics."""
     there = " there" if cause.where and cause.mechanism is not Mechanism.TRAFFIC else ""
-    details = [evidence_text(cause.evidence[0], there), *_prompt_details(cause)]
-    details += [error_text(group) for group in cause.errors[:_MOST_ERRORS]]
-    if cause.started_ns is None:
-        details.append(f"The difference is {percent(cause.share)} of all {_WHOLE[cause.metric]}.")
+    if cause.is_standing:
+        share = f"The difference is {percent(cause.share)} of all {_WHOLE[cause.metric]}."
     else:
-        details.append(f"That is {percent(cause.share)} of the rise.")
-    details += [evidence_text(each, after="As a result, ") for each in cause.evidence[1:2]]
+        share = f"That is {percent(cause.share)} of the rise."
+    details = [f"{evidence_text(cause.evidence[0], there)} {share}", *_prompt_details(cause)]
+    details += [error_text(group) for group in cause.errors[:_MOST_ERRORS]]
+    # That a slower tool holds up more of its run goes without saying.
+    followed = [each for each in cause.evidence[1:] if each.measure is not Measure.CRITICAL_SHARE]
+    details += [evidence_text(each, after="As a result, ") for each in followed[:1]]
     others = [each for each in causes if each.metric is not cause.metric and _is_same_fault(cause, each)]
     return details + [
         f"It also raises {each.metric}: {metric_figures(each.metric, each.before, each.after)}." for each in others
@@ -93,25 +96,31 @@ def _rise_text(cause: Cause, verb: str) -> str:
     return f"{rise} {scope}: {metric_figures(cause.metric, before, after)}"
 
 
-def examples_text(cause: Cause) -> str:
-    normal = f" · normal run {name_text(cause.normal_trace_id)}" if cause.normal_trace_id else ""
-    return f"example {name_text(cause.example_trace_id)}{normal}"
+def example_lines(cause: Cause) -> list[str]:
+    """A line for each, since two whole ids do not fit in 80 columns, and a backend needs them whole."""
+    runs = (("Example", cause.example_trace_id), ("Normal run", cause.normal_trace_id))
+    return [f"{label}: {name_text(trace_id)}" for label, trace_id in runs if trace_id]
 
 
 def error_text(group: ErrorGroup) -> str:
     if group.operation is None:
-        return f"{plural(group.runs, 'run')} failed with no failed call: {name_text(group.pattern)}."
+        return f"{plural(group.runs, 'run')} failed with no failed call{_message_text(group.pattern)}"
     backoff = f", with {duration(group.backoff_ns)} of backoff" if group.backoff_ns else ""
+    outcome = f"{group.failed_runs:,} of those runs failed" if group.failed_runs else "none of those runs failed"
+    if group.runs == 1:
+        outcome = "that run failed" if group.failed_runs else "that run did not fail"
     return (
         f"{name_text(group.operation)}, {group.pattern}: {plural(group.failed_attempts, 'failed attempt')} "
-        f"in {plural(group.runs, 'run')}{backoff}; {group.failed_runs:,} of those runs failed."
+        f"in {plural(group.runs, 'run')}{backoff}; {outcome}."
     )
+
+
+def _message_text(pattern: str) -> str:
+    return " and no message." if pattern == NO_MESSAGE else f": {name_text(pattern).removesuffix('.')}."
 
 
 def _is_same_fault(one: Cause, other: Cause) -> bool:
-    return (one.where, one.evidence[0]) == (other.where, other.evidence[0]) and (one.started_ns is None) == (
-        other.started_ns is None
-    )
+    return (one.where, one.evidence[0], one.is_standing) == (other.where, other.evidence[0], other.is_standing)
 
 
 def _runs_text(cause: Cause) -> str:

@@ -1,0 +1,1 @@
+"""Planted and real incidents, for the accuracy of `why`."""
