@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 import agenttop
 from benchmarks import commands, conversation, fleet, halting, live_rows, screens, view_latency
+from benchmarks.incidents import scores
 from benchmarks.rows import HEADER
 
 # Whole processes come first: a child's peak memory starts from this process's, which the later parts raise.
@@ -19,6 +20,7 @@ _PARTS = {
         *(fleet.fleet, fleet.million, fleet.tenfold),
         *(live_rows.receiver, live_rows.alerts, live_rows.memory, live_rows.watch_cpu, screens.keys),
         *(halting.halting, view_latency.views, conversation.conversation),
+        *(scores.planted, scores.false_alarms, scores.real_incidents),
     )
 }
 

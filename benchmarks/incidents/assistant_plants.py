@@ -49,13 +49,11 @@ PLANTS = {
     "looping": Plant("cost", ("more_calls",), "get_customer", {"app.channel": "mobile"}, Effect(repeats=7)),
     "bad-host": Plant("failures", ("errors",), "get_order", {"host.name": "node-1"}, Effect(tool_errors=0.7)),
     "quiet-latency": Plant("latency"),
-    "quiet-cost": Plant("cost"),
-    "quiet-failures": Plant("failures"),
 }
 
 
 # The same simulation of another service, with the effects and slices that the plants above leave out.
-OTHER_WORLD = World(
+CODING_WORLD = World(
     agents={
         "coder": (0.45, 5, ["read_file", "run_tests", "grep"]),
         "reviewer": (0.4, 2, ["read_file", "grep", "comment"]),
@@ -78,7 +76,7 @@ OTHER_WORLD = World(
     runs=1000,
 )
 
-OTHER_PLANTS = {
+CODING_PLANTS = {
     "long-answers": Plant(
         "cost", ("more_tokens",), None, {"flag.planner": "on"}, Effect(output_tokens=20), "flag.planner"
     ),
@@ -104,6 +102,72 @@ OTHER_PLANTS = {
         "cost", ("more_tokens",), "read_file", {"agent": "reviewer", "editor": "vscode"}, Effect(result_tokens=100)
     ),
     "quiet-latency": Plant("latency"),
-    "quiet-cost": Plant("cost"),
-    "quiet-failures": Plant("failures"),
+}
+
+
+# Milder faults in smaller slices, and keys whose names sound like a run's outcome.
+CLINIC_WORLD = World(
+    agents={
+        "intake": (0.5, 2, ["find_patient", "list_slots", "check_cover"]),
+        "triage": (0.3, 4, ["find_patient", "read_notes", "search_guidelines", "list_slots"]),
+        "coding": (0.15, 3, ["read_notes", "look_up_code", "check_cover"]),
+        "audit": (0.05, 12, ["read_notes", "search_guidelines", "look_up_code"]),
+    },
+    tool_ms={
+        "find_patient": 150,
+        "list_slots": 500,
+        "check_cover": 1800,
+        "read_notes": 300,
+        "search_guidelines": 900,
+        "look_up_code": 60,
+    },
+    models={"gpt-4o-mini": 8, "gpt-4.1": 14},
+    resource={
+        "service.version": ["2026.11", "2026.12"],
+        "deployment.environment.name": ["prod-a", "prod-b", "prod-c", "prod-d"],
+    },
+    request={
+        "clinic": [f"clinic-{n}" for n in range(8)],
+        "support.level": ["basic", "gold", "trial"],
+        "session.type": ["chat", "voice"],
+        "app.answer.style": ["terse", "chatty"],
+    },
+    argument=("source", ["ehr", "fax", "portal"]),
+    side_tool="log_access",
+    runs=800,
+)
+
+_CHATTY = {"app.answer.style": "chatty"}
+CLINIC_PLANTS = {
+    "chatty": Plant("latency", ("more_tokens",), None, _CHATTY, Effect(output_tokens=4), "app.answer.style"),
+    "one-model-wordy": Plant("cost", ("more_tokens",), "gpt-4.1", {"model": "gpt-4.1"}, Effect(output_tokens=6)),
+    "mild-tool": Plant("latency", ("slower",), "check_cover", {"support.level": "gold"}, Effect(tool_time=3)),
+    "voice-pauses": Plant("latency", ("slower",), None, {"session.type": "voice"}, Effect(gap_ms=400)),
+    "throttled-pair": Plant(
+        "latency",
+        ("errors",),
+        "gpt-4o-mini",
+        {"model": "gpt-4o-mini", "deployment.environment.name": "prod-b"},
+        Effect(rate_limited=0.4),
+    ),
+    "throttled-clinic": Plant("latency", ("errors",), None, {"clinic": "clinic-1"}, Effect(rate_limited=0.5)),
+    "slow-clinic-grows": Plant("latency", ("traffic",), None, {"clinic": "clinic-2"}, Effect(traffic=8)),
+    "more-audits": Plant("cost", ("traffic",), None, {"agent": "audit"}, Effect(traffic=5)),
+    "dearer-mix": Plant("cost", ("traffic",), None, {"model": "gpt-4.1"}, Effect(traffic=3)),
+    "uncached-agent": Plant("cost", ("cache_misses",), None, {"agent": "triage"}, Effect(cache=False)),
+    "short-loop": Plant("cost", ("more_calls",), "list_slots", {"argument": "fax"}, Effect(repeats=2)),
+    "long-notes": Plant("latency", ("more_tokens",), "read_notes", {}, Effect(result_tokens=300)),
+    "few-errors": Plant("failures", ("errors",), "find_patient", {}, Effect(tool_errors=0.15)),
+    "errors-of-a-pair": Plant(
+        "failures",
+        ("errors",),
+        "list_slots",
+        {"service.version": "2026.12", "session.type": "chat"},
+        Effect(tool_errors=0.6),
+        "service.version",
+    ),
+    "slow-and-failing": Plant(
+        "latency", ("slower", "errors"), "read_notes", {"agent": "triage"}, Effect(tool_time=10, tool_errors=0.3)
+    ),
+    "quiet-latency": Plant("latency"),
 }

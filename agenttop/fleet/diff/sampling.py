@@ -24,9 +24,11 @@ def sample_of(profile: Profile) -> Sample:
         FROM runs ORDER BY run
         """,
     )
+    sums = ", ".join(f"sum({phase})::BIGINT AS {phase}" for phase in Phase)
+    phases = _columns(profile, f"SELECT {sums} FROM {profile.calls} GROUP BY run ORDER BY run")
     return Sample(
         trace_ids=profile.trace_ids,
-        phases_ns=_phases(profile),
+        phases_ns={phase: phases[phase] for phase in Phase if any(phases[phase])},
         operations=_operations(profile),
         estimated=sorted(profile.estimated),
         incomplete_traces=profile.runs.rows("SELECT count(*) FROM runs WHERE open_ended OR NOT complete")[0][0],
@@ -39,16 +41,6 @@ def sample_of(profile: Profile) -> Sample:
 
 def _columns(profile: Profile, query: str) -> dict[str, Any]:
     return {name: column.tolist() for name, column in profile.runs.numpy(query).items()}
-
-
-def _phases(profile: Profile) -> dict[Phase, list[int]]:
-    """A run's own phases serve, but for the few calls whose split is estimated. All calls take long to add up."""
-    recorded = {phase: f"coalesce(phases['{phase}'], 0)" for phase in Phase}
-    moves = ", ".join(f"sum({phase} - {recorded[phase]})::BIGINT AS {phase}" for phase in Phase)
-    totals = ", ".join(f"{recorded[phase]} + coalesce(moved.{phase}, 0) AS {phase}" for phase in Phase)
-    moved = f"SELECT run, {moves} FROM {profile.calls} WHERE unsplit IS NOT NULL GROUP BY run"
-    times = profile.runs.numpy(f"SELECT {totals} FROM runs LEFT JOIN ({moved}) AS moved USING (run) ORDER BY run")
-    return {phase: times[phase].tolist() for phase in Phase if times[phase].any()}
 
 
 def _operations(profile: Profile) -> list[OperationSample]:

@@ -78,7 +78,9 @@ def compare_tail(runs: RunSet, calls: str) -> Tail:
         median_ns, median_calls, _ = usual.get((name, kind), (0, 0, 0))
         if tail_ns - median_ns > _LEAST_SHARE_OF_GAP * (slow.wall_ns - median.wall_ns) > 0:
             causes.append(TailCause(name, Kind(kind), median_ns, tail_ns, median_calls, tail_calls, example))
-    return Tail(median, slow, sorted(causes, key=lambda cause: -cause.extra_ns)[:_MOST_CAUSES], slow_slice(runs))
+    causes.sort(key=lambda cause: -cause.extra_ns)
+    suspects = [cause.name for cause in causes[:1] if cause.extra_ns > (slow.wall_ns - median.wall_ns) / 2]
+    return Tail(median, slow, causes[:_MOST_CAUSES], slow_slice(runs, suspects))
 
 
 def _band(runs: RunSet, calls: str, ranked: str, ranks: range) -> tuple[Band, dict[tuple[str, str], _Use]]:
@@ -120,7 +122,9 @@ def _why(cause: TailCause) -> str:
         return "where no span explains it"
     if not cause.median_calls:
         return "which the median run does not call"
-    if cause.tail_calls >= _MORE_CALLS * cause.median_calls:
+    more_calls = cause.tail_calls / cause.median_calls
+    # Its time grew by the product of two factors: more calls, and longer ones. The larger is named.
+    if more_calls >= _MORE_CALLS and more_calls**2 * cause.median_ns >= cause.tail_ns:
         return f"with {cause.tail_calls:.1f} calls against {cause.median_calls:.1f}"
     each = (duration(cause.tail_ns / cause.tail_calls), duration(cause.median_ns / cause.median_calls))
     return f"where a call holds the path for {each[0]} in those runs, against {each[1]} in the median run"

@@ -38,7 +38,7 @@ def state_cause(
     cause = Cause(
         metric,
         _where(rise, table),
-        [each.evidence for each in (rise, *fault.consequences)][:_MOST_EVIDENCE] if not rise.is_traffic else [],
+        [_evidence(each, comparer) for each in (rise, *fault.consequences)][:_MOST_EVIDENCE],
         *_before_and_after(fault, metric),
         _share(fault, metric, peers, comparer),
         round(rise.runs),
@@ -47,7 +47,7 @@ def state_cause(
         None if normal is None else table.trace_ids[normal],
         tool=rise.operations[0].name if is_tool and change.signal.operations == rise.operations else None,
     )
-    if cause.evidence and cause.mechanism is Mechanism.ERRORS:
+    if cause.mechanism is Mechanism.ERRORS:
         groups = group_errors(table, change.affected)
         cause = replace(cause, errors=[each for each in groups if cause.operation in (None, each.operation)])
     if comparer.windows.timing is Timing.ALWAYS:
@@ -67,13 +67,29 @@ def state_cause(
     )
 
 
-def state_side_change(rise: Rise, table: RunTable) -> SideChange:
-    return SideChange(_where(rise, table), rise.evidence, _times(rise, table)[0], round(rise.runs))
+def state_side_change(rise: Rise, comparer: Comparer) -> SideChange:
+    table = comparer.table
+    return SideChange(_where(rise, table), _evidence(rise, comparer), _times(rise, table)[0], round(rise.runs))
 
 
 def run_rate(table: RunTable, runs: Mask, during: Mask) -> float:
     """Runs a minute."""
     return ratio(np.count_nonzero(runs & during) * NS_PER_MINUTE, np.diff(table.clock_ns) @ during)
+
+
+def _evidence(rise: Rise, comparer: Comparer) -> Evidence:
+    if not rise.is_traffic:
+        return rise.evidence
+    table, period = comparer.table, rise.change.period
+    members, sides = (
+        table.terms.select(rise.change.clauses),
+        (comparer.windows.history(*period), table.between(*period)),
+    )
+    before, after = (
+        run_rate(table, members, each) if rise.measure is Measure.RUN_RATE else float(members[each].mean())
+        for each in sides
+    )
+    return Evidence(rise.measure, None, before, after)
 
 
 def _before_and_after(fault: CausalChain, metric: Metric) -> tuple[float, float]:
@@ -99,7 +115,7 @@ def _where(rise: Rise, table: RunTable) -> Where:
     uses[rise.operations[0].runs] = True
     if uses[change.runs].mean() >= _NEARLY_ALL:
         return where
-    models = (((term,),) for term in range(len(terms)) if terms.key(term) == MODEL_KEY)
+    models = (((int(term),),) for term in np.flatnonzero(terms.is_model))
     return where | next((terms.where(each) for each in models if np.array_equal(terms.select(each), uses)), {})
 
 
@@ -116,15 +132,12 @@ def _share(fault: CausalChain, metric: Metric, peers: Sequence[CausalChain], com
 
 
 def _as_traffic(cause: Cause, rise: Rise, window: Mask, history: Mask, table: RunTable) -> Cause:
-    members = table.terms.select(rise.change.clauses)
-    rates = (run_rate(table, members, history), run_rate(table, members, window))
     if rise.measure is Measure.RUN_RATE:
-        return replace(cause, evidence=[Evidence(rise.measure, None, *rates)], run_rates=rates)
+        return replace(cause, run_rates=(cause.evidence[0].before, cause.evidence[0].after))
     # The runs are as they were. What moved is the mean over all runs.
-    evidence = Evidence(rise.measure, None, float(members[history].mean()), float(members[window].mean()))
     before, after = (MeanRun.of(table, each).metric(cause.metric) for each in (history, window))
     rate = run_rate(table, window, window)
-    return replace(cause, evidence=[evidence], before=before, after=after, run_rates=(rate, rate))
+    return replace(cause, before=before, after=after, run_rates=(rate, rate))
 
 
 def _with_prompts(cause: Cause, rise: Rise, table: RunTable) -> Cause:

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from math import inf
 
 from agenttop.fleet.why.arrays import Mask
 from agenttop.fleet.why.baseline import residuals
+from agenttop.fleet.why.daily import at_the_same_hours
+from agenttop.fleet.why.likelihood import Likelihood
 from agenttop.fleet.why.onset import locate
 from agenttop.fleet.why.refining import Refiner
 from agenttop.fleet.why.signals import Signal
-from agenttop.fleet.why.significance import evidence_of_difference, is_large, score_of_change
+from agenttop.fleet.why.significance import evidence_of_difference, is_large, is_slight, score_of_change
 from agenttop.fleet.why.slices import Candidate, rank_slices
 from agenttop.fleet.why.table import RunTable
 from agenttop.fleet.why.terms import Slice
@@ -17,8 +20,10 @@ from agenttop.fleet.why.windows import Period, Timing, Windows
 # The evidence that a change needs after every charge. The charges overlap, so false alarms are rarer than e^-PROOF.
 PROOF = 3
 # A change that falls short of proof by less than this is mentioned as a lead.
-_NEAR_MISS = 2.5
+NEAR_MISS = 2.5
 _MOST_ROUNDS, _MOST_TRIED = 3, 3
+# Beside the same hours of other days, so much of a rise must be left, and a slight one needs this much evidence.
+_LEFT_BY_THE_DAY, _BEYOND_THE_DAY = 0.5, 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +49,7 @@ def find_changes(signal: Signal, table: RunTable, windows: Windows) -> Iterator[
     """The last may be unproven."""
     for _ in range(_MOST_ROUNDS):
         best = _best_change(signal, table, windows)
-        if best is None or best.score < PROOF - _NEAR_MISS:
+        if best is None or best.score < PROOF - NEAR_MISS:
             return
         yield best
         signal = signal.without(best.runs)
@@ -58,7 +63,7 @@ def _best_change(signal: Signal, table: RunTable, windows: Windows) -> SignalCha
     tried = ranked[:_MOST_TRIED] + [each for each in ranked[_MOST_TRIED:] if not each.clauses]
     changes = []
     for candidate in tried:
-        if candidate.score >= signal.charge + PROOF - _NEAR_MISS - 1:
+        if candidate.score >= signal.charge + PROOF - NEAR_MISS - 1:
             changes.append(_tested(signal, table, windows, candidate))
             if changes[-1].is_proven:
                 break
@@ -81,11 +86,23 @@ def _tested(signal: Signal, table: RunTable, windows: Windows, candidate: Candid
             period = period._replace(begin=terms.first_seen(clauses))
     else:
         score = score_of_change(signal, terms, clauses, affected, past) - windows.charge(members & signal.known, period)
+        if score > 0 and _is_daily(signal, table, members, affected, past):
+            score = -inf
         if score >= PROOF and windows.timing is Timing.SEARCHED and not signal.is_rate:
             # Runs of a kind that was always high, just before the start, would make it seem earlier.
             adjusted = replace(signal, value=residuals(signal, terms, signal.known & ~affected))
             period = locate(adjusted, members, period, table.start_ns)
     return SignalChange(signal, clauses, period, members & table.between(*period), score)
+
+
+def _is_daily(signal: Signal, table: RunTable, members: Mask, affected: Mask, past: Mask) -> bool:
+    """Little of the rise is left beside the same hours of other days."""
+    means = at_the_same_hours(table, signal.total, signal.weight, affected, members & signal.known & ~affected)
+    if means is None:
+        return False
+    rise = signal.mean(affected) - signal.mean(past)
+    is_doubtful = is_slight(signal, rise) and means.evidence(Likelihood(signal).variance) < _BEYOND_THE_DAY
+    return is_doubtful or means.after - means.before < _LEFT_BY_THE_DAY * rise
 
 
 def _refined(signal: Signal, table: RunTable, windows: Windows, candidate: Candidate) -> tuple[Slice, Period]:

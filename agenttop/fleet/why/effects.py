@@ -37,7 +37,15 @@ class Contrast:
 
     def evidence(self, measure: Measure, operations: Operations) -> Evidence:
         before, after = (side.measure(measure, operations) for side in (self.before, self.after))
+        if measure is Measure.TOKEN_PRICE:
+            operations = self._favoured_model(operations)
         return Evidence(measure, operations[0].name if len(operations) == 1 else None, before, after)
+
+    def _favoured_model(self, models: Operations) -> Operations:
+        """The one whose bill grew most, if it also has more of the calls than before."""
+        model = max(models, key=lambda each: self.after.work([each]).usd - self.before.work([each]).usd)
+        before, after = (ratio(side.work([model]).calls, side.models.calls) for side in (self.before, self.after))
+        return (model,) if after > before else ()
 
     def effect(self, metric: Metric, measure: Measure, operations: Operations) -> float:
         """What it adds to the metric of an affected run."""

@@ -77,11 +77,11 @@ def causes_of_difference(base: RunSet, new: RunSet) -> list[Cause]:
     return find_causes(table, tuple(Metric), windows, by_the_clock=False).causes
 
 
-def slow_slice(runs: RunSet) -> SlowSlice | None:
-    """What sets the slowest runs apart, whenever they ran."""
+def slow_slice(runs: RunSet, suspects: Sequence[str]) -> SlowSlice | None:
+    """What sets the slowest runs apart, whenever they ran. `suspects` are the operations that slow them."""
     if len(runs) < FEWEST_RUNS:
         return None
-    return find_slow_slice(load_table([runs], _SAMPLE_FOR_SLOW_RUNS, with_calls=False))
+    return find_slow_slice(load_table([runs], _SAMPLE_FOR_SLOW_RUNS, only=suspects))
 
 
 def conditions_of(subject: Cause | ErrorGroup) -> list[Condition]:

@@ -10,7 +10,7 @@ from agenttop.fleet.why.averages import MeanRun
 from agenttop.fleet.why.changes import PROOF
 from agenttop.fleet.why.effects import CALL_COUNTS
 from agenttop.fleet.why.likelihood import permutation_evidence
-from agenttop.fleet.why.result import Measure, Mechanism, Metric
+from agenttop.fleet.why.result import Measure, Metric
 from agenttop.fleet.why.rises import Comparer, Rise
 from agenttop.fleet.why.signals import metric_signal
 from agenttop.fleet.why.terms import MODEL_KEY
@@ -29,6 +29,7 @@ _FOR_ANY_KIND = 3
 
 _ORDER = list(Measure)
 _MODEL_TIMES = (Measure.FIRST_TOKEN_TIME, Measure.DECODE_TIME, Measure.CALL_TIME)
+_OF_ANY_MODEL = (Measure.INPUT_TOKENS, Measure.OUTPUT_TOKENS, Measure.CACHE_MISS_RATE)
 _OF_LONGER_RUNS = (*CALL_COUNTS, Measure.LONGEST_OUTPUT, Measure.UNTRACED_TIME, Measure.CRITICAL_SHARE)
 # What a rise in each measure can raise: in its own operation or the whole run, and in the models.
 _CONSEQUENCES: dict[Measure, tuple[tuple[Measure, ...], tuple[Measure, ...]]] = {
@@ -76,7 +77,9 @@ def follows_from(rise: Rise, root: Rise) -> bool:
     if rise.measure in (Measure.CALL_TIME, Measure.REQUESTS) and rise.operations != root.operations:
         anywhere = ()
     possible = rise.measure in anywhere or (rise.measure in in_models and _is_of_models(rise))
-    return possible and root.accounts_for(rise)
+    # The same runs may go to a second model.
+    is_the_same = rise.measure is root.measure and rise.measure in _OF_ANY_MODEL and _is_of_models(root)
+    return (possible or is_the_same) and root.accounts_for(rise)
 
 
 def fault_of_metric(rise: Rise, metric: Metric) -> CausalChain | None:
@@ -85,11 +88,43 @@ def fault_of_metric(rise: Rise, metric: Metric) -> CausalChain | None:
     return CausalChain(rise, added * rise.runs) if _matters(rise, metric, added) else None
 
 
-def fault_of_traffic(rise: Rise, metric: Metric, comparer: Comparer, others: list[CausalChain]) -> CausalChain | None:
+def with_traffic(faults: list[CausalChain], rise: Rise, metric: Metric, comparer: Comparer) -> list[CausalChain]:
+    """The faults, and a rise in traffic if that is one more."""
+    if any(_is_same_traffic(rise, each.root, comparer) for each in faults):
+        return faults
+    if (fault := _fault_of_traffic(rise, metric, comparer)) is None:
+        return faults
+    # More runs of a dear model also raise the price of a token. If they came from another model, that says it better.
+    of_a_model = MODEL_KEY in comparer.table.terms.where(rise.change.clauses)
+    prices = [each for each in faults if of_a_model and each.root.measure is Measure.TOKEN_PRICE]
+    if prices and not _are_further_runs(rise, comparer):
+        return faults
+    return [*(each for each in faults if each not in prices), fault]
+
+
+def _are_further_runs(rise: Rise, comparer: Comparer) -> bool:
+    """The other runs did not shrink to make room for them."""
+    if rise.change.signal.measure is not Measure.RUN_RATE:
+        return False
+    more, more_others = _further_runs(rise, comparer)
+    return more_others > -more / 2
+
+
+def _further_runs(rise: Rise, comparer: Comparer) -> tuple[float, float]:
+    """How many more came in the period than at the earlier rate: of the slice, and of the others."""
+    table, period = comparer.table, rise.change.period
+    members, steps = table.terms.select(rise.change.clauses), np.diff(table.clock_ns)
+    window, history = table.between(*period), comparer.windows.history(*period)
+    expected = ratio(steps @ window, steps @ history) * ratio(table.stands_for @ window, window.sum())
+    more, more_others = (
+        float(table.stands_for @ (each & window) - (each & history).sum() * expected) for each in (members, ~members)
+    )
+    return more, more_others
+
+
+def _fault_of_traffic(rise: Rise, metric: Metric, comparer: Comparer) -> CausalChain | None:
     """More runs cost more. A greater share of one kind makes a metric worse if that kind was always worse."""
     table, change = comparer.table, rise.change
-    if any(_is_same_traffic(rise, each.root, comparer) for each in others):
-        return None
     members = table.terms.select(change.clauses)
     window, history = table.between(*change.period), comparer.windows.history(*change.period)
     usual, rest = (MeanRun.of(table, runs & history).metric(metric) for runs in (members, ~members))
@@ -98,11 +133,7 @@ def fault_of_traffic(rise: Rise, metric: Metric, comparer: Comparer, others: lis
     if not is_heavier and (rise.measure is Measure.RUN_SHARE or change.score < PROOF + _FOR_ANY_KIND):
         return None
     if rise.measure is Measure.RUN_RATE:
-        steps = np.diff(table.clock_ns)
-        expected = ratio(steps @ window, steps @ history) * ratio(runs, window.sum())
-        more, more_others = (
-            table.stands_for @ (each & window) - (each & history).sum() * expected for each in (members, ~members)
-        )
+        more, more_others = _further_runs(rise, comparer)
         added = float(more * usual + min(more_others, 0) * rest)
     else:
         added = float((members[window].mean() - members[history].mean()) * (usual - rest) * runs)
@@ -113,10 +144,12 @@ def fault_of_traffic(rise: Rise, metric: Metric, comparer: Comparer, others: lis
 
 
 def _is_same_traffic(rise: Rise, other: Rise, comparer: Comparer) -> bool:
-    if other.measure is Measure.TOKEN_PRICE:
-        return MODEL_KEY in comparer.table.terms.where(rise.change.clauses)
     shared = (rise.change.runs & other.change.runs).sum()
-    return other.measure.mechanism is Mechanism.TRAFFIC and shared > rise.change.runs.sum() / 2
+    terms = comparer.table.terms
+    # More runs with a sub-agent are what follows when some slice takes more steps.
+    delegates = not all(terms.is_kind[clause[0]] for clause in rise.change.clauses) and other.measure in CALL_COUNTS
+    is_alike = other.is_traffic or (delegates and other.change.clauses)
+    return bool(is_alike and shared > rise.change.runs.sum() / 2)
 
 
 def _is_heavier(metric: Metric, members: Mask, history: Mask, comparer: Comparer) -> bool:

@@ -60,9 +60,12 @@ _WORK = {
 class _Side:
     """A set of runs, or a sample of it. `row` numbers its runs in the table, from `first`."""
 
-    def __init__(self, runs: RunSet, first: int, most: int, focus: tuple[int, int], with_calls: bool) -> None:
+    def __init__(self, runs: RunSet, first: int, most: int, focus: tuple[int, int], only: Sequence[str] | None) -> None:
         self.runs, size = runs, len(runs)
-        self._calls = "calls" if with_calls else "(FROM calls LIMIT 0)"
+        self._calls = "calls"
+        if only is not None:
+            names = runs.new_table(f"SELECT unnest({as_list('VARCHAR', '?')}) AS name", [json_list(only)])
+            self._calls = f"(FROM calls SEMI JOIN {names} USING (name) {'' if only else 'LIMIT 0'})"
         begin, end = focus
         inside = min(end - begin, max(most // 2, most - (size - (end - begin))))
         steps = (max(ratio(end - begin, inside), 1), max(ratio(size - (end - begin), most - inside), 1))
@@ -81,15 +84,15 @@ class _Side:
 
 
 def load_table(
-    sets: Sequence[RunSet], most: int, focus: tuple[int, int] = (0, 0), *, with_calls: bool = True
+    sets: Sequence[RunSet], most: int, focus: tuple[int, int] = (0, 0), *, only: Sequence[str] | None = None
 ) -> RunTable:
     """The runs of each set in turn, or a sample of about `most`. The runs numbered within `focus` get up to half.
 
-    Without calls, which take longest to read, the table has no operations or errors.
+    Calls take longest to read, so `only` can name the operations that are wanted.
     """
     sides: list[_Side] = []
     for runs in sets:
-        sides.append(_Side(runs, sum(side.size for side in sides), most // len(sets), focus, with_calls))
+        sides.append(_Side(runs, sum(side.size for side in sides), most // len(sets), focus, only))
     column = _joined([side.runs.numpy(_RUNS.format(runs=side.table("runs"))) for side in sides])
     session = np.unique(column["session"], return_inverse=True)[1]
     work = [side.runs.new_table(_work_query(side)) for side in sides]
@@ -198,7 +201,8 @@ def _terms(sides: list[_Side], session: Ints, tools: list[Ints]) -> Terms:
                    place IN ('{Place.RESOURCE}', '{Place.DOWNSTREAM}') AS of_a_resource
             FROM {side.table("attributes")} WHERE value IS NOT NULL AND key NOT IN ('{MODEL_KEY}', 'agent')
             UNION ALL SELECT row, '{MODEL_KEY}', unnest(models), true, false FROM {side.table("runs")}
-            UNION ALL SELECT row, 'agent', unnest(agents), true, false FROM {side.table("runs")}
+            UNION ALL SELECT row, 'agent', name, name IS NOT DISTINCT FROM agent, false
+                      FROM (SELECT row, agent, unnest(agents) AS name FROM {side.table("runs")})
         """)
         for side in sides
     ]

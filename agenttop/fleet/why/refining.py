@@ -14,6 +14,8 @@ _MOST_VALUES, _MOST_OTHER_KEYS = 6, 6
 _FEWEST_PAST_RUNS = 3
 # Runs share in a rise when theirs is this much of it, and has this much evidence.
 _SHARED_RISE, _SOME_EVIDENCE = 0.4, 3
+# A list of values that leaves out few runs is not worth its length, if those have any of the rise.
+_FEW_LEFT_OUT, _ANY_RISE = 0.15, 0.15
 
 
 class Refiner:
@@ -39,6 +41,9 @@ class Refiner:
         others = wider & ~members
         if not (others & self._window).any():
             return bool(terms.new_terms((clause,)))
+        is_slight = (others & self._window).sum() < _FEW_LEFT_OUT * (wider & self._window).sum()
+        if clause[1:] and is_slight and self._rise(others, wider) > _ANY_RISE * self._rise(members, wider):
+            return False
         stands_out = self._evidence(members & self._window, others & self._window)
         if self._evidence(others & self._window, self._past(others, wider)) < _SOME_EVIDENCE:
             return stands_out > 1

@@ -9,7 +9,7 @@ import numpy as np
 from agenttop.fleet.why.arrays import Mask, ratio
 from agenttop.fleet.why.causes import state_cause, state_side_change
 from agenttop.fleet.why.changes import find_changes
-from agenttop.fleet.why.faults import CausalChain, fault_of_metric, fault_of_traffic, find_faults, follows_from
+from agenttop.fleet.why.faults import CausalChain, fault_of_metric, find_faults, follows_from, with_traffic
 from agenttop.fleet.why.releases import list_releases
 from agenttop.fleet.why.result import Cause, Measure, Metric, SideChange
 from agenttop.fleet.why.rises import Comparer, Rise, without_duplicates
@@ -26,6 +26,8 @@ _FAILURE_WEIGHT = 5
 _NOTABLE = (Measure.ERROR_RATE, Measure.CALL_TIME)
 _NOTABLE_RATIO = 2
 _LEAST_STANDING_RATIO = 1.3
+# A fault is weighed over at least this share of the runs, or the last few would outweigh all else.
+_RECENT = 0.25
 
 
 class Findings(NamedTuple):
@@ -47,17 +49,19 @@ def find_causes(table: RunTable, metrics: Sequence[Metric], windows: Windows, *,
     rises = without_duplicates([each for each in found if each.change.is_proven])
     traffic = [Measure.RUN_RATE] * by_the_clock + [Measure.RUN_SHARE]
     shifts = [comparer.rise(change) for measure in traffic for change in find_traffic(measure, table, windows)]
-    faults = {metric: _faults(metric, rises, shifts, comparer) for metric in metrics}
+    proven_shifts = [each for each in shifts if each.change.is_proven]
+    faults = {metric: _faults(metric, rises, proven_shifts, comparer) for metric in metrics}
     ranked = sorted(
         ((metric, fault) for metric in metrics for fault in faults[metric][:_MOST_CAUSES]),
         key=lambda each: -_weight(each[0], each[1], table),
     )
     unproven = without_duplicates([each for each in found if not each.change.is_proven])
-    leads = [lead.root for metric in metrics if not faults[metric] for lead in find_faults(unproven, metric)]
+    unproven += [each for each in shifts if not each.change.is_proven][:1]
+    leads = [lead for metric in metrics for lead in _leads(metric, unproven, faults[metric], comparer)]
     return Findings(
         [state_cause(fault, metric, faults[metric], comparer, releases) for metric, fault in ranked],
-        [state_side_change(each, table) for each in _harmless(rises)][:_MOST_SIDE_CHANGES],
-        [state_side_change(each, table) for each in dict.fromkeys(leads) if _is_marked(each)][:_MOST_SIDE_CHANGES],
+        [state_side_change(each, comparer) for each in _harmless(rises)][:_MOST_SIDE_CHANGES],
+        [state_side_change(each, comparer) for each in _once_each(leads) if _is_marked(each)][:_MOST_SIDE_CHANGES],
         _runs_of([fault for _, fault in ranked if not fault.root.is_traffic], table),
         {metric: fault.root.change.period for metric, fault in reversed(ranked)},
     )
@@ -78,12 +82,25 @@ def _faults(metric: Metric, rises: list[Rise], shifts: list[Rise], comparer: Com
     faults = find_faults(rises, metric)
     explained = _runs_of(faults, comparer.table)
     for shift in shifts:
-        # More runs of one kind are also a greater share of it, which is all that the mean of a run feels.
-        felt = shift if metric is Metric.COST else replace(shift, measure=Measure.RUN_SHARE)
-        faults += filter(None, [fault_of_traffic(felt, metric, comparer, faults)])
+        faults = with_traffic(faults, _as_felt(shift, metric), metric, comparer)
     if not any(each.root.is_traffic for each in faults):
         faults += _faults_of_metric(metric, explained, comparer)
-    return sorted(faults, key=lambda fault: -fault.added)
+    return sorted(faults, key=lambda fault: -_weight(metric, fault, comparer.table))
+
+
+def _as_felt(shift: Rise, metric: Metric) -> Rise:
+    """More runs of one kind are also a greater share of it, which is all that the mean of a run feels."""
+    return shift if metric is Metric.COST else replace(shift, measure=Measure.RUN_SHARE)
+
+
+def _leads(metric: Metric, unproven: list[Rise], faults: list[CausalChain], comparer: Comparer) -> list[Rise]:
+    """The unproven rises that would be causes, but for those in the runs of a proven one."""
+    chains = find_faults((each for each in unproven if not each.is_traffic), metric)
+    for shift in (each for each in unproven if each.is_traffic):
+        chains += [
+            each for each in with_traffic(faults, _as_felt(shift, metric), metric, comparer) if each not in faults
+        ]
+    return [lead.root for lead in chains if not any(each.root.accounts_for(lead.root) for each in faults)]
 
 
 def _faults_of_metric(metric: Metric, left_out: Mask, comparer: Comparer) -> Iterator[CausalChain]:
@@ -101,18 +118,27 @@ def _harmless(rises: list[Rise]) -> Iterator[Rise]:
             yield rise
 
 
+def _once_each(rises: list[Rise]) -> list[Rise]:
+    return list({each.change: each for each in rises}.values())
+
+
 def _is_marked(rise: Rise) -> bool:
-    return rise.evidence.after >= _NOTABLE_RATIO * rise.evidence.before
+    return rise.is_traffic or rise.evidence.after >= _NOTABLE_RATIO * rise.evidence.before
 
 
 def _weight(metric: Metric, fault: CausalChain, table: RunTable) -> float:
+    """What it has added to a run since it began. A page is about now, so an old fault does not win by its age."""
+    runs = float(table.stands_for.sum())
+    added = fault.added / max(float(table.stands_for[fault.root.change.period.begin :].sum()), _RECENT * runs)
     if metric is Metric.FAILURES:
-        return _FAILURE_WEIGHT * fault.added / float(table.stands_for.sum())
-    return ratio(fault.added, max(float(np.nan_to_num(table.values(metric)) @ table.stands_for) - fault.added, 1e-9))
+        return _FAILURE_WEIGHT * added
+    return ratio(added * runs, max(float(np.nan_to_num(table.values(metric)) @ table.stands_for) - fault.added, 1e-9))
 
 
 def _runs_of(faults: list[CausalChain], table: RunTable) -> Mask:
     runs = np.zeros(len(table), bool)
     for fault in faults:
-        runs |= fault.root.change.affected
+        # Without the runs of one model, those of a dearer or slower one would be left, and seem a fault of their own.
+        is_of_a_model = any(each.is_model for each in fault.root.operations)
+        runs |= fault.root.change.runs if is_of_a_model else fault.root.change.affected
     return runs

@@ -77,6 +77,10 @@ class Signal:
 
     def open_terms(self, terms: Terms) -> Mask:
         """What a run happened to do can tell the calls of an operation apart, but would only restate the rest."""
+        if self.measure in (None, Measure.RUN_RATE, Measure.RUN_SHARE):
+            return terms.is_kind | terms.is_agent
+        if self.measure is Measure.TOKEN_PRICE:
+            return ~terms.is_model
         is_of_calls = self.operations and self.measure not in (Measure.USE_RATE, Measure.CALLS)
         return np.ones(len(terms), bool) if is_of_calls else terms.is_kind
 

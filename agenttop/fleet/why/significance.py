@@ -42,6 +42,10 @@ def is_large(signal: Signal, before: float, after: float) -> bool:
     return after - before >= log(_LEAST_RATIO)
 
 
+def is_slight(signal: Signal, rise: float) -> bool:
+    return not signal.is_rate and rise < log(_SLIGHT_RATIO)
+
+
 def score_of_change(signal: Signal, terms: Terms, clauses: Slice, affected: Mask, past: Mask) -> float:
     """The evidence, less the charges for the signal and the slice.
 
@@ -57,7 +61,7 @@ def score_of_change(signal: Signal, terms: Terms, clauses: Slice, affected: Mask
     if rise < _LEAST_LEFT * (after - before) or rise < _BEYOND_DRIFT * _drift(left[normal], signal.weight[normal]):
         return -inf
     score = evidence_of_difference(signal, left, affected, terms.session) - signal.charge - terms.charge(clauses)
-    slight = _FOR_A_SLIGHT_RISE * (not signal.is_rate and after - before < log(_SLIGHT_RATIO))
+    slight = _FOR_A_SLIGHT_RISE * is_slight(signal, after - before)
     if np.array_equal(past, reference):
         return score - slight
     # The slice may always have differed from the rest, so it must also differ from its own past.

@@ -16,10 +16,12 @@ Clause: TypeAlias = tuple[int, ...]
 Slice: TypeAlias = tuple[Clause, ...]
 
 MODEL_KEY = "model"
-_CALLER_KEY = re.compile(r"user|tenant|customer|client(?!.?version)|account|org|team|project|agent(?!.?version)", re.I)
+_CALLER_KEY = re.compile(r"user|tenant|customer|client(?!.?version)|account|org|team|project", re.I)
+_AGENT_KEY = re.compile(r"agent(?!.?version)", re.I)
 RELEASE_KEY = re.compile(r"version|release|revision|build|commit|deploy|flag|variant|experiment", re.I)
 # The evidence, in nats, that a term's first run comes too late for chance. Releases are expected to come and go.
 _LATE, _LATE_FOR_A_RELEASE = 9, 4
+_FIRST_SIGHTINGS = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +75,7 @@ class Terms:
         return tuple(clause for clause in clauses if not self.is_new[list(clause)].all())
 
     def names_a_caller(self, term: int) -> bool:
-        return _CALLER_KEY.search(self.key(term)) is not None
+        return bool(_CALLER_KEY.search(self.key(term)) or _AGENT_KEY.search(self.key(term)))
 
     def names_a_release(self, term: int) -> bool:
         return RELEASE_KEY.search(self.key(term)) is not None
@@ -99,8 +101,12 @@ class Terms:
         size = len(self.session)
         opens_session = np.zeros(size, bool)
         opens_session[np.unique(self.session, return_index=True)[1]] = True
-        sightings = sums(self.term, opens_session[self.run], len(self))
-        lateness = -sightings * np.log1p(-self.first_run / size)
+        run, term = self.run[opens_session[self.run]], self.term[opens_session[self.run]]
+        offsets = np.searchsorted(term, np.arange(len(self) + 1))
+        sightings = np.minimum(np.diff(offsets), _FIRST_SIGHTINGS)
+        # Only the first few count, or a rare value that floods in later would seem to have been absent before.
+        until = np.where(np.diff(offsets) > sightings, np.append(run, size)[offsets[:-1] + sightings], size)
+        lateness = -sightings * np.log1p(-self.first_run / until)
         needed = [_LATE_FOR_A_RELEASE if self.names_a_release(term) else _LATE for term in range(len(self))]
         return np.asarray(lateness > needed)
 
@@ -117,6 +123,15 @@ class Terms:
             bool(name == MODEL_KEY or _CALLER_KEY.search(name) or RELEASE_KEY.search(name)) for name in self.keys
         ]
         return np.asarray(self.of_whole_run | (is_single | np.array(is_named, bool))[self.key_of])
+
+    @cached_property
+    def is_model(self) -> Mask:
+        return np.array([name == MODEL_KEY for name in self.keys], bool)[self.key_of]
+
+    @cached_property
+    def is_agent(self) -> Mask:
+        """A sub-agent is no kind of run, since a fault can be that runs delegate more. It still sets runs apart."""
+        return np.array([_AGENT_KEY.search(name) is not None for name in self.keys], bool)[self.key_of]
 
     @cached_property
     def groupings(self) -> dict[str, Ints]:

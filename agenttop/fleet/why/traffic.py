@@ -1,11 +1,13 @@
 """Finds more runs than before, or a greater share of one kind of run."""
 
 from collections.abc import Iterator
+from math import inf
 
 import numpy as np
 
 from agenttop.fleet.why.arrays import Floats, Mask, ratio, ratios, sums
-from agenttop.fleet.why.changes import PROOF, SignalChange
+from agenttop.fleet.why.changes import NEAR_MISS, PROOF, SignalChange
+from agenttop.fleet.why.daily import at_the_same_hours, daily_clock
 from agenttop.fleet.why.likelihood import Sums
 from agenttop.fleet.why.onset import best_period
 from agenttop.fleet.why.result import Measure
@@ -14,11 +16,11 @@ from agenttop.fleet.why.slices import Candidate, rank_slices
 from agenttop.fleet.why.table import RunTable
 from agenttop.fleet.why.terms import Slice
 from agenttop.fleet.why.windows import Period, Timing, Windows
-from agenttop.model.span import NS_PER_S
 
 _LEAST_RATIO = 1.4
 _MOST_ROUNDS = 3
-_DAY_NS = 86_400 * NS_PER_S
+# The same hours of other days hold fewer runs than the whole history, so their evidence may be this much less.
+_ALLOWANCE = 3
 _STRETCHES = 24
 # Runs that come at random seldom look burstier than this over so many stretches.
 _CHANCE_BURSTS = 1.9
@@ -27,24 +29,27 @@ _SHARED_RISE = 0.5
 
 
 def find_traffic(measure: Measure, table: RunTable, windows: Windows) -> Iterator[SignalChange]:
-    """`RUN_RATE` counts runs against the clock, and `RUN_SHARE` against all runs."""
+    """`RUN_RATE` counts runs against the clock, and `RUN_SHARE` against all runs. The last may be unproven."""
     size = len(table)
     signal = Signal(measure, (), True, np.ones(size), np.ones(size))
-    search = _TrafficSearch(table, windows, table.clock_ns if measure is Measure.RUN_RATE else np.arange(size + 1.0))
+    search = _TrafficSearch(table, windows, measure)
     for _ in range(_MOST_ROUNDS):
         ranked = rank_slices(signal, table.terms, windows, search.score)
-        changes = (search.tested(signal, each) for each in ranked if each.score >= PROOF)
+        changes = [search.tested(signal, each) for each in ranked if each.score >= PROOF - NEAR_MISS]
         if (change := next((each for each in changes if each.is_proven), None)) is None:
+            yield from [each for each in changes if each.score >= PROOF - NEAR_MISS][:1]
             return
         yield change
         signal = signal.without(table.terms.select(change.clauses))
 
 
 class _TrafficSearch:
-    """`exposure` is the time, or the number of runs, that has gone by before each run and at the end."""
-
-    def __init__(self, table: RunTable, windows: Windows, exposure: Floats) -> None:
-        self._table, self._windows, self._exposure = table, windows, exposure
+    def __init__(self, table: RunTable, windows: Windows, measure: Measure) -> None:
+        self._table, self._windows = table, windows
+        # The time, or the number of runs, that has gone by before each run and at the end.
+        self._plain_exposure = self._exposure = np.arange(len(table) + 1.0)
+        if measure is Measure.RUN_RATE:
+            self._plain_exposure, self._exposure = table.clock_ns, daily_clock(table)
 
     def score(self, running: Sums, is_new: Mask) -> Floats:
         """A new release takes runs from the old one, which is no traffic. A new caller counts under the whole."""
@@ -65,23 +70,21 @@ class _TrafficSearch:
         if self._windows.timing is Timing.SEARCHED:
             period = self._located(members, period)
         before, after = self._rates(members, period)
-        if signal.measure is Measure.RUN_RATE:
-            before = max(before, self._rate_a_day_earlier(members, period))
         evidence = 0.0
         if after >= _LEAST_RATIO * before:
-            evidence = self._evidence(members, period) / self._dispersion(members, period)
+            evidence = min(self._evidence(members, period), self._beyond_the_day(members, period))
+            evidence /= self._dispersion(members, period)
         charge = table.terms.charge(clauses) + self._windows.charge(members, period)
         return SignalChange(signal, clauses, period, members & table.between(*period), evidence - charge)
 
     def _pruned(self, clauses: Slice, period: Period) -> Slice:
-        """A key is needless when the runs that it alone leaves out have grown too."""
+        """A key is needless when the runs that it alone leaves out have grown too, or when there are none."""
         for clause in clauses:
             wider = tuple(each for each in clauses if each != clause)
             members = self._table.terms.select(clauses)
             others = self._table.terms.select(wider) & ~members
-            if self._evidence(others, period) > 3 and self._growth(others, period) > _SHARED_RISE * self._growth(
-                members, period
-            ):
+            has_grown = self._growth(others, period) > _SHARED_RISE * self._growth(members, period)
+            if not others[: period.end].any() or (has_grown and self._evidence(others, period) > 3):
                 clauses = wider
         return clauses
 
@@ -123,14 +126,14 @@ class _TrafficSearch:
         turns = np.unique(session, return_counts=True)[1]
         return max(1, bursts * (bursts > _CHANCE_BURSTS), ratio(turns @ turns, turns.sum()))
 
-    def _rate_a_day_earlier(self, members: Mask, period: Period) -> float:
-        """The morning's rise is no incident. Zero unless the runs cover the same hours of the day before."""
-        start_ns = self._table.start_ns
-        since, until = start_ns[[period.begin, period.end - 1]] - _DAY_NS
-        if since < start_ns[0] or until >= start_ns[period.begin]:
-            return 0
-        begin, end = np.searchsorted(start_ns, (since, until))
-        return ratio(members[begin:end].sum(), self._exposure[end] - self._exposure[begin])
+    def _beyond_the_day(self, members: Mask, period: Period) -> float:
+        """The morning's rise is no incident, and nor is the larger share of the region where it is day."""
+        window, steps = self._table.between(*period), np.diff(self._plain_exposure)
+        rates = at_the_same_hours(self._table, members.astype(np.float64), steps, window, ~window)
+        if rates is None:
+            return inf
+        evidence = rates.evidence((rates.before + rates.after) / 2) + _ALLOWANCE
+        return evidence if rates.after >= _LEAST_RATIO * rates.before else 0
 
 
 def _gain(inside: Floats, length: Floats, others: Floats, others_length: Floats) -> Floats:

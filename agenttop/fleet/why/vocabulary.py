@@ -16,12 +16,13 @@ _MOST_TERMS, _MOST_OF_A_KEY, _MOST_OF_AN_ARGUMENT = 3000, 1000, 100
 
 # A conversation is too small a slice, and the model and the operation have keys of their own.
 _NEVER = re.compile(
-    r"(request|response|llm)[._]model|model.?name|session|conversation|thread.?id|tool.?name|http.*method|operation\.name|(?<![a-z])(time(stamp)?|date)$",
+    r"(request|response|llm)[._]model|model.?name|(session|conversation|thread)(.?(\w*id|key|name))?$|tool.?name"
+    r"|http.*method|operation\.name|(?<![a-z])(time(stamp)?|date)$",
     re.I,
 )
 _OUTCOME = re.compile(
     r"error|exception|status|finish|stop.?reason|outcome|success|fail|retr(y|ies)|attempt|resend|timed.?out"
-    r"|result|output|answer|(?<![a-z])(hit|miss|level)$",
+    r"|result|output|answer|(?<![a-z])(hit|miss)$|(^|log.?|observation.)level$",
     re.I,
 )
 # These are outcomes when their value is a number.
@@ -30,7 +31,12 @@ _AMOUNT = re.compile(
     r"|iteration|sequence|num_|calls|ratio|score|port$",
     re.I,
 )
-_SETTING = re.compile(r"(?<![a-z])max|limit|budget|config|setting", re.I)
+# These are chosen before the run, whatever else their name holds, as in `answer.style` and `max_tokens`.
+_SETTING = re.compile(
+    r"(?<![a-z])max|limit|budget|config|setting|(format|style|mode|policy|strategy|tier|language|template)$"
+    r"|(account|customer|user|tenant|subscription).?status",
+    re.I,
+)
 _NUMBER = re.compile(r"-?[\d.]+(e[-+]?\d+)?")
 
 
@@ -71,20 +77,20 @@ def make_terms(
     size = len(session)
     term, run = np.divmod(distinct(term * size + run), size)
     offsets = np.searchsorted(term, np.arange(len(chosen) + 1))
-    seen = {runs.tobytes() for runs in (np.arange(size), run[:0], *tools)}
-    kept = np.zeros(len(chosen), bool)
+    seen = dict.fromkeys((runs.tobytes() for runs in (np.arange(size), run[:0], *tools)), len(chosen))
+    kept, of_whole_run = np.zeros(len(chosen), bool), np.array([*chosen.values(), False])
     for at, (key, _) in enumerate(chosen):
         runs = run[offsets[at] : offsets[at + 1]]
         # A new release may bring a new tool, and is then the better name for its runs.
         is_release = RELEASE_KEY.search(key) and any(np.array_equal(runs, each) for each in tools) and len(runs) < size
         kept[at] = bool(is_release) or runs.tobytes() not in seen
-        seen.add(runs.tobytes())
+        of_whole_run[seen.setdefault(runs.tobytes(), at)] |= of_whole_run[at]
     names = [each for each, is_kept in zip(chosen, kept, strict=True) if is_kept]
     keys = {key: number for number, key in enumerate(dict.fromkeys(key for key, _ in names))}
     key_of = np.array([keys[key] for key, _ in names], np.int64)
     renumbered = (np.cumsum(kept) - 1)[term[kept[term]]]
-    of_whole_run = np.array([chosen[each] for each in names], bool)
-    return Terms(list(keys), key_of, [value for _, value in names], of_whole_run, run[kept[term]], renumbered, session)
+    values = [value for _, value in names]
+    return Terms(list(keys), key_of, values, of_whole_run[:-1][kept], run[kept[term]], renumbered, session)
 
 
 def _may_be_a_cause(sighting: Sighting) -> bool:

@@ -52,7 +52,9 @@ def _context(explanation: Explanation) -> Iterator[Block]:
             *context.spenders_texts(explanation),
             *map(context.growth_text, explanation.growing_contexts),
         ],
-        "Failed calls" if explanation.stretch_ns else "Failed calls in the whole period": list(map(error_text, errors[:_MOST_ERRORS])),
+        "Failed calls" if explanation.stretch_ns else "Failed calls in the whole period": list(
+            map(error_text, errors[:_MOST_ERRORS])
+        ),
     }
     for title, texts in sections.items():
         if texts:

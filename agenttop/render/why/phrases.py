@@ -97,7 +97,7 @@ _WORDINGS = {
     Measure.CACHE_MISS_RATE: _Wording(
         "{} misses the cache", "The prompt cache is missed", _hit_rate, "of input cached"
     ),
-    Measure.TOKEN_PRICE: _Wording("{} costs more", "Dearer models are used", _per_million, "a million input tokens"),
+    Measure.TOKEN_PRICE: _Wording("More calls go to {}", "Tokens cost more", _per_million, "a million input tokens"),
     Measure.FIRST_TOKEN_TIME: _Wording("{} starts later", "The models start later", duration, "to the first token"),
     Measure.DECODE_TIME: _Wording("{} writes more slowly", "The models write more slowly", duration, "a token"),
     Measure.CALL_TIME: _Wording("{} is slower", "Calls are slower", duration, "a call"),
@@ -107,7 +107,7 @@ _WORDINGS = {
     ),
     Measure.FAILURE_RATE: _Wording("", "Runs fail with no rise in failed calls", percent, "of runs"),
     Measure.RUN_RATE: _Wording("", "Runs are as they were, but there are more", number_text, "a minute"),
-    Measure.RUN_SHARE: _Wording("", "These runs were always worse, and are now commoner", percent, "of runs"),
+    Measure.RUN_SHARE: _Wording("", "Runs that were always worse are now commoner", percent, "of runs"),
 }
 
 

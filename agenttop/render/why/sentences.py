@@ -74,8 +74,9 @@ def mechanism_details(cause: Cause, causes: Sequence[Cause]) -> list[str]:
         share = f"That is {percent(cause.share)} of the rise."
     details = [f"{evidence_text(cause.evidence[0], there)} {share}", *_prompt_details(cause)]
     details += [error_text(group) for group in cause.errors[:_MOST_ERRORS]]
-    # That a slower tool holds up more of its run goes without saying.
-    followed = [each for each in cause.evidence[1:] if each.measure is not Measure.CRITICAL_SHARE]
+    # That a slower tool holds up more of its run, or that a second model has the same rise, goes without saying.
+    obvious = (Measure.CRITICAL_SHARE, cause.evidence[0].measure)
+    followed = [each for each in cause.evidence[1:] if each.measure not in obvious]
     details += [evidence_text(each, after="As a result, ") for each in followed[:1]]
     others = [each for each in causes if each.metric is not cause.metric and _is_same_fault(cause, each)]
     return details + [

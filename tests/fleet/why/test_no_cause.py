@@ -1,0 +1,95 @@
+"""What is only chance, was always so, comes every day or lies off the critical path is no cause."""
+
+from math import cos, pi
+from random import Random
+
+import pytest
+from msgspec.structs import replace
+
+from agenttop.demo.simulation import ToolBehaviour
+from tests.fleet.why.service import ONSET, Service, minute_of, planted, run_with, tool_with
+
+DAY = 1440
+
+
+def busy(minute):
+    """From 0.2 at midnight to 1 at noon."""
+    return 0.6 - 0.4 * cos(2 * pi * minute / DAY)
+
+
+def two_days(flood=1):
+    chance = Random(2)
+    minutes = sorted(chance.uniform(0, 2 * DAY) for _ in range(700 * flood))
+    return [at for at in minutes if chance.random() < busy(at) / (1 if at > 2 * DAY - 600 else flood)]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_quiet_service_has_no_cause_and_its_release_is_mentioned(seed):
+    answer = Service(seed=seed).why()
+
+    assert (answer["causes"], answer["summary"]) == ([], "No rise in latency, cost or failures beyond chance.")
+    assert [release["value"] for release in answer["releases"]] == ["2"]
+
+
+def test_a_tenant_that_was_always_slow_is_standing_and_no_change():
+    answer = Service(planted(tool_with("search", ms=6000), {"tenant.id": "acme"}, since=0)).why("latency")
+
+    [standing] = answer["standing"]
+    assert answer["causes"] == []
+    assert (standing["where"], standing["operation"]) == ({"tenant.id": "acme"}, "search")
+    assert standing["started_unix_ms"] is None
+
+
+def test_an_improvement_is_no_cause():
+    assert Service(planted(tool_with("search", ms=6000), since=0, until=ONSET)).why()["causes"] == []
+
+
+def test_a_slower_tool_that_holds_nothing_up_is_harmless():
+    def fault(usual, labels, minute):
+        audit = ToolBehaviour(40 if minute >= ONSET else 5, stall_rate=0)
+        return replace(usual, tools={**usual.tools, "audit": audit})
+
+    answer = Service(fault).why()
+
+    assert answer["causes"] == []
+    assert [change["operation"] for change in answer["harmless"]] == ["audit"]
+
+
+def test_one_conversation_that_went_astray_is_no_change_in_the_service():
+    def fault(usual, labels, minute):
+        if minute < 115:
+            return replace(usual, attributes=labels | {"session.id": f"s{minute}"})
+        return replace(usual, prompt_tokens=round(9000 * (minute - 114)), attributes=labels | {"session.id": "long"})
+
+    answer = Service(fault).why("cost")
+
+    assert answer["causes"] == []
+    assert answer["top_sessions"][0]["name"] == answer["growing_contexts"][0]["session"] == "long"
+
+
+def test_the_rhythm_of_the_day_is_no_incident():
+    def slower_at_noon(usual, labels, minute):
+        return replace(usual, token_ms=10 + 6 * busy(minute))
+
+    assert Service(slower_at_noon, starts=two_days()).why()["causes"] == []
+
+
+def test_a_flood_is_found_beside_the_rhythm_of_the_day():
+    [cause] = Service(starts=two_days(flood=4)).why("cost")["causes"]
+
+    assert cause["mechanism"] == "traffic"
+    assert minute_of(cause["started_unix_ms"]) == pytest.approx(2 * DAY - 600, abs=90)
+
+
+def test_too_few_runs_are_said_to_be_too_few():
+    fault = planted(run_with(pause_ms=3000))
+
+    assert Service(fault, runs=8).why()["summary"].startswith("Too few runs to tell")
+    assert "would miss most faults" in Service(runs=40).why()["warnings"][0]
+
+
+def test_an_unknown_price_is_not_searched_as_zero():
+    answer = Service(planted(run_with(model="house-model"), since=0, until=ONSET)).why("cost")
+
+    assert [cause for cause in answer["causes"] if cause["mechanism"] != "traffic"] == []
+    assert any("price" in warning for warning in answer["warnings"])
