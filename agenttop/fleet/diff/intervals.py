@@ -162,7 +162,7 @@ def _resampled(ordered: Sequence[float], share: float, chance: np.random.RandomS
     size = len(ordered)
     rank = (size - 1) * share + 1
     places = (chance.beta(rank, size + 1 - rank, _RESAMPLES) * size).astype(int)
-    return np.array(ordered, np.float64)[np.minimum(places, size - 1)]
+    return np.asarray(np.take(ordered, places, mode="clip"), np.float64)
 
 
 def _margin(base: Estimate, new: Estimate, risk: float) -> float | None:

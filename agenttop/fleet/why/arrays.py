@@ -20,7 +20,7 @@ def sums(groups: Ints, amounts: Floats | Mask, size: int = 0) -> Floats:
 def distinct(numbers: Ints) -> Ints:
     """As `np.unique`, whose hashing takes ten times as long on many different numbers."""
     ordered = np.sort(numbers)
-    return ordered[np.diff(ordered, prepend=ordered[:1] - 1) != 0]
+    return np.compress(np.diff(ordered, prepend=ordered[:1] - 1), ordered)
 
 
 def ratios(above: Floats, below: Floats) -> Floats:

@@ -50,7 +50,7 @@ def daily_clock(table: RunTable) -> Floats:
     if part[-1] < _FEWEST_FOR_A_SHAPE:
         return table.clock_ns
     seen, own = np.unique(part, return_inverse=True)
-    rates = ratios(np.bincount(own) + 1.0, sums(own, steps))
+    rates = ratios(sums(own, np.ones(len(own))) + 1, sums(own, steps))
     hours = np.unique(seen % _PARTS_A_DAY)
     # Of two days the quieter counts, since the other may hold the incident.
     usual = [np.quantile(rates[seen % _PARTS_A_DAY == hour], 0.5, method="lower") for hour in hours]
@@ -60,4 +60,4 @@ def daily_clock(table: RunTable) -> Floats:
 
 
 def _parts(table: RunTable) -> Ints:
-    return (table.start_ns - table.start_ns[0]) // _PART_NS
+    return np.asarray((table.start_ns - table.start_ns[0]) // _PART_NS)
