@@ -14,26 +14,27 @@ _FOUND_HERE = ("clock skew adjustment disabled", "invalid parent span id", "is n
 _MOST_REMARKS = 3
 _JSON_OPENINGS = ('{"', "[{", '["')
 _JSON_ENDINGS = "]}\n "
-_TEMPO_CUT = 2048
+_SHORTEST_CUT, _TEMPO_CUT = 15, 2048
 
 
 def describe_losses(spans: Sequence[Span]) -> list[str]:
-    warnings = []
-    cut = [
-        (span, value)
-        for span in spans
-        for value in span.attributes.values()
-        if type(value) is str
-        and len(value) > 15
-        and ((value[-1] not in _JSON_ENDINGS and value[:2] in _JSON_OPENINGS) or len(value) == _TEMPO_CUT)
-    ]
+    warnings, cut, flagged = [], [], []
+    for span in spans:
+        if span.dropped_attributes or BACKEND_WARNINGS in span.attributes:
+            flagged.append(span)
+        for value in span.attributes.values():
+            if (
+                type(value) is str
+                and (length := len(value)) > _SHORTEST_CUT
+                and ((value[-1] not in _JSON_ENDINGS and value[:2] in _JSON_OPENINGS) or length == _TEMPO_CUT)
+            ):
+                cut.append((span, value))
     if cut:
         example = min(key for span, text in cut for key, value in span.attributes.items() if value is text)
         warnings.append(
             f"A length limit seems to have cut short {plural(len(cut), 'attribute value')}, "
             f"such as {one_line(example, 60)}."
         )
-    flagged = [span for span in spans if span.dropped_attributes or BACKEND_WARNINGS in span.attributes]
     if not flagged:
         return warnings
     if dropped := sum(span.dropped_attributes for span in flagged):

@@ -30,11 +30,11 @@ _SHORTEST_DOUBLED = 3
 
 def keys_of(attributes: Attributes) -> Keys:
     """The known keys that these attributes have. Spans come in few shapes, so this is nearly always a cache hit."""
-    return _narrowed(tuple(attributes))
+    return keys_named(tuple(attributes))
 
 
 @lru_cache(maxsize=512)
-def _narrowed(names: Names) -> Keys:
+def keys_named(names: Names) -> Keys:
     # The span's own strings, which its attributes find by identity.
     present = {name: name for name in names if name in _KNOWN}
     fields = {field: tuple([present[key] for key in keys if key in present]) for field, keys in _TABLE.items()}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from agenttop.config.analysis import SpanRule
 from agenttop.model.span import Status
 from agenttop.model.trace import Trace
-from agenttop.semantics.attributes import keys_of
+from agenttop.semantics.attributes import keys_named
 from agenttop.semantics.calls.agent_spans import name_agents, recognise_agents
 from agenttop.semantics.calls.agents import find_agents
 from agenttop.semantics.calls.attempts import estimate_resends
@@ -86,7 +86,7 @@ def _label(trace: Trace, rules: Sequence[SpanRule]) -> Reading:
     failed = Status.ERROR
     # One pass, since fetching a span from memory takes longer than judging it.
     for index, span in enumerate(trace.spans):
-        keys.append(present := keys_of(span.attributes))
+        keys.append(present := keys_named(tuple(span.attributes)))
         labels.append(label_span(span, present, rules))
         # Adding 0 makes new integers, side by side in memory, which later passes over a huge trace read faster.
         starts.append(span.start_ns + 0)

@@ -9,10 +9,7 @@ from agenttop.model.vocabulary import Kind, Phase
 from agenttop.semantics.reading import Reading
 
 _LLM, _TOOL = Kind.LLM, Kind.TOOL
-_LIKELY: dict[tuple[Kind | None, Kind], Phase] = {
-    (None, Kind.LLM): Phase.INPUT_ASSEMBLY,
-    (Kind.LLM, _TOOL): Phase.TOOL_DISPATCH,
-}
+_WAITING, _INPUT_ASSEMBLY, _TOOL_DISPATCH = Phase.WAITING, Phase.INPUT_ASSEMBLY, Phase.TOOL_DISPATCH
 
 
 class Segment(Struct, frozen=True, gc=False):
@@ -58,26 +55,25 @@ def find_gaps(path: list[Segment], reading: Reading) -> list[Gap]:
     pending: list[Segment] = []
     before: int | None = None
     unaccounted, other = Phase.UNACCOUNTED, Phase.OTHER
-    for segment in (*path, None):
-        if segment is not None and segment.phase is unaccounted:
+    for segment in path:
+        if segment.phase is unaccounted:
             pending.append(segment)
-        elif segment is None or segment.phase is not other:
-            after = segment.subject if segment else None
+        elif segment.phase is not other:
             if pending:
-                likely = _likely(reading, before, after)
+                likely = _likely(reading, before, segment.subject)
                 for gap in pending:
-                    gaps.append(Gap(gap.span, gap.start_ns, gap.end_ns - gap.start_ns, likely, before, after))
-                pending = []
-            before = after
-    return gaps
+                    gaps.append(Gap(gap.span, gap.start_ns, gap.end_ns - gap.start_ns, likely, before, segment.subject))
+                pending.clear()
+            before = segment.subject
+    return gaps + [Gap(gap.span, gap.start_ns, gap.end_ns - gap.start_ns, None, before, None) for gap in pending]
 
 
-def _likely(reading: Reading, before: int | None, after: int | None) -> Phase | None:
-    if after is None:
-        return None
+def _likely(reading: Reading, before: int | None, after: int) -> Phase | None:
     following = reading.labels[after].kind
-    if before in reading.errors and following is _LLM is reading.labels[before].kind:
-        return Phase.WAITING  # Backoff before a retry.
+    if following is _LLM:
+        is_retry = before in reading.errors and reading.labels[before].kind is _LLM
+        return _WAITING if is_retry else _INPUT_ASSEMBLY
     # A tool that began before the model call is one whose inner model call has just returned.
-    preceding = None if before is None or following is not _TOOL or before > after else reading.labels[before].kind
-    return _LIKELY.get((preceding, following))
+    if following is _TOOL and before is not None and before <= after and reading.labels[before].kind is _LLM:
+        return _TOOL_DISPATCH
+    return None

@@ -1,5 +1,7 @@
 """The tree in which a trace is timed: one root, and each span under an ancestor that was there to wait for it."""
 
+from itertools import chain
+
 from msgspec import Struct
 
 from agenttop.model.trace import NO_PARENT
@@ -82,14 +84,23 @@ def _choose_root(reading: Reading, ends: list[int], tops: list[int]) -> tuple[in
     root = roots[0]
     if len(roots) > 1 or any(not 2 * starts[root] <= starts[top] + ends[top] <= 2 * ends[root] for top in tops):
         return None, f"{plural(len(tops), 'span')} have no parent in the trace, {covers}"
-    work = [call.span for call in reading.model_calls if call.span != root]
-    work += (tool.span for tool in reading.tool_calls if tool.span is not None and tool.span != root)
-    work = work or [span for span in reading.of_kind(Kind.AGENT) if span != root]
     if ends[root] != spans[root].end_ns or root in reading.trace.unfinished:
         return None, f"The root span's end is not the end of the work, {covers}"
-    if work and all(starts[span] + ends[span] > 2 * ends[root] for span in work):
+    if _only_launches(reading, ends, root):
         return None, f"The root span only launches the work, {covers}"
     return root, None
+
+
+def _only_launches(reading: Reading, ends: list[int], root: int) -> bool:
+    """All the calls lie mostly after its end, or with no calls, all the agents."""
+    calls = (call.span for call in chain(reading.model_calls, reading.tool_calls))
+    for work in (calls, reading.of_kind(Kind.AGENT)):
+        late = (
+            reading.starts[span] + ends[span] > 2 * ends[root] for span in work if span is not None and span != root
+        )
+        if (first := next(late, None)) is not None:
+            return first and all(late)
+    return False
 
 
 def _lift_late_spans(

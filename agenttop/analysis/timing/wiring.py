@@ -5,6 +5,7 @@ its nodes. The hot loops here and in `dag` write that arithmetic out, since call
 """
 
 from bisect import bisect_left
+from collections.abc import Iterator
 from itertools import filterfalse
 
 from agenttop.analysis.timing.links import NO_LINK, Work, find_followers, find_watchers, links_before
@@ -54,20 +55,23 @@ class Wiring:
     def _walk(self) -> None:
         children, untimed = self._timeline.children, self._timeline.untimed
         nodes, sources, lags, starts, ends = self.nodes, self.sources, self.lags, self.starts, self.ends
-        pending = [start_node(self._timeline.root)]
+        # For each open span, its end and the children that are still to be walked. The root has no parent.
+        pending: list[tuple[int | None, Iterator[int]]] = [(None, iter((self._timeline.root,)))]
         while pending:
-            node = pending.pop()
-            nodes.append(node)
-            if node & 1:
-                continue
-            span, end = node >> 1, node + 1
-            if span in children and (timed := list(filterfalse(untimed.__contains__, children[span]))):
-                self._wire_children(span, timed)
-                pending.append(end)
-                pending += [2 * child for child in reversed(timed)]
-            else:
+            parent_end, siblings = pending[-1]
+            for span in siblings:
+                nodes.append(node := 2 * span)
+                end = node + 1
+                if span in children and (timed := list(filterfalse(untimed.__contains__, children[span]))):
+                    self._wire_children(span, timed)
+                    pending.append((end, iter(timed)))
+                    break
                 nodes.append(end)
                 sources[end], lags[end] = node, ends[span] - starts[span]
+            else:
+                pending.pop()
+                if parent_end is not None:
+                    nodes.append(parent_end)
 
     def _wire_children(self, parent: int, children: list[int]) -> None:
         """Lists here run parallel to `children`, with one more entry for the parent's end. Links are positions."""

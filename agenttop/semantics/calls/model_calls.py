@@ -21,14 +21,15 @@ def read_call(reading: Reading, index: int) -> ModelCall:
     """What this one span says of a call."""
     span, keys = reading.trace.spans[index], reading.keys[index]
     attributes = span.attributes
+    model = first_text(attributes, keys.model)
     call = ModelCall(
         index,
         span.start_ns,
         span.end_ns,
-        first_text(attributes, keys.model) or _model_without_attribute(span, keys),
+        model or _model_without_attribute(span, keys),
         first_text(attributes, keys.provider),
         read_usage(span, keys),
-        first_text(attributes, keys.request_model),
+        model if keys.request_model == keys.model else first_text(attributes, keys.request_model),
     )
     if keys.response_id:
         call.response_id = first_text(attributes, keys.response_id)

@@ -67,6 +67,9 @@ def argument_value(recorded: Any) -> Any:
 
 
 def unwrap_result(recorded: Any) -> Payload | None:
+    # Text with no field in it is no object, no repr and no shell's report.
+    if type(recorded) is str and ":" not in recorded and "=" not in recorded and recorded[:1] not in '{["':
+        return None if is_redacted(recorded) else Payload(recorded, recorded, _was_cut(recorded))
     return _unwrap(recorded, _RESULT_ENVELOPES, True)
 
 
@@ -135,10 +138,10 @@ def _is_envelope(value: dict[str, Any], name: str) -> bool:
 
 
 def _was_cut(text: str) -> bool:
-    if text.startswith(('{"', "{'", '[{"', '["', "{\n")):
+    if text[:1] in "{[" and text.startswith(('{"', "{'", '[{"', '["', "{\n")):
         return True  # It began as JSON and did not parse.
-    if len(text) < _SHORTEST_CUT:
+    if (length := len(text)) < _SHORTEST_CUT:
         return False
-    if text[-1] == "\ufffd" or ("truncated" in (tail := text[-50:].lower()) and phrases.TRUNCATED.search(tail)):
+    if length in _CUT_LENGTHS or ("truncated" in (tail := text[-50:].lower()) and phrases.TRUNCATED.search(tail)):
         return True
-    return len(text) in _CUT_LENGTHS or (not text.isascii() and len(text.encode(errors="replace")) in _CUT_LENGTHS)
+    return not text.isascii() and (text[-1] == "\ufffd" or len(text.encode(errors="replace")) in _CUT_LENGTHS)

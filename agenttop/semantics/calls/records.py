@@ -109,7 +109,11 @@ class ModelCall(Struct, gc=False):
 
     @property
     def prefill_ns(self) -> int | None:
-        return None if self.first_token_ns is None else self.working_ns(self.start_ns, self.first_token_ns)
+        if self.first_token_ns is None:
+            return None
+        return (
+            self.working_ns(self.start_ns, self.first_token_ns) if self.waits else self.first_token_ns - self.start_ns
+        )
 
     @property
     def decode_ns(self) -> int | None:

@@ -60,7 +60,7 @@ def model_name(call: ModelCall) -> str:
 def records_contention(reading: Reading) -> bool:
     """Whether any span tells of a wait, a queue or a key."""
     queued = any(call.queue_ns is not None for call in reading.model_calls)
-    return queued or not all(_CONTENTION.isdisjoint(span.attributes) for span in reading.trace.spans)
+    return queued or not all(_CONTENTION.isdisjoint(keys.names) for keys in reading.shapes)
 
 
 def find_resource_uses(reading: Reading) -> list[tuple[int, ResourceUse]]:

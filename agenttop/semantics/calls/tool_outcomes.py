@@ -85,6 +85,8 @@ def _opens_with_failure(result: Payload) -> bool:
 
 def _may_tell_of_failure(text: str) -> bool:
     """Plain text tells it at its start or its end. An object or a repr has to be searched."""
+    if " " not in text and ":" not in text and "=" not in text and "<" not in text:
+        return False  # One word, such as an id.
     if text[:1] not in _OPENS_OBJECT and "=" not in text[:_LONGEST_NAME]:
         return bool(
             phrases.FAILURE_OPENING.match(text, 0, _LONGEST_NOTE)
