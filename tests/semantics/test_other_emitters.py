@@ -278,3 +278,7 @@ def test_geminis_answer_shows_that_its_cache_was_added_twice():
     report = priced(attributes, "gemini-2.5-flash", (18_000, 1000))
 
     assert (report["input_tokens"], report["output_tokens"]) == (10_000, 1000)
+
+
+def test_a_tier_of_null_is_no_tier():
+    assert priced({"service_tier": "null"})["cost_complete"]

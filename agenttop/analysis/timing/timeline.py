@@ -93,7 +93,7 @@ def _choose_root(reading: Reading, ends: list[int], tops: list[int]) -> tuple[in
 
 def _only_launches(reading: Reading, ends: list[int], root: int) -> bool:
     """All the calls lie mostly after its end, or with no calls, all the agents."""
-    calls = (call.span for call in chain(reading.model_calls, reading.tool_calls))
+    calls = chain((call.span for call in reading.model_calls), (tool.span for tool in reading.tool_calls))
     for work in (calls, reading.of_kind(Kind.AGENT)):
         late = (
             reading.starts[span] + ends[span] > 2 * ends[root] for span in work if span is not None and span != root

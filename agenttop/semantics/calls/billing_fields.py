@@ -77,7 +77,7 @@ def _host_in(address: str) -> str | None:
 def _tier(recorded: str) -> str | None:
     if recorded in names.STANDARD_TIERS:
         return STANDARD_TIER
-    return None if recorded in ("", "auto") or "unspecified" in recorded else recorded.removeprefix("on_demand_")
+    return None if recorded in names.NO_TIER or "unspecified" in recorded else recorded.removeprefix("on_demand_")
 
 
 def _billed(counts: Counts) -> float | None:

@@ -189,6 +189,7 @@ ONE_HOUR_CACHE_IN_REQUEST = lazy_pattern(r'"ttl": ?"1h"')
 
 # LangChain puts the tier into the names of its counts: `input_token_details.priority_cache_read`.
 TIER_IN_NAME = lazy_pattern(r"(?P<side>(?:in|out)put(?:tokendetails)?)(?P<tier>priority|flex)(?P<part>.*)")
+NO_TIER = ("", "auto", "null", "none")
 STANDARD_TIERS = frozenset({"default", "standard", "standard_only", "normal", "on_demand"})
 
 # Anthropic's and Bedrock's own input counts leave out what they report under these names.

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 
+from agenttop.model.trace import NO_PARENT
 from agenttop.model.vocabulary import Kind
 from agenttop.semantics.calls.model_calls import read_call
 from agenttop.semantics.calls.records import ModelCall
@@ -40,12 +41,14 @@ def _steps_during(reading: Reading, agent: int) -> list[int]:
     siblings = reading.children[parent]
     first = bisect_left(siblings, starts[agent] - ROUNDING_NS, key=starts.__getitem__)
     last = bisect_left(siblings, ends[agent], key=starts.__getitem__)
-    name = _agent_named(reading, agent)
+    name, spans = _agent_named(reading, agent), reading.trace.spans
     return [
         span
         for span in siblings[first:last]
         if reading.labels[span].kind in (Kind.LLM, Kind.TOOL)
         and reading.parents[span] == parent
+        # Orphans are siblings only if the same parent is missing.
+        and (parent != NO_PARENT or spans[span].parent_id == spans[agent].parent_id)
         and ends[span] <= ends[agent] + ROUNDING_NS
         and _agent_named(reading, span) in (name, None)
     ]
