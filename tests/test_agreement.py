@@ -18,8 +18,10 @@ def files_of(setup):
 
 
 def accounts(traces):
+    """For a run with no service, `top` has always written "" and not null."""
     return {
-        trace["trace_id"]: [trace[field] for field in FIELDS] + [round(trace["cost_usd"] or 0, 9)] for trace in traces
+        trace["trace_id"]: [trace[field] or None for field in FIELDS] + [round(trace["cost_usd"] or 0, 9)]
+        for trace in traces
     }
 
 
@@ -43,3 +45,17 @@ def test_every_run_is_found_by_the_agent_that_it_is_listed_with():
     for agent in {run.agent for run in runs}:
         found = {run.trace_id for run in repository.runs(Filters(agent=agent)).summaries()}
         assert found >= {run.trace_id for run in runs if run.agent == agent}
+
+
+@pytest.mark.parametrize(
+    ("setup", "agent"),
+    [
+        ("frameworks/crewai-openllmetry", "assistant"),
+        ("frameworks/openai-agents-mlflow", "assistant"),
+        ("frameworks/langgraph-react-openinference", "trip-app"),
+    ],
+)
+def test_neither_a_frameworks_wrapper_nor_a_sub_agent_names_the_run(cli, setup, agent):
+    listed = cli("list", DATA / setup / "subagent.otlp.json.gz", "--json").json
+
+    assert [trace["agent"] for trace in listed["traces"]] == [agent]

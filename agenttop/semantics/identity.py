@@ -1,7 +1,7 @@
 """Whose run a trace is: the one definition of its agent, service, session, user and version."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, takewhile
 
 from msgspec import Struct
 
@@ -122,17 +122,31 @@ def _first(holders: list[Attributes], keys: Sequence[str]) -> str | None:
 
 def _agent(reading: Reading, spans: list[Span], service: str | None) -> str | None:
     """The outermost agent that has a name of its own, or else the service that does the work."""
-    own_names = (name for name in _agent_names(reading, spans) if name and name != UNNAMED)
-    working = (agent.name for agent in reading.agents if agent.name != UNNAMED)
-    return next(chain(own_names, working), service)
+    first, name = min(_named_agents(reading), default=(0, None))
+    if name is not None and not _is_delegated(reading, first):
+        return name
+    # A name on a step that is not its agent's is that of a node in a graph.
+    holders = _holders(spans[:1] if reading.agents else spans)
+    recorded = (agent_named_by(holder, keys_of(holder)) for holder in holders)
+    names = chain(recorded, (agent.name for agent in reading.agents), reading.agent_names.values())
+    return next((name for name in names if name and name != UNNAMED), service)
 
 
-def _agent_names(reading: Reading, spans: list[Span]) -> Iterator[str | None]:
-    outermost = min(reading.agent_names, default=len(reading.labels))
+def _named_agents(reading: Reading) -> Iterator[tuple[int, str]]:
+    """Each with its first span. A framework's wrapper makes no calls itself, and no attribute names it."""
+    spans, working = reading.trace.spans, {agent.span for agent in reading.agents}
+    for span, name in reading.agent_names.items():
+        if name != UNNAMED and (span in working or agent_named_by(spans[span].attributes, reading.keys[span])):
+            yield span, name
     for agent in reading.agents:
-        # One with no span of its own, as while it is still running, comes before the sub-agents that it starts.
+        # It has no span of its own, as while it is still running.
         first = agent.steps[0].span if agent.span is None and agent.steps else None
-        if first is not None and first < outermost and agent.name != reading.trace.spans[first].origin.service:
-            yield agent.name
-    yield reading.agent_names.get(outermost)
-    yield from (agent_named_by(holder, keys_of(holder)) for holder in _holders(spans))
+        if first is not None and agent.name not in (UNNAMED, spans[first].origin.service):
+            yield first, agent.name
+
+
+def _is_delegated(reading: Reading, span: int) -> bool:
+    """It began during a tool call of an agent with no name."""
+    start_ns = reading.trace.spans[span].start_ns
+    earlier = takewhile(lambda tool: tool.start_ns <= start_ns, reading.tool_calls)
+    return any(tool.span is not None and tool.span < span and start_ns < tool.end_ns for tool in earlier)
