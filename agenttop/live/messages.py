@@ -20,7 +20,7 @@ from agenttop.sources.feeds.batch import Sender, TracePart
 
 
 class Details(Enum):
-    """When rows get their attributes and loop score. No rule needs those, and they are a fifth of a reading."""
+    """When to work out what no rule needs: a run's attributes, its loop score, and the resources that it used."""
 
     NEVER = auto()
     # A finished run that is read during a burst gets them once the burst is over.
@@ -149,7 +149,10 @@ class SessionRead(Struct, frozen=True):
 
 
 class RunDetailed(Struct, frozen=True):
+    """A run's last reading again, with the details that were left out."""
+
     row: RunRow
+    open: CallFacts
 
 
 class RunStalled(Struct, frozen=True):

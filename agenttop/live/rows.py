@@ -49,7 +49,7 @@ class RunRow(Struct, frozen=True, gc=False, kw_only=True):
     totals: StepTotals
     tool_depth: int
     loop_score: float | None
-    # Its loop score and the summary's attributes are yet to be worked out.
+    # Its loop score, its attributes and its use of resources are yet to be worked out.
     awaits_details: bool
     repetition: Repetition | None
     last_step: str

@@ -6,14 +6,14 @@ import pytest
 
 from agenttop.live.clock import Now
 from agenttop.live.fleet.rules import ErrorRateRule
-from agenttop.live.messages import AddSpans, Arrival, Details, RunDetailed, RunRead, ShardPlan, Tick
+from agenttop.live.messages import AddSpans, Arrival, Details, RunRead, ShardPlan, Tick
 from agenttop.live.traces import recent
 from agenttop.live.traces.rules import RunBudgetRule
 from agenttop.live.traces.shard import Shard
 from agenttop.model.span import NS_PER_S
 from agenttop.sources.feeds.batch import FeedBatch, Sender
 from tests.live.fleet import ROOT, Watched, fruitful, repeated, root, settings_of, steps, trace_id
-from tests.support import tool
+from tests.support import agent, tool
 
 
 def events_of(batches, senders=None, **plan):
@@ -64,9 +64,12 @@ def test_rows_read_in_a_burst_get_the_same_details_afterwards():
 
     events = events_of([spans], details=Details.WHEN_IDLE, workers=1)
 
-    rows = {event.row.trace_id: event.row for event in events if isinstance(event, RunRead | RunDetailed)}
+    later, at_once = Watched(), Watched()
+    later.apply(events)
+    at_once.apply(events_of([spans], details=Details.AT_ONCE))
     assert readings(events)[0].row.awaits_details
-    assert list(rows.values()) == [read.row for read in readings(events_of([spans], details=Details.AT_ONCE))]
+    assert (later.view.roster, later.view.signals) == (at_once.view.roster, at_once.view.signals)
+    assert [resource.calls for resource in later.view.signals.resources] == [2 * 119, 2 * 119]
 
 
 @pytest.mark.parametrize(("rule", "name"), [(RunBudgetRule, "budget"), (ErrorRateRule, "tool_errors")])
@@ -110,6 +113,18 @@ def test_one_looping_sub_agent_among_300_is_halted_at_its_third_equal_call(stagg
     watched.feed(round_of(2), batch=200)
     assert (watched.fired, watched.says(), watched.row().state) == (["loop"], "halt", "looping")
     assert watched.row().totals.steps == 1800
+
+
+def test_a_stuck_sub_agent_is_not_forgotten_while_others_of_its_name_come_and_end():
+    spans = steps(repeated(3), parent="b" * 16)
+    for number in range(60):
+        own_id = f"a{number:015x}"
+        spans += steps(fruitful(4, 4 * number), parent=own_id)
+        spans.append(agent("support", 0, 4000, ROOT, span_id=own_id, trace_id=trace_id(1)))
+
+    watched = Watched().feed(spans, batch=50)
+
+    assert ([alert.verdict for alert in watched.alerts], watched.row().state) == (["halt"], "looping")
 
 
 def test_long_error_messages_count_towards_the_cap_on_memory():

@@ -136,8 +136,8 @@ class FleetState:
                 self._fire(triggers, now, session_run)
                 if not stuck:
                     self._verdicts.end_replan(session_run)
-            case RunDetailed(row):
-                self._totals.runs[row.trace_id].row = row
+            case RunDetailed(row, facts):
+                self._totals.add_details(row, facts)
             case RunStalled(row, triggers):
                 run = self._totals.runs[row.trace_id]
                 run.row = row

@@ -63,6 +63,13 @@ class FleetTotals:
             run.uncounted_run, run.uncounted_spans = False, 0
         return run
 
+    def add_details(self, row: RunRow, facts: CallFacts) -> None:
+        run = self.runs[row.trace_id]
+        before, run.row, run.reported, run.open = run.open, row, facts, self._own(run, facts)
+        if run.shown:
+            self._count(before, -1)
+            self._count(run.open, 1)
+
     def evict_steps(self, trace_id: str, span_count: int) -> None:
         if (run := self.runs.get(trace_id)) and run.settled:
             facts = run.settled.popleft()

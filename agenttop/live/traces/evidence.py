@@ -20,11 +20,12 @@ from agenttop.semantics.reading import Reading
 
 
 class RunEvidence:
-    def __init__(self, reading: Reading, costs: Costs, trajectory: Trajectory) -> None:
+    def __init__(self, reading: Reading, costs: Costs, trajectory: Trajectory, detailed: bool) -> None:
         self.reading, self.costs, self.trajectory = reading, costs, trajectory
         self.tools = find_tool_uses(reading, costs, trajectory)
         self.models = find_model_uses(reading, costs, trajectory)
-        self._resources = find_resource_uses(reading)
+        self.detailed = detailed
+        self._resources = find_resource_uses(reading) if detailed else []
 
     def facts_of(self, spans: Container[int]) -> CallFacts:
         bills = [(span, _bill(cost)) for span, cost in self.costs.by_span.items() if span in spans]

@@ -17,7 +17,7 @@ from agenttop.analysis.trajectory.follow import follow_trajectory
 from agenttop.config.live import RuleName
 from agenttop.config.settings import Settings
 from agenttop.live.facts import CallFacts, StepTotals
-from agenttop.live.messages import Arrival, AttemptOutcome
+from agenttop.live.messages import Arrival, AttemptOutcome, Details
 from agenttop.live.traces.alarms import NewAlarm, RaisedAlarms
 from agenttop.live.traces.counted import CountedSpans
 from agenttop.live.traces.detectors import SettledDetectors
@@ -71,7 +71,7 @@ class RecentSpans:
     def has_stuck_agent(self) -> bool:
         return self._detectors.has_stuck_agent
 
-    def read(self, settings: Settings, arrivals: Mapping[str, Arrival]) -> Stages[RunUpdate]:
+    def read(self, settings: Settings, arrivals: Mapping[str, Arrival], details: Details) -> Stages[RunUpdate]:
         """`arrivals` says, by span id, how each span came that has not been read before."""
         trace = assemble(self.spans, correct_skew=settings.correct_skew)
         yield
@@ -85,13 +85,16 @@ class RecentSpans:
         yield
         trajectory = follow_trajectory(reading, costs, settings, earlier)
         yield
-        evidence = RunEvidence(reading, costs, trajectory)
+        is_long = self._is_long(trajectory.steps)
+        # Details can wait only for a run that will not change, and that keeps all its spans.
+        can_wait = details is Details.WHEN_IDLE and trajectory.finished and not is_long
+        evidence = RunEvidence(reading, costs, trajectory, detailed=details is not Details.NEVER and not can_wait)
         yield
         alarms = self._alarms.new_alarms(evidence, ids, earlier, arrivals, settings.loop)
         still_open = set(range(len(ids))) - counted
         outcomes, settled = self._new_outcomes(evidence, ids, still_open), None
         self.spans = trace.as_recorded()
-        if self._is_long(trajectory.steps):
+        if is_long:
             staying, kept = _spans_to_keep(reading)
             leaving, still_open = still_open - staying, still_open & staying
             kept_ids = {own_ids[span] for span in kept}

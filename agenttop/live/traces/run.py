@@ -4,10 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from agenttop.analysis.cost.costs import price_calls
 from agenttop.analysis.timing.timeline import Timeline, build_timeline
-from agenttop.analysis.trajectory.follow import follow_trajectory
-from agenttop.config.settings import Settings
 from agenttop.live.clock import Now
 from agenttop.live.facts import StepTotals
 from agenttop.live.messages import Arrival, Details, ShardPlan
@@ -17,7 +14,6 @@ from agenttop.live.traces.progress import describe_last_step, pending_tools
 from agenttop.live.traces.recent import RecentSpans, RunUpdate
 from agenttop.live.traces.seen import SeenSpans
 from agenttop.live.traces.stages import Stages
-from agenttop.model.assembly import assemble
 from agenttop.model.span import NS_PER_S, Span
 from agenttop.model.text import one_line
 from agenttop.model.total import Total
@@ -25,7 +21,6 @@ from agenttop.model.trace import NO_PARENT
 from agenttop.runs.attributes import bounded_attributes
 from agenttop.runs.summarise import summarise_briefly
 from agenttop.runs.summary import RunSummary
-from agenttop.semantics.interpret import interpret
 
 # The lists of names in the summary of an endless run are cut at this length.
 _MOST_NAMES = 256
@@ -84,9 +79,10 @@ class LiveRun:
     def read(
         self, plan: ShardPlan, arrivals: Mapping[str, Arrival], hurried: bool = False
     ) -> Stages[tuple[RunRow, RunUpdate]]:
-        """When `hurried`, a short run that has ended is left for `add_details`."""
+        """When `hurried`, a short run that has ended gets its details only when it is read again."""
         before = self.row if self._dropped_spans else None
-        update = yield from self.recent.read(plan.settings, arrivals)
+        at_once = plan.details is Details.WHEN_IDLE and (not hurried or before is not None)
+        update = yield from self.recent.read(plan.settings, arrivals, Details.AT_ONCE if at_once else plan.details)
         yield
         self.seen.trim()
         if update.settled is not None:
@@ -97,9 +93,7 @@ class LiveRun:
         timeline = build_timeline(reading)
         summary = summarise_briefly(reading, timeline, evidence.costs, trajectory)
         yield
-        deferred = hurried and plan.details is Details.WHEN_IDLE and trajectory.finished and not self._dropped_spans
-        detailed = plan.details is not Details.NEVER and not deferred
-        if detailed:
+        if evidence.detailed:
             summary = replace(summary, attributes=bounded_attributes(reading, timeline))
         if before is not None:
             summary = _whole(summary, before.summary, totals, self._dropped_spans + len(self.recent.spans), timeline)
@@ -116,8 +110,8 @@ class LiveRun:
             state=state,
             totals=totals,
             tool_depth=max(trajectory.tool_depth, before.tool_depth if before else 0),
-            loop_score=trajectory.loop_score if detailed else None,
-            awaits_details=deferred,
+            loop_score=trajectory.loop_score if evidence.detailed else None,
+            awaits_details=plan.details is Details.WHEN_IDLE and not evidence.detailed,
             repetition=self._repetition(update),
             last_step=describe_last_step(reading) or (before.last_step if before else ""),
             pending_tools=pending_tools(reading) if successful is None else (),
@@ -125,16 +119,6 @@ class LiveRun:
             quiet_since_ns=self.heard.steady_ns - self._lag_ns(summary, plan.settings.live.window_seconds),
         )
         return self.row, update
-
-    def add_details(self, settings: Settings) -> RunRow | None:
-        """None if it has got them meanwhile."""
-        if not (self.row and self.row.awaits_details and self.recent.spans):
-            return None
-        reading = interpret(assemble(self.recent.spans, correct_skew=settings.correct_skew), settings.rules)
-        score = follow_trajectory(reading, price_calls(reading, settings.prices), settings).loop_score
-        summary = replace(self.row.summary, attributes=bounded_attributes(reading, build_timeline(reading)))
-        self.row = replace(self.row, summary=summary, loop_score=score, awaits_details=False)
-        return self.row
 
     def drop_spans(self) -> None:
         """Keeps only totals, and what is needed to go on from them."""

@@ -107,10 +107,11 @@ class Shard:
 
     def _add_details(self, trace_id: str) -> None:
         try:
-            if (run := self._window.get(trace_id)) and (row := run.add_details(self._plan.settings)):
-                self._events.append(RunDetailed(row))
+            if (run := self._window.get(trace_id)) and run.row and run.row.awaits_details:
+                row, update = run_alone(run.read(self._plan, {}))
+                self._events.append(RunDetailed(row, update.facts))
         except Exception as error:
-            self._events.append(Fault.of("a run's attributes could not be read", error))
+            self._events.append(Fault.of("a run's details could not be read", error))
 
     def _close(self) -> None:
         """Runs that have not ended are stored as far as they have come."""
