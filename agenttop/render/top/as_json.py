@@ -55,7 +55,7 @@ def _run(run: RunRow) -> dict[str, Any]:
     return {
         "trace_id": run.trace_id,
         "agent": run.agent,
-        "service": summary.service or "",
+        "service": summary.service,
         "session": summary.session,
         "user": summary.user,
         "version": summary.version,

@@ -134,5 +134,5 @@ class PaneStack(Vertical):
 
     def _detail_lines(self, width: int) -> list[Line]:
         row = self._tables[self.current].selected
-        lines = [[], []] if row is None else self.current.details(row)
+        lines = [[], []] if row is None else self.current.details(row, width)
         return [fit_line([Cell(" "), *line], width) for line in lines]

@@ -37,7 +37,8 @@ class Pane:
     key: Callable[[Any], Hashable]
     # What a filter looks in.
     words: Callable[[Any], str]
-    details: Callable[[Any], list[Line]]
+    # From a row and the width.
+    details: Callable[[Any, int], list[Line]]
     troubled: Callable[[Any], object]
     ink: Callable[[Any, str], Ink | None] = lambda row, column: None
     # For rows that belong to one run.

@@ -15,7 +15,7 @@ from agenttop.tui.shell.views import View
 from agenttop.tui.top import growing, pacing
 from agenttop.tui.top.connection import LiveConnection, OwnFeed
 from tests.live.fleet import ROOT, Watched, asking, failing, fruitful, repeated, steps, trace_id
-from tests.support import agent
+from tests.support import agent, chat
 from tests.tui.driving import Terminal, showing
 
 HOSTILE = "[/bold][@click=app.quit]\x1b[2J\u202e漢字"
@@ -131,6 +131,18 @@ async def test_a_small_screen_shows_a_hung_tool_in_its_row_and_in_its_alert():
         assert user.selected.split()[2:4] == ["5m", "11s"]
         assert "waiting on print_label, 5m 10s" in user.selected
         await user.shows("5 Alerts 1")
+
+
+@pytest.mark.parametrize("size", [(80, 24), (160, 45)])
+async def test_the_screen_and_the_question_before_a_halt_say_whose_run_it_is(size):
+    whose = {"user.id": "u-1052", "gen_ai.conversation.id": "conv-91444b", "gen_ai.agent.version": "2.6.1"}
+    async with opened(Watched().feed([chat(0, 500, ROOT, whose, trace_id=trace_id(1))]), size) as user:
+        assert "user u-1052, session conv-91444b, version 2.6.1" in user.text
+        assert ("u-1052  conv-91444b  2.6.1" in user.selected) == (size[0] > 80)
+
+        await user.press("x")
+
+        await user.shows("For user u-1052, session conv-91444b, version 2.6.1")
 
 
 async def test_an_alert_that_only_warns_shows_its_verdict():
