@@ -24,16 +24,21 @@ _RUNS = 1200
 _SEED = 3
 
 _TOOLS = {
-    "search_docs": ToolBehaviour(600, result_tokens=200, stall_rate=0),
-    "get_order": ToolBehaviour(300, stall_rate=0),
-    "get_invoice": ToolBehaviour(450, stall_rate=0),
-    "web_search": ToolBehaviour(1200, result_tokens=400, stall_rate=0),
+    "search_docs": ToolBehaviour(600, 200, "Orders ship within two days, and may be returned for 30. ", stall_rate=0),
+    "get_order": ToolBehaviour(300, text="1 parcel, shipped on Monday, due on Thursday. ", stall_rate=0),
+    "get_invoice": ToolBehaviour(450, text="Team plan, 12 seats, $240.00, paid by card. ", stall_rate=0),
+    "web_search": ToolBehaviour(1200, 400, "Most carriers deliver in three to five days. ", stall_rate=0),
 }
 _AGENTS = (
     Behaviour("support", {name: _TOOLS[name] for name in ("search_docs", "get_order")}, most_turns=2),
     Behaviour("billing", {name: _TOOLS[name] for name in ("get_invoice", "search_docs")}, 2, model="gpt-4.1-mini"),
     Behaviour("research", {name: _TOOLS[name] for name in ("web_search", "search_docs")}, most_turns=6),
 )
+_DIALOGUES = {
+    "support": ("Where is my order {}?", "Order {} was shipped on Monday, and should reach you on Thursday."),
+    "billing": ("What is invoice {} for?", "Invoice {} is for 12 seats of the Team plan. It has been paid."),
+    "research": ("Compare the carriers for route {}.", "On route {} they all take three to five days."),
+}
 _TENANTS = ("initech", "acme", "globex", "hooli", "umbrella", "stark", "wayne", "wonka")
 _REGIONS = ("us-east-1", "eu-west-1", "ap-south-1")
 
@@ -56,8 +61,10 @@ def _behaviour(minute: float, chance: Random) -> Behaviour:
     tools = dict(usual.tools)
     if tenant == "acme" and minute >= _ONSET:
         tools["search_docs"] = replace(tools["search_docs"], ms=9000)
+    question, answer = (text.format(round(minute * 100)) for text in _DIALOGUES[usual.agent])
     return replace(
         usual,
+        dialogue=(question, answer),
         tools=tools,
         resource={
             "service.name": "helpdesk",

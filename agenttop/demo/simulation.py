@@ -19,6 +19,8 @@ _USUAL_ERRORS = 0.005
 class ToolBehaviour(Struct, frozen=True):
     ms: float
     result_tokens: int = 60
+    # Repeated to make up the result.
+    text: str = "row "
     error_rate: float = _USUAL_ERRORS
     # The share of calls that take twenty times as long.
     stall_rate: float = 0.01
@@ -50,6 +52,9 @@ class Behaviour(Struct, frozen=True):
     rate_limit_rate: float = _USUAL_ERRORS
     records_first_token: bool = True
 
+    # What the user asks and the agent answers. Without them, the spans hold no messages.
+    dialogue: tuple[str, str] | None = None
+
     resource: Mapping[str, str] = {}
     attributes: Mapping[str, str] = {}
     arguments: Mapping[str, str] = {}
@@ -57,6 +62,10 @@ class Behaviour(Struct, frozen=True):
 
 def simulate_run(behaviour: Behaviour, start_ns: int, chance: Random) -> Trace:
     return _Run(behaviour, start_ns, chance).play()
+
+
+def _messages(role: str, text: str) -> str:
+    return json.dumps([{"role": role, "parts": [{"type": "text", "content": text}]}])
 
 
 class _Run:
@@ -78,14 +87,14 @@ class _Run:
             for turn in (names, *([name] for name in names for _ in range(behaviour.tools[name].repeats))):
                 self._chat(chance.randint(20, 60))
                 self._call_tools(turn, number)
-        self._chat(round(behaviour.answer_tokens * chance.lognormvariate(0, 0.4)))
+        self._chat(round(behaviour.answer_tokens * chance.lognormvariate(0, 0.4)), is_last=True)
         if not self._error and chance.random() < behaviour.rejection_rate:
             self._error = "the answer failed validation"
         named = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": behaviour.agent, **behaviour.attributes}
         self._add(f"invoke_agent {behaviour.agent}", (0, self._now), named, self._error, self._root_id, None)
         return assemble(self._spans)
 
-    def _chat(self, output: int) -> None:
+    def _chat(self, output: int, is_last: bool = False) -> None:
         behaviour, chance = self._behaviour, self._chance
         if self._error:
             return
@@ -97,11 +106,15 @@ class _Run:
             "gen_ai.request.model": behaviour.model,
             "gen_ai.system_instructions": behaviour.system_prompt,
         }
+        if behaviour.dialogue:
+            facts["gen_ai.input.messages"] = _messages("user", behaviour.dialogue[0])
         if (refusals := self._refusals(span_id)) < _MOST_ATTEMPTS:
             cached = self._cached // _CACHE_BLOCK * _CACHE_BLOCK * (chance.random() < behaviour.cache_hit_rate)
             first = (behaviour.first_token_ms + 0.05 * (self._context - cached)) * chance.lognormvariate(0, 0.3)
             end = self._now + first + output * behaviour.token_ms * chance.lognormvariate(0, 0.15)
             facts |= {"gen_ai.usage.input_tokens": self._context, "gen_ai.usage.output_tokens": output}
+            if behaviour.dialogue and is_last:
+                facts["gen_ai.output.messages"] = _messages("assistant", behaviour.dialogue[1])
             if cached:
                 facts["gen_ai.usage.cache_read.input_tokens"] = cached
             if behaviour.records_first_token:
@@ -143,7 +156,7 @@ class _Run:
         if not error:
             # The same question gets the same answer.
             tokens = round(tool.result_tokens * (0.5 + number % 100 / 100))
-            facts["gen_ai.tool.call.result"] = f"{name} {number}: " + "row " * tokens
+            facts["gen_ai.tool.call.result"] = f"{name} {number}: " + (tool.text * tokens)[: 4 * tokens]
             self._context += tokens
         self._error = self._error or error
         self._add(f"execute_tool {name}", (start, end), facts, error, span_id, self._root_id)

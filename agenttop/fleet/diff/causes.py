@@ -53,8 +53,9 @@ def _blame(
 
 
 def _slowest(side: Sample, share: float) -> set[int]:
-    least = percentile(sorted(side.wall_ns), share)
-    return {run for run, wall in enumerate(side.wall_ns) if float(wall) >= least}
+    walls = {run: side.wall_ns[run] for run in side.detailed_runs or range(side.size)}
+    least = percentile(sorted(walls.values()), share)
+    return {run for run, wall in walls.items() if float(wall) >= least}
 
 
 def _mean_critical_ns(operation: OperationSample | None, runs: set[int]) -> float:

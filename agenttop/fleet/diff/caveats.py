@@ -20,8 +20,8 @@ def list_warnings(comparison: Comparison) -> list[str]:
                 "so costs cannot be compared" if unknown > MOST_UNKNOWN * side.size else "which the cost leaves out"
             )
             warnings.append(f"A price or a token count is missing from {unknown:,} of {traces}, {effect}.")
-    before, after = (set(zip(side.trace_ids, side.wall_ns, strict=True)) for side in (base, new))
-    if shared := len(before & after):
+    before = dict(zip(base.trace_ids, base.wall_ns, strict=True))
+    if shared := sum(before.get(name) == wall for name, wall in zip(new.trace_ids, new.wall_ns, strict=True)):
         warnings.append(f"The two sides have {plural(shared, 'trace')} in common, which can hide a change.")
     return warnings
 
@@ -38,6 +38,9 @@ def list_assumptions(comparison: Comparison) -> list[str]:
                 f"There is no interval for {' or '.join(exact)}: too many runs of one side are far slower than "
                 "every run of the other for that to be chance."
             )
+    for name, side in (("base", comparison.base), ("new", comparison.new)):
+        if side.detailed_size < side.size:
+            assumptions.append(f"The operations of the {name} side come from a sample of {side.detailed_size:,} runs.")
     if comparison.model_phases_merged:
         assumptions.append("Prefill and decode are compared as one, because some model calls could not be split.")
     elif any(map(comparison.is_estimated, comparison.phases)):

@@ -121,7 +121,8 @@ def compare(base: Sample, new: Sample, causes: Sequence[Cause] | None = None) ->
     # An interval for each phase, three for each operation, and two more for one that is billed.
     risk = _DETAIL_RISK / max(len(phases) + 3 * len(before | after) + 2 * len(billed), 1)
     operations = [
-        compare_operation(*key, before.get(key), after.get(key), base.size, new.size, risk) for key in before | after
+        compare_operation(*key, before.get(key), after.get(key), base.detailed_size, new.detailed_size, risk)
+        for key in before | after
     ]
     phase_changes = {
         phase: compare_means(

@@ -44,7 +44,7 @@ class OperationSample(Struct, frozen=True):
         return sum(max((ns or 0) * calls - critical, 0) for ns, calls, critical in runs)
 
 
-class Sample(Struct, frozen=True):
+class Sample(Struct, frozen=True, omit_defaults=True):
     """Each list has an entry for each run. None is unknown, wholly or in part."""
 
     trace_ids: list[str]
@@ -65,6 +65,8 @@ class Sample(Struct, frozen=True):
     start_ns: Whole
     end_ns: Whole
     speeds: dict[str, Speed]
+    # Of very many runs, `operations` holds only these. None stands for all.
+    detailed_runs: list[Whole] | None = None
 
     def __post_init__(self) -> None:
         columns: list[Sized] = [self.wall_ns, self.usd, self.known_usd, self.successful, *self.phases_ns.values()]
@@ -73,7 +75,13 @@ class Sample(Struct, frozen=True):
             raise ValueError("its lists are empty or differ in length")
         if any(max(operation.runs) >= self.size for operation in self.operations):
             raise ValueError("an operation names a run that is not there")
+        if self.detailed_runs is not None and not 0 <= max(self.detailed_runs, default=-1) < self.size:
+            raise ValueError("its sample is empty or names a run that is not there")
 
     @property
     def size(self) -> int:
         return len(self.trace_ids)
+
+    @property
+    def detailed_size(self) -> int:
+        return self.size if self.detailed_runs is None else len(self.detailed_runs)

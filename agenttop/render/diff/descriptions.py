@@ -85,7 +85,7 @@ def _lost_overlap(operation: OperationChange, comparison: Comparison) -> str | N
     base, new, rise = operation.base, operation.new, operation.critical_ns.change or 0
     if not (base and new and new.known_call_ns) or operation.critical_ns.direction is not Direction.UP:
         return None
-    before, after = base.off_path_ns / comparison.base.size, new.off_path_ns / comparison.new.size
+    before, after = base.off_path_ns / comparison.base.detailed_size, new.off_path_ns / comparison.new.detailed_size
     if before - after < _MOSTLY * rise:
         return None
     if any(each.critical_ns.moved and -(each.critical_ns.change or 0) > rise / 2 for each in comparison.operations):

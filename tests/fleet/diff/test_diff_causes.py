@@ -95,3 +95,14 @@ def test_one_model_under_two_names_is_no_swap(diff, naming):
 def test_a_change_too_small_to_show_has_no_sign(cli, tmp_path):
     base, new = write(tmp_path / "a.jsonl", runs(1)), write(tmp_path / "b.jsonl", runs(1, tokens=(1001, 100)))
     assert " <$0.0001" in cli("diff", base, new).out
+
+
+def test_the_operations_of_very_many_runs_come_from_a_sample_and_the_totals_from_all(diff, monkeypatch):
+    monkeypatch.setattr("agenttop.fleet.diff.sampling._MOST_DETAILED_RUNS", 20)
+
+    result = diff(runs(60), runs(60, search_ms=lambda run: 3000), "--fail-over", "10%")
+
+    assert (result["new"]["trace_count"], result["wall_ms"]["mean"]["change"]) == (60, 1000)
+    assert result["operations"][0]["critical_ms"]["change"] == pytest.approx(1000)
+    assert result["gate"]["regressions"][0]["cause"] == "search"
+    assert any("sample" in each for each in result["assumptions"])
