@@ -10,13 +10,14 @@ from agenttop.fleet.why.costs import split_spend
 from agenttop.fleet.why.errors import STATUS_PATTERNS, group_errors
 from agenttop.fleet.why.load import load_table
 from agenttop.fleet.why.releases import list_releases
-from agenttop.fleet.why.result import Cause, CostSplit, ErrorGroup, Explanation, Metric, SlowSlice
+from agenttop.fleet.why.result import Cause, CostSplit, ErrorGroup, Explanation, Metric, SlowSlice, StuckRuns
 from agenttop.fleet.why.search import FEWEST_RUNS, find_causes, find_standing
 from agenttop.fleet.why.slow_runs import find_slow_slice
 from agenttop.fleet.why.spending import growing_contexts, top_spenders
+from agenttop.fleet.why.stuck import stuck_runs
 from agenttop.fleet.why.table import RunTable
 from agenttop.fleet.why.windows import Period, Windows
-from agenttop.runs.conditions import Condition, Operator
+from agenttop.runs.conditions import ANY, Condition, Operator
 from agenttop.runs.run_set import RunSet
 from agenttop.semantics.calls.records import Failure
 
@@ -60,6 +61,7 @@ def explain(
         top_sessions=top_spenders(runs, "session") if about_cost else [],
         growing_contexts=growing_contexts(runs) if about_cost else [],
         errors=group_errors(table, table.between(*chosen or (0, len(table)))) if Metric.FAILURES in metrics else [],
+        stuck=stuck_runs(runs, stretch_ns),
         stretch_ns=stretch_ns,
         stretch_runs=end - begin,
         searched_runs=len(table),
@@ -84,11 +86,13 @@ def slow_slice(runs: RunSet, suspects: Sequence[str]) -> SlowSlice | None:
     return find_slow_slice(load_table([runs], _SAMPLE_FOR_SLOW_RUNS, only=suspects))
 
 
-def conditions_of(subject: Cause | ErrorGroup) -> list[Condition]:
+def conditions_of(subject: Cause | ErrorGroup | StuckRuns) -> list[Condition]:
     """What lists its runs. A cause also needs its times as the window."""
     if isinstance(subject, Cause):
         tool = [Condition.equal("tool", subject.tool)] if subject.tool else []
         return [Condition.equal(key, *values) for key, values in subject.where.items()] + tool
+    if isinstance(subject, StuckRuns):
+        return [Condition.equal(ANY, "loop") if subject.looped else Condition.equal("outcome", "unknown")]
     operation = [Condition.equal("operation", subject.operation)] if subject.operation else []
     if subject.pattern in _STATUS_GLOBS:
         return [*operation, Condition("error", Operator.IS, _STATUS_GLOBS[subject.pattern])]

@@ -8,6 +8,7 @@ import numpy as np
 from agenttop.fleet.why.arrays import Mask, ratio
 from agenttop.fleet.why.averages import MeanRun
 from agenttop.fleet.why.changes import PROOF
+from agenttop.fleet.why.daily import daily_clock
 from agenttop.fleet.why.effects import CALL_COUNTS
 from agenttop.fleet.why.likelihood import permutation_evidence
 from agenttop.fleet.why.result import Measure, Metric
@@ -94,10 +95,11 @@ def with_traffic(faults: list[CausalChain], rise: Rise, metric: Metric, comparer
         return faults
     if (fault := _fault_of_traffic(rise, metric, comparer)) is None:
         return faults
-    # More runs of a dear model also raise the price of a token. If they came from another model, that says it better.
+    # More runs of a dear model also raise the price of a token. That says it better if it names a slice, or if the
+    # runs came from another model.
     of_a_model = MODEL_KEY in comparer.table.terms.where(rise.change.clauses)
     prices = [each for each in faults if of_a_model and each.root.measure is Measure.TOKEN_PRICE]
-    if prices and not _are_further_runs(rise, comparer):
+    if any(each.root.change.clauses or not _are_further_runs(rise, comparer) for each in prices):
         return faults
     return [*(each for each in faults if each not in prices), fault]
 
@@ -113,7 +115,7 @@ def _are_further_runs(rise: Rise, comparer: Comparer) -> bool:
 def _further_runs(rise: Rise, comparer: Comparer) -> tuple[float, float]:
     """How many more came in the period than at the earlier rate: of the slice, and of the others."""
     table, period = comparer.table, rise.change.period
-    members, steps = table.terms.select(rise.change.clauses), np.diff(table.clock_ns)
+    members, steps = table.terms.select(rise.change.clauses), np.diff(daily_clock(table))
     window, history = table.between(*period), comparer.windows.history(*period)
     expected = ratio(steps @ window, steps @ history) * ratio(table.stands_for @ window, window.sum())
     more, more_others = (

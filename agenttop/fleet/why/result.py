@@ -201,6 +201,17 @@ class ContextGrowth(Struct, frozen=True):
     example_trace_id: str
 
 
+class StuckRuns(Struct, frozen=True):
+    """The runs that looped, or else those with no recorded end."""
+
+    looped: bool
+    runs: int
+    # The one that wasted most, with its start. Or the one that has been silent longest, with its last sign of life.
+    example_trace_id: str
+    at_ns: int
+    wasted_ns: int | None
+
+
 class TimeBucket(Struct, frozen=True):
     """The runs that began in `start_ns <= start < end_ns`."""
 
@@ -232,6 +243,7 @@ class Explanation(Struct, frozen=True):
     top_sessions: list[Spender] = []
     growing_contexts: list[ContextGrowth] = []
     errors: list[ErrorGroup] = []
+    stuck: list[StuckRuns] = []
     # The stretch of time that was asked about, if any, and how many runs began in it.
     stretch_ns: tuple[int, int] | None = None
     stretch_runs: int = 0

@@ -51,6 +51,8 @@ def why_json(explanation: Explanation, notices: Sequence[str]) -> str:
             "top_sessions": explanation.top_sessions,
             "growing_contexts": explanation.growing_contexts,
             "errors": list(map(_errors, explanation.errors)),
+            "looped": _stuck(explanation, looped=True),
+            "unfinished": _stuck(explanation, looped=False),
             "warnings": [*notices, *list_warnings(explanation)],
         }
     )
@@ -107,6 +109,11 @@ def _side_change(change: SideChange) -> dict[str, Any]:
         "started_unix_ms": ms(change.started_ns),
         "runs": change.runs,
     } | _evidence(change.evidence)
+
+
+def _stuck(explanation: Explanation, looped: bool) -> dict[str, Any] | None:
+    found = (each for each in explanation.stuck if each.looped is looped)
+    return next(({"runs": each.runs, "example_trace_id": each.example_trace_id} for each in found), None)
 
 
 def _release(release: Release) -> dict[str, Any]:

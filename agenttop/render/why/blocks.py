@@ -47,6 +47,7 @@ def _context(explanation: Explanation) -> Iterator[Block]:
     errors = [group for group in explanation.errors if (group.operation, group.pattern, group.runs) not in told]
     sections = {
         "Other changes": list(context.side_change_texts(explanation)),
+        "Loops and unfinished runs": [context.stuck_text(each, explanation.end_ns) for each in explanation.stuck],
         "Spend": [
             *([context.split_text(explanation.cost_split)] if explanation.cost_split else []),
             *context.spenders_texts(explanation),

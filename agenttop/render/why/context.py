@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from agenttop.fleet.why.result import ContextGrowth, CostSplit, Explanation, Metric, SideChange, Spender
-from agenttop.model.units import count, dollars, percent, plural
+from agenttop.fleet.why.result import ContextGrowth, CostSplit, Explanation, Metric, SideChange, Spender, StuckRuns
+from agenttop.model.units import count, dollars, duration, percent, plural
 from agenttop.render.why.phrases import evidence_text, from_to, name_text, release_text, time_text, where_text
 
 # With fewer runs than these, the search misses a fault in a small slice, and then most faults.
 _FEW_RUNS, _VERY_FEW_RUNS = 300, 80
 _MOST_RELEASES = 3
+_SHORT_ID = 8
 
 
 def split_text(split: CostSplit) -> str:
@@ -42,6 +43,15 @@ def growth_text(growth: ContextGrowth) -> str:
     return (
         f"The context of {name_text(growth.session)} grew over {growth.turns:,} turns, {tokens} tokens a call{spent}."
     )
+
+
+def stuck_text(stuck: StuckRuns, latest_ns: int) -> str:
+    name, at = name_text(stuck.example_trace_id.lstrip("0")[:_SHORT_ID]), time_text(stuck.at_ns, latest_ns)
+    if stuck.looped:
+        which = f"The worst, {name} at {at}," if stuck.runs > 1 else f"{name} at {at}"
+        return f"{plural(stuck.runs, 'run')} looped. {which} wasted {duration(stuck.wasted_ns or 0)}."
+    which = f"The oldest, {name}," if stuck.runs > 1 else name
+    return f"{plural(stuck.runs, 'run')} with no recorded end. {which} was last heard from at {at}."
 
 
 def side_change_texts(explanation: Explanation) -> Iterator[str]:

@@ -17,7 +17,6 @@ from agenttop.render.why.sentences import (
     one_for_each_fault,
 )
 from agenttop.runs.conditions import Condition
-from agenttop.tui.overview.stuck import StuckRuns
 from agenttop.tui.runs.opening import culprit_of
 from agenttop.tui.shell.views import Culprit
 from agenttop.tui.widgets.cells import wrapped
@@ -41,9 +40,9 @@ class CauseList(PassageList[RunsTarget]):
     DEFAULT_CSS = "CauseList { height: 1fr; }"
     BINDINGS = [Binding("enter", "choose", "runs", tooltip="List the runs of the selected cause or stretch of time")]
 
-    def __init__(self, explanation: Explanation, stuck: Sequence[StuckRuns]) -> None:
+    def __init__(self, explanation: Explanation) -> None:
         super().__init__()
-        self._explanation, self._stuck = explanation, stuck
+        self._explanation = explanation
 
     def passages(self, width: int) -> Iterator[Passage[RunsTarget]]:
         explanation = self._explanation
@@ -77,8 +76,12 @@ class CauseList(PassageList[RunsTarget]):
 
     def _stuck_runs(self, width: int) -> Iterator[Passage[RunsTarget]]:
         started_ns, ended_ns = self._explanation.stretch_ns or (None, None)
-        for text, condition, example in self._stuck:
-            yield Passage(marked("-", text, width), RunsTarget([condition], example, None, None, started_ns, ended_ns))
+        for stuck in self._explanation.stuck:
+            text = context.stuck_text(stuck, self._explanation.end_ns)
+            yield Passage(
+                marked("-", text, width),
+                RunsTarget(conditions_of(stuck), stuck.example_trace_id, None, None, started_ns, ended_ns),
+            )
 
     def _errors(self, width: int) -> Iterator[Passage[RunsTarget]]:
         for group in self._explanation.errors[:_MOST_ERRORS]:

@@ -20,7 +20,6 @@ from agenttop.tui.conversation.opening import open_conversation
 from agenttop.tui.overview.causes import CauseList, RunsTarget
 from agenttop.tui.overview.charts import Charts, bucket_count
 from agenttop.tui.overview.plot import CAUSE_MARK, RELEASE_MARK, TimeMark
-from agenttop.tui.overview.stuck import StuckRuns, stuck_runs
 from agenttop.tui.runs.opening import open_at_culprit
 from agenttop.tui.shell.context import Context
 from agenttop.tui.shell.filter_line import clock_span, starting_in, window_text
@@ -47,7 +46,6 @@ class _Overview(NamedTuple):
     runs: RunSet
     explanation: Explanation
     buckets: Sequence[TimeBucket]
-    stuck: Sequence[StuckRuns]
 
 
 class _OverviewPosition(NamedTuple):
@@ -84,7 +82,7 @@ class OverviewScreen(ViewScreen[_Overview]):
         progress.stage("Looking for causes")
         explanation = explain(runs, *visit.location.options or OverviewOptions())
         buckets = time_series(runs, bucket_count(self.app.size.width, len(runs)))
-        return _Overview(runs, explanation, buckets, list(stuck_runs(runs, explanation.stretch_ns)))
+        return _Overview(runs, explanation, buckets)
 
     async def show(self, result: _Overview, position: _OverviewPosition | None) -> None:
         explanation = result.explanation
@@ -96,7 +94,7 @@ class OverviewScreen(ViewScreen[_Overview]):
         releases = [TimeMark(each.first_seen_ns, _release_name(each.key, each.value)) for each in explanation.releases]
         series = partial(time_series, result.runs)
         self._charts = Charts(result.buckets, series, causes, releases, explanation.stretch_ns)
-        self._causes = CauseList(explanation, result.stuck)
+        self._causes = CauseList(explanation)
         is_same = position is not None and position.explanation is explanation
         self._causes.stop = position.stop if position and is_same else 0
         self._share_height()

@@ -32,6 +32,7 @@ def test_the_night_loses_its_cache_to_a_system_prompt_and_one_conversation_grows
     assert (cause["metric"], cause["mechanism"], cause["prompt_changed"]) == ("cost", "cache_misses", True)
     assert (cause["where"], cause["started_unix_ms"]) == ({"service.version": "2.6.0"}, about(25, 23, 0))
     assert (cause["evidence"][0]["before"], cause["evidence"][0]["after"]) == pytest.approx((0.06, 1), abs=0.01)
+    assert answer["looped"]["example_trace_id"].startswith("e6b75764")
     [growth] = answer["growing_contexts"]
     assert (growth["session"], growth["turns"], round(growth["usd"], 2)) == ("conv-6f0ae9", 8, 0.72)
 
@@ -45,9 +46,11 @@ def test_the_rate_limits_are_counted_by_status(cli):
     assert {each["pattern"]: each["failed_attempts"] for each in causes[0]["errors"]} == {"429": 29, "5xx": 12}
 
 
-def test_a_storm_that_passed_has_an_end(cli):
-    cause = cli("why", LIVE, "--json").json["causes"][0]
+def test_a_storm_that_passed_has_an_end_and_a_hung_run_is_named(cli):
+    answer = cli("why", LIVE, "--json").json
 
+    cause = answer["causes"][0]
+    assert answer["unfinished"]["example_trace_id"].startswith("711e21cf")
     assert (cause["mechanism"], cause["ended_unix_ms"]) == ("errors", about(26, 4, 42, 1))
 
 
