@@ -75,7 +75,7 @@ def _loop(connection: HTTPConnection, trace_id: str, first_step: int = 0) -> flo
 def _until_shown(connection: HTTPConnection, screen: Screen, trace_id: str, first_step: int = 0) -> float:
     screen.forget()
     sent = _loop(connection, trace_id, first_step)
-    screen.seconds_until(f"halt             a{trace_id[-4:]}")
+    screen.seconds_until(f"halt a{trace_id[-4:]}")
     return time.perf_counter() - sent
 
 

@@ -26,6 +26,7 @@ from benchmarks import workload
 # Every rule is on. The budgets are checked at each step, and never reached.
 ALL_RULES = ("--budget", "1000", "--fleet-budget", "1e9", "--allow-tool", ",".join(workload.TOOLS))
 _ESCAPES = re.compile(rb"\x1b\[[0-9;?<>=$]*[a-zA-Z]")
+_SPACES = re.compile(rb"  +")
 _REMEMBERED_BYTES, _LONGEST_ESCAPE = 100_000, 64
 
 
@@ -42,7 +43,8 @@ class Screen:
                 text, escape, rest = _ESCAPES.sub(b"", unfinished + data).rpartition(b"\x1b")
                 is_cut = bool(escape) and len(rest) < _LONGEST_ESCAPE
                 text, unfinished = (text, escape + rest) if is_cut else (text + escape + rest, b"")
-                self._drawn = (self._drawn + text)[-_REMEMBERED_BYTES:]
+                drawn = self._drawn
+                self._drawn = (drawn[:-1] + _SPACES.sub(b" ", drawn[-1:] + text))[-_REMEMBERED_BYTES:]
 
     def press(self, keys: str) -> None:
         self.forget()
@@ -52,7 +54,7 @@ class Screen:
         self._drawn = b""
 
     def has_shown(self, text: str) -> bool:
-        """Since the last key press."""
+        """Since the last key press. Columns are parted by one space."""
         return text.encode() in self._drawn
 
     def seconds_until(self, text: str, patience_s: float = 60) -> float:
