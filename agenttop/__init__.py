@@ -1,3 +1,3 @@
 """agenttop: where an AI agent's time and money went. The functions for scripts are in `agenttop.api`."""
 
-__version__ = "0.1.1"
+__version__ = "0.2.0"

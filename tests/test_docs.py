@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import sys
 
+import duckdb
 import pytest
 import typer.main
 
@@ -12,7 +13,7 @@ from agenttop.cli.main import build_app
 from agenttop.config.load import load_settings
 from tests.support import PROJECT
 
-PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+PAGES = [PROJECT / "README.md", PROJECT / "CONTRIBUTING.md", *sorted((PROJECT / "docs").glob("*.md"))]
 
 
 def blocks(language):
@@ -68,6 +69,13 @@ def test_code_runs(block, scratch, capsys):
     exec(block, {})
 
     assert capsys.readouterr().out
+
+
+@pytest.mark.parametrize("block", blocks("sql"))
+def test_queries_run(block, scratch, cli):
+    cli("ingest", "before.jsonl", "--store", "history")
+
+    assert duckdb.connect().execute(block).fetchall()
 
 
 @pytest.mark.parametrize("block", blocks("toml"))
