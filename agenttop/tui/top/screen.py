@@ -9,7 +9,7 @@ from textual.binding import Binding
 from textual.widget import Widget
 
 from agenttop.fleet.lookups import KnownValues, SummaryValues
-from agenttop.live.requests import GetSnapshot, GetStatus
+from agenttop.live.requests import GetStatus
 from agenttop.model.span import NS_PER_S
 from agenttop.model.units import duration
 from agenttop.runs.conditions import Condition
@@ -25,7 +25,7 @@ from agenttop.tui.shell.views import View
 from agenttop.tui.top import header
 from agenttop.tui.top.connection import LiveConnection, OwnFeed, watch_source
 from agenttop.tui.top.failures import FailuresScreen
-from agenttop.tui.top.filtering import FilteredSnapshot, filter_snapshot
+from agenttop.tui.top.filtering import FilteredSnapshot, SnapshotFilter
 from agenttop.tui.top.growing import open_growing_run
 from agenttop.tui.top.halting import HaltDialogue
 from agenttop.tui.top.legend import LEGEND
@@ -37,6 +37,7 @@ from agenttop.tui.widgets.cells import Cell, Line, wrap
 
 class _Watched(NamedTuple):
     connection: LiveConnection
+    snapshots: SnapshotFilter
     first: FilteredSnapshot
 
 
@@ -77,9 +78,9 @@ class LiveScreen(ViewScreen[_Watched]):
         before = self._watched
         connection = self._connect(context, progress)
         is_frozen = self._paused and before is not None and before[1] is connection
-        snapshot = self._shown.snapshot if is_frozen and self._shown else connection.service.ask(GetSnapshot())
-        first = filter_snapshot(snapshot, context.filters)
-        return Loaded(None, _Watched(connection, first), first.notices, is_lasting=False)
+        snapshots = SnapshotFilter(connection.service, context.filters)
+        first = snapshots.take(self._shown.snapshot if is_frozen and self._shown else None, progress)
+        return Loaded(None, _Watched(connection, snapshots, first), is_lasting=False)
 
     async def show(self, result: _Watched, position: Pane | None) -> None:
         self._alerts_seen = result.first.snapshot.alert_count
@@ -226,13 +227,12 @@ class LiveScreen(ViewScreen[_Watched]):
     def _refresh_if_due(self) -> None:
         if not self.has_result or not self.result.connection.is_live or self._paused:
             return
-        service, filters = self.result.connection.service, self.result.first.filters
-        status = service.ask(GetStatus())
+        status = self.result.connection.service.ask(GetStatus())
         alerted = status.alert_count != self._alerts_seen
         if (alerted or self in self.app.screen_stack) and self._pacer.is_due(alerted, status.unread_runs):
             self._pacer.asked()
             show = partial(self._show_newer, self.result)
-            in_background(self, lambda: filter_snapshot(service.ask(GetSnapshot()), filters), show, self.base_app.fail)
+            in_background(self, self.result.snapshots.take, show, self.base_app.fail)
 
     def _show_newer(self, asked_for: _Watched, newer: FilteredSnapshot) -> None:
         self._pacer.answered()

@@ -169,6 +169,18 @@ async def test_a_filter_keeps_matching_rows_until_escape(fleet):
         await user.shows("Runs 3")
 
 
+async def test_a_filter_on_text_finds_the_runs_that_hold_it_now_or_later(fleet):
+    async with opened(fleet) as user:
+        await user.press("slash")
+        await user.type("text~policy")
+        await user.shows("Runs 1 of 3")
+        assert "refunds" in user.selected
+
+        user.send(steps(repeated(1), run=3, first=2, name="triage"))
+
+        await user.shows("Runs 2 of 3")
+
+
 async def test_sorting_by_a_column_reorders_the_runs(fleet):
     async with opened(fleet) as user:
         await user.press("s s")
