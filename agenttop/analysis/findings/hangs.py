@@ -1,5 +1,6 @@
 """Findings about calls that never came back, or came back far later than their like."""
 
+from collections import defaultdict
 from statistics import median_low
 
 from agenttop.analysis.findings.finding import Finding
@@ -18,6 +19,7 @@ HANG_LEVER = "Find what it was waiting for, and give it a deadline."
 _LATE_FIRST_TOKEN, _LATE_ANSWER, _LATE_NS = 3, 4, 3 * NS_PER_S // 2
 # A call with this many times its peers' tokens has a reason to be slow.
 _MORE_WORK = 2
+_MEASURED = Split.MEASURED
 
 
 def hung_spans(analysis: Analysis) -> set[int]:
@@ -54,25 +56,23 @@ def late_calls(analysis: Analysis) -> dict[int, tuple[int, int]]:
     """
     if all(call.duration_ns < _LATE_NS for call in analysis.model_calls):
         return {}
-    peers: dict[tuple[int, str | None, bool], list[ModelCall]] = {}
+    peers: dict[tuple[int, str | None, bool], list[ModelCall]] = defaultdict(list)
+    unfinished = analysis.trace.unfinished
     for call in analysis.model_calls:
-        if call.error is None and call.usage.known and not call.waits and call.span not in analysis.trace.unfinished:
-            peers.setdefault((call.agent, call.model, call.split is Split.MEASURED), []).append(call)
+        if call.error is None and not call.waits and call.usage.known and call.span not in unfinished:
+            peers[call.agent, call.model, call.split is _MEASURED].append(call)
     late = {}
-    for calls in (calls for calls in peers.values() if len(calls) > 1):
-        usual = median_low(map(_time_to_answer, calls))
-        factor = _LATE_FIRST_TOKEN if calls[0].split is Split.MEASURED else _LATE_ANSWER
+    for (_, _, is_measured), calls in peers.items():
+        times = [call.prefill_ns or 0 for call in calls] if is_measured else [call.duration_ns for call in calls]
+        usual = median_low(times)
+        least = max(usual * (_LATE_FIRST_TOKEN if is_measured else _LATE_ANSWER), usual + _LATE_NS)
         # The first also opens the connection, and may load the model.
-        slow = [call for call in calls[1:] if _time_to_answer(call) >= max(usual * factor, usual + _LATE_NS)]
+        slow = [(call, time) for call, time in zip(calls[1:], times[1:], strict=True) if time >= least]
         usual_work = [median_low(tokens) for tokens in zip(*map(_work, calls), strict=True)] if slow else []
-        for call in slow:
+        for call, time in slow:
             if all(tokens <= _MORE_WORK * others for tokens, others in zip(_work(call), usual_work, strict=True)):
-                late[call.span] = _time_to_answer(call), usual
+                late[call.span] = time, usual
     return late
-
-
-def _time_to_answer(call: ModelCall) -> int:
-    return (call.prefill_ns or 0) if call.split is Split.MEASURED else call.duration_ns
 
 
 def _work(call: ModelCall) -> tuple[int, int]:

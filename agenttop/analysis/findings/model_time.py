@@ -1,6 +1,7 @@
 """Why a model phase is long, and what shortens it."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 
 from agenttop.analysis.cost.context import payload_size, turns_of
 from agenttop.analysis.result import Analysis
@@ -44,7 +45,7 @@ def _decode(calls: list[ModelCall], worst: ModelCall) -> tuple[str, str]:
 def _prefill(calls: list[ModelCall], worst: ModelCall) -> tuple[str, str]:
     evidence = f"{_tokens(calls, 'input')} in {_calls(calls, worst)}"
     reported = [call.usage for call in calls if call.usage.cached is not None and call.usage.input]
-    cached = sum(usage.cached or 0 for usage in reported) / (sum(call.usage.input or 0 for call in calls) or 1)
+    cached = sum(usage.cached or 0 for usage in reported) / (sum([call.usage.input or 0 for call in calls]) or 1)
     evidence += f", {percent(cached)} cached." if reported else "; cache use is not recorded."
     if (share := _reasoning_share(calls)) >= _MUCH_REASONING:
         hidden = f" Hidden reasoning ({percent(share)} of the output) also falls before the first token."
@@ -79,7 +80,7 @@ def _unsplit(calls: list[ModelCall], worst: ModelCall) -> tuple[str, str]:
 
 
 def _tokens(calls: list[ModelCall], side: str) -> str:
-    total = Total.of(getattr(call.usage, side) for call in calls)
+    total = Total.of(map(attrgetter(f"usage.{side}"), calls))
     return f"An unknown number of {side} tokens" if total.value is None else f"{count(total)} {side} tokens"
 
 
@@ -90,4 +91,5 @@ def _calls(calls: list[ModelCall], worst: ModelCall) -> str:
 
 
 def _reasoning_share(calls: list[ModelCall]) -> float:
-    return sum(call.usage.reasoning or 0 for call in calls) / (sum(call.usage.output or 0 for call in calls) or 1)
+    reasoning = sum([call.usage.reasoning or 0 for call in calls])
+    return reasoning and reasoning / (sum([call.usage.output or 0 for call in calls]) or 1)

@@ -1,6 +1,7 @@
 """Findings about what holds the critical path."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from heapq import nlargest
 
@@ -15,6 +16,7 @@ from agenttop.analysis.findings.parallel_tools import ParallelTools
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.timing.path import Gap
 from agenttop.analysis.trajectory.hints import names_lookup
+from agenttop.model.patterns import lazy_pattern
 from agenttop.model.span import NS_PER_S
 from agenttop.model.text import one_line
 from agenttop.model.units import duration, percent, plural
@@ -25,7 +27,7 @@ _NEARLY_ALL = 0.95
 _HARDLY_ANY = 0.1
 # A gap this long, if it is most of the run, is a hang.
 _SILENCE_NS = 30 * NS_PER_S
-_APPROVAL = re.compile("approv|permission|human|user|confirm", re.IGNORECASE)
+_APPROVAL = lazy_pattern("approv|permission|human|user|confirm", re.IGNORECASE)
 
 
 def time_findings(analysis: Analysis, most: int, told: set[int], spared: set[int | None]) -> Iterator[Finding]:
@@ -34,7 +36,8 @@ def time_findings(analysis: Analysis, most: int, told: set[int], spared: set[int
     Re-timing is slow, so only the longest groups are tried.
     """
     retried = {call.span for call in retried_calls(analysis)}
-    groups: dict[tuple[Phase, str], dict[int, int]] = {}
+    groups: dict[tuple[Phase, str], dict[int, int]] = defaultdict(dict)
+    tool_at = analysis.tool_call_at
     for phase, spans in analysis.contributions.items():
         if phase in MODEL_PHASES:
             # A late call's wait is no fault of its prompt.
@@ -42,9 +45,10 @@ def time_findings(analysis: Analysis, most: int, told: set[int], spared: set[int
             if untold := {span: ns for span, ns in spans.items() if span not in late} if late else spans:
                 groups[phase, ""] = untold
         elif phase is not Phase.UNACCOUNTED:
+            explained = told | retried if phase is Phase.WAITING else told
             for span, critical in spans.items():
-                if span not in told and not (phase is Phase.WAITING and span in retried):
-                    groups.setdefault((phase, analysis.label(span)), {})[span] = critical
+                if span not in explained:
+                    groups[phase, tool_at[span].name if span in tool_at else analysis.label(span)][span] = critical
     looped = {span for loop in analysis.trajectory.loops if not loop.harmless for span in loop.wasted_spans}
     hung = hung_spans(analysis)
     sizes = (
@@ -76,7 +80,7 @@ def _cause_of_calls(spans: dict[int, int], looped: set[int], spared: set[int | N
 
 def _told_as_waste(analysis: Analysis, phase: Phase, spans: dict[int, int], looped: set[int], hung: set[int]) -> bool:
     """A tool that is slow because it is called in a loop, or calls that all failed, have a finding already."""
-    if phase is Phase.TOOL_EXECUTION and 2 * len(looped.intersection(spans)) > len(spans):
+    if looped and phase is Phase.TOOL_EXECUTION and 2 * len(looped.intersection(spans)) > len(spans):
         return True
     calls = (analysis.model_call_at.get(span) or analysis.tool_call_at.get(span) for span in spans)
     return all(call is not None and call.error is not None and call.span not in hung for call in calls)

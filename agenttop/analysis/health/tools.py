@@ -1,6 +1,5 @@
 """How well each tool works, over one trace or many."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from heapq import nlargest
@@ -11,6 +10,7 @@ from agenttop.analysis.cost.costs import Costs
 from agenttop.analysis.percentiles import percentile_ns
 from agenttop.analysis.tally import SortedTimes, count_keys
 from agenttop.analysis.trajectory.follow import Trajectory
+from agenttop.model.patterns import lazy_pattern
 from agenttop.model.text import one_line
 from agenttop.model.total import Total, divided
 from agenttop.model.vocabulary import Kind, Outcome
@@ -20,7 +20,7 @@ from agenttop.semantics.reading import Reading
 _COMMONEST = 3
 _FAILURES_KEPT = 200
 # Ids and long numbers differ between instances of one error. A status code has three digits, and stays.
-_VARYING = re.compile(r"\b(?=[a-f-]*\d)[0-9a-f-]{8,}\b|\d+\.\d+|\d{4,}")
+_VARYING = lazy_pattern(r"\b(?=[a-f-]*\d)[0-9a-f-]{8,}\b|\d+\.\d+|\d{4,}")
 
 
 class ToolUse(Struct, frozen=True, gc=False):
@@ -86,39 +86,45 @@ def commonest_errors(errors: Counter[str]) -> list[tuple[str, int]]:
 
 def find_tool_uses(reading: Reading, costs: Costs, trajectory: Trajectory) -> list[tuple[int, ToolUse]]:
     """Each use with its span, or that of the model call whose messages show it."""
-    trace = reading.trace
-    asked = Counter(call.asked_by for call in reading.tool_calls)
-    inside = _spent_inside(reading, costs)
+    trace_id, spans, unfinished = reading.trace.trace_id, reading.trace.spans, reading.trace.unfinished
+    shares, inside = _shares_of_askers(reading, costs), _spent_inside(reading, costs)
     uses = []
     for agent in trajectory.agents:
         for step in agent.steps:
             call = step.call
             if not isinstance(call, ToolCall):
                 continue
-            asker = None if call.asked_by is None else costs.by_span.get(call.asked_by)
-            usd = None if asker is None or asker.usd is None else asker.usd / asked[call.asked_by]
-            if call.span in inside:
-                nested = inside[call.span]
-                usd = None if usd is None or nested.missing else usd + nested.known
+            span, usd = call.span, shares[call.asked_by]
+            if span in inside:
+                usd = None if usd is None or inside[span].missing else usd + inside[span].known
             use = ToolUse(
                 call.name,
-                trace.trace_id,
-                None if call.span is None else trace.spans[call.span].span_id,
+                trace_id,
+                None if span is None else spans[span].span_id,
                 agent.name,
                 call.end_ns,
-                None if call.span is None or call.span in trace.unfinished else call.end_ns - call.start_ns,
+                None if span is None or span in unfinished else call.end_ns - call.start_ns,
                 call.outcome,
                 None if call.error is None else one_line(call.error),
                 step.retry,
                 usd,
                 call.mcp_server,
             )
-            uses.append((call.asked_by or 0 if call.span is None else call.span, use))
+            uses.append((call.asked_by or 0 if span is None else span, use))
     return uses
 
 
+def _shares_of_askers(reading: Reading, costs: Costs) -> dict[int | None, float | None]:
+    """By the span of each model call that asked for tools: its cost, divided among them."""
+    shares: dict[int | None, float | None] = {}
+    for asker, tools in Counter([call.asked_by for call in reading.tool_calls]).items():
+        cost = None if asker is None else costs.by_span.get(asker)
+        shares[asker] = None if cost is None or cost.usd is None else cost.usd / tools
+    return shares
+
+
 def _spent_inside(reading: Reading, costs: Costs) -> dict[int, Total]:
-    if not any(call.span in reading.children for call in reading.tool_calls):
+    if reading.children.keys().isdisjoint([call.span for call in reading.tool_calls]):
         return {}
     above = reading.nearest_above(Kind.TOOL)
     spent: dict[int, Total] = {}

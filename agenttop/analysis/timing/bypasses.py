@@ -56,7 +56,7 @@ def find_bypasses(wiring: Wiring, times: Sequence[int], slacks: Sequence[int | N
 def _side_edges(wiring: Wiring, times: Sequence[int], slacks: Sequence[int | None]) -> Iterator[_Edge]:
     """Those that something waits on, but for the edges along the path and within one leaf, which jump over nothing."""
     on_path, sources, lags, waiters = wiring.on_path, wiring.sources, wiring.lags, wiring.waiters
-    for node in wiring.nodes:
+    for node in [node for node in wiring.nodes if not on_path[node >> 1] or lags[node] < 0]:
         if (slack := slacks[node]) is None:
             continue
         if lags[node] < 0:

@@ -42,10 +42,12 @@ def find_series(reading: Reading, timeline: Timeline) -> list[Series]:
     if not crowded:
         return []
     spans = reading.trace.spans
-    calls = reading.of_kind(Kind.LLM, Kind.TOOL, Kind.AGENT)
-    work = reading.ancestors_of(calls).union(calls)
     asked = [span for span in reading.of_kind(Kind.OTHER) if _is_request(spans[span])]
     asked += reading.of_kind(*_REQUEST_KINDS)
+    if not asked:
+        return []
+    calls = reading.of_kind(Kind.LLM, Kind.TOOL, Kind.AGENT)
+    work = reading.ancestors_of(calls).union(calls)
     requests = reading.ancestors_of(asked).union(asked) - work
     # The requests of a model call are its attempts.
     attempts = set(reading.of_kind(Kind.LLM))

@@ -38,7 +38,8 @@ def follow_agent(agent: Agent, costs: Costs, settings: LoopSettings, earlier: Lo
             loop.latest, loop.arguments, loop.halted = step.loop, scored[-1].text, loop.halted or step.loop.halt
             loop.since, loop.streak = detector.last_progress, detector.fruitless_calls
             loop.longest_streak = max(loop.longest_streak, loop.streak)
-    askers = _judge_askers(steps)
+    _judge_askers(steps)
+    askers = {step.call.span: step for step in steps if isinstance(step.call, ModelCall)} if growing else {}
     loops = [_sum_up(agent.name, loop, askers, costs, settings, detector.last_progress) for loop in growing.values()]
     undecided = detector.in_doubt or (calls and not detector.saw_arguments)
     looping = True if loops else None if undecided else False
@@ -48,22 +49,27 @@ def follow_agent(agent: Agent, costs: Costs, settings: LoopSettings, earlier: Lo
 def _without_repeats(agent: Agent, calls: list[ToolCall], settings: LoopSettings) -> AgentRun:
     """Most agents never get one result twice, and then the rule has nothing to judge."""
     steps = list(map(StepCounter(settings.window).count, agent.steps))
-    if any(call.error is not None for call in calls):
-        _judge_askers(steps)
+    _judge_askers(steps)
     looping = None if calls and all(digest_of_arguments(call) is None for call in calls) else False
     return AgentRun(agent.name, agent.span, steps, [], looping, False, calls[-settings.window :])
 
 
-def _judge_askers(steps: list[Step]) -> dict[int | None, Step]:
-    """A model call that asked for tools is as useful as the best of them. Returns the model calls by span."""
-    tools = [(step, step.call) for step in steps if isinstance(step.call, ToolCall)]
-    askers: dict[int | None, Step] = {step.call.span: step for step in steps if isinstance(step.call, ModelCall)}
-    fruitful = {call.asked_by for step, call in tools if step.useful}
-    in_doubt = {call.asked_by for step, call in tools if step.useful is None}
-    for span in {call.asked_by for step, call in tools if not step.useful} - fruitful:
-        if span in askers:
-            askers[span].useful = None if span in in_doubt else False
-    return askers
+def _judge_askers(steps: list[Step]) -> None:
+    """A model call that asked for tools is as useful as the best of them."""
+    verdicts: dict[int | None, bool | None] = {
+        step.call.asked_by: False for step in steps if not step.useful and isinstance(step.call, ToolCall)
+    }
+    askers = []
+    for step in steps if verdicts else ():
+        call = step.call
+        if isinstance(call, ModelCall):
+            if call.span in verdicts:
+                askers.append(step)
+        elif call.asked_by in verdicts and step.useful is not False and not verdicts[call.asked_by]:
+            verdicts[call.asked_by] = step.useful
+    for step in askers:
+        if not verdicts[step.call.span]:
+            step.useful = verdicts[step.call.span]
 
 
 def _sum_up(

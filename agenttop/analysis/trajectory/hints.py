@@ -3,11 +3,13 @@
 import re
 from functools import lru_cache
 
+from agenttop.model.patterns import lazy_pattern
+
 # Hints are looked for in this much of a text's start, and stamps also in this much of its end.
 _EDGE = 300
 _SHORT_STATUS = 200
 
-_STAMP = re.compile(
+_STAMP = lazy_pattern(
     r"""\d(?:
         \d{3}-\d\d-\d\d[T ]\d\d:\d\d[\d:.,]*                             # 2026-01-01T10:00:07
       | \d?:\d\d:\d\d[\d.,]*                                             # 10:00:07
@@ -25,13 +27,13 @@ _SPELLINGS = "|".join(
     for name in (*_TIME_NAMES, *_ID_NAMES)
     for spelling in (name, name.title(), name.upper())
 )
-_NAMED_STAMP = re.compile(rf"""(?:{_SPELLINGS})[A-Za-z_]*["']?[:=] ?["']?[\w.-]+""")
-_REQUEST_ID = re.compile(r"\breq_\w+")
+_NAMED_STAMP = lazy_pattern(rf"""(?:{_SPELLINGS})[A-Za-z_]*["']?[:=] ?["']?[\w.-]+""")
+_REQUEST_ID = lazy_pattern(r"\breq_\w+")
 
 # The patterns here are slow and seldom match, so each is tried only after a quick search for a sign of it.
 # In a text's outline every digit is "0", and every letter that can begin a unit or an address is "s".
 _OUTLINE = bytes.maketrans(b"123456789mnux\xc2", b"000000000sssss")
-_LONG_NUMBER = re.compile(r"\b1[6-9]\d{8}")
+_LONG_NUMBER = lazy_pattern(r"\b1[6-9]\d{8}")
 _SETBACK_SIGNS = (
     "rror",
     "xception",
@@ -49,32 +51,39 @@ _SETBACK_SIGNS = (
     "line ",
 )
 
-_FAILURE = re.compile(r"\A\W*(?:error|traceback|exception|fatal)\b(?!\W+(?:null|false))|(?:return|exit).?code\W+[1-9]")
-_SETBACK = re.compile(
+_FAILURE = lazy_pattern(
+    r"\A\W*(?:error|traceback|exception|fatal)\b(?!\W+(?:null|false))|(?:return|exit).?code\W+[1-9]"
+)
+_SETBACK = lazy_pattern(
     r"error\b|exception\b|traceback|fail(?:ed|ure|ing)\b|invalid|denied|cannot|could not|unable to"
     r"|not (?:found|exist)|no(?: such| result| match| more|thing happens|thing found)"
 )
-_NEGATED_BEFORE = re.compile(r"\b(?:no|0|without) $")
-_NEGATED_AFTER = re.compile(r"""["']?[:=] ?(?:null|none|false|0\b|""|\[\])""")
-_REST_OF_PATH = re.compile(r"[\w-]*(?:/|\.[a-z]{1,4}\b)")
-_DONE = re.compile(r"\W*(?:\S+ ){0,4}?(?:success|wrote|written|saved|updated|applied|created|edited|filed|sent|logged)")
-_NOT_DONE = re.compile(r"\b(?:no|not|cannot|nothing|never|unable|failed|invalid|denied)\b|n't|:")
-_ATTEMPT = re.compile(r"(?:attempt|retry|try) #?\d+(?: ?(?:/|of) ?\d+)?")
-_RANDOM_NAME = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){4}[0-9a-f]{8}|/tmp\w{6,}")
-_COUNTER = re.compile(r"\d ?%|\d ?(?:/|of) ?\d|\d (?:failed|failing|errors?|passed)\b|(?:failed|failures|errors)\W+\d")
-_LINE_NUMBER = re.compile(r"\bline \d")
-_EMPTY = re.compile(r'nothing\.?|\[\]|\{\}|\{"\w+":\[\](?:,"\w+":0)?\}|\{"\w+":0,"\w+":\[\]\}')
+_NEGATED_BEFORE = lazy_pattern(r"\b(?:no|0|without) $")
+_NEGATED_AFTER = lazy_pattern(r"""["']?[:=] ?(?:null|none|false|0\b|""|\[\])""")
+_REST_OF_PATH = lazy_pattern(r"[\w-]*(?:/|\.[a-z]{1,4}\b)")
+_DONE = lazy_pattern(
+    r"\W*(?:\S+ ){0,4}?(?:success|wrote|written|saved|updated|applied|created|edited|filed|sent|logged)"
+)
+_NOT_DONE = lazy_pattern(r"\b(?:no|not|cannot|nothing|never|unable|failed|invalid|denied)\b|n't|:")
+_ATTEMPT = lazy_pattern(r"(?:attempt|retry|try) #?\d+(?: ?(?:/|of) ?\d+)?")
+_RANDOM_NAME = lazy_pattern(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){4}[0-9a-f]{8}|/tmp\w{6,}")
+_COUNTER = lazy_pattern(
+    r"\d ?%|\d ?(?:/|of) ?\d|\d (?:failed|failing|errors?|passed)\b|(?:failed|failures|errors)\W+\d"
+)
+_COUNTER_SIGNS = ("%", "/", "of", "fail", "error", "passed")
+_LINE_NUMBER = lazy_pattern(r"\bline \d")
+_EMPTY = lazy_pattern(r'nothing\.?|\[\]|\{\}|\{"\w+":\[\](?:,"\w+":0)?\}|\{"\w+":0,"\w+":\[\]\}')
 
 _UNFINISHED = r"(?:running|pending|queued|in.?progress|processing|waiting|starting|building|not (?:yet )?ready)"
-_SAYS_UNFINISHED = re.compile(rf"\b{_UNFINISHED}\b")
-_STATUS_UNFINISHED = re.compile(rf"(?:status|state|phase|still|process)\W+(?:is )?{_UNFINISHED}")
-_PASSING_FAULT = re.compile(r"\b(?:429|50[234])\b|rate.?limit|too many|unavailable|overload|timed? ?out|try again")
+_SAYS_UNFINISHED = lazy_pattern(rf"\b{_UNFINISHED}\b")
+_STATUS_UNFINISHED = lazy_pattern(rf"(?:status|state|phase|still|process)\W+(?:is )?{_UNFINISHED}")
+_PASSING_FAULT = lazy_pattern(r"\b(?:429|50[234])\b|rate.?limit|too many|unavailable|overload|timed? ?out|try again")
 
-_PAUSE_TOOL = re.compile(r"(?<![a-z])(?:sleep|wait|pause|delay)", re.IGNORECASE)
-_PAUSE_COMMAND = re.compile(r"sleep[ (]\d")
-_ONLY_SLEEP = re.compile(r'(?:^|")sleep [\d.]+[smh]?(?:$|")')
-_LOOKUP_TOOL = re.compile(r"(?<![a-z])(?:search|get|read|find|look|list|query|fetch|extract|view|grep|glob|retrieve)")
-_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_PAUSE_TOOL = lazy_pattern(r"(?<![a-z])(?:sleep|wait|pause|delay)", re.IGNORECASE)
+_PAUSE_COMMAND = lazy_pattern(r"sleep[ (]\d")
+_ONLY_SLEEP = lazy_pattern(r'(?:^|")sleep [\d.]+[smh]?(?:$|")')
+_LOOKUP_TOOL = lazy_pattern(r"(?<![a-z])(?:search|get|read|find|look|list|query|fetch|extract|view|grep|glob|retrieve)")
+_WORD_START = lazy_pattern(r"(?<=[a-z])(?=[A-Z])")
 
 
 def without_stamps(text: str) -> str:

@@ -1,16 +1,17 @@
 """How alike the arguments of two tool calls are."""
 
 import math
-import re
 from collections import Counter
 from typing import Any
 
-_WORD = re.compile(r"\w+")
+from agenttop.model.patterns import lazy_pattern
+
+_WORD = lazy_pattern(r"\w+")
 # Numbers, addresses, paths, snake_case names: anything that may pick out one thing among many.
-_IDENTIFIER = re.compile(r"[\d@/\\_]|\w\.\w")
+_IDENTIFIER = lazy_pattern(r"[\d@/\\_]|\w\.\w")
 # A word with a digit or an @ in it, and a path that is a whole value.
-_ID = re.compile(r"(?<![\w.@-])[\w.-]*[\d@][\w.@-]*")
-_PATH = re.compile(r'"[\w.-]*/[\w./-]*"')
+_ID = lazy_pattern(r"(?<![\w.@-])[\w.-]*[\d@][\w.@-]*")
+_PATH = lazy_pattern(r'"[\w.-]*/[\w./-]*"')
 _EDGES = "\"'`.,;:!?()[]{}<>"
 # A field that changed more than this says something else, however alike the other fields are.
 _LEAST_FIELD_SIMILARITY = 0.7

@@ -14,6 +14,7 @@ from agenttop.semantics.reading import ROUNDING_NS, Reading, Repair
 from agenttop.semantics.repairs.nested import merge_nested
 
 _BRIEF_NS = 50 * NS_PER_MS
+_RETRIEVING = (Kind.EMBEDDING, Kind.RERANK)
 _FIRST_ERROR_STATUS = 400
 
 
@@ -86,7 +87,7 @@ def find_model_calls(reading: Reading) -> None:
     reading.errors.update({call.span: call.error for call in records if call.error is not None})
     records = _without_preparations(reading, records)
     reading.model_calls = merge_nested(reading, records, Kind.LLM)
-    for kind in (Kind.EMBEDDING, Kind.RERANK):
+    for kind in filter(reading.of_kind, _RETRIEVING):
         records = [read_call(reading, span) for span in reading.of_kind(kind)]
         # A span that names no model and no tokens is local work, with no bill to miss.
         reading.retrieval_calls += (

@@ -14,7 +14,7 @@ _LONGEST_LEAD_NS = 100 * NS_PER_MS
 def merge_nested(reading: Reading, records: list[ModelCall], kind: Kind) -> list[ModelCall]:
     """A model span over one other is the same call. Reached through a tool or an agent, it is a call of its own."""
     calls = {record.span: record for record in records}
-    if not any(span in reading.children for span in calls):
+    if calls.keys().isdisjoint(reading.children):
         return records
     above = reading.nearest_above(kind, Kind.TOOL, Kind.AGENT)
     inside: dict[int, list[int]] = {}
