@@ -81,9 +81,9 @@ def _bills_by_phase(
             tokens[Phase.RETRIEVAL].append(cost.tokens)
             usd[Phase.RETRIEVAL] += cost.usd_parts
             continue
-        prefill = input_phase(cost.call)
-        tokens[prefill].append(cost.call.usage.input)
-        tokens[decode].append(cost.call.usage.output)
+        prefill, usage = input_phase(cost.call), cost.call.usage
+        tokens[prefill].append(usage.input)
+        tokens[decode].append(usage.output)
         usd[prefill].append(cost.input_usd)
         usd[decode].append(cost.output_usd)
         if cost.input_usd is None and cost.usd is not None:

@@ -1,10 +1,9 @@
 """Spans, in any order and any state of repair, to traces. Each repair is skipped quickly when it has nothing to do."""
 
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import compress, count
-from operator import attrgetter, eq
+from itertools import pairwise, starmap
+from operator import eq
 
 from msgspec.structs import replace
 
@@ -16,8 +15,6 @@ from agenttop.model.skew import correct_clock_skew
 from agenttop.model.span import GAP_MARKER, Span
 from agenttop.model.trace import NO_PARENT, Trace
 from agenttop.model.units import plural
-
-_START = attrgetter("start_ns")
 
 
 def spans_by_trace(spans: Iterable[Span]) -> dict[str, list[Span]]:
@@ -75,13 +72,12 @@ def _order(span: Span) -> tuple[int, int, str]:
 
 
 def _in_order(spans: list[Span]) -> list[Span]:
-    """By `_order`. Starts alone sort four times as fast as its tuples, which are left to break ties."""
-    ordered = sorted(spans, key=_START)
-    starts = list(map(_START, ordered))
-    for position in compress(count(), map(eq, starts, starts[1:])):
-        if position == 0 or starts[position - 1] != starts[position]:
-            tied = slice(position, bisect_right(starts, starts[position], position))
-            ordered[tied] = sorted(ordered[tied], key=_order)
+    """By `_order`. Both times in one integer sort four times as fast as its tuples, which are left to break ties."""
+    times = [(span.start_ns << 64) - span.end_ns for span in spans]
+    positions = sorted(range(len(spans)), key=times.__getitem__)
+    ordered = [spans[position] for position in positions]
+    if any(starmap(eq, pairwise(map(times.__getitem__, positions)))):
+        ordered.sort(key=_order)
     return ordered
 
 

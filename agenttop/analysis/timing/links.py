@@ -71,8 +71,16 @@ def find_watchers(siblings: Sequence[int], starts: Sequence[int], ends: Sequence
         return {}
     worker_ends = [ends[span] for span in workers]
     watchers = {}
+    following = 0
     for span in filterfalse(holds_model.__contains__, siblings):
         start, end = starts[span], ends[span]
+        # Siblings come in start order. One can only have watched a worker that ended after it began.
+        while following < len(workers) and worker_ends[following] < start:
+            following += 1
+        if following == len(workers):
+            break
+        if worker_ends[following] - end > (end - start) >> 6:
+            continue
         # An unrecognised span that a worker nearly fills is a wrapper, and may take a little longer to close.
         margin, wrapper_margin = (end - start) // 100, 0 if span in recognised else (end - start) // 20
         first = bisect_left(worker_ends, end - (wrapper_margin or margin))

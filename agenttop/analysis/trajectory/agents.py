@@ -39,7 +39,7 @@ def follow_agent(agent: Agent, costs: Costs, settings: LoopSettings, earlier: Lo
             loop.since, loop.streak = detector.last_progress, detector.fruitless_calls
             loop.longest_streak = max(loop.longest_streak, loop.streak)
     _judge_askers(steps)
-    askers = {step.call.span: step for step in steps if isinstance(step.call, ModelCall)} if growing else {}
+    askers: dict[int | None, Step] = {one.call.span: one for one in steps if isinstance(one.call, ModelCall)}
     loops = [_sum_up(agent.name, loop, askers, costs, settings, detector.last_progress) for loop in growing.values()]
     undecided = detector.in_doubt or (calls and not detector.saw_arguments)
     looping = True if loops else None if undecided else False

@@ -10,7 +10,7 @@ from agenttop.analysis.trajectory import hints
 from agenttop.analysis.trajectory.similarity import cosine, fields_of, words_of
 from agenttop.model.vocabulary import Outcome
 from agenttop.semantics.attributes import structured
-from agenttop.semantics.calls.payloads import Payload, unwrap_arguments, unwrap_result
+from agenttop.semantics.calls.payloads import Payload, is_bare_text, unwrap_arguments, unwrap_result
 from agenttop.semantics.calls.records import ToolCall
 
 # Longer arguments are a document, such as a file's new content. They are equal or different, never reworded.
@@ -18,6 +18,8 @@ _LONGEST_COMPARED = 1000
 # A longer answer is data. A shorter one may be an acknowledgement, or a verdict on one item of many.
 _LONGEST_ACKNOWLEDGEMENT = 300
 _SHORTEST_ECHO = 3
+# From this many on, it pays to search their results all at once.
+_MANY_CALLS = 8
 
 
 class Fingerprint(Struct, eq=False, gc=False):
@@ -114,9 +116,12 @@ def loop_score(calls: list[Fingerprint]) -> float | None:
 
 def all_results_differ(calls: list[ToolCall]) -> bool:
     """Each call has a result, and a gist, of its own. That is much quicker to tell than to take every fingerprint."""
-    gists: set[int | tuple[str, str]] = set()
     names = Counter([call.name for call in calls])
-    for call in calls:
+    bare, rest = _bare_results(calls) if len(calls) >= _MANY_CALLS else ([], calls)
+    gists: set[int | tuple[str, str]] = set(bare)
+    if len(gists) < len(bare):
+        return False
+    for call in rest:
         result = unwrap_result(call.result) if call.error is None else None
         if names[call.name] == 1 and (result is not None or call.error is not None):
             continue
@@ -130,6 +135,19 @@ def all_results_differ(calls: list[ToolCall]) -> bool:
             return False
         gists.add(gist)
     return True
+
+
+def _bare_results(calls: list[ToolCall]) -> tuple[list[tuple[str, str]], list[ToolCall]]:
+    """The tool and the result of the calls whose result is its own gist, and the other calls."""
+    simple, rest = [], []
+    for call in calls:
+        if call.error is None and is_bare_text(call.result) and call.result.isascii():
+            simple.append(call)
+        else:
+            rest.append(call)
+    doubtful = hints.with_signs([call.result for call in simple])
+    bare = [(call.name, call.result) for position, call in enumerate(simple) if position not in doubtful]
+    return bare, rest + [simple[position] for position in doubtful]
 
 
 def digest_of_arguments(call: ToolCall) -> int | None:

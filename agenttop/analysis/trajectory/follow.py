@@ -85,9 +85,10 @@ def follow_trajectory(
             if step.useful and step.call.span in unfinished:
                 step.useful = None
     loops = [loop for agent in agents for loop in agent.loops]
-    wasted = [step.call for step in steps if step.useful is False]
+    notable = [step for step in steps if not step.useful or step.retry or step.backtrack]
+    wasted = [step.call for step in notable if step.useful is False]
     wasted_spans = [call.span for call in wasted]
-    undecided = any(step.useful is None for step in steps)
+    undecided = any(step.useful is None for step in notable)
     doubt = Total(missing=int(undecided))
     looping = True if loops else None if any(agent.looping is None for agent in agents) else False
     outermost = _outermost(reading)
@@ -98,11 +99,11 @@ def follow_trajectory(
         agents,
         steps=len(steps),
         reasoning_depth=len(reading.model_calls),
-        tool_depth=max((tool.depth for tool in reading.tool_calls), default=0),
+        tool_depth=max([tool.depth for tool in reading.tool_calls], default=0),
         loops=loops,
         looping=looping,
-        retries=sum(step.retry for step in steps),
-        backtracks=sum(step.backtrack for step in steps),
+        retries=sum(step.retry for step in notable),
+        backtracks=sum(step.backtrack for step in notable),
         replans=_count_replans(reading),
         useful_steps=None if undecided else len(steps) - len(wasted),
         wasted_ns=covered_ns(wasted),

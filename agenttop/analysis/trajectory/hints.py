@@ -1,7 +1,9 @@
 """What the text of a tool call suggests. These hints never decide alone: they only weigh a result seen before."""
 
 import re
+from bisect import bisect_right
 from functools import lru_cache
+from itertools import accumulate
 
 from agenttop.model.patterns import lazy_pattern
 
@@ -34,6 +36,7 @@ _REQUEST_ID = lazy_pattern(r"\breq_\w+")
 # In a text's outline every digit is "0", and every letter that can begin a unit or an address is "s".
 _OUTLINE = bytes.maketrans(b"123456789mnux\xc2", b"000000000sssss")
 _LONG_NUMBER = lazy_pattern(r"\b1[6-9]\d{8}")
+_MAYBE_EPOCH = lazy_pattern(r"1[6-9][0-9]{8}")
 _SETBACK_SIGNS = (
     "rror",
     "xception",
@@ -123,6 +126,23 @@ def is_plain(start: str) -> bool:
     return True
 
 
+def with_signs(texts: list[str]) -> set[int]:
+    """The positions of the texts that may not be plain, or may lose something to `without_stamps`.
+
+    The texts are ASCII, with no ":" or "=". They are searched all at once, which is several times as fast.
+    """
+    joined, starts = "\n".join(texts), [0, *accumulate([len(text) + 1 for text in texts])]
+    found = {bisect_right(starts, number.start()) - 1 for number in _MAYBE_EPOCH.finditer(joined)}
+    outline = joined.encode().translate(_OUTLINE).decode()
+    for searched, signs in ((joined.lower(), (*_SETBACK_SIGNS, "req_")), (outline, ("0s", "0 s"))):
+        for sign in signs:
+            following = 0
+            while (at := searched.find(sign, starts[following])) >= 0:
+                following = bisect_right(starts, at)
+                found.add(following - 1)
+    return found.union([position for position, text in enumerate(texts) if len(text) > 4 * _EDGE])
+
+
 def says_failed(start: str) -> bool:
     return _FAILURE.search(start) is not None
 
@@ -152,7 +172,8 @@ def numbers_are_noise(text: str, start: str, setback: bool) -> bool:
     if not setback and not ("line " in start and _LINE_NUMBER.search(start)):
         return False
     edges = start if len(text) <= _EDGE else f"{start}\n{text[-_EDGE:].lower()}"
-    return not _COUNTER.search(edges) or not _COUNTER.search(_ATTEMPT.sub("", edges))
+    may_count = any(map(edges.__contains__, _COUNTER_SIGNS)) and _COUNTER.search(edges)
+    return not may_count or not _COUNTER.search(_ATTEMPT.sub("", edges))
 
 
 def says_unfinished(start: str, setback: bool) -> bool:

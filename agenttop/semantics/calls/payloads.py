@@ -36,6 +36,7 @@ _RESULT_ENVELOPES = {
     "value": {"type", "status"},
 }
 _DEEPEST_ENVELOPE = 8
+_LONGEST_REDACTION = 60
 _NOTES_ON_COMMAND = ("description", "justification", "explanation")
 # Where SDKs and backends commonly cut a value, in bytes or characters.
 _CUT_LENGTHS = frozenset(
@@ -66,10 +67,16 @@ def argument_value(recorded: Any) -> Any:
     return payload.value if (payload := unwrap_arguments(recorded)) else None
 
 
+def is_bare_text(recorded: Any) -> bool:
+    """Text with no field in it is no object, no repr and no shell's report, so there is nothing to unwrap."""
+    if type(recorded) is not str or ":" in recorded or "=" in recorded or recorded[:1] in '{["':
+        return False
+    return len(recorded) >= _LONGEST_REDACTION or not is_redacted(recorded)
+
+
 def unwrap_result(recorded: Any) -> Payload | None:
-    # Text with no field in it is no object, no repr and no shell's report.
-    if type(recorded) is str and ":" not in recorded and "=" not in recorded and recorded[:1] not in '{["':
-        return None if is_redacted(recorded) else Payload(recorded, recorded, _was_cut(recorded))
+    if is_bare_text(recorded):
+        return Payload(recorded, recorded, _was_cut(recorded))
     return _unwrap(recorded, _RESULT_ENVELOPES, True)
 
 
@@ -116,7 +123,7 @@ def _without_asides(value: dict[str, Any], is_result: bool) -> dict[str, Any]:
 
 
 def is_redacted(text: str) -> bool:
-    return len(text) < 60 and phrases.REDACTED.fullmatch(text) is not None
+    return len(text) < _LONGEST_REDACTION and phrases.REDACTED.fullmatch(text) is not None
 
 
 def _payload_field(value: dict[str, Any], envelopes: dict[str, set[str]]) -> str | None:
