@@ -18,10 +18,8 @@ def files_of(setup):
 
 
 def accounts(traces):
-    """For a run with no service, `top` has always written "" and not null."""
     return {
-        trace["trace_id"]: [trace[field] or None for field in FIELDS] + [round(trace["cost_usd"] or 0, 9)]
-        for trace in traces
+        trace["trace_id"]: [trace[field] for field in FIELDS] + [round(trace["cost_usd"] or 0, 9)] for trace in traces
     }
 
 
