@@ -3,12 +3,14 @@
 import gzip
 import json
 import re
+import shutil
 import tomllib
 
 import msgspec
 import pytest
 
 from agenttop.config.load import load_settings
+from tests.runs.fleet import numbers, trace_id
 from tests.support import DATA
 
 RELEASE = DATA / "released" / "0.1.1"
@@ -61,6 +63,23 @@ def test_the_stored_files_load_whole(cli):
     assert (listed.err, sum(trace["span_count"] for trace in listed.json["traces"])) == ("", len(spans))
     assert compared.json["base"]["trace_count"] == len(json.loads(BASELINE.read_text())["sample"]["trace_ids"])
     assert_kept(tomllib.loads(CONFIG.read_text()), msgspec.to_builtins(load_settings(CONFIG)))
+
+
+@pytest.mark.parametrize("rebuilt", [False, True], ids=["as it is", "rebuilt"])
+def test_a_store_of_format_1_opens_whole(cli, tmp_path, rebuilt):
+    store = shutil.copytree(DATA / "released/0.2.0/store", tmp_path / "store")
+    (tmp_path / "config.toml").write_text("store.max_days = 36500\nloop.window = 11")
+    if rebuilt:
+        assert "24 runs" in cli("ingest", "--rebuild", "--store", store, "--config", tmp_path / "config.toml").out
+
+    listed = cli("list", "--store", store, "--where", "arg.filter.region=eu", "--json").json
+    profile = cli("profile", "--store", store, "--json").json
+    [opened] = cli("report", trace_id(5), "--store", store, "--json").json["traces"]
+
+    assert numbers(listed) == list(range(0, 24, 2))
+    assert (profile["span_count"], profile["input_tokens"]) == (24 * 4, 1000 * sum(range(1, 25)))
+    assert profile["phases"]["tool_execution"]["critical_ms"] == 24 * 400
+    assert (opened["wall_ms"], opened["user"], opened["span_count"]) == (6000, "u1", 4)
 
 
 def assert_kept(written, loaded):
