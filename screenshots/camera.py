@@ -4,7 +4,6 @@ Textual's own export fetches a font and leaves bars to it. Here blocks are recta
 """
 
 import re
-from contextlib import asynccontextmanager
 from html import escape
 
 from rich.cells import cell_len
@@ -24,23 +23,6 @@ BLOCKS = {
 }
 _SHAPES = "".join(BLOCKS)
 _PIECE = re.compile(rf"([█░▒▓─━])\1*|[{_SHAPES}]|[^ {_SHAPES}]+(?: [^ {_SHAPES}]+)*")
-
-
-class Camera:
-    def __init__(self, folder):
-        self._folder = folder
-
-    @asynccontextmanager
-    async def open(self, app, size):
-        async with app.run_test(size=size) as pilot:
-            await pilot.pause()
-            yield pilot
-
-    async def save(self, pilot, name):
-        await pilot.pause()
-        path = self._folder / f"{name}.svg"
-        path.write_text(picture(pilot.app), encoding="utf-8")
-        print(path.name)
 
 
 def picture(app):
