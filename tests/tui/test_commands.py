@@ -12,7 +12,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.sources.servers import Stub
-from tests.support import RECORDED
+from tests.support import DATA, RECORDED
 
 pty, termios = pytest.importorskip("pty"), pytest.importorskip("termios")
 TRACE = RECORDED / "langgraph" / "parallel.otlp.json"
@@ -99,6 +99,13 @@ def test_ctrl_c_does_not_wait_for_input_that_never_ends():
         session.expect(b"Reading stdin")
         session.expect(b" 1 s")
         session.send(b"\x03")
+        assert session.exit_code() == 0
+
+
+def test_quitting_while_the_other_runs_are_queried_is_a_clean_exit():
+    with on_a_terminal("trace", DATA / "incidents" / "night.jsonl.gz", "f1d64614") as session:
+        session.expect(b"Waterfall")
+        session.send(b"q")
         assert session.exit_code() == 0
 
 

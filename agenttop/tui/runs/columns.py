@@ -14,6 +14,8 @@ from agenttop.runs.summary import RunSummary
 from agenttop.tui.runs.pages import RunPages
 
 _WIDEST_LABEL = 24
+# A column that is this spare, or more, is worth less than notes that can be read.
+MINOR = 10
 # What the set of runs is sorted by for each column. Any other column's title is its key.
 SORTS = {"started": "start", "turn": "start", "notes": "trouble"}
 _IDENTITY: dict[str, Callable[[ListedRun], str | None]] = {
@@ -39,8 +41,8 @@ def run_columns(pages: RunPages) -> list[Column[ListedRun]]:
         _column("started", lambda run: format(moment(run.start_ns), clock), "quiet", 8 if len(days) < 2 else 14, "k"),
         _column("wall", row_wall, "strong", 7),
         _column("cost", row_cost, "money", 7),
-        _column("tokens", lambda run: count(run.tokens), "plain", 6, spare=11),
-        _column("spans", lambda run: count(run.span_count), "plain", 5, spare=10),
+        _column("tokens", lambda run: count(run.tokens), "plain", 6, spare=MINOR + 1),
+        _column("spans", lambda run: count(run.span_count), "plain", 5, spare=MINOR),
         *_label_columns(pages),
         Column("notes", lambda row: _notes(row.summary, pages), _in_the_set, 9, grow=1, align="l"),
         Column("trace", lambda row: Figure(row.summary.trace_id.lstrip("0")[:8], tint="quiet"), None, 8, 0, "k", 5),
@@ -64,7 +66,7 @@ def _label_columns(pages: RunPages) -> Iterator[Column[ListedRun]]:
         samples = pages.samples[key]
         if key not in pages.keys and (samples or key == "agent"):
             is_constant = len(samples) == 1
-            yield key_column(key, label, samples or ["-" * _WIDEST_LABEL], 10 - spare if is_constant else spare)
+            yield key_column(key, label, samples or ["-" * _WIDEST_LABEL], MINOR - spare if is_constant else spare)
     for key in pages.keys:
         yield key_column(key, partial(_label, key), pages.samples[key])
 

@@ -9,11 +9,13 @@ from textual.message import Message
 from agenttop.model.errors import AgenttopError
 from agenttop.render.core.columns import Column
 from agenttop.runs.run_set import ListedRun
-from agenttop.tui.runs.columns import SORTS, run_columns
+from agenttop.tui.runs.columns import MINOR, SORTS, run_columns
 from agenttop.tui.runs.pages import RunPages
 from agenttop.tui.shell.app import BaseApp
 from agenttop.tui.shell.background import in_background
 from agenttop.tui.widgets.table import ColumnList
+
+_ROOM_FOR_NOTES = 10
 
 
 class RunTable(ColumnList[ListedRun]):
@@ -44,6 +46,9 @@ class RunTable(ColumnList[ListedRun]):
             self._is_fetching = True
             in_background(self, partial(self.pages.fetch, missing), self._fetched, self._failed)
         return self.pages.row_at(index)
+
+    def room_wanted_beside(self, column: Column[ListedRun]) -> int:
+        return _ROOM_FOR_NOTES if column.spare >= MINOR else 0
 
     def sort_by(self, column: Column[ListedRun] | None) -> None:
         """The newest and the most troubled come first, like the largest."""

@@ -53,6 +53,8 @@ class PassageList(LineList, Generic[Target]):
             self._rows += [(line, target) for line in lines]
         self.stop = min(self.stop, max(len(self._stops) - 1, 0))
         self.set_count(len(self._rows), self._stops[self.stop].start if self._stops else 0)
+        if self.stop == 0 and self.first_stop_end <= self.page_height:
+            self._scroll_top(0)
 
     @property
     def first_stop_end(self) -> int:

@@ -59,6 +59,10 @@ class ColumnList(LineList, Generic[Row]):
         value = column.value(row) if column.value else ""
         return "faint" if value is None or (column.bad and not value) else "warning" if column.bad else "plain"
 
+    def room_wanted_beside(self, column: Column[Row]) -> int:
+        """A spare column stays only if it leaves this much for those that grow."""
+        return 0
+
     @property
     def selected(self) -> Row | None:
         return self.row_at(self.cursor) if self.count else None
@@ -119,11 +123,12 @@ class ColumnList(LineList, Generic[Row]):
     def _fitted(self, width: int) -> list[tuple[Column[Row], int]]:
         """The columns that there is room for, with their widths. The one that is sorted by always stays."""
         columns = list(self.columns)
-        while (room := width + 1 - sum(column.width + _GUTTER for column in columns)) < 0:
-            dispensable = [column for column in columns if column.spare and column.title != self.sorted_by]
-            if not dispensable:
-                break
-            columns.remove(max(reversed(dispensable), key=lambda column: column.spare))
+        room = width + 1 - sum(column.width + _GUTTER for column in columns)
+        dispensable = [column for column in columns if column.spare and column.title != self.sorted_by]
+        for column in sorted(reversed(dispensable), key=lambda column: -column.spare):
+            if room < self.room_wanted_beside(column):
+                columns.remove(column)
+                room += column.width + _GUTTER
         shares = sum(column.grow for column in columns) or 1
         return [(column, max(column.width + room * column.grow // shares, 1)) for column in columns]
 

@@ -354,3 +354,9 @@ async def test_the_header_marks_the_wall_time_of_an_unfinished_run_as_a_lower_bo
     root = replace(agent("hung", 0, 0), end_ns=0)
     async with exploring(analysed(root, chat(0, 2000, root))) as terminal:
         assert "≥2.0 s" in terminal.lines[0]
+
+
+async def test_the_waterfall_keeps_half_a_small_screen_above_the_detail():
+    async with exploring() as terminal:
+        await terminal.press("1")
+        assert "enter to read on" in terminal.text and len(terminal.waterfall) + 1 == 24 // 2
