@@ -86,7 +86,7 @@ class BaseApp(App[None], inherit_bindings=False):
         super().__init__(ansi_color=True if os.environ.get("NO_COLOR") else None)
         self._first_screen = first_screen
         self._failure: AgenttopError | None = None
-        self.type_ahead = TypeAhead(self, lambda: isinstance(self.screen, BaseScreen) and self.screen.is_working)
+        self.type_ahead = TypeAhead(self, self._is_working)
         self.animation_level = "none"
         self.ansi_theme_dark, self.ansi_theme_light = DARK.terminal_theme(), LIGHT.terminal_theme()
         for palette in PALETTES.values():
@@ -152,6 +152,9 @@ class BaseApp(App[None], inherit_bindings=False):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return {"back": self.can_go_back, "switch_theme": not self.ansi_color}.get(action, True)
+
+    def _is_working(self) -> bool:
+        return any(isinstance(screen, BaseScreen) and screen.is_working for screen in self.screen_stack[-1:])
 
     def _fatal_error(self) -> None:
         """Textual's own traceback prints every local variable, and the settings may hold a token."""

@@ -51,8 +51,10 @@ class TypeAhead:
 
     async def _release_in_turn(self) -> None:
         await self._settle()
-        while self._waiting and self._app.is_running:
+        while self._waiting:
             await self._sit_out_brief_work()
+            if self._app.return_code is not None:
+                return
             event = self._released = self._waiting.popleft()
             is_harmless = self._is_harmless(event)
             self._app.post_message(event)

@@ -125,7 +125,7 @@ class ColumnList(LineList, Generic[Row]):
         columns = list(self.columns)
         room = width + 1 - sum(column.width + _GUTTER for column in columns)
         dispensable = [column for column in columns if column.spare and column.title != self.sorted_by]
-        for column in sorted(reversed(dispensable), key=lambda column: -column.spare):
+        for column in sorted(dispensable, key=lambda column: column.spare)[::-1]:
             if room < self.room_wanted_beside(column):
                 columns.remove(column)
                 room += column.width + _GUTTER
