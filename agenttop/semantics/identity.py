@@ -8,7 +8,7 @@ from msgspec import Struct
 from agenttop.model.span import Attributes, Span
 from agenttop.model.trace import NO_PARENT, Trace
 from agenttop.semantics.attributes import first_text, keys_of
-from agenttop.semantics.dialects.keys import AGENT_IN_METADATA, Keys, Names
+from agenttop.semantics.dialects.keys import AGENT_BY_FUNCTION, AGENT_IN_METADATA, Keys, Names
 from agenttop.semantics.reading import Reading
 
 UNNAMED = "(unnamed)"
@@ -57,7 +57,8 @@ def identify(reading: Reading) -> Identity:
 def agent_named_by(attributes: Attributes, keys: Keys) -> str | None:
     """The agent that one span says it works for."""
     if keys.agent_name or not keys.metadata:
-        return first_text(attributes, keys.agent_name)
+        name = first_text(attributes, keys.agent_name)
+        return name and AGENT_BY_FUNCTION.get(name, name)
     found = AGENT_IN_METADATA.search(first_text(attributes, keys.metadata) or "")
     return found[1] if found else None
 

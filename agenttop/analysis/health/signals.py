@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
+from operator import itemgetter
 from typing import TypeVar
 
 from msgspec import Struct
@@ -55,7 +56,7 @@ def grouped(uses: Iterable[Use]) -> dict[Hashable, list[Use]]:
 
 def _summarise(uses: list[tuple[int, Use]], new_tally: Callable[[], Tally[Use, Summary]]) -> list[Summary]:
     summaries = []
-    for group in grouped([use for _, use in uses]).values():
+    for group in grouped(map(itemgetter(1), uses)).values():
         tally = new_tally()
         tally.count(group, 1)
         summaries.append(tally.summary())

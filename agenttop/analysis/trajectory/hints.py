@@ -135,7 +135,8 @@ def with_signs(texts: list[str]) -> set[int]:
     found = {bisect_right(starts, number.start()) - 1 for number in _MAYBE_EPOCH.finditer(joined)}
     outline = joined.encode().translate(_OUTLINE).decode()
     for searched, signs in ((joined.lower(), (*_SETBACK_SIGNS, "req_")), (outline, ("0s", "0 s"))):
-        for sign in signs:
+        # One character is found ten times as fast as a word, so a sign with a missing one is ruled out first.
+        for sign in (sign for sign in signs if all(map(searched.__contains__, sign))):
             following = 0
             while (at := searched.find(sign, starts[following])) >= 0:
                 following = bisect_right(starts, at)

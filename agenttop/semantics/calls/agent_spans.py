@@ -52,7 +52,7 @@ def name_agents(reading: Reading) -> None:
 def _name_of(reading: Reading, index: int) -> str:
     span, keys = reading.trace.spans[index], reading.keys[index]
     if name := agent_named_by(span.attributes, keys):
-        return (phrases.TURN_NAME.fullmatch(name) and span.origin.service) or name
+        return name
     if span.origin.service and phrases.TURN_NAME.fullmatch(span.name):
         return span.origin.service
     name = first_text(span.attributes, keys.agent_span_name) or _name_in_steps(reading, index) or filled_name(span)

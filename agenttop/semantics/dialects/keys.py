@@ -114,6 +114,9 @@ OWN_TOKEN_KEYS = {
     for field, side in (("input_tokens", "input|prompt"), ("output_tokens", "output|completion"))
 }
 
+# Programs that record the name of one of their functions where an agent's name goes.
+AGENT_BY_FUNCTION = {"session.llm": "opencode"}
+
 # Facts inside the text of other attributes: LangChain's metadata, and the repr of a LlamaIndex event.
 AGENT_IN_METADATA = lazy_pattern(r'"lc_agent_name": ?"([^"\\]{1,200})"')
 AGENT_IN_STEP = lazy_pattern(r"current_agent_name='([^'\\]{1,200})'")

@@ -121,7 +121,7 @@ TRUNCATED = lazy_pattern(r"[\[<(.…] ?truncated[^\n]{0,30}$", re.IGNORECASE)
 TOOL_NAME_AFFIX = lazy_pattern(r"^(execute_tool|(MCP \w+ )?tools/call|running tool:?|Function:) +|\.tool$")
 AGENT_NAME_AFFIX = lazy_pattern(r"^(invoke_agent\b|agent_run\b|Agent run:) *|\.(agent|a?run|workflow|_execute_core)$")
 # A coding agent's span for one turn, whose name is not that of the agent.
-TURN_NAME = lazy_pattern(r"[\w-]+\.interaction|session_task\.turn|session\.llm")
+TURN_NAME = lazy_pattern(r"[\w-]+\.interaction|session_task\.turn")
 # A span named after the tool's class says nothing of which tool ran.
 TOOL_CLASS_NAME = lazy_pattern(r"[A-Z]\w*Tool(\.\w+)?")
 PLACEHOLDER = lazy_pattern(r"\{([\w.]+)(?:![rs])?\}")

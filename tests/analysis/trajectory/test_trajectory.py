@@ -177,3 +177,23 @@ def test_a_tool_can_be_exempt():
     settings = Settings(loop=LoopSettings(ignore=("stat*",)))
 
     assert trajectory(LOOPS["a poll that never advances"], settings=settings)["looping"] is False
+
+
+@pytest.mark.parametrize(
+    ("template", "looping"),
+    [
+        ("Still empty after {}00 ms", True),
+        ("Checked at 179000000{}", True),
+        ("Done, see req_a{}", True),
+        ("Page {} of the index", False),
+    ],
+)
+def test_a_stamp_in_a_plain_result_hides_no_loop_among_many_calls(template, looping):
+    root = agent("a", 0, 20_000)
+    others = [tool("read", at, at + 500, root, arguments={"n": at}, result=f"text {at}") for at in range(0, 8000, 1000)]
+    checks = [
+        tool("check", 9000 + 1000 * n, 9500 + 1000 * n, root, arguments={}, result=template.format(n))
+        for n in range(1, 6)
+    ]
+
+    assert reported(root, *others, *checks)["trajectory"]["looping"] is looping
