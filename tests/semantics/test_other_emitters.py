@@ -5,7 +5,7 @@ import json
 import pytest
 
 from agenttop.model.span import Origin, SpanKind
-from tests.support import agent, chat, event, phase_ms, reported, span, tool
+from tests.support import agent, analysed, chat, event, phase_ms, reported, span, tool
 
 # gpt-5 costs $1.25 for a million tokens in, $0.125 cached and $10 out.
 TOKENS, STANDARD, HALF_CACHED = (10_000, 1000), 0.0225, 0.016875
@@ -282,3 +282,9 @@ def test_geminis_answer_shows_that_its_cache_was_added_twice():
 
 def test_a_tier_of_null_is_no_tier():
     assert priced({"service_tier": "null"})["cost_complete"]
+
+
+def test_the_retry_after_a_failed_call_is_no_attempt_inside_it():
+    retry = event("acme.api_retry", 100, {"retry_delay_ms": 2000})
+
+    assert analysed(chat(0, 100, tokens=None, error="429", events=(retry,))).model_calls[0].failed_attempts == ()

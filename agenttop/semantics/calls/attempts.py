@@ -56,7 +56,10 @@ def _from_events(call: ModelCall, events: list[Event]) -> _Attempts | None:
         failures = tuple(_failure_in(event) or Failure.OTHER for _, event in requests[:-1])
         return _Attempts(failures, requests[0][0], requests[-1][0])
     retries = [event for event in events if table.ATTEMPT_FAILED.search(table.name_of(event))]
-    if not retries and call.error is None:
+    if call.error is not None:
+        # The retry that follows the call's own failure has a span of its own.
+        retries = [event for event in retries if event.time_ns + _delay_ns(event) < call.end_ns]
+    elif not retries:
         retries = [event for event in events if _is_passing_failure(call, event)]
     if retries:
         resumed = min(retries[-1].time_ns + _delay_ns(retries[-1]), call.end_ns)

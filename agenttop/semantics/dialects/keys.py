@@ -146,7 +146,7 @@ class Keys(Struct, frozen=True, eq=False):
     provider: Names = _keys(
         "~provider.name llm.provider ai.model.provider mlflow.llm.provider ~model.provider ~system llm.system"
     )
-    response_id: Names = _keys("~response.id ai.response.id")
+    response_id: Names = _keys("~response.id ai.response.id response_id")
     streamed: Names = _keys("~request.stream llm.is_streaming ~is_streaming ~request.is_stream")
     finish_reason: Names = _keys(
         "~response.finish_reasons ai.response.finishReason llm.finish_reason ~completion.0.finish_reason stop_reason "
@@ -179,7 +179,7 @@ class Keys(Struct, frozen=True, eq=False):
     queue_seconds: Names = _keys("~latency.time_in_queue")
     prefill_seconds: Names = _keys("~latency.time_in_model_prefill")
     http_method: Names = _keys("http.request.method http.method")
-    http_status: Names = _keys("http.response.status_code http.status_code")
+    http_status: Names = _keys("http.response.status_code http.status_code error_status_code")
     http_path: Names = _keys("url.path http.route http.target url.full http.url")
     resend_count: Names = _keys("http.request.resend_count http.resend_count retry_attempts")
 
