@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import agenttop
-from benchmarks import commands, conversation, fleet, halting, live_rows, screens, view_latency
+from benchmarks import commands, conversation, fleet, halting, key_latency, live_rows, view_latency
 from benchmarks.incidents import scores
 from benchmarks.rows import HEADER
 
@@ -18,7 +18,7 @@ _PARTS = {
     for part in (
         *(commands.report, commands.growth, commands.fat_spans, commands.spandrift),
         *(fleet.fleet, fleet.million, fleet.tenfold),
-        *(live_rows.receiver, live_rows.alerts, live_rows.memory, live_rows.watch_cpu, screens.keys),
+        *(live_rows.receiver, live_rows.alerts, live_rows.memory, live_rows.watch_cpu, key_latency.keys),
         *(halting.halting, view_latency.views, conversation.conversation),
         *(scores.planted, scores.false_alarms, scores.real_incidents),
     )

@@ -1,12 +1,14 @@
 """Time from a key press to the explorer's finished frame, on a small trace and a large one.
 
-python -m benchmarks.key_latency
+python -m benchmarks keys
 """
 
 import asyncio
 import json
 import random
+from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from statistics import quantiles
 
 from agenttop.analysis.analyse import analyse
@@ -19,6 +21,7 @@ from agenttop.tui.explorer.screen import ExplorerScreen
 from agenttop.tui.shell.app import BaseApp
 from benchmarks import workload
 from benchmarks.frames import TERMINAL, FrameClock
+from benchmarks.rows import Row, at_most
 
 # The keys that lead to each measurement, and those that are then pressed in a cycle. Every one changes the screen.
 ACTIONS = {
@@ -29,6 +32,12 @@ ACTIONS = {
     "fold": (["home"], ["space"]),
 }
 _ROUNDS = 3
+
+
+def keys(folder: Path) -> Iterator[Row]:
+    for action, p95 in key_latency().items():
+        small, large = (seconds * 1000 for seconds in p95.values())
+        yield at_most(f"Key to frame, p95, at 100,000 spans against 100: {action}", 1.5, large, small, "ms")
 
 
 def key_latency(sizes: tuple[int, ...] = (100, 100_000), presses: int = 40) -> dict[str, dict[int, float]]:
@@ -55,11 +64,3 @@ async def _measure(trace: Trace, presses: int) -> dict[str, float]:
             seconds = await clock.cycle(cycle, presses)
             percentiles[action] = min(percentiles[action], quantiles(seconds, n=20, method="inclusive")[-1])
     return percentiles
-
-
-if __name__ == "__main__":
-    for name, figures in key_latency().items():
-        (few, small), (many, large) = figures.items()
-        print(
-            f"{name}: {small * 1000:.1f} ms at {few:,} spans, {large * 1000:.1f} ms at {many:,}: {large / small:.2f}x"
-        )

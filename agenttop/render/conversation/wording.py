@@ -17,7 +17,7 @@ _SHORT_ID = 8
 _LONGEST_USER = 36
 
 
-class Passage(NamedTuple):
+class MessagePart(NamedTuple):
     """One part of a message: a lead such as the tool's name, then text of any length."""
 
     lead: str
@@ -76,17 +76,17 @@ def turn_figures(turn: SessionTurn) -> tuple[str, str]:
     return wall_text(turn.analysis), dollars(None if turn.analysis.costs.usd.empty else turn.analysis.costs.usd)
 
 
-def passages(turn: SessionTurn, entry: TranscriptEntry) -> Iterator[Passage]:
+def passages(turn: SessionTurn, entry: TranscriptEntry) -> Iterator[MessagePart]:
     """At least one."""
     if entry.thinking:
-        yield Passage("", entry.thinking, "quiet", speaker=THINKING)
+        yield MessagePart("", entry.thinking, "quiet", speaker=THINKING)
     first, *rest = _body(entry)
     time_ns, usd = turn.duration_of(entry), turn.cost_of(entry)
     time = "earlier" if entry.earlier else "" if time_ns is None else duration(time_ns)
     yield first._replace(speaker=_speaker(entry), time=time, cost="" if usd is None else dollars(usd))
     yield from rest
     if entry is turn.answer and entry.text is not None and turn.failed_tools:
-        yield Passage("", f"Said after {_failed_tools(turn)}.", "warning")
+        yield MessagePart("", f"Said after {_failed_tools(turn)}.", "warning")
 
 
 def _speaker(entry: TranscriptEntry) -> str:
@@ -95,21 +95,23 @@ def _speaker(entry: TranscriptEntry) -> str:
     return role if entry.error is None else f"✗ {'model' if role == 'assistant' else role}"
 
 
-def _body(entry: TranscriptEntry) -> Iterator[Passage]:
+def _body(entry: TranscriptEntry) -> Iterator[MessagePart]:
     tone: Tone = "plain" if entry.error is None else "alarm"
     text = entry.text and entry.text.strip("\n")
     if entry.role == "tool":
-        yield Passage(f"{one_line(entry.tool or '', 80)} ", entry.arguments.text if entry.arguments else "", tone, True)
+        yield MessagePart(
+            f"{one_line(entry.tool or '', 80)} ", entry.arguments.text if entry.arguments else "", tone, True
+        )
         if text is not None:
-            yield Passage("→ ", text or "(empty)", "quiet" if entry.error is None else tone, True)
+            yield MessagePart("→ ", text or "(empty)", "quiet" if entry.error is None else tone, True)
         elif entry.error is None:
-            yield Passage("→ ", "(no result recorded)", "quiet")
+            yield MessagePart("→ ", "(no result recorded)", "quiet")
     elif text is not None:
-        yield Passage("", text, "quiet" if entry.role == "system" or entry.earlier else "plain")
+        yield MessagePart("", text, "quiet" if entry.role == "system" or entry.earlier else "plain")
     elif entry.error is None:
-        yield Passage("", "(not recorded)", "quiet")
+        yield MessagePart("", "(not recorded)", "quiet")
     if entry.error is not None and not _is_told(entry.error, text):
-        yield Passage("", entry.error, tone)
+        yield MessagePart("", entry.error, tone)
 
 
 def _failed_tools(turn: SessionTurn) -> str:

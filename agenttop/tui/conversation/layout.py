@@ -11,7 +11,7 @@ from agenttop.analysis.conversation import Conversation, SessionTurn
 from agenttop.model.text import one_line
 from agenttop.model.units import count, plural
 from agenttop.render.conversation import wording
-from agenttop.render.conversation.wording import Passage
+from agenttop.render.conversation.wording import MessagePart
 from agenttop.render.core.document import Tone
 from agenttop.semantics.transcript.entries import Role, TranscriptEntry
 from agenttop.tui.explorer.detail.values import first_lines, readable
@@ -157,7 +157,7 @@ class ConversationLayout:
                 yield [*fit_line([indent, speaker, *text], self._text_end), *figures]
                 speaker, figures = Cell(" " * _SPEAKER_WIDTH), []
 
-    def _texts(self, part: Passage, entry: TranscriptEntry, is_open: bool) -> list[Line]:
+    def _texts(self, part: MessagePart, entry: TranscriptEntry, is_open: bool) -> list[Line]:
         room = _room(entry, self.width)
         texts, is_cut = _wrapped(part, entry, room, is_open)
         ink, named = _INKS[part.tone], len(part.lead) if part.tone == "plain" else 0
@@ -173,7 +173,7 @@ def _room(entry: TranscriptEntry, width: int) -> int:
     return max(width - margins, _NARROWEST_TEXT)
 
 
-def _wrapped(part: Passage, entry: TranscriptEntry, room: int, is_open: bool) -> tuple[list[str], bool]:
+def _wrapped(part: MessagePart, entry: TranscriptEntry, room: int, is_open: bool) -> tuple[list[str], bool]:
     brief = _BRIEF_THINKING_LINES if part.speaker == wording.THINKING else _BRIEF_LINES[entry.role]
     text = readable(part.text, room - len(part.lead)) if is_open and part.literal else part.text
     return first_lines(part.lead + text, room, _MOST_LINES if is_open else brief)

@@ -29,7 +29,7 @@ from agenttop.tui.shell.help import symbol_lines
 from agenttop.tui.shell.history import Visit
 from agenttop.tui.shell.loading import Progress
 from agenttop.tui.shell.tabbed import TabbedScreen, Tabs
-from agenttop.tui.shell.view import Loaded
+from agenttop.tui.shell.view import ViewContent
 from agenttop.tui.shell.views import Culprit, View
 from agenttop.tui.widgets.cells import Cell, Line, fit_line
 from agenttop.tui.widgets.pager import Pager
@@ -78,19 +78,19 @@ class CompareScreen(TabbedScreen[_Compared]):
         Binding("Y", "copy_report", "copy report", tooltip="Copy the comparison as Markdown"),
     ]
 
-    def load(self, context: Context, visit: Visit, progress: Progress) -> Loaded[_Compared]:
+    def load(self, context: Context, visit: Visit, progress: Progress) -> ViewContent[_Compared]:
         sides, runs = visit.location.options, context.runs
         if not isinstance(sides, Sides):
             runs = context.repository.runs(context.filters, progress) if runs is None else runs
             if (sides := default_sides(context.repository, runs.for_fleet)) is None:
-                return Loaded(runs, None, ["A comparison needs two runs or more."])
+                return ViewContent(runs, None, ["A comparison needs two runs or more."])
         progress.stage("Comparing")
         notices: list[str] = []
         base, new = (within(side, context.filters) for side in sides)
         try:
             read = read_comparison(base, new, progress, notices.append)
         except TraceNotFoundError as error:
-            return Loaded(runs, None, [*notices, str(error), "B and N choose the two sides."])
+            return ViewContent(runs, None, [*notices, str(error), "B and N choose the two sides."])
         comparison = read.comparison
         tabs: Tabs = {
             "summary": partial(_ComparisonSummary, list(summary_blocks(comparison, ()))),
@@ -98,7 +98,7 @@ class CompareScreen(TabbedScreen[_Compared]):
             "phases": partial(SheetView, sheets.phases_sheet(comparison)),
             "operations": partial(SheetView, sheets.operations_sheet(comparison), sortable=True),
         }
-        return Loaded(runs, _Compared(sides, read, tabs), notices)
+        return ViewContent(runs, _Compared(sides, read, tabs), notices)
 
     async def show(self, result: _Compared, position: str | None) -> None:
         await self.show_tabs(result.tabs, position)

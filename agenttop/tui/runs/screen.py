@@ -17,7 +17,7 @@ from agenttop.tui.conversation.opening import open_conversation
 from agenttop.tui.runs.columns import SORTS
 from agenttop.tui.runs.opening import open_at_culprit
 from agenttop.tui.runs.pages import RunPages
-from agenttop.tui.runs.table import RunTable
+from agenttop.tui.runs.table import RunList
 from agenttop.tui.shell.background import in_background
 from agenttop.tui.shell.context import Context
 from agenttop.tui.shell.help import symbol_lines
@@ -42,7 +42,7 @@ class RunsScreen(ViewScreen[RunPages]):
 
     def __init__(self) -> None:
         super().__init__()
-        self._table, self._detail = RunTable(), Lines(self._detail_lines, classes="band")
+        self._table, self._detail = RunList(), Lines(self._detail_lines, classes="band")
         self._order: Order | None = None
         # Stands for the latest change of order or columns, while its rows are fetched.
         self._rearranging: object | None = None
@@ -85,7 +85,7 @@ class RunsScreen(ViewScreen[RunPages]):
         if self._run is not None and self.has_result:
             self.app.push_screen(open_at_culprit(self.context, self.result.runs, self._run.trace_id, self.options))
 
-    def on_run_table_resorted(self) -> None:
+    def on_run_list_resorted(self) -> None:
         title = self._table.sorted_by or "start"
         self._order = Order(SORTS.get(title, title), self._table.descending)
         self._rearrange(self.position)

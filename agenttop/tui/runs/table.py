@@ -18,8 +18,8 @@ from agenttop.tui.widgets.table import ColumnList
 _ROOM_FOR_NOTES = 10
 
 
-class RunTable(ColumnList[ListedRun]):
-    DEFAULT_CSS = "RunTable { height: 1fr; }"
+class RunList(ColumnList[ListedRun]):
+    DEFAULT_CSS = "RunList { height: 1fr; }"
     BINDINGS = [Binding("enter", "choose", "explore", tooltip="Open this run in the explorer")]
 
     class Resorted(Message):

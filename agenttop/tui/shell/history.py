@@ -38,7 +38,7 @@ class Visit:
     screens: list[Screen[Any]] = field(default_factory=list)
 
 
-class History:
+class Visits:
     def __init__(self, first: Location) -> None:
         self._visits = [Visit(first)]
 

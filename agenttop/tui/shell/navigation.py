@@ -14,7 +14,7 @@ from agenttop.runs.filters import Filters
 from agenttop.tui.shell import prompts
 from agenttop.tui.shell.app import BaseApp, BaseScreen
 from agenttop.tui.shell.context import Context
-from agenttop.tui.shell.history import History, Location, Visit
+from agenttop.tui.shell.history import Location, Visit, Visits
 from agenttop.tui.shell.keys import Shortcut
 from agenttop.tui.shell.loading import LoadingScreen, Progress
 from agenttop.tui.shell.preview import FilterPreview
@@ -63,7 +63,7 @@ class ShellApp(BaseApp):
         super().__init__(None if isinstance(first, View) else lambda: first(context))
         self.context, self._make_view, self._open_source = context, make_view, open_source
         view = first if isinstance(first, View) else None
-        self._history = History(Location(view, context.repository, context.filters, options))
+        self._history = Visits(Location(view, context.repository, context.filters, options))
         self._command = command
         self._views: dict[View, ViewScreen[Any]] = {}
         # When the last run that was seen in each source ended.
@@ -105,7 +105,7 @@ class ShellApp(BaseApp):
 
     async def start_over(self, view: View, repository: "Repository", position: Any = None) -> None:
         """The first screen gives way to a view, with nothing to go back to."""
-        self._history = History(Location(view, repository, self.context.filters))
+        self._history = Visits(Location(view, repository, self.context.filters))
         self._history.current.position = position
         await self._enter()
 

@@ -40,7 +40,7 @@ _ALWAYS_ALLOWED = ("filter", "back", "refresh")
 
 
 @dataclass(frozen=True)
-class Loaded(Generic[Result]):
+class ViewContent(Generic[Result]):
     runs: "RunSet | None"
     # None when no run matches. A notice then says why.
     result: Result | None
@@ -82,16 +82,16 @@ class ViewScreen(BaseScreen, Generic[Result]):
         self._visit: Visit | None = None
         # At most one of these three is set.
         self._progress: Progress | None = None
-        self._loaded: Loaded[Result] | None = None
+        self._loaded: ViewContent[Result] | None = None
         self._problem = ""
 
-    def load(self, context: Context, visit: Visit, progress: Progress) -> Loaded[Result]:
+    def load(self, context: Context, visit: Visit, progress: Progress) -> ViewContent[Result]:
         """Runs in a thread."""
         runs = context.repository.runs(context.filters, progress) if context.runs is None else context.runs
         if not len(runs):
-            return Loaded(runs, None, [*runs.notices, context.repository.why_nothing(context.filters)])
+            return ViewContent(runs, None, [*runs.notices, context.repository.why_nothing(context.filters)])
         chosen = runs.for_fleet if self.FLEET_ONLY else runs
-        return Loaded(runs, self.analyse(context, chosen, visit, progress), chosen.notices)
+        return ViewContent(runs, self.analyse(context, chosen, visit, progress), chosen.notices)
 
     def analyse(self, context: Context, runs: "RunSet", visit: Visit, progress: Progress) -> Result:
         raise NotImplementedError
@@ -221,7 +221,7 @@ class ViewScreen(BaseScreen, Generic[Result]):
             self._problem = "Stopped."
             self._redraw()
 
-    async def _finish(self, progress: Progress, loaded: Loaded[Result]) -> None:
+    async def _finish(self, progress: Progress, loaded: ViewContent[Result]) -> None:
         if progress is self._progress and self._visit is not None:
             self.stop()
             self._visit.result = loaded if loaded.is_lasting else None
@@ -236,7 +236,7 @@ class ViewScreen(BaseScreen, Generic[Result]):
             self._problem = str(error)
             self._redraw()
 
-    async def _present(self, loaded: Loaded[Result]) -> None:
+    async def _present(self, loaded: ViewContent[Result]) -> None:
         self._loaded = loaded
         self.shell.set_runs(loaded.runs, loaded.notices if self.has_result else ())
         with self.app.batch_update():

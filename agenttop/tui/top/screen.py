@@ -20,7 +20,7 @@ from agenttop.tui.shell.context import Context
 from agenttop.tui.shell.header import HeaderFacts
 from agenttop.tui.shell.history import Visit
 from agenttop.tui.shell.loading import Progress
-from agenttop.tui.shell.view import Loaded, ViewScreen
+from agenttop.tui.shell.view import ViewContent, ViewScreen
 from agenttop.tui.shell.views import View
 from agenttop.tui.top import header
 from agenttop.tui.top.connection import LiveConnection, OwnFeed, watch_source
@@ -74,13 +74,13 @@ class LiveScreen(ViewScreen[_Watched]):
     def compose_body(self) -> Iterable[Widget]:
         return [self._panes]
 
-    def load(self, context: Context, visit: Visit, progress: Progress) -> Loaded[_Watched]:
+    def load(self, context: Context, visit: Visit, progress: Progress) -> ViewContent[_Watched]:
         before = self._watched
         connection = self._connect(context, progress)
         is_frozen = self._paused and before is not None and before[1] is connection
         snapshots = SnapshotFilter(connection.service, context.filters)
         first = snapshots.take(self._shown.snapshot if is_frozen and self._shown else None, progress)
-        return Loaded(None, _Watched(connection, snapshots, first), is_lasting=False)
+        return ViewContent(None, _Watched(connection, snapshots, first), is_lasting=False)
 
     async def show(self, result: _Watched, position: Pane | None) -> None:
         self._alerts_seen = result.first.snapshot.alert_count

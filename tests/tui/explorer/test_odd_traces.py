@@ -7,7 +7,7 @@ from agenttop.sources.files.load import load_traces
 from agenttop.tui.explorer.chart.bars import draw_bar
 from agenttop.tui.explorer.chart.navigator import Navigator
 from agenttop.tui.explorer.chart.outline import Scope
-from agenttop.tui.explorer.detail.content import Detail
+from agenttop.tui.explorer.detail.content import SpanDetail
 from agenttop.tui.explorer.detail.messages import read_messages
 from agenttop.tui.explorer.detail.values import BRIEF
 from agenttop.tui.explorer.prepared import prepare
@@ -82,5 +82,5 @@ def test_every_span_and_gap_of_real_traces_has_a_row_a_bar_and_a_detail(path):
         bar = "".join(piece.text for piece in draw_bar(navigator, node, 50, DARK).segments())
         assert cell_len(bar) == 50 and bar.strip()
         messages = read_messages(analysis, node)
-        lines = Detail(navigator.prepared, 60, BRIEF).lines(navigator.outline, node, messages)
+        lines = SpanDetail(navigator.prepared, 60, BRIEF).lines(navigator.outline, node, messages)
         assert any(line and line[0].text.strip() == "time" for line in lines)

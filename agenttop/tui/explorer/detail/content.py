@@ -30,7 +30,7 @@ _WHAT_IT_IS = {
 }
 
 
-class Detail:
+class SpanDetail:
     def __init__(self, prepared: Prepared, width: int, limits: DetailLimits) -> None:
         self._prepared, self._analysis, self._width, self._limits = prepared, prepared.analysis, width, limits
 

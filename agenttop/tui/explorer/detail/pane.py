@@ -9,7 +9,7 @@ from agenttop.analysis.result import Analysis
 from agenttop.tui.explorer import symbols, wording
 from agenttop.tui.explorer.chart.navigator import Navigator
 from agenttop.tui.explorer.chart.outline import Node, Outline
-from agenttop.tui.explorer.detail.content import Detail
+from agenttop.tui.explorer.detail.content import SpanDetail
 from agenttop.tui.explorer.detail.messages import SpanMessages, is_slow_to_read, read_messages
 from agenttop.tui.explorer.detail.values import BRIEF, LONG
 from agenttop.tui.shell.app import BaseApp
@@ -50,7 +50,7 @@ class DetailPane(Vertical):
             self._limits = BRIEF
         prepared, limits, self._shown = navigator.prepared, self._limits, shown
         messages = self._messages(prepared.analysis, navigator.node)
-        self.pager.show(lambda width: Detail(prepared, width, limits).lines(*shown, messages), keep_place)
+        self.pager.show(lambda width: SpanDetail(prepared, width, limits).lines(*shown, messages), keep_place)
 
     def toggle_length(self) -> None:
         self._limits = LONG if self._limits is BRIEF else BRIEF
@@ -59,7 +59,7 @@ class DetailPane(Vertical):
     def as_text(self) -> str:
         outline, node = self._navigator.outline, self._navigator.node
         messages = self._already_read(outline.analysis, node) or read_messages(outline.analysis, node)
-        lines = Detail(self._navigator.prepared, _COPIED_WIDTH, self._limits).lines(outline, node, messages)
+        lines = SpanDetail(self._navigator.prepared, _COPIED_WIDTH, self._limits).lines(outline, node, messages)
         texts = ("".join(cell.text for cell in line).rstrip("─ ") for line in lines)
         return "\n".join((wording.node_name(outline, node), *texts)) + "\n"
 
