@@ -9,6 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from agenttop.live.requests import GetRun, GetSnapshot, GetSpans, GetStatus
+from agenttop.live.shards import pool
 from agenttop.model.logs import LogRecord
 from agenttop.model.span import Origin
 from agenttop.sources.feeds.batch import FeedBatch
@@ -102,6 +103,23 @@ def test_under_a_flood_its_sender_is_slowed_and_named_and_the_others_are_not(mon
 
     assert ("flood at 127.0.0.1 is being slowed" in warnings, "quiet" in warnings) == (True, False)
     assert service.ask(GetStatus()).span_count == 20 * flood.count(200) + 6
+
+
+def test_a_worker_that_hangs_is_reported_and_holds_up_a_verdict_only_for_a_while(monkeypatch):
+    notices = []
+    with receiving(workers=1, notify=notices.append) as (_, address):
+        (worker,) = workers_of(os.getpid())
+        os.kill(worker, signal.SIGSTOP)
+        try:
+            post(address, steps(repeated(3)))
+            with monkeypatch.context() as patch:
+                patch.setattr(pool, "_PATIENCE_S", 0.1)
+                assert verdict(address, 1) == "continue"
+        finally:
+            os.kill(worker, signal.SIGCONT)
+
+        assert verdict(address, 1) == "halt"
+    assert notices == ["a worker gave no answer in 0.1 s, so verdicts may be late"]
 
 
 def test_no_worker_outlives_a_watch_that_is_killed():

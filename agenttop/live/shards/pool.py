@@ -151,7 +151,8 @@ class WorkerPool:
                 slot.process.kill()
 
     def _wait_until(self, condition: Callable[[], object]) -> None:
-        self._changed.wait_for(condition, _PATIENCE_S)
+        if not self._changed.wait_for(condition, _PATIENCE_S):
+            self._listener.apply([Fault(f"a worker gave no answer in {_PATIENCE_S:g} s, so verdicts may be late")])
 
     def _wait_for_logs_and_fragments(self) -> None:
         """Twice, since a log record can make a fragment."""
