@@ -140,7 +140,8 @@ def watching(*flags):
 @contextmanager
 def receiving(workers=0, notify=print, **tables):
     """A service in this process, and the address of its receiver."""
-    service = LiveService(ServicePlan(settings=settings_of(**tables), acts=True, workers=workers), notify=notify)
+    plan = ServicePlan(settings=settings_of(**tables), acts=True, workers=workers, details=Details.AT_ONCE)
+    service = LiveService(plan, notify=notify)
     receiver = Receiver("0", None, verdict=lambda asked: service.ask(GetVerdict(asked)))
     service.start(receiver)
     try:

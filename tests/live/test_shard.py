@@ -4,6 +4,7 @@ import pickle
 
 import pytest
 
+from agenttop.analysis.trajectory import fingerprint
 from agenttop.live.clock import Now
 from agenttop.live.fleet.rules import ErrorRateRule
 from agenttop.live.messages import AddSpans, Arrival, Details, RunRead, ShardPlan, Tick
@@ -125,6 +126,25 @@ def test_a_stuck_sub_agent_is_not_forgotten_while_others_of_its_name_come_and_en
     watched = Watched().feed(spans, batch=50)
 
     assert ([alert.verdict for alert in watched.alerts], watched.row().state) == (["halt"], "looping")
+
+
+def test_a_large_file_that_is_written_again_and_again_is_never_compared_word_by_word(monkeypatch):
+    compared, words_of = [], fingerprint.words_of
+    monkeypatch.setattr(fingerprint, "words_of", lambda text: compared.append(len(text)) or words_of(text))
+    source = "".join(f"def handler_{number}(request):\n    return render(request)\n" for number in range(2000))
+    calls = [
+        call
+        for version in range(5)
+        for call in (
+            ("write_file", {"content": f"{source}VERSION = {version}"}, "File written"),
+            ("run_tests", {"path": "tests"}, f"{9 - version} failed"),
+        )
+    ]
+
+    watched = Watched().feed(steps(calls), batch=4)
+
+    assert (watched.says(), len(source) > 100_000) == ("continue", True)
+    assert 0 < max(compared) <= 1000
 
 
 def test_long_error_messages_count_towards_the_cap_on_memory():
