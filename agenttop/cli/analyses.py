@@ -12,7 +12,7 @@ from agenttop.model.memory import never_free
 from agenttop.model.trace import Trace
 from agenttop.semantics.related import fragmented_runs, is_fragment
 
-_SLOW_TO_FREE_SPANS = 20_000
+_SLOW_TO_FREE_SPANS = 5000
 
 
 def lent_speeds(baseline: Path | None) -> Speeds:

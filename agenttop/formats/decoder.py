@@ -19,6 +19,8 @@ from agenttop.model.span import Span
 
 _CHUNK_BYTES = 1 << 20
 _HEAD_BYTES = 1 << 16
+# A longer line may be many records with nothing between them, which must not all wait in memory.
+_LONGEST_UNTRIED_LINE = 16 * _CHUNK_BYTES
 _MAGIC_BYTES = 8
 _MOST_WRAPPINGS = 4
 _CONTROL_BYTE = lazy_pattern(rb"[\x01-\x08\x0e-\x1a]")
@@ -119,7 +121,11 @@ class _Stream:
             return
         # More is about to come, and trying the line that is cut off would cost as much as reading it.
         more_comes = len(data) >= _HEAD_BYTES and not (final or self._decoding.endless)
-        whole_lines = pending.rfind(b"\n") + 1 if more_comes and isinstance(self._records, JsonRecords) else 0
+        whole_lines = 0
+        if more_comes and isinstance(self._records, JsonRecords):
+            whole_lines = pending.rfind(b"\n") + 1
+            if not (whole_lines or too_large) and len(pending) < _LONGEST_UNTRIED_LINE:
+                return
         rest = pending[whole_lines:] if whole_lines else bytearray()
         del pending[len(pending) - len(rest) :]
         del pending[: self._records.consume(pending, final)]

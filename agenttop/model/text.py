@@ -1,10 +1,10 @@
 """Text from a trace, made safe to show."""
 
-import re
+from agenttop.model.patterns import lazy_pattern
 
 # Control codes drive the terminal, direction marks reorder the line, and a lone surrogate cannot be encoded.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_BREAKS = re.compile(r"[\t\n\r]+")
+_UNSAFE = lazy_pattern("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_BREAKS = lazy_pattern(r"[\t\n\r]+")
 
 
 def printable(text: str) -> str:

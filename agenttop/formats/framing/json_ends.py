@@ -5,6 +5,7 @@ where a value ends or goes wrong, so it decides whatever a guess at the end does
 """
 
 import json
+import re
 
 import msgspec
 
@@ -66,7 +67,7 @@ def likely_end(data: bytes | bytearray, start: int, line_end: int) -> int | None
         return line_end
     second_line = _INDENT.match(data, line_end)
     indent = len(second_line[0]) - 1 if second_line else 0
-    last_line = lazy_pattern(rb"\n[ \t]{0,%d}(?:[\]}]|(?=[\[{]\s))" % max(indent - 1, 0)).search(data, line_end)
+    last_line = re.compile(rb"\n[ \t]{0,%d}(?:[\]}]|(?=[\[{]\s))" % max(indent - 1, 0)).search(data, line_end)
     return last_line.end() if last_line else None
 
 
