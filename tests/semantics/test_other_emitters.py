@@ -288,3 +288,13 @@ def test_the_retry_after_a_failed_call_is_no_attempt_inside_it():
     retry = event("acme.api_retry", 100, {"retry_delay_ms": 2000})
 
     assert analysed(chat(0, 100, tokens=None, error="429", events=(retry,))).model_calls[0].failed_attempts == ()
+
+
+@pytest.mark.parametrize(
+    ("scope", "expected"),
+    [("@arizeai/openinference-instrumentation-langchain", (10_000, 9000)), ("", (28_000, 18_000))],
+)
+def test_a_cache_that_langchain_js_counted_twice(scope, expected):
+    report = priced({"gen_ai.usage.cache_read.input_tokens": 18_000}, "claude-sonnet-4-5", origin=Origin(scope=scope))
+
+    assert (report["input_tokens"], report["llm_calls"][0]["cached_tokens"]) == expected

@@ -32,6 +32,8 @@ def read_usage(span: Span, keys: Keys) -> Usage:
     own.setdefault("cache_apart", _leaves_out_cache(span, keys, emitter))
     own.setdefault("reasoning_apart", "reasoning" in own and bool(names.EMITTERS_WITHOUT_REASONING.search(emitter)))
     counts = _merged([own, *others]) if others else own
+    if _cache(counts) > counts.get("input", 0) and names.EMITTERS_THAT_DOUBLE_CACHE.search(emitter):
+        _halve_doubled_cache(counts)
     tokens_in, tokens_out = _whole_counts(counts)
     if tokens_in or tokens_out:
         tokens_in, tokens_out = _up_to_total(counts, tokens_in, tokens_out, emitter)
@@ -122,6 +124,13 @@ def _merged(accounts: list[Counts]) -> Counts:
         if (reasoning := other.get("reasoning")) and more_out in (0, reasoning):
             merged["reasoning_apart"] = more_out > 0
     return merged
+
+
+def _halve_doubled_cache(counts: Counts) -> None:
+    """The emitter's input holds the cache, so a cache that fits it only when halved was counted twice."""
+    parts = [field for field in ("cached", "cache_write") if field in counts]
+    if all(counts[field] % 2 == 0 for field in parts) and _cache(counts) <= 2 * counts.get("input", 0):
+        counts.update({field: counts[field] // 2 for field in parts})
 
 
 def _cache(counts: Counts) -> int:

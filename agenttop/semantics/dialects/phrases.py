@@ -118,7 +118,7 @@ REDACTED = lazy_pattern(
 TRUNCATED = lazy_pattern(r"[\[<(.…] ?truncated[^\n]{0,30}$", re.IGNORECASE)
 
 # Span names that carry a tool's or an agent's name, and what surrounds it.
-TOOL_NAME_AFFIX = lazy_pattern(r"^(execute_tool|(MCP \w+ )?tools/call|running tool:?|Function:) +|\.tool$")
+TOOL_NAME_AFFIX = lazy_pattern(r"^(execute_tool|(MCP \w+ |mcp )?tools/call|running tool:?|Function:) +|\.tool$")
 AGENT_NAME_AFFIX = lazy_pattern(r"^(invoke_agent\b|agent_run\b|Agent run:) *|\.(agent|a?run|workflow|_execute_core)$")
 # A coding agent's span for one turn, whose name is not that of the agent.
 TURN_NAME = lazy_pattern(r"[\w-]+\.interaction|session_task\.turn")

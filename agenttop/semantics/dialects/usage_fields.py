@@ -218,6 +218,8 @@ EMITTERS_WITHOUT_CACHE = lazy_pattern(
 EMITTERS_THAT_OMIT_ZERO = lazy_pattern(
     r"pydantic-ai (?![01]\.)\d|opentelemetry\.instrumentation\.genai\.(openai|anthropic|bedrock|langchain) "
 )
+# LangChain.js added up the cache counts that the first and the last event of Anthropic's stream both carry.
+EMITTERS_THAT_DOUBLE_CACHE = lazy_pattern(r"^@\S*langchain.*claude")
 EMITTERS_WITHOUT_REASONING = lazy_pattern(r"openlit.*gemini")
 # Up to version 5, the AI SDK passes these providers' counts on. Later versions write the second key.
 AI_SDK_INPUT_KEYS = frozenset({"ai.usage.inputTokens", "ai.usage.promptTokens"})
