@@ -93,3 +93,10 @@ def test_the_demo_finds_its_plant_and_clears_its_release(cli):
     assert "search_docs is slower there" in text
     assert "Release 1.42.0" in text
     assert "is not the cause" in text
+
+
+def test_diff_does_not_name_the_key_of_its_cohorts_as_a_slice(cli, tmp_path):
+    incident = saved(Service(planted(SLOW_SEARCH, ACME | {"service.version": "2"})), tmp_path / "runs.jsonl")
+    cohorts = ("--base-where", "version=1", "--new-where", "version=2")
+
+    assert cli("diff", incident, *cohorts, "--json").json["causes"][0]["where"] == ACME

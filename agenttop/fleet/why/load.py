@@ -104,6 +104,7 @@ def load_table(
     untraced_ns, prompt_hash, tools_hash = np.full((3, len(session)), np.nan)
     for values, name in ((untraced_ns, "untraced_ns"), (prompt_hash, "prompt_hash"), (tools_hash, "tools_hash")):
         values[by_run["row"]] = by_run[name]
+    last_set = np.arange(len(session) - sides[-1].size, len(session))
     return RunTable(
         trace_ids=column["trace_id"].tolist(),
         **{name: column[name] for name in ("start_ns", "wall_ns", "usd", "failed", "stands_for")},
@@ -113,7 +114,7 @@ def load_table(
         tools_hash=tools_hash,
         operations=operations,
         errors=_errors(sides),
-        terms=_terms(sides, session, [each.runs for each in operations if not each.is_model]),
+        terms=_terms(sides, session, [each.runs for each in operations if not each.is_model], last_set),
         first_of_last_set=len(session) - sides[-1].size,
     )
 
@@ -193,7 +194,7 @@ def _lists(pairs: Sequence[tuple[str, str]]) -> list[object]:
     return [json_list([first for first, _ in pairs]), json_list([second for _, second in pairs]), len(pairs)]
 
 
-def _terms(sides: list[_Side], session: Ints, tools: list[Ints]) -> Terms:
+def _terms(sides: list[_Side], session: Ints, tools: list[Ints], last_set: Ints) -> Terms:
     # Kept in a table, since they are read twice and a store would be scanned whole each time.
     values = [
         side.runs.new_table(f"""
@@ -218,7 +219,7 @@ def _terms(sides: list[_Side], session: Ints, tools: list[Ints]) -> Terms:
     pairs = _joined([side.runs.numpy(query.format(source), _lists([*chosen])) for side, source in sources])
     for side, source in sources:
         side.runs.rows(f"DROP TABLE {source}")
-    return make_terms(chosen, pairs["row"], pairs["number"], session, tools)
+    return make_terms(chosen, pairs["row"], pairs["number"], session, tools, last_set)
 
 
 _ERRORS = f"""

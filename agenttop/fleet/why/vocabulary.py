@@ -68,16 +68,17 @@ def choose_terms(sightings: Iterable[Sighting]) -> dict[tuple[str, str], bool]:
 
 
 def make_terms(
-    chosen: dict[tuple[str, str], bool], run: Ints, term: Ints, session: Ints, tools: Collection[Ints]
+    chosen: dict[tuple[str, str], bool], run: Ints, term: Ints, session: Ints, tools: Collection[Ints], last_set: Ints
 ) -> Terms:
     """Run `run[i]` has the chosen term numbered `term[i]`. `tools` holds the runs of each tool.
 
-    A term is left out if it picks all runs, the runs of a tool, or those of an earlier term.
+    A term is left out if it picks all runs, the second of two compared sets, the runs of a tool, or those of an
+    earlier term.
     """
     size = len(session)
     term, run = np.divmod(distinct(term * size + run), size)
     offsets = np.searchsorted(term, np.arange(len(chosen) + 1))
-    seen = dict.fromkeys((runs.tobytes() for runs in (np.arange(size), run[:0], *tools)), len(chosen))
+    seen = dict.fromkeys((runs.tobytes() for runs in (np.arange(size), run[:0], last_set, *tools)), len(chosen))
     kept, of_whole_run = np.zeros(len(chosen), bool), np.array([*chosen.values(), False])
     for at, (key, _) in enumerate(chosen):
         runs = run[offsets[at] : offsets[at + 1]]
