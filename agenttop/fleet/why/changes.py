@@ -14,7 +14,7 @@ from agenttop.fleet.why.signals import Signal
 from agenttop.fleet.why.significance import evidence_of_difference, is_large, is_slight, score_of_change
 from agenttop.fleet.why.slices import Candidate, rank_slices
 from agenttop.fleet.why.table import RunTable
-from agenttop.fleet.why.terms import Slice
+from agenttop.fleet.why.terms import Slice, Terms
 from agenttop.fleet.why.windows import Period, Timing, Windows
 
 # The evidence that a change needs after every charge. The charges overlap, so false alarms are rarer than e^-PROOF.
@@ -22,6 +22,9 @@ PROOF = 3
 # A change that falls short of proof by less than this is mentioned as a lead.
 NEAR_MISS = 2.5
 _MOST_ROUNDS, _MOST_TRIED = 3, 3
+# Refining a slice and its period can make its rise this many times as large.
+_ROOM_TO_GROW = 1.5
+_MOST_SPARED = 8
 # Beside the same hours of other days, so much of a rise must be left, and a slight one needs this much evidence.
 _LEFT_BY_THE_DAY, _BEYOND_THE_DAY = 0.5, 15
 
@@ -63,16 +66,25 @@ def _best_change(signal: Signal, table: RunTable, windows: Windows) -> SignalCha
     tried = ranked[:_MOST_TRIED] + [each for each in ranked[_MOST_TRIED:] if not each.clauses]
     changes = []
     for candidate in tried:
-        if candidate.score >= signal.charge + PROOF - NEAR_MISS - 1:
+        if candidate.score >= signal.charge + PROOF - NEAR_MISS - 1 and _may_be_large(signal, table, candidate):
             changes.append(_tested(signal, table, windows, candidate))
             if changes[-1].is_proven:
                 break
     return max(changes, key=lambda change: change.score, default=None)
 
 
+def _may_be_large(signal: Signal, table: RunTable, candidate: Candidate) -> bool:
+    """Among many runs the slightest rise is beyond chance, and refining each would take long."""
+    inside = table.terms.select(candidate.clauses) & table.between(candidate.begin, candidate.end)
+    before, after = signal.mean(~inside), signal.mean(inside)
+    return is_large(signal, before, before + _ROOM_TO_GROW * (after - before))
+
+
 def _tested(signal: Signal, table: RunTable, windows: Windows, candidate: Candidate) -> SignalChange:
     clauses, period = _refined(signal, table, windows, candidate)
     terms, members = table.terms, table.terms.select(clauses)
+    if windows.timing is Timing.SEARCHED and _began_with_it(signal, terms, clauses, period):
+        period = period._replace(begin=terms.first_seen(clauses))
     affected, past = (members & signal.known & each for each in (table.between(*period), windows.history(*period)))
     if windows.timing is Timing.ALWAYS:
         large = is_large(signal, signal.mean(~affected), signal.mean(affected))
@@ -82,8 +94,6 @@ def _tested(signal: Signal, table: RunTable, windows: Windows, candidate: Candid
         peers = terms.select(terms.without_new(clauses)) & signal.known & ~affected
         score = score_of_change(signal, terms, clauses, affected, peers)
         score -= windows.charge(members & signal.known, period) * (period.end < len(table))
-        if windows.timing is Timing.SEARCHED:
-            period = period._replace(begin=terms.first_seen(clauses))
     else:
         score = score_of_change(signal, terms, clauses, affected, past) - windows.charge(members & signal.known, period)
         if score > 0 and _is_daily(signal, table, members, affected, past):
@@ -93,6 +103,13 @@ def _tested(signal: Signal, table: RunTable, windows: Windows, candidate: Candid
             adjusted = replace(signal, value=residuals(signal, terms, signal.known & ~affected))
             period = locate(adjusted, members, period, table.start_ns)
     return SignalChange(signal, clauses, period, members & table.between(*period), score)
+
+
+def _began_with_it(signal: Signal, terms: Terms, clauses: Slice, period: Period) -> bool:
+    """The slice is new, and has the rise from its start. A fault that strikes only some runs may spare its first."""
+    members = terms.select(clauses) & signal.known
+    spared, struck = members[: period.begin].sum(), members[period.begin : period.end].sum()
+    return bool(terms.new_terms(clauses) and spared <= min(_MOST_SPARED, struck / 4))
 
 
 def _is_daily(signal: Signal, table: RunTable, members: Mask, affected: Mask, past: Mask) -> bool:

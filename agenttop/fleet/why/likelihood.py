@@ -28,7 +28,7 @@ class Sums(NamedTuple):
     def minus(self, other: "Sums") -> "Sums":
         return Sums(self.total - other.total, self.weight - other.weight)
 
-    def at(self, index: Mask | tuple[slice | np.ndarray, ...]) -> "Sums":
+    def at(self, index: Mask | tuple[int | slice | np.ndarray, ...]) -> "Sums":
         return Sums(self.total[index], self.weight[index])
 
     @classmethod
@@ -82,12 +82,14 @@ def permutation_evidence(values: Floats, inside: Mask) -> float:
     for _ in range(_NEWTON_STEPS):
         chance = (1 + np.tanh(coefficients @ design / 2)) / 2
         curvature = (design * (chance * (1 - chance))) @ design.T + 1e-9 * np.eye(2)
-        step = np.linalg.solve(curvature, design @ (inside - chance))
-        while (tried := fit(coefficients + step)) < best - 1e-6:
-            step /= 2
-        coefficients, gained, best = coefficients + step, tried - best, tried
-        if gained < 0.01:
+        slope = design @ (inside - chance)
+        step = np.linalg.solve(curvature, slope)
+        if slope @ step < 0.02:
             break
+        # A step that overshoots can land hardly higher than it began, so it must earn part of what it promised.
+        while (tried := fit(coefficients + step)) < best + 0.1 * (slope @ step) - 1e-6:
+            step /= 2
+        coefficients, best = coefficients + step, tried
     choices = lgamma(size + 1) - lgamma(chosen + 1) - lgamma(size - chosen + 1)
     return min(best - null, choices)
 

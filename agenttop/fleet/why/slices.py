@@ -27,8 +27,9 @@ class Candidate(NamedTuple):
     end: int
 
 
-# From running sums by slice and edge, and which slices are new: the score of each slice in each window.
-Scorer: TypeAlias = Callable[[Sums, Mask], Floats]
+# The score of each slice in each window, from its running sums by edge, whether it is new, and the sums of the
+# slice without its new values, which holds its peers.
+Scorer: TypeAlias = Callable[[Sums, Mask, Sums], Floats]
 
 
 def rank_slices(signal: Signal, terms: Terms, windows: Windows, scorer: Scorer | None = None) -> list[Candidate]:
@@ -40,7 +41,7 @@ def _rise_scorer(signal: Signal, windows: Windows) -> Scorer:
     likelihood = Likelihood(signal)
     first, last = (slice(None), windows.first), (slice(None), windows.last)
 
-    def score(running: Sums, is_new: Mask) -> Floats:
+    def score(running: Sums, is_new: Mask, with_peers: Sums) -> Floats:
         inside = running.at(last).minus(running.at(first))
         excess = inside.total - likelihood.mean * inside.weight
         others = 1 - inside.weight / likelihood.whole.weight
@@ -52,9 +53,11 @@ def _rise_scorer(signal: Signal, windows: Windows) -> Scorer:
             history = running.at((slices, windows.first[window]))
             if windows.timing is Timing.CHOSEN:
                 history = running.at((slices, np.array([-1]))).minus(inside)
-            # A slice must differ from the other runs and from its own past. A new one has no past, and one start.
+            # A slice must differ from the other runs and from its own past. A new one has peers instead, and one start.
             has_past = ~is_new[slices] | (history.weight > TINY)
-            gain = np.where(has_past, np.minimum(gain, likelihood.gain(inside, history) + _ALLOWANCE), gain)
+            peers = with_peers.at((slices,)).minus(inside)
+            normal = Sums(*(np.where(has_past, own, theirs) for own, theirs in zip(history, peers, strict=True)))
+            gain = np.minimum(gain, likelihood.gain(inside, normal) + _ALLOWANCE)
             gain -= windows.charges[window] * (has_past | (windows.last[window] < len(windows.edges) - 1))
         scores = np.full(high.shape, -np.inf)
         scores[high] = gain
@@ -66,12 +69,14 @@ def _rise_scorer(signal: Signal, windows: Windows) -> Scorer:
 class _Scan:
     def __init__(self, signal: Signal, terms: Terms, windows: Windows, scorer: Scorer) -> None:
         self._signal, self._terms, self._windows, self._scorer = signal, terms, windows, scorer
-        known = signal.known[terms.run]
+        self._totals: dict[Slice, Sums] = {}
+        known = np.flatnonzero(signal.known[terms.run])
         self._run, self._term = terms.run[known], terms.term[known]
 
     def ranked(self) -> list[Candidate]:
         everyone = np.flatnonzero(self._signal.known)
-        scores = self._scorer(self._running(everyone, np.zeros_like(everyone), 1), np.zeros(1, bool))
+        running = self._running(everyone, np.zeros_like(everyone), 1)
+        scores = self._scorer(running, np.zeros(1, bool), running.at((slice(None), -1)))
         found, parents = [self._candidate((), scores[0])], self._narrowed(())
         found += parents
         for _ in range(MOST_KEYS - 1):
@@ -83,17 +88,30 @@ class _Scan:
 
     def _narrowed(self, parent: Slice) -> list[Candidate]:
         """The best slices with one key more."""
-        terms, run, term = self._terms, self._run, self._term
-        if parent:
-            within = terms.select(parent)[run]
-            run, term = run[within], term[within]
+        terms, (run, term) = self._terms, self._pairs(parent)
         counts = np.bincount(term, minlength=len(terms))
         open_keys = ~np.isin(terms.key_of, [terms.key_of[clause[0]] for clause in parent])
         tried = np.flatnonzero((counts > 1) & open_keys & self._signal.open_terms(terms))
-        running = self._running(run, term, len(terms)).at((tried,))
-        scores = self._scorer(running, terms.is_new[tried] | bool(terms.new_terms(parent)))
+        running = self._running(run, term, len(terms))
+        self._totals[parent] = running.at((slice(None), -1))
+        is_new = terms.is_new[tried] | bool(terms.new_terms(parent))
+        scores = self._scorer(running.at((tried,)), is_new, self._with_peers(parent).at((tried,)))
         best = np.argsort(terms.charges[tried] - scores.max(axis=1), kind="stable")[:_BEAM]
         return [self._candidate(tuple(sorted((*parent, (int(tried[at]),)))), scores[at]) for at in best]
+
+    def _pairs(self, parent: Slice) -> tuple[Ints, Ints]:
+        """The runs of a slice, each with each of its terms."""
+        within = np.flatnonzero(self._terms.select(parent)[self._run]) if parent else slice(None)
+        return self._run[within], self._term[within]
+
+    def _with_peers(self, parent: Slice) -> Sums:
+        """For each term, the sums of the parent with that term, when all new values are left out of both."""
+        terms, signal, old = self._terms, self._signal, self._terms.without_new(parent)
+        if old not in self._totals:
+            run, term = self._pairs(old)
+            self._totals[old] = Sums(*(sums(term, each[run], len(terms)) for each in (signal.total, signal.weight)))
+        whole = Sums.of(signal, terms.select(old))
+        return Sums(*(np.where(terms.is_new, *each) for each in zip(whole, self._totals[old], strict=True)))
 
     def _running(self, run: Ints, group: Ints, groups: int) -> Sums:
         edges = len(self._windows.edges)

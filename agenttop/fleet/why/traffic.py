@@ -51,7 +51,7 @@ class _TrafficSearch:
         if measure is Measure.RUN_RATE:
             self._plain_exposure, self._exposure = table.clock_ns, daily_clock(table)
 
-    def score(self, running: Sums, is_new: Mask) -> Floats:
+    def score(self, running: Sums, is_new: Mask, _with_peers: Sums) -> Floats:
         """A new release takes runs from the old one, which is no traffic. A new caller counts under the whole."""
         windows, counts, exposure = self._windows, running.total, self._exposure[self._windows.edges]
         inside, length = (

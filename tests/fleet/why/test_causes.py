@@ -1,5 +1,7 @@
 """Each planted fault is found: when, who, where and how."""
 
+from itertools import count
+
 import pytest
 from msgspec.structs import replace
 
@@ -60,6 +62,18 @@ def test_a_bad_release_is_blamed_from_its_first_run():
     first_ns = min(trace.spans[0].start_ns for trace in service.traces if trace.trace_id in service.affected)
     assert (cause["where"], cause["release"]["value"], cause["cleared"]) == (NEW, "2", [])
     assert cause["started_unix_ms"] == pytest.approx(first_ns / 1e6, abs=1)
+
+
+def test_a_release_is_blamed_when_its_fault_strikes_some_runs_and_spares_its_first():
+    turns = count()
+
+    def every_other(usual):
+        turn = next(turns)
+        return replace(usual, pause_ms=3000) if turn > 2 and turn % 2 else None
+
+    [cause] = Service(planted(every_other, NEW, since=0)).why("latency")["causes"]
+
+    assert (cause["where"], cause["release"]["value"]) == (NEW, "2")
 
 
 def test_a_fault_that_ended_says_when():
