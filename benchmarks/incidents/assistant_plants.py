@@ -171,3 +171,17 @@ CLINIC_PLANTS = {
     ),
     "quiet-latency": Plant("latency"),
 }
+
+
+# On the assistants service, faults that come with a new model, argument or host, which has no past of its own.
+_MODEL = {"model": "gpt-4o"}
+ROLLOUT_PLANTS = {
+    "slow-model": Plant("latency", ("slower",), "gpt-4o", _MODEL, Effect(first_token_time=6), "model"),
+    "wordy-model": Plant("latency", ("more_tokens",), "gpt-4o", _MODEL, Effect(output_tokens=6), "model"),
+    "throttled-model": Plant("latency", ("errors",), "gpt-4o", _MODEL, Effect(rate_limited=0.4), "model"),
+    "uncached-model": Plant("cost", ("cache_misses",), None, _MODEL, Effect(cache=False), "model"),
+    "looping-model": Plant("cost", ("more_calls",), "get_order", _MODEL, Effect(repeats=6), "model"),
+    "argument": Plant("latency", ("slower",), "get_order", {"argument": "drafts"}, Effect(tool_time=12), "argument"),
+    "host": Plant("latency", ("slower",), None, {"host.name": "node-5"}, Effect(gap_ms=900), "host.name"),
+    "tenant": Plant("cost", ("traffic",), None, {"tenant.id": "tenant-24"}, Effect(traffic=4), "tenant.id"),
+}

@@ -17,7 +17,7 @@ from agenttop.model.trace import Trace
 from benchmarks.incidents.judging import EPOCH_MS, MINUTE_MS, Fault, PlantedIncident
 
 DAY, MINUTES = 1440, 2880
-MAIN_MODEL, SMALL_MODEL, DEAR_MODEL = "gpt-4.1-mini", "gpt-4o-mini", "gpt-4o"
+MAIN_MODEL, SMALL_MODEL, DEAR_MODEL, NEXT_MODEL = "gpt-4.1-mini", "gpt-4o-mini", "gpt-4o", "gpt-4.1"
 _TOOLS = {"get_policy": 350, "list_claims": 600, "estimate_damage": 1500}
 # What decides how a run goes. A fault's effect gives some of these other values.
 USUAL: dict[str, float] = {
@@ -34,6 +34,8 @@ USUAL: dict[str, float] = {
     "delegation": 0.1,
     "blocked": 0.005,
     "dear model": 0.02,
+    "next model": 0,
+    f"{NEXT_MODEL} pace": 1,
     "rate limits": 0.002,
     "cached": 0.9,
     "prompt tokens": 2500,
@@ -70,8 +72,10 @@ class ClaimsIncident(PlantedIncident):
             hits = [self.hits(fault, minute, labels) for fault in self.faults]
             traffic = max((fault.traffic for fault, hit in zip(self.faults, hits, strict=True) if hit), default=1)
             if chance.random() < _load(minute, _PEAKS[labels["geo.region"]]) * traffic / surge:
-                self.truth.append((minute, {*labels.values(), MAIN_MODEL, SMALL_MODEL}, hits))
-                yield _Claim(self._knobs(minute, hits), labels, minute, chance).play()
+                knobs = self._knobs(minute, hits)
+                models = (SMALL_MODEL, NEXT_MODEL if knobs["next model"] else MAIN_MODEL)
+                self.truth.append((minute, {*labels.values(), *models}, hits))
+                yield _Claim(knobs, labels, minute, chance).play()
 
     def _labels(self, minute: float) -> dict[str, str]:
         chance, keys = self._chance, _RESOURCE | _REQUEST | {"geo.region": list(_PEAKS), "currency": ["eur", "usd"]}
@@ -103,7 +107,8 @@ class _Claim:
         self._ledger = Origin("ledger", {"service.name": "ledger", "service.version": labels["ledger version"]})
         self._spans: list[Span] = []
         self._context = round(knobs["prompt tokens"]) + chance.randint(20, 400)
-        self._model = DEAR_MODEL if self._happens("dear model") else MAIN_MODEL
+        usual = NEXT_MODEL if knobs["next model"] else MAIN_MODEL
+        self._model = DEAR_MODEL if self._happens("dear model") else usual
 
     def play(self) -> Trace:
         root, agent, chance = self._new_id(), self._new_id(), self._chance

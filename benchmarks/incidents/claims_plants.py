@@ -1,6 +1,6 @@
 """The faults that are planted in the claims service."""
 
-from benchmarks.incidents.claims import MAIN_MODEL, SMALL_MODEL, ClaimsIncident
+from benchmarks.incidents.claims import MAIN_MODEL, NEXT_MODEL, SMALL_MODEL, ClaimsIncident
 from benchmarks.incidents.judging import Fault
 
 _RELEASE, _EXPERIMENT = {"service.version": ("r89",)}, {"experiment": ("b",)}
@@ -17,6 +17,8 @@ FAULTS = {
     "delegation": [Fault("cost", "more_calls", {"delegation": 0.95}, where=_RELEASE)],
     "more-documents": [Fault("cost", "more_tokens", {"documents": 40}, where=_EXPERIMENT)],
     "fallback": [Fault("cost", "traffic", {"dear model": 0.7}, where=_EUROPE)],
+    "upgrade": [Fault("cost", "traffic", {"next model": 1}, NEXT_MODEL, _EXPERIMENT)],
+    "slow-upgrade": [Fault("latency", "slower", {"next model": 1, f"{NEXT_MODEL} pace": 2.5}, NEXT_MODEL, _RELEASE)],
     "soft-errors": [Fault("failures", "errors", {"list_claims refusals": 0.8}, "list_claims", {"currency": ("usd",)})],
     "triple": [Fault("latency", "slower", {"rerank ms": 9000}, "rerank", _EUROPE | _IOS | _MOTOR)],
     "ramp": [Fault("latency", "slower", {"get_policy ms": 9000, "ramp": 600}, "get_policy")],

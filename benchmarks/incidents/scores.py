@@ -24,10 +24,19 @@ from benchmarks.rows import Row, at_least, at_most, skipped
 _ASSISTANTS = {
     "assistants": (assistant_plants.WORLD, assistant_plants.PLANTS),
     "coding": (assistant_plants.CODING_WORLD, assistant_plants.CODING_PLANTS),
+    "rollouts": (assistant_plants.WORLD, assistant_plants.ROLLOUT_PLANTS),
     "clinic": (assistant_plants.CLINIC_WORLD, assistant_plants.CLINIC_PLANTS),
 }
 _OTHERS = {"travel": travel.FAULTS, "claims": claims_plants.FAULTS, "held out": claims_plants.HELD_OUT}
-_RUNS = {"assistants": 1500, "coding": 1000, "clinic": 800, "travel": 600, "claims": 700, "held out": 700}
+_RUNS = {
+    "assistants": 1500,
+    "coding": 1000,
+    "clinic": 800,
+    "rollouts": 800,
+    "travel": 600,
+    "claims": 700,
+    "held out": 700,
+}
 _FEW_RUNS = 150
 
 
@@ -60,7 +69,7 @@ def planted(_folder: Path) -> Iterator[Row]:
     """The quiet plants of a seed are the same runs, so one of them serves for all three metrics."""
     cases = _cases("assistants", range(1, 5)) + _cases("assistants", range(1, 5), quiet=True)
     yield at_least("`why` right, assistants service", 0.95, *_right(cases), "cases")
-    for service in ("coding", "clinic", *_OTHERS):
+    for service in ("coding", "clinic", "rollouts", *_OTHERS):
         yield at_least(f"`why` right, {service}", 0.85, *_right(_cases(service, (1, 2))), "faults")
     small = [case for service in _RUNS for case in _cases(service, (2,), _FEW_RUNS)]
     yield at_least(f"`why` right, all services with {_FEW_RUNS} runs", 0, *_right(small), "faults")._replace(target="")

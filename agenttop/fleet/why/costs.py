@@ -21,7 +21,10 @@ class CostParts(NamedTuple):
 
 
 def split_run_cost(before: MeanRun, after: MeanRun) -> CostParts:
-    models = [(before.work([each]), after.work([each])) for each in before.table.operations if each.is_model]
+    used = [each for each in before.table.operations if each.is_model]
+    models = [(before.work([each]), after.work([each])) for each in used]
+    replaced = before.work(each for each in used if after.work([each]).runs < 0.9 * before.work([each]).runs)
+    models = [(old if old.counted_calls else _repriced(replaced, new), new) for old, new in models]
     old_call = ratio(before.models.usd, before.models.counted_calls)
     calls = (after.models.counted_calls - before.models.counted_calls) * old_call
     # What the new calls would have cost at each model's old cost a call.
@@ -48,6 +51,15 @@ def split_spend(before: MeanRun, after: MeanRun, run_rates: tuple[float, float])
         tokens=rate * (parts.input_tokens + parts.output_tokens),
         cache=rate * parts.cache,
     )
+
+
+def _repriced(old: CallSums[float], new: CallSums[float]) -> CallSums[float]:
+    """A new model has no past. In its place: the calls of the models that it replaced, at its prices."""
+    scale = ratio(old.input_tokens, new.input_tokens)
+    uncached, discount = new.uncached_usd * scale, new.discount_usd * scale
+    output = _output_usd(new) * ratio(old.output_tokens, new.output_tokens)
+    usd = uncached - discount * ratio(old.cached_tokens, old.cacheable_tokens) + output
+    return old._replace(usd=usd, uncached_usd=uncached, discount_usd=discount)
 
 
 def _lost_discount(old: CallSums[float], new: CallSums[float]) -> float:

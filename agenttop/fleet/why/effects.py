@@ -39,7 +39,14 @@ class Contrast:
         before, after = (side.measure(measure, operations) for side in (self.before, self.after))
         if measure is Measure.TOKEN_PRICE:
             operations = self._favoured_model(operations)
+        elif operations[1:]:
+            operations = self.new_models(operations) or operations
         return Evidence(measure, operations[0].name if len(operations) == 1 else None, before, after)
+
+    def new_models(self, operations: Operations) -> Operations:
+        """Those that do much of the work of the affected runs, and none in the like runs."""
+        models = (each for each in operations if each.is_model and not self.before.work([each]).runs)
+        return tuple(each for each in models if self.after.work([each]).runs > 0.5)
 
     def _favoured_model(self, models: Operations) -> Operations:
         """The one whose bill grew most, if it also has more of the calls than before."""

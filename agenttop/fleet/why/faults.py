@@ -59,6 +59,13 @@ class CausalChain:
 
 def find_faults(rises: Iterable[Rise], metric: Metric) -> list[CausalChain]:
     effects = {each: each.runs * each.contrast.effect(metric, each.measure, each.operations) for each in rises}
+    if metric is Metric.LATENCY:
+        # A dearer model is no reason for the time, when a measure of the new model's calls gives one.
+        known = [each for each in effects if each.contrast.new_models(each.operations) and effects[each] > 0]
+        reasons = [each for each in known if each.measure is not Measure.TOKEN_PRICE]
+        prices = [each for each in effects if each.measure is Measure.TOKEN_PRICE]
+        for price in (each for each in prices if any(reason.accounts_for(each) for reason in reasons)):
+            del effects[price]
     faults: list[CausalChain] = []
     for rise in sorted(effects, key=lambda each: (_ORDER.index(each.measure), _is_of_models(each), -effects[each])):
         upstream = (each for each in faults if follows_from(rise, each.root))
@@ -129,7 +136,9 @@ def _fault_of_traffic(rise: Rise, metric: Metric, comparer: Comparer) -> CausalC
     table, change = comparer.table, rise.change
     members = table.terms.select(change.clauses)
     window, history = table.between(*change.period), comparer.windows.history(*change.period)
-    usual, rest = (MeanRun.of(table, runs & history).metric(metric) for runs in (members, ~members))
+    # A new caller has no past.
+    own = members & (history if (members & history).any() else window)
+    usual, rest = (MeanRun.of(table, runs).metric(metric) for runs in (own, ~members & history))
     runs = table.stands_for @ window
     is_heavier = _is_heavier(metric, members, history, comparer)
     if not is_heavier and (rise.measure is Measure.RUN_SHARE or change.score < PROOF + _FOR_ANY_KIND):

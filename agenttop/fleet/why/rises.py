@@ -99,7 +99,8 @@ def without_duplicates(rises: list[Rise]) -> list[Rise]:
     for pooled in (each for each in rises if each not in single):
         parts = [each for each in single if each.measure is pooled.measure and each.operations[0] in pooled.operations]
         risen, judged = _risen_operations(pooled)
-        if len(risen) > 1 and len(risen) >= _MOST_OPERATIONS * judged:
+        is_general = len(risen) > 1 and len(risen) >= _MOST_OPERATIONS * judged
+        if is_general or pooled.contrast.new_models(pooled.operations):
             kept = [each for each in kept if not (each in parts and pooled.accounts_for(each))] + [pooled]
         elif not any((each.change.runs & pooled.change.runs).any() for each in parts):
             kept.append(replace(pooled, operations=risen or pooled.operations))

@@ -26,6 +26,7 @@ _FAILURE_WEIGHT = 5
 _NOTABLE = (Measure.ERROR_RATE, Measure.CALL_TIME)
 _NOTABLE_RATIO = 2
 _LEAST_STANDING_RATIO = 1.3
+_LEAST_BESIDE_THE_FIRST = 0.03
 # A fault is weighed over at least this share of the runs, or the last few would outweigh all else.
 _RECENT = 0.25
 
@@ -85,7 +86,9 @@ def _faults(metric: Metric, rises: list[Rise], shifts: list[Rise], comparer: Com
         faults = with_traffic(faults, _as_felt(shift, metric), metric, comparer)
     if not any(each.root.is_traffic for each in faults):
         faults += _faults_of_metric(metric, explained, comparer)
-    return sorted(faults, key=lambda fault: -_weight(metric, fault, comparer.table))
+    weights = {fault: _weight(metric, fault, comparer.table) for fault in faults}
+    least = _LEAST_BESIDE_THE_FIRST * max(weights.values(), default=0)
+    return sorted((fault for fault in faults if weights[fault] >= least), key=lambda fault: -weights[fault])
 
 
 def _as_felt(shift: Rise, metric: Metric) -> Rise:

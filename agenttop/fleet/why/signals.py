@@ -17,6 +17,8 @@ from agenttop.model.span import NS_PER_MS
 # Shorter times than this are all alike.
 _LEAST_NS = NS_PER_MS
 _FEWEST_RUNS = 8
+# A model is new when, at its overall rate, this many runs would have used it before its first.
+_LATE_MODEL = 9
 _MEASURE_CHARGE = log(len(Measure))
 
 
@@ -136,7 +138,8 @@ def _signal(measure: Measure, operations: tuple[OperationTable, ...], size: int,
         if not (definition.is_rate or compares_operations):
             own_above = np.maximum(own_above, definition.least * own_below)
             # Each operation against its own usual value, so that their mix does not move the signal.
-            own_below = own_below * ratio(own_above.sum(), own_below.sum())
+            usual = _usual(definition, _replaced_by(operation, operations, size))
+            own_below = own_below * (usual or ratio(own_above.sum(), own_below.sum()))
         above[operation.runs] += own_above
         below[operation.runs] += own_below
         trials[operation.runs] += operation.work.attempts
@@ -149,6 +152,18 @@ def _signal(measure: Measure, operations: tuple[OperationTable, ...], size: int,
     if measure is Measure.CRITICAL_SHARE:
         value = np.clip(value, 0.1, 1)
     return _log_signal(measure, operations, value, known, charge)
+
+
+def _replaced_by(new: OperationTable, operations: tuple[OperationTable, ...], size: int) -> list[OperationTable]:
+    """If it is a new model, the earlier ones that its runs do without. Its own usual value would hide its faults."""
+    if not (new.is_model and len(new.runs) * int(new.runs[0]) > _LATE_MODEL * size):
+        return []
+    return [each for each in operations if each.runs[0] < new.runs[0] and np.isin(new.runs, each.runs).mean() < 0.5]
+
+
+def _usual(definition: Definition, operations: list[OperationTable]) -> float:
+    parts = [definition.parts(each.work) for each in operations]
+    return ratio(sum(above.sum() for above, _ in parts), sum(below.sum() for _, below in parts))
 
 
 def _log_signal(

@@ -52,7 +52,7 @@ class _TrafficSearch:
             self._plain_exposure, self._exposure = table.clock_ns, daily_clock(table)
 
     def score(self, running: Sums, is_new: Mask, _with_peers: Sums) -> Floats:
-        """A new release takes runs from the old one, which is no traffic. A new caller counts under the whole."""
+        """A new release takes runs from the old one, which is no traffic. A new caller is named later."""
         windows, counts, exposure = self._windows, running.total, self._exposure[self._windows.edges]
         inside, length = (
             counts[:, windows.last] - counts[:, windows.first],
@@ -75,7 +75,21 @@ class _TrafficSearch:
             evidence = min(self._evidence(members, period), self._beyond_the_day(members, period))
             evidence /= self._dispersion(members, period)
         charge = table.terms.charge(clauses) + self._windows.charge(members, period)
-        return SignalChange(signal, clauses, period, members & table.between(*period), evidence - charge)
+        if signal.measure is Measure.RUN_RATE and evidence > charge:
+            clauses = self._with_new_caller(clauses, period)
+        runs = table.terms.select(clauses) & signal.known & table.between(*period)
+        return SignalChange(signal, clauses, period, runs, evidence - charge)
+
+    def _with_new_caller(self, clauses: Slice, period: Period) -> Slice:
+        """A caller with no past, if it sends about as many runs as were added. A new host only takes its share."""
+        terms = self._table.terms
+        inside, length, past, past_length = self._counts(terms.select(clauses), period)
+        added = inside - length * ratio(past, past_length)
+        for term in filter(terms.names_a_caller, np.flatnonzero(terms.is_new).tolist()):
+            narrower = tuple(sorted((*clauses, (term,))))
+            if 0.75 * added <= terms.select(narrower)[slice(*period)].sum() <= 1.6 * added:
+                return ((term,),) if terms.select(narrower).sum() > 0.9 * len(terms.runs_with(term)) else narrower
+        return clauses
 
     def _pruned(self, clauses: Slice, period: Period) -> Slice:
         """A key is needless when the runs that it alone leaves out have grown too, or when there are none."""

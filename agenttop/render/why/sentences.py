@@ -88,7 +88,9 @@ def _rise_text(cause: Cause, verb: str) -> str:
     """Such as "latency is up 2.3x for tenant.id=acme (12% of runs): 4.1 s → 9.4 s a run"."""
     measure, before, after = cause.evidence[0].measure, cause.before, cause.after
     if measure is Measure.RUN_RATE:
-        return f"traffic {verb} up {times_text(cause.evidence[0].before, cause.evidence[0].after)} {_runs_text(cause)}"
+        before, after = cause.evidence[0].before, cause.evidence[0].after
+        rise = f"traffic {verb} up {times_text(before, after)}" if before else f"there {verb} new traffic"
+        return f"{rise} {_runs_text(cause)}"
     scope = f"with more runs of {where_text(cause.where)}" if measure is Measure.RUN_SHARE else _runs_text(cause)
     if cause.metric is Metric.FAILURES:
         rise = f"the failure rate {verb} up"

@@ -76,6 +76,30 @@ def test_a_release_is_blamed_when_its_fault_strikes_some_runs_and_spares_its_fir
     assert (cause["where"], cause["release"]["value"]) == (NEW, "2")
 
 
+@pytest.mark.parametrize(
+    ("metric", "change", "mechanism"),
+    [
+        ("latency", {"first_token_ms": 3000}, "slower"),
+        ("latency", {"rate_limit_rate": 0.5}, "errors"),
+        ("cost", {"answer_tokens": 4000}, "more_tokens"),
+    ],
+)
+def test_a_new_model_is_compared_with_the_others(metric, change, mechanism):
+    cause = Service(planted(run_with(model="gpt-4o", **change), NEW)).why(metric)["causes"][0]
+
+    assert (cause["operation"], cause["mechanism"]) == ("gpt-4o", mechanism)
+
+
+def test_a_new_caller_that_floods_the_service_is_named():
+    def flood(usual, labels, minute):
+        return replace(usual, attributes=labels | {"tenant.id": "bot"}) if minute % 1 else None
+
+    answer = Service(flood, starts=sorted([*range(120), *(70.1 + number / 4 for number in range(199))])).why("cost")
+
+    assert (answer["causes"][0]["where"], answer["causes"][0]["mechanism"]) == ({"tenant.id": "bot"}, "traffic")
+    assert "new traffic" in answer["summary"]
+
+
 def test_a_fault_that_ended_says_when():
     answer = Service(planted(SLOW_SEARCH, since=40, until=80)).why("latency")
 
