@@ -38,13 +38,15 @@ def redact_trace(trace: Trace, settings: Settings) -> Trace:
     safe_origins = {key: _redacted_origin(origin, keep) for key, origin in origins.items()}
     tools = {tool.span: tool for tool in reading.tool_calls}
     models = {call.span: call for call in reading.model_calls}
+    # A wrapper that makes no calls gets no name, since one in an attribute would come to name the run.
+    agents = {agent.span: agent.name for agent in reading.agents}
     # It may take the messages to see that a span closed too soon or too late, so these keep their repaired ends.
     held_open = (span for call in reading.repairs.get(Repair.HELD_OPEN, ()) for span in models[call].spans)
     retimed = {*reading.repairs.get(Repair.RAN_ON, ()), *held_open}
 
     def redacted(index: int, span: Span) -> Span:
         span = _redacted_span(span, keep, ids[:_MOST_IDS], safe_origins[id(trace.spans[index].origin)])
-        span = _with_facts(reading, index, span, tools.get(index) or models.get(index))
+        span = _with_facts(reading, index, span, tools.get(index) or models.get(index), agents.get(index))
         span = _with_outcome(span, reading.errors.get(index), tools.get(index))
         end_ns = reading.ends[index] if index in retimed else span.end_ns
         return replace(span, end_ns=end_ns, attributes={**span.attributes, **notes.get(index, {}), _REDACTED_KEY: True})
@@ -80,12 +82,14 @@ def _redacted_span(span: Span, keep: AttributeFilter, ids: list[str], origin: Or
     )
 
 
-def _with_facts(reading: Reading, index: int, redacted: Span, call: ModelCall | ToolCall | None) -> Span:
+def _with_facts(
+    reading: Reading, index: int, redacted: Span, call: ModelCall | ToolCall | None, agent: str | None
+) -> Span:
     """Some libraries keep a call's tokens, model, tool or agent only inside content."""
     span, keys, left = reading.trace.spans[index], reading.keys[index], keys_of(redacted.attributes)
     facts: dict[str, Any] = {}
     if not left.agent_name:
-        facts["gen_ai.agent.name"] = name(agent_named_by(span.attributes, keys) or reading.agent_names.get(index))
+        facts["gen_ai.agent.name"] = name(agent_named_by(span.attributes, keys) or agent)
     if isinstance(call, ToolCall) and first_text(redacted.attributes, left.tool_name) != call.name:
         facts["gen_ai.tool.name"] = name(call.name)
     if isinstance(call, ModelCall) and not left.model:

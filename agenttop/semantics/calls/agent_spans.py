@@ -100,6 +100,6 @@ def _turns(reading: Reading, above: list[int], calls_below: Counter[int]) -> set
     for (_, name), spans in visits.items():
         single_calls = all(calls_below[span] <= 1 and span not in tool_holders for span in spans)
         calls = (call_under[span] for span in spans if span in call_under)
-        if single_calls and (name == kinds.MODEL_NODE_NAME or any(requests_of(reading, call) for call in calls)):
+        if single_calls and (name in kinds.MODEL_NODE_NAMES or any(requests_of(reading, call) for call in calls)):
             turns.update(spans)
     return turns

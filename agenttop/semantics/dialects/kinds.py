@@ -180,7 +180,7 @@ ASKING_TOOLS = frozenset(
     {"askuser", "askuserquestion", "askhuman", "human", "humaninput", "requestuserinput", "requestapproval"}
 )
 
-# LangGraph's name for the node that calls the model.
-MODEL_NODE_NAME = "agent"
+# LangGraph's and LangChain's names for the node that calls the model.
+MODEL_NODE_NAMES = ("agent", "model")
 
 PHASE_KEY = "agent.phase"
