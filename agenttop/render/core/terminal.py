@@ -84,7 +84,10 @@ def wrap(text: str, width: int) -> Iterator[str]:
             if at + len(piece) >= len(line):
                 yield margin + piece
                 break
-            if (space := line.rfind(" ", at + len(piece) // 2, at + len(piece) + 1)) > at:
+            space = line.rfind(" ", at, at + len(piece) + 1)
+            # A long word, such as a setting to copy, moves down if that keeps it whole.
+            fits_below = len(line) - space - 1 <= room or line.find(" ", space + 1, space + room + 2) > 0
+            if space > at and (space >= at + len(piece) // 2 or fits_below):
                 piece = line[at:space]
                 at += 1
             yield margin + piece

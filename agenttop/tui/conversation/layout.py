@@ -15,7 +15,7 @@ from agenttop.render.conversation.wording import MessagePart
 from agenttop.render.core.document import Tone
 from agenttop.semantics.transcript.entries import Role, TranscriptEntry
 from agenttop.tui.explorer.detail.values import first_lines, readable
-from agenttop.tui.widgets.cells import Cell, Line, fit, fit_line, joined, rule
+from agenttop.tui.widgets.cells import Cell, Line, fit, fit_line, joined, rule, width_of
 from agenttop.tui.widgets.palette import Ink
 
 _SPEAKER_WIDTH, _TIME_WIDTH, _COST_WIDTH = 10, 8, 9
@@ -139,7 +139,10 @@ class ConversationLayout:
             gist = turn.question.text if turn.question else plural(len(turn.entries), "message")
             title = fit_line(joined([*parts, trouble, slowest, Cell(one_line(gist or ""))]), self._text_end)
         else:
-            title = rule(joined([*parts, Cell(rest[1], "quiet"), trouble, slowest]), self._text_end)
+            whole = joined([*parts, Cell(rest[1], "quiet"), trouble, slowest])
+            # The status line has the trace id too.
+            fits = width_of(whole) < self._text_end
+            title = rule(whole if fits else joined([*parts, trouble, slowest]), self._text_end)
         return [*title, Cell(fit(time, _TIME_WIDTH, True), "strong"), Cell(fit(cost, _COST_WIDTH, True), "money")]
 
     @property

@@ -83,7 +83,7 @@ class CompareScreen(TabbedScreen[_Compared]):
         if not isinstance(sides, Sides):
             runs = context.repository.runs(context.filters, progress) if runs is None else runs
             if (sides := default_sides(context.repository, runs.for_fleet)) is None:
-                return ViewContent(runs, None, ["A comparison needs two runs or more."])
+                return ViewContent(runs, None, ["A comparison needs runs of two versions, or from two moments."])
         progress.stage("Comparing")
         notices: list[str] = []
         base, new = (within(side, context.filters) for side in sides)

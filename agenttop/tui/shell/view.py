@@ -22,7 +22,7 @@ from agenttop.tui.shell.header import HeaderFacts, ViewHeader
 from agenttop.tui.shell.history import Visit
 from agenttop.tui.shell.loading import FRAME_SECONDS, Progress
 from agenttop.tui.shell.views import Culprit, RunsPosition, View
-from agenttop.tui.widgets.cells import Cell, Line, wrapped
+from agenttop.tui.widgets.cells import Cell, Line, fit_line, wrapped
 from agenttop.tui.widgets.key_bar import KeyBar
 from agenttop.tui.widgets.lines import Lines
 
@@ -270,7 +270,12 @@ class ViewScreen(BaseScreen, Generic[Result]):
     def _notice_lines(self, width: int) -> list[Line]:
         notices = self.notices if self.has_result else ()
         more = f" ({len(notices) - 1} more under ?)" * (len(notices) > 1)
-        return wrapped(f"! {notices[0]}{more}", width, "warning")[:_MOST_NOTICE_LINES] if notices else []
+        lines = wrapped(f"! {notices[0]}{more}", width, "warning") if notices else []
+        if len(lines) <= _MOST_NOTICE_LINES:
+            return lines
+        *whole, cut = lines[:_MOST_NOTICE_LINES]
+        rest = Cell(" (more under ?) ", "warning")
+        return [*whole, [*fit_line([*cut, Cell(" …", "warning")], width - len(rest.text)), rest]]
 
     def _message_lines(self, width: int) -> list[Line]:
         if self._progress is not None:

@@ -85,3 +85,8 @@ def test_wrapping_loses_only_spaces_and_never_overflows(text, width):
     lines = list(wrap(text, width))
     assert max(map(cell_len, lines)) <= width
     assert "".join("".join(lines).split()) == "".join(text.replace("\x1b", "\ufffd").split())
+
+
+def test_a_long_word_moves_down_only_if_that_keeps_it_whole():
+    assert list(wrap("set A_VERY_LONG_SETTING=1 and more", 22)) == ["set", "A_VERY_LONG_SETTING=1", "and more"]
+    assert list(wrap("a " + "x" * 18, 10)) == ["a xxxxxxxx", "x" * 10]
