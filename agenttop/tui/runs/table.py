@@ -47,6 +47,10 @@ class RunList(ColumnList[ListedRun]):
             in_background(self, partial(self.pages.fetch, missing), self._fetched, self._failed)
         return self.pages.row_at(index)
 
+    def cursor_moved(self, before: int) -> None:
+        self.refresh_line(before + self.header_height)
+        self.refresh_line(self.cursor + self.header_height)
+
     def room_wanted_beside(self, column: Column[ListedRun]) -> int:
         return _ROOM_FOR_NOTES if column.spare >= MINOR else 0
 
