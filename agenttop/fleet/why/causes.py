@@ -69,7 +69,8 @@ def state_cause(
 
 def state_side_change(rise: Rise, comparer: Comparer) -> SideChange:
     table = comparer.table
-    return SideChange(_where(rise, table), _evidence(rise, comparer), _times(rise, table)[0], round(rise.runs))
+    example = table.trace_ids[example_run(rise, Metric.LATENCY, table)]
+    return SideChange(_where(rise, table), _evidence(rise, comparer), _times(rise, table)[0], round(rise.runs), example)
 
 
 def run_rate(table: RunTable, runs: Mask, during: Mask) -> float:

@@ -25,6 +25,8 @@ _MOST_ROUNDS, _MOST_TRIED = 3, 3
 # Refining a slice and its period can make its rise this many times as large.
 _ROOM_TO_GROW = 1.5
 _MOST_SPARED = 8
+# Fewer runs than this are at most a lead, however extreme.
+_FEWEST_FOR_PROOF = 4
 # Beside the same hours of other days, so much of a rise must be left, and a slight one needs this much evidence.
 _LEFT_BY_THE_DAY, _BEYOND_THE_DAY = 0.5, 15
 
@@ -102,6 +104,8 @@ def _tested(signal: Signal, table: RunTable, windows: Windows, candidate: Candid
             # Runs of a kind that was always high, just before the start, would make it seem earlier.
             adjusted = replace(signal, value=residuals(signal, terms, signal.known & ~affected))
             period = locate(adjusted, members, period, table.start_ns)
+    if affected.sum() < _FEWEST_FOR_PROOF:
+        score = min(score, PROOF - 1)
     return SignalChange(signal, clauses, period, members & table.between(*period), score)
 
 

@@ -177,8 +177,10 @@ def _matters(rise: Rise, metric: Metric, added: float) -> bool:
     if metric is not Metric.FAILURES:
         return rise.contrast.change(metric) + rise.contrast.error(metric) >= _LEAST_SEEN * added
     failed, affected = rise.contrast.after.table.failed, rise.change.affected
-    judged = ~np.isnan(failed) & (affected | rise.like)
-    return added >= _LEAST_FAILURES and permutation_evidence(failed[judged], affected[judged]) >= _MORE_FAILED
+    # The like runs may be few, so all the others may serve in their place.
+    sides = (~np.isnan(failed) & (affected | others) for others in (rise.like, ~rise.change.runs))
+    evidence = max(permutation_evidence(failed[judged], affected[judged]) for judged in sides)
+    return added >= _LEAST_FAILURES and evidence >= _MORE_FAILED
 
 
 def _is_of_models(rise: Rise) -> bool:

@@ -158,6 +158,7 @@ class SideChange(Struct, frozen=True):
     evidence: Evidence
     started_ns: int | None
     runs: int
+    example_trace_id: str
 
 
 class SlowSlice(Struct, frozen=True):

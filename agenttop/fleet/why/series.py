@@ -4,6 +4,8 @@ from agenttop.fleet.why.result import TimeBucket
 from agenttop.model.span import NS_PER_S
 from agenttop.runs.run_set import RunSet
 
+# Runs that all began at once must not seem to have spent their dollars in an instant.
+_SPAN = "SELECT min(start_ns), greatest(max(start_ns), min(start_ns) + max(wall_ns)) FROM runs"
 # A service that ever records its use of the cache had none in a run that is silent about it.
 _BUCKETS = """
     WITH caching AS (SELECT service, true AS records_cache FROM runs GROUP BY service HAVING count(cached_tokens) > 0)
@@ -19,7 +21,7 @@ def time_series(runs: RunSet, count: int) -> list[TimeBucket]:
     """`count` equal buckets from the start of the first run to that of the last. None for no runs."""
     if not len(runs):
         return []
-    first, last = runs.rows("SELECT min(start_ns), max(start_ns) FROM runs")[0]
+    first, last = runs.rows(_SPAN)[0]
     width = (last - first) // count + 1
     found = {number: row for number, *row in runs.rows(_BUCKETS, [first, width])}
     is_priced = any(usd is not None for _, _, usd, _, _ in found.values())

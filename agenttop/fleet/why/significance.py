@@ -11,7 +11,7 @@ from agenttop.fleet.why.result import Measure
 from agenttop.fleet.why.signals import Signal
 from agenttop.fleet.why.terms import Slice, Terms
 
-_FEWEST_AFFECTED = 4
+_FEWEST_AFFECTED = 3
 _LEAST_RATIO = 1.2
 # Chance makes slight rises, and what pages someone is seldom one.
 _SLIGHT_RATIO, _FOR_A_SLIGHT_RISE = 1.8, 2

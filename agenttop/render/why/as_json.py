@@ -108,6 +108,7 @@ def _side_change(change: SideChange) -> dict[str, Any]:
         "where": where_fields(change.where),
         "started_unix_ms": ms(change.started_ns),
         "runs": change.runs,
+        "example_trace_id": change.example_trace_id,
     } | _evidence(change.evidence)
 
 

@@ -29,7 +29,10 @@ def why_blocks(explanation: Explanation, notices: Sequence[str]) -> Iterator[Blo
         yield from bullets(cause_details(causes[0], explanation), "plain")
         yield from map(Paragraph, example_lines(causes[0]))
         yield from _causes("Other causes", causes[1:], explanation)
-    else:
+    if changes := list(context.side_change_texts(explanation)):
+        yield Heading("Other changes")
+        yield from bullets(changes, "plain")
+    if not causes:
         yield from _causes("What has always set the worst runs apart", explanation.standing, explanation)
     yield from _context(explanation)
     yield from note_blocks([*notices, *context.list_warnings(explanation)], [])
@@ -46,7 +49,6 @@ def _context(explanation: Explanation) -> Iterator[Block]:
     told = {(group.operation, group.pattern, group.runs) for cause in explanation.causes for group in cause.errors}
     errors = [group for group in explanation.errors if (group.operation, group.pattern, group.runs) not in told]
     sections = {
-        "Other changes": list(context.side_change_texts(explanation)),
         "Loops and unfinished runs": [context.stuck_text(each, explanation.end_ns) for each in explanation.stuck],
         "Spend": [
             *([context.split_text(explanation.cost_split)] if explanation.cost_split else []),

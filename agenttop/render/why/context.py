@@ -56,7 +56,8 @@ def stuck_text(stuck: StuckRuns, latest_ns: int) -> str:
 
 def side_change_texts(explanation: Explanation) -> Iterator[str]:
     for change in explanation.unproven:
-        yield f"Too few runs to tell from chance ({change.runs:,}): {_side_change_text(change, explanation)}"
+        lead = f"{_side_change_text(change, explanation)} Example: {name_text(change.example_trace_id)}"
+        yield f"In {plural(change.runs, 'run')}, too few to tell from chance: {lead}"
     for change in explanation.harmless:
         yield f"Not a cause, since runs hardly feel it: {_side_change_text(change, explanation)}"
     for release in () if explanation.causes else explanation.releases[-_MOST_RELEASES:]:

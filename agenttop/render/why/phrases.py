@@ -97,7 +97,9 @@ _WORDINGS = {
     Measure.CACHE_MISS_RATE: _Wording(
         "{} misses the cache", "The prompt cache is missed", _hit_rate, "of input cached"
     ),
-    Measure.TOKEN_PRICE: _Wording("More calls go to {}", "Tokens cost more", _per_million, "a million input tokens"),
+    Measure.TOKEN_PRICE: _Wording(
+        "The dearer model {} is used", "Tokens cost more", _per_million, "a million input tokens"
+    ),
     Measure.FIRST_TOKEN_TIME: _Wording("{} starts later", "The models start later", duration, "to the first token"),
     Measure.DECODE_TIME: _Wording("{} writes more slowly", "The models write more slowly", duration, "a token"),
     Measure.CALL_TIME: _Wording("{} is slower", "Calls are slower", duration, "a call"),

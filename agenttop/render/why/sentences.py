@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from agenttop.fleet.why.errors import NO_MESSAGE
 from agenttop.fleet.why.result import Cause, ErrorGroup, Explanation, Measure, Mechanism, Metric, Release
 from agenttop.fleet.why.search import FEWEST_RUNS
-from agenttop.model.units import duration, percent, plural
+from agenttop.model.units import dollars, duration, percent, plural
 from agenttop.render.why.phrases import (
     evidence_text,
     listed,
@@ -28,6 +28,8 @@ def headline(explanation: Explanation) -> str:
     metrics = listed([metric.value for metric in explanation.metrics], "or")
     if explanation.trace_count < FEWEST_RUNS:
         return f"Too few runs to tell: {explanation.trace_count}. The search needs about 100."
+    if explanation.unproven:
+        return f"No rise in {metrics} is proven, but there is a lead in too few runs to tell."
     if explanation.stretch_ns is None:
         return f"No rise in {metrics} beyond chance."
     if explanation.stretch_runs in (0, explanation.trace_count):
@@ -138,9 +140,8 @@ def _standing_title(cause: Cause) -> str:
     runs = f"Runs with {where_text(cause.where)} ({percent(cause.share_of_runs)} of runs)"
     if cause.metric is Metric.FAILURES:
         return f"{runs} fail more often: {percent(cause.after)}, against {percent(cause.before)} of the others."
-    what = "take {} longer" if cause.metric is Metric.LATENCY else "cost {} more"
-    figures = metric_figures(cause.metric, cause.before, cause.after)
-    return f"{runs} {what.format(times_text(cause.before, cause.after))} than the others: {figures}."
+    verb, write = ("take", duration) if cause.metric is Metric.LATENCY else ("cost", dollars)
+    return f"{runs} {verb} {write(cause.after)} a run, against {write(cause.before)} for the others."
 
 
 def _prompt_details(cause: Cause) -> Iterator[str]:

@@ -50,6 +50,7 @@ def test_a_storm_that_passed_has_an_end_and_a_hung_run_is_named(cli):
     answer = cli("why", LIVE, "--json").json
 
     cause = answer["causes"][0]
+    assert {each["metric"] for each in answer["causes"]} == {"latency", "failures"}
     assert answer["unfinished"]["example_trace_id"].startswith("711e21cf")
     assert (cause["mechanism"], cause["ended_unix_ms"]) == ("errors", about(26, 4, 42, 1))
 

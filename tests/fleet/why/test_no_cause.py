@@ -88,6 +88,15 @@ def test_too_few_runs_are_said_to_be_too_few():
     assert "would miss most faults" in Service(runs=40).why()["warnings"][0]
 
 
+def test_three_extreme_runs_are_a_lead_and_no_cause():
+    slow = planted(tool_with("search", ms=20_000), since=117)
+    answer = Service(lambda usual, *run: slow(replace(usual, most_turns=6), *run), starts=range(120)).why("latency")
+
+    assert answer["causes"] == []
+    assert [(lead["operation"], lead["runs"]) for lead in answer["unproven"]] == [("search", 3)]
+    assert "lead" in answer["summary"]
+
+
 def test_an_unknown_price_is_not_searched_as_zero():
     answer = Service(planted(run_with(model="house-model"), since=0, until=ONSET)).why("cost")
 
