@@ -61,6 +61,8 @@ def tidy(folder: StoreFolder, settings: Settings, notify: Notify, *, wait: bool 
 def rebuild(folder: StoreFolder, settings: Settings, workers: Workers, progress: Progress | None) -> int:
     """Makes each out-of-date summary again from the stored spans. Returns how many there were."""
     folder.check()
+    # A copy of a store may lack its empty folders.
+    folder.create()
     with folder.locked(wait=True):
         store = StoreDatabase(settings, folder)
         stale = "SELECT trace_id FROM current_runs WHERE analysis <> ? ORDER BY written_ns"
