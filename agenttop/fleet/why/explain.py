@@ -26,7 +26,7 @@ _COUNTS = """
     FROM runs
 """
 # Beyond so many runs, the search takes a sample. `diff` and `profile` have no start time to find, and need fewer.
-_SAMPLE, _SAMPLE_OF_TWO_SETS, _SAMPLE_FOR_SLOW_RUNS = 30_000, 5000, 4000
+_SAMPLE, _SAMPLE_OF_TWO_SETS, _SAMPLE_FOR_SLOW_RUNS = 12_000, 5000, 4000
 _STATUS_GLOBS = {
     STATUS_PATTERNS[Failure.RATE_LIMIT]: "*429*|*[Rr]ate*[Ll]imit*|*[Tt]oo [Mm]any*|*[Ee]xhausted*|*[Tt]hrottl*",
     STATUS_PATTERNS[Failure.SERVER_ERROR]: "*5[0-9][0-9]*|*[Ss]erver*[Ee]rror*|*[Uu]navailable*|*[Oo]verloaded*",
