@@ -32,7 +32,7 @@ FAULTS = {
     "quiet": [],
 }
 
-# These were first run when the search was finished. Tune nothing on them, or their score says nothing.
+# These were kept unseen while the search was tuned on the others. Plant new ones for a fresh test.
 HELD_OUT = {
     "slow-router": [Fault("latency", "slower", {f"{SMALL_MODEL} pace": 10}, SMALL_MODEL)],
     "slow-zone": [
