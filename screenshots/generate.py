@@ -22,7 +22,7 @@ LIVE_SECONDS = 55
 LAUNCHES = (
     (
         ["demo", "--fleet"],
-        ("overview", (120, 32), ""),
+        ("overview", (126, 32), ""),
         ("runs", (120, 24), "enter slash"),
         ("profile", (120, 28), "escape escape P"),
         ("profile-tree", (140, 24), "2 down down"),
