@@ -30,12 +30,12 @@ def lines_of(block):
 
 @pytest.fixture(scope="module")
 def samples():
-    demo = [sys.executable, "-m", "agenttop", "demo", "--save", "-"]
-    files = {"incident.json": subprocess.run(demo, capture_output=True, check=True).stdout}
-    for seed, name in enumerate(("before.jsonl", "after.jsonl")):
-        arguments = [sys.executable, PROJECT / "benchmarks/workload.py", "--traces=40", "--spans=20", f"--seed={seed}"]
-        files[name] = subprocess.run(arguments, capture_output=True, check=True).stdout
-    return files
+    def saved(*flags):
+        demo = [sys.executable, "-m", "agenttop", "demo", *flags, "--save", "-"]
+        return subprocess.run(demo, capture_output=True, check=True).stdout
+
+    # A tenth of the day keeps the many commands quick.
+    return {"incident.json": saved(), "day.jsonl": b"".join(saved("--fleet").splitlines(keepends=True)[::10])}
 
 
 @pytest.fixture
@@ -73,7 +73,7 @@ def test_code_runs(block, scratch, capsys):
 
 @pytest.mark.parametrize("block", blocks("sql"))
 def test_queries_run(block, scratch, cli):
-    cli("ingest", "before.jsonl", "--store", "history")
+    cli("ingest", "day.jsonl", "--store", "history")
 
     assert duckdb.connect().execute(block).fetchall()
 

@@ -18,11 +18,11 @@ from agenttop.model.errors import InputError
 from agenttop.runs.conditions import Condition, format_line
 from agenttop.runs.filters import Filters
 from agenttop.runs.repository import Repository
-from agenttop.runs.times import parse_moment
+from agenttop.runs.times import parse_window
 from agenttop.sources.files.paths import STDIN
 
 # Either end may be left open. A path such as ../runs or a/../b is none.
-_WINDOW = re.compile(r"([^/\\]*?)\.\.([^/\\]*)")
+_WINDOW = re.compile(r"[^/\\]*\.\.[^/\\]*")
 
 Cohort = Sequence[Condition]
 
@@ -71,10 +71,9 @@ def _named(argument: str | None, sources: SourceOptions, filters: Filters) -> tu
 
 
 def _window(written: str) -> tuple[int | None, int | None] | None:
-    if (match := _WINDOW.fullmatch(written)) is None:
+    if not _WINDOW.fullmatch(written):
         return None
-    now_ns = time.time_ns()
-    start, end = (parse_moment(end, f"in {written!r},", now_ns) if end.strip() else None for end in match.groups())
-    if start is not None and end is not None and start >= end:
-        raise InputError(f"the window {written!r} ends before it starts; write the earlier time first, as in 2h..1h")
-    return start, None if end is None else end - 1
+    try:
+        return parse_window(written, time.time_ns())
+    except InputError as error:
+        raise InputError(f"in {written!r}, {error}") from None

@@ -10,6 +10,7 @@ from agenttop.cli.targets import hex_id, is_link, is_path, pick
 from agenttop.fleet.sessions import SessionTraces, session_around, session_named
 from agenttop.model.errors import InputError, TraceNotFoundError
 from agenttop.model.text import one_line
+from agenttop.runs.conditions import Condition
 from agenttop.runs.filters import Filters
 from agenttop.runs.repository import Repository
 from agenttop.sources.backends.links import parse_link
@@ -49,7 +50,7 @@ def find_session(
         return found
     if not repository.is_remote and (traces := repository.traces_named([wanted])):
         return session_around(repository, pick(traces, wanted), window, progress)
-    hint = repository.why_nothing(filters) if repository.is_remote else _sessions_in(repository, window)
+    hint = repository.why_nothing(filters) if repository.is_remote else _sessions_in(repository, window, wanted)
     problem = f"no session or trace {one_line(wanted, 80)} in {repository.label}"
     raise TraceNotFoundError("; ".join((problem, *found.notices, hint)))
 
@@ -63,6 +64,9 @@ def _only_session(repository: Repository, window: Filters, progress: Progress | 
     return SessionTraces(list(runs.for_fleet.traces()), runs.notices)
 
 
-def _sessions_in(repository: Repository, window: Filters) -> str:
-    sessions = [one_line(name, 60) for name, _ in repository.runs(window).values("session", most=_SESSIONS_SHOWN)]
-    return f"the longest sessions are {', '.join(sessions)}" if sessions else "`agenttop list` shows the trace ids"
+def _sessions_in(repository: Repository, window: Filters, perhaps_user: str | None = None) -> str:
+    own = repository.runs(window.narrowed(Condition.equal("user", perhaps_user))) if perhaps_user else None
+    found = (own or repository.runs(window)).values("session", most=_SESSIONS_SHOWN)
+    if not (sessions := ", ".join(one_line(name, 60) for name, _ in found)):
+        return "`agenttop list` shows the trace ids"
+    return f"that is a user, whose longest sessions are {sessions}" if own else f"the longest sessions are {sessions}"

@@ -1,5 +1,6 @@
 """From the options that every command shares to settings, a repository and traces."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -18,7 +19,7 @@ from agenttop.model.patterns import lazy_pattern
 from agenttop.model.text import one_line
 from agenttop.model.trace import Trace
 from agenttop.sources.files.load import Progress, load_traces, stream_traces
-from agenttop.sources.files.paths import STDIN
+from agenttop.sources.files.paths import STDIN, find_files
 
 if TYPE_CHECKING:
     from agenttop.runs.filters import Filters
@@ -64,6 +65,8 @@ class Inputs:
             raise InputError("the link has no scheme: put http:// or https:// before it")
         # Files and folders; "-" is standard input.
         self.paths = [*(files or ()), *filter(is_path, targets or ())]
+        for path in filter(os.path.isdir, self.paths):
+            _refuse_store(path)
         # Ids, the starts of ids, and links, as they were typed.
         self.trace_ids = [target.strip() for target in targets or () if not is_path(target)]
         # With a backend or a store, a pipe proves nothing: under ssh or cron there always is one.
@@ -167,8 +170,13 @@ class Inputs:
     def why_nothing(self, filters: "Filters | None") -> str:
         """What to say when no trace matches."""
         from agenttop.runs.filters import Filters
+        from agenttop.runs.no_match import NO_MATCH
 
-        return self.repository().why_nothing(filters or Filters())
+        # A pipe cannot be read again to see what it held.
+        if self.trace_ids or any(file.size is None for file in find_files(self.paths_to_load)):
+            return NO_MATCH
+        filters = filters or Filters()
+        return self.repository(only_to_list=filters).why_nothing(filters)
 
     def _named_traces(self, progress: Progress | None, notify: Notify) -> list[Trace]:
         paths = self.paths_to_load
@@ -254,6 +262,13 @@ class Inputs:
             with suppress(AgenttopError):
                 return self.history.trace(trace_id)
         raise type(failures[0])(". Also, ".join(map(str, failures)))
+
+
+def _refuse_store(path: str) -> None:
+    from agenttop.runs.store.folder import StoreFolder
+
+    if StoreFolder(Path(path)).exists():
+        raise InputError(f"{one_line(path)} is a store, not a folder of traces; write --store {one_line(path)}")
 
 
 def _stored_traces(runs: "RunSet", notify: Notify) -> Iterator[Trace]:

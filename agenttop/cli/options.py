@@ -63,7 +63,8 @@ Where = Annotated[
         "--where",
         metavar="COND",
         help="Only runs with KEY=VALUE, KEY!=VALUE, KEY~TEXT, KEY>N or KEY<N. A key is any attribute, arg.NAME, agent, "
-        "service, session, user, version, model, tool, outcome, error, wall, cost, tokens or text. Can be repeated.",
+        "service, session, user, version, model, tool, outcome, error, looping, wall, cost, tokens or text. "
+        "Can be repeated.",
     ),
 ]
 Baseline = Annotated[

@@ -20,7 +20,7 @@ MEASURES = ("wall", "cost", "tokens")
 # Keys that mean the same in every dialect. They come before an attribute of the same name.
 NAMED_KEYS = (
     *("agent", "service", "session", "user", "version", "workflow", "model", "tool", "operation"),
-    *("outcome", "error", *MEASURES, TEXT),
+    *("outcome", "error", "looping", *MEASURES, TEXT),
 )
 
 _FORMS = "write KEY=VALUE, KEY!=VALUE, KEY~TEXT, KEY>N or KEY<N, such as tenant.id=acme, error~429 or wall>5s"
@@ -181,7 +181,7 @@ def _number(key: str, text: str, culprit: str) -> float:
     if key == "wall":
         return float(parse_duration(text, f"{culprit}:"))
     if (match := _NUMBER.fullmatch(text.lower())) is None:
-        raise InputError(f"{culprit}: > and < need a number, as in cost>0.10 or tokens>20k")
+        raise InputError(f"{culprit}: > and < need a number, as in cost>0.10 or tokens>20k; a duration is wall>5s")
     return float(match["number"].replace(",", "")) * _SCALES[match["unit"]]
 
 

@@ -35,6 +35,7 @@ KEY_FIELDS: dict[str, tuple[str, ...]] = {
     "tool": ("tools",),
     "outcome": ("outcome",),
     "error": ("errors",),
+    "looping": ("looping_word",),
     ANY: ("trace_id", "name", "agents", "services", "sessions", "user", "version", "tools", "errors", "marks"),
 }
 _MEASURES: dict[str, Callable[[RunSummary], Total]] = {

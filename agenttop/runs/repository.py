@@ -13,6 +13,7 @@ from agenttop.model.trace import Trace
 from agenttop.runs.batch import Detail, make_batch
 from agenttop.runs.database import Database, MemoryDatabase
 from agenttop.runs.filters import Filters
+from agenttop.runs.no_match import explain_no_match
 from agenttop.runs.run_set import RunSet
 from agenttop.runs.tasks import Notify, process_files, process_traces
 from agenttop.runs.workers import Workers, core_count, local_workers
@@ -59,7 +60,7 @@ class Repository(ABC):
 
     def why_nothing(self, filters: Filters) -> str:
         """What to say when no run matches."""
-        return "no traces match the filters"
+        return explain_no_match(self.runs(Filters()), filters)
 
     def database(self, progress: Progress | None = None) -> Database:
         with self._lock:

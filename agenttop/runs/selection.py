@@ -50,7 +50,7 @@ def values_query(key: str) -> tuple[str, list[Any]]:
         return "SELECT copy_id, name AS value FROM stored_calls", []
     if key not in KEY_FIELDS:
         return "SELECT copy_id, value FROM stored_attributes WHERE key = ? AND value IS NOT NULL", [key]
-    computed = {"outcome": f"[{OUTCOME}]", "marks": _MARKS}
+    computed = {"outcome": f"[{OUTCOME}]", "marks": _MARKS, "looping_word": "[coalesce(looping::VARCHAR, 'unknown')]"}
     lists = [computed.get(field) or (field if field in _LIST_FIELDS else f'["{field}"]') for field in KEY_FIELDS[key]]
     return f"FROM (SELECT copy_id, unnest({' || '.join(lists)}) AS value FROM stored_runs) WHERE value <> ''", []
 

@@ -222,6 +222,10 @@ class RunSummary(Struct, frozen=True, gc=False, kw_only=True):
         return "unknown" if self.successful is None else "ok" if self.successful else "failed"
 
     @property
+    def looping_word(self) -> str:
+        return "unknown" if self.looping is None else str(self.looping).lower()
+
+    @property
     def marks(self) -> tuple[str, ...]:
         """What stands out about the run, a word each."""
         marks = {"loop": self.looping, "failed": self.failed_calls, "incomplete": not self.complete}

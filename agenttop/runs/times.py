@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, time, timedelta
 
 from agenttop.model.errors import InputError
 from agenttop.model.span import NS_PER_MS, NS_PER_S
-from agenttop.model.units import moment
+from agenttop.model.units import moment, timestamp
 
 _UNITS_NS = {
     spelling: ns
@@ -21,6 +21,7 @@ _UNITS_NS = {
     for spelling in spellings.split()
 }
 _PART = r"([0-9]{1,15}(?:\.[0-9]+)?|\.[0-9]+) ?([a-zµ]+) ?"
+_CLOCK = r"\d\d?(?::\d\d)+"
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAY_AND_TIME = re.compile(r"(?P<day>[a-z]{3,})? ?(?:(?P<hour>\d{1,2})(?P<rest>:\d\d.*))?")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -52,6 +53,26 @@ def parse_moment(text: str, option: str, now_ns: int) -> int:
             f"{option} {text!r}: give a time such as 90m, 2d, 14:30, 'tuesday 14:00' or 2026-03-17T14:00+01:00"
         ) from None
     return max((instant.replace(tzinfo=instant.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1) * 1000, 0)
+
+
+def parse_window(text: str, now_ns: int) -> tuple[int | None, int | None]:
+    """`START..END` with either left out, or a start alone. The end itself is not part of the window."""
+    start, dots, end = (part.strip() for part in text.partition(".."))
+    if not dots and (hyphened := re.fullmatch(f"((?:[a-zA-Z]+ )?{_CLOCK}) ?- ?({_CLOCK})", start)):
+        # Python would take the second time for a zone.
+        raise InputError(f"write a stretch of time with two dots, as in {hyphened[1]}..{hyphened[2]}")
+    since_ns = parse_moment(start, "the start", now_ns) if start and start.lower() != "all" else None
+    until_ns = parse_moment(end, "the end", now_ns) if end else None
+    if since_ns is not None and until_ns is not None:
+        if ":" in start and re.fullmatch(_CLOCK, end):
+            # A time of day is the first one after the start, whichever day that is on.
+            until_ns = parse_moment(end, "the end", since_ns + _UNITS_NS["d"])
+        if until_ns <= since_ns:
+            raise InputError(
+                f"the start ({timestamp(since_ns)}) is not before the end ({timestamp(until_ns)}); "
+                "write the earlier time first, as in 2h..1h"
+            )
+    return since_ns, None if until_ns is None else until_ns - 1
 
 
 def _duration_ns(text: str) -> int | None:

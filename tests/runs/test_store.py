@@ -258,3 +258,18 @@ def test_values_that_only_json_can_spell_do_not_stop_a_trace_being_kept():
     [kept] = unpack([pack(assemble([odd]))], correct_skew=True).spans
 
     assert (kept.name, kept.attributes) == ("half ?", {"huge": str(10**30), "bytes": b"\xff", "list": [{"a": 1.5}]})
+
+
+def test_an_empty_file_is_named_and_the_others_are_kept(cli, fleet, store, tmp_path):
+    (empty := tmp_path / "a.jsonl").touch()
+
+    finished = cli("ingest", empty, fleet, "--store", store)
+
+    assert (finished.code, "a.jsonl" in finished.err, f"{RUNS} runs" in finished.out) == (0, True, True)
+    assert cli("why", empty).code == 2
+
+
+def test_a_store_that_is_named_like_a_file_asks_for_its_flag(cli, fleet, store):
+    cli("ingest", fleet, "--store", store)
+
+    assert "write --store" in cli("list", store).err

@@ -12,7 +12,7 @@ from agenttop.runs.repository import database_of
 from agenttop.runs.run_set import RunSet
 from agenttop.runs.search import trace_matches
 from tests.runs.fleet import LONG_NOTE, RUNS, numbers, run_spans, trace_id, write_fleet
-from tests.support import agent, chat, group_traces, written
+from tests.support import DATA, agent, chat, group_traces, written
 
 TRACES = group_traces(span for run in range(RUNS) for span in run_spans(run))
 EXPECTED = {
@@ -128,3 +128,40 @@ def test_pages_follow_any_key_and_know_where_a_run_is(database):
     ]
     assert runs.position(trace_id(20), "wall", descending=True) == 3
     assert runs.values("agent") == [("support", 21), ("billing", 3)]
+
+
+@pytest.mark.parametrize("command", ["list", "report", "why"])
+@pytest.mark.parametrize(
+    ("condition", "hint"),
+    [
+        ("tenant.id=Tenant-1", "no run has tenant.id=Tenant-1; did you mean 'tenant-1'?"),
+        ("user=u1,u2", "write u1|u2"),
+        ("user=u1 wall>5s", "its own --where"),
+    ],
+)
+def test_a_near_miss_is_told_what_the_runs_have(cli, tmp_path, command, condition, hint):
+    assert hint in cli(command, write_fleet(tmp_path / "fleet.jsonl"), "--where", condition).err
+
+
+def test_an_empty_window_is_told_when_the_runs_were(cli, tmp_path):
+    assert "the runs are from 20" in cli("why", write_fleet(tmp_path / "fleet.jsonl"), "--until", "2001-01-01").err
+
+
+def test_a_user_in_place_of_a_session_is_told_their_sessions(cli, tmp_path):
+    finished = cli("session", "u1", write_fleet(tmp_path / "fleet.jsonl", range(6)))
+
+    assert "a user, whose longest sessions are s0, s2" in finished.err
+
+
+def test_runs_are_found_by_whether_they_loop(cli):
+    files = [DATA / "frameworks/adk-litellm" / f"{name}.otlp.json.gz" for name in ("busy", "loop")]
+
+    for command in ("list", "report"):
+        [found] = cli(command, *files, "--where", "looping=true", "--json").json["traces"]
+        assert found["trace_id"] == cli("list", files[1], "--json").json["traces"][0]["trace_id"]
+
+
+def test_a_stretch_written_with_a_hyphen_is_not_taken_for_a_zone(cli, tmp_path):
+    finished = cli("why", write_fleet(tmp_path / "fleet.jsonl"), "--during", "00:00-01:00")
+
+    assert (finished.code, "00:00..01:00" in finished.err) == (2, True)

@@ -58,7 +58,7 @@ def command(
 
 
 def _stretch(written: str) -> tuple[int, int]:
-    from agenttop.tui.shell.filter_line import parse_window
+    from agenttop.runs.times import parse_window
 
     try:
         since_ns, until_ns = parse_window(written, time.time_ns())

@@ -24,6 +24,8 @@ def profile_blocks(profile: Profile, notices: Sequence[str]) -> Iterator[Block]:
     yield Title(title_text(profile))
     yield Paragraph(period_text(*profile.period) + f" · {plural(profile.span_count, 'span')}", "quiet")
     yield Paragraph(totals_text(profile))
+    if profile.question.group_by:
+        yield from _first(runs.groups_sheet(profile), _MOST_GROUPS)
     yield Heading(verdict_text(verdict))
     if verdict.levers:
         yield Items([Item(lever.evidence, (f"→ {lever.advice}",)) for lever in verdict.levers], numbered=True)
@@ -42,7 +44,8 @@ def profile_blocks(profile: Profile, notices: Sequence[str]) -> Iterator[Block]:
         yield from sheet_blocks(runs.histogram_sheet(profile), bar_width=_WIDE_BAR)
     if len(profile.over_time) > 1:
         yield from sheet_blocks(runs.over_time_sheet(profile), bar_width=_WIDE_BAR)
-    yield from _first(runs.groups_sheet(profile), _MOST_GROUPS)
+    if not profile.question.group_by:
+        yield from _first(runs.groups_sheet(profile), _MOST_GROUPS)
     yield from _first(savings.waste_sheet(profile), _MOST_OPERATIONS)
     yield from note_blocks([*notices, *list_warnings(profile)], list_assumptions(profile))
 

@@ -52,7 +52,7 @@ class _ModelCallRow(Struct, gc=False):
     re_prefill: bool
     cost_usd: float | None
     cost_source: CostSource | None
-    unpriced: tuple[Unpriced, ...]
+    unpriced: list[Unpriced]
     list_cost_usd: float | None
     service_tier: str | None
     error: str | None
@@ -140,7 +140,7 @@ def _model_call(analysis: Analysis, call: ModelCall, aggregate: bool) -> _ModelC
         re_prefill=call.after_tool,
         cost_usd=cost.usd if cost else None,
         cost_source=cost.source if cost else None,
-        unpriced=cost.unpriced if cost else (),
+        unpriced=list(cost.unpriced) if cost else [],
         list_cost_usd=cost.list_usd if cost else None,
         service_tier=usage.billing.tier,
         error=call.error,

@@ -51,6 +51,9 @@ class StoreFolder:
         self.name = one_line(str(path))
         self._batches, self._drafts = self.path / "batches", self.path / "drafts"
 
+    def exists(self) -> bool:
+        return os.path.exists(self.path / _MARKER) and os.path.isdir(self._batches)
+
     def check(self) -> None:
         """That it is a store which this version can read."""
         try:

@@ -31,7 +31,7 @@ class Piece(Struct, frozen=True):
 def cut_files(files: Sequence[InputFile], limits: Limits, size: int) -> list[list[Piece]] | None:
     """Groups of pieces of about `size` bytes, in file order. None if some file must be read from start to end."""
     groups: list[list[Piece]] = []
-    held = size
+    held = 0
     try:
         for file in files:
             if file.path is None or file.size is None or file.size > limits.file_mb * MB:
@@ -39,7 +39,7 @@ def cut_files(files: Sequence[InputFile], limits: Limits, size: int) -> list[lis
             for piece in _pieces(file.path.absolute(), file.size, size):
                 if piece.weight > _MOST_PIECES_IN_ONE * size:
                     return None
-                if held + piece.weight > size:
+                if not groups or held + piece.weight > size:
                     groups.append([])
                     held = 0
                 groups[-1].append(piece)

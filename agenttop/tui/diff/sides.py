@@ -12,7 +12,8 @@ from agenttop.runs.conditions import Condition, format_line, parse_line
 from agenttop.runs.filters import Filters
 from agenttop.runs.repository import Repository
 from agenttop.runs.run_set import RunSet
-from agenttop.tui.shell.filter_line import parse_window, window_label, window_text
+from agenttop.runs.times import parse_window
+from agenttop.tui.shell.filter_line import window_label, window_text
 
 
 class Sides(NamedTuple):

@@ -8,10 +8,9 @@ from msgspec.structs import replace
 
 from agenttop.model.errors import InputError
 from agenttop.model.span import NS_PER_S
-from agenttop.model.units import moment, timestamp
+from agenttop.model.units import moment
 from agenttop.runs.conditions import Condition, Operator, format_line, parse_line
 from agenttop.runs.filters import Filters
-from agenttop.runs.times import parse_moment
 
 _DAY_NS = 86_400 * NS_PER_S
 _QUOTED = r"""(?:'[^']*'|"[^"]*"|[^\s'"])+"""
@@ -101,20 +100,6 @@ def starting_in(filters: Filters, start_ns: int | None, end_ns: int | None) -> F
     if end_ns is not None:
         filters = replace(filters, until_ns=min(end_ns - 1, filters.until_ns or end_ns))
     return filters
-
-
-def parse_window(text: str, now_ns: int) -> tuple[int | None, int | None]:
-    """`START..END` with either left out, or a start alone. The end itself is not part of the window."""
-    start, _, end = (part.strip() for part in text.partition(".."))
-    since_ns = parse_moment(start, "the start", now_ns) if start and start.lower() != "all" else None
-    until_ns = parse_moment(end, "the end", now_ns) if end else None
-    if since_ns is not None and until_ns is not None:
-        if re.fullmatch(r"\d\d?(:\d\d)+", end):
-            # A time of day is the first one after the start, whichever day that is on.
-            until_ns = parse_moment(end, "the end", since_ns + _DAY_NS)
-        if until_ns <= since_ns:
-            raise InputError(f"the start ({timestamp(since_ns)}) is not before the end ({timestamp(until_ns)})")
-    return since_ns, None if until_ns is None else until_ns - 1
 
 
 def _after(until_ns: int | None) -> int | None:

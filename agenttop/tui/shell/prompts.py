@@ -15,10 +15,11 @@ from agenttop.model.errors import InputError
 from agenttop.model.text import one_line
 from agenttop.runs.filters import Filters
 from agenttop.runs.names import did_you_mean
+from agenttop.runs.times import parse_window
 from agenttop.tui.shell.completion import listable_keys, split_keys, suggest_conditions, suggest_keys
 from agenttop.tui.shell.context import Context
 from agenttop.tui.shell.dialog import InputDialog, Suggestion
-from agenttop.tui.shell.filter_line import filter_text, parse_window, window_label, window_text, with_filter
+from agenttop.tui.shell.filter_line import filter_text, window_label, window_text, with_filter
 
 if TYPE_CHECKING:
     from agenttop.runs.repository import Repository

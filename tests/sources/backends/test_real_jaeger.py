@@ -79,7 +79,7 @@ def assert_same_analysis(left, right, where="report"):
     """Jaeger keeps microseconds, and each sum of times may be off by a few."""
     if isinstance(left, dict):
         assert left.keys() == right.keys(), where
-        for key in left:
+        for key in left.keys() - {"url"}:
             assert_same_analysis(left[key], right[key], f"{where}.{key}")
     elif isinstance(left, list):
         assert len(left) == len(right), (where, left, right)

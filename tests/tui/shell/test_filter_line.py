@@ -4,7 +4,8 @@ import pytest
 
 from agenttop.model.errors import InputError
 from agenttop.runs.filters import Filters
-from agenttop.tui.shell.filter_line import filter_text, parse_window, starting_in, window_text, with_filter
+from agenttop.runs.times import parse_window
+from agenttop.tui.shell.filter_line import filter_text, starting_in, window_text, with_filter
 
 
 def ns(day, hour, minute=0):
