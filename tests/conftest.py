@@ -23,6 +23,7 @@ def no_user_settings(monkeypatch, tmp_path_factory):
     for name in list(os.environ):
         if name.startswith(("AGENTTOP_", "OTEL_")) or name.lower().endswith("_proxy") or name == "NO_COLOR":
             monkeypatch.delenv(name)
+    monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.getbasetemp() / "no-config"))
 

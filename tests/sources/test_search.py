@@ -75,7 +75,7 @@ def test_a_narrow_terminal_loses_columns_but_no_part_of_an_id(cli, file, monkeyp
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setenv("TERM", "dumb")
-    shown = cli("list", file, "--session", "conv-1", "--format", "text").out
+    shown = cli("list", file, "--session", "conv-1").out
     assert max(map(len, shown.splitlines())) <= 80
     assert all(text in shown for text in (FIRST, THIRD, "◀ slowest", "1 failed"))
 

@@ -1,3 +1,4 @@
+import os
 import shutil
 
 from msgspec.structs import replace
@@ -32,7 +33,7 @@ def command(
     output = formats.chosen()
     inputs = Inputs.of(targets, sources)
     filters = wanted.parsed()
-    if has_screen() and not formats.any_given:
+    if has_screen() and not formats.any_given and os.environ.get("TERM") != "dumb":
         from agenttop.cli.screens import open_app
         from agenttop.tui.shell.views import View
 

@@ -91,6 +91,8 @@ class InputDialog(ModalScreen[Answer]):
                 yield self._input
 
     def on_mount(self) -> None:
+        # A notice would cover what this says of a mistake.
+        self.app.clear_notifications()
         self._ask_for_suggestions()
 
     def on_input_changed(self, event: Input.Changed) -> None:

@@ -188,7 +188,7 @@ class ShellApp(BaseApp):
             source = screen.source_words()
             is_unnamed = not source and self._command and self.context.repository is self._history.first.repository
             line = shlex.join(["agenttop", *(self._command if is_unnamed else [*screen.command_words(), *source])])
-            self.copy(line, line)
+            self.copy(line, f"{line}, which opens the demo at its start" if is_unnamed else line)
 
     async def _apply_filters(self, filters: Filters | None) -> None:
         if filters is not None:

@@ -188,7 +188,7 @@ def test_the_sides_can_be_ids_in_one_file(cli, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "code", "message"),
     [
-        (("1h..2h", "1h..now"), 2, "ends before it starts"),
+        (("1h..2h", "1h..now"), 2, "write the earlier time first"),
         (("soon..now", "1h..now"), 2, "'soon'"),
         (("2001-01-01..2001-01-02", "t.jsonl"), 3, "2001-01-01..2001-01-02: no traces"),
         (("t.jsonl", "missing.jsonl"), 2, "missing.jsonl"),
