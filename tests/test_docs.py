@@ -48,6 +48,7 @@ def scratch(samples, tmp_path, monkeypatch):
 @pytest.mark.parametrize("block", blocks("sh"))
 def test_commands_run(block, scratch):
     for line in lines_of(block):
+        assert line.startswith("agenttop "), "any other command belongs in a console block, which is not run"
         expected = re.search(r"# exits (\d)", line)
         script = f'agenttop() {{ {shlex.quote(sys.executable)} -m agenttop "$@"; }}; set -o pipefail; {line}'
         finished = subprocess.run(["bash", "-c", script], stdin=subprocess.DEVNULL, capture_output=True, text=True)
