@@ -7,6 +7,7 @@ from functools import cached_property
 from agenttop.analysis.caveats import list_assumptions, list_warnings
 from agenttop.analysis.cost.costs import Costs
 from agenttop.analysis.rollups import AgentTotal, PhaseTotal, agent_totals, likely_totals, phase_totals
+from agenttop.analysis.root import run_name
 from agenttop.analysis.timing.dag import Dag
 from agenttop.analysis.timing.path import Gap, Segment, find_gaps
 from agenttop.analysis.timing.phases import PhaseMap
@@ -22,6 +23,8 @@ from agenttop.model.tree import top_down
 from agenttop.model.vocabulary import Kind, Phase
 from agenttop.semantics.attributes import filled_name
 from agenttop.semantics.calls.records import ModelCall, ToolCall
+from agenttop.semantics.dialects.kinds import Trait
+from agenttop.semantics.extent import is_open_ended
 from agenttop.semantics.identity import Identity, identify
 from agenttop.semantics.reading import Reading, Repair
 
@@ -69,10 +72,20 @@ class Analysis:
     def wall_ns(self) -> int:
         return self.timeline.ends[self.timeline.root] - self.timeline.starts[self.timeline.root]
 
-    @property
+    @cached_property
+    def pauses(self) -> set[int]:
+        """The spans that stand for a person's time between two turns of a joined trace."""
+        labels = self.reading.labels
+        return {span for span in self.reading.of_kind(Kind.WAIT) if labels[span].trait is Trait.BETWEEN_TURNS}
+
+    @cached_property
+    def working_ns(self) -> int:
+        """The wall time without those pauses, against which a finding is weighed."""
+        return self.wall_ns - sum(self.critical_ns[span] for span in self.pauses)
+
+    @cached_property
     def open_ended(self) -> bool:
-        """The outermost span has no end, so the wall time is a lower bound."""
-        return any(self.reading.parents[span] == NO_PARENT for span in self.trace.unfinished)
+        return is_open_ended(self.reading)
 
     @cached_property
     def root_error(self) -> str | None:
@@ -81,13 +94,7 @@ class Analysis:
 
     @cached_property
     def name(self) -> str:
-        if not self.timeline.virtual:
-            return self.span_name(self.timeline.root)
-        tops, spans = self.timeline.children[self.timeline.root], self.trace.spans
-        grouping = [top for top in tops if spans[top].parent_id is None or self.kind(top) is Kind.AGENT]
-        if grouping or len(tops) == 1 or not self.reading.agents:
-            return self.span_name(max(grouping or tops, key=lambda top: spans[top].duration_ns))
-        return self.reading.agents[0].name
+        return run_name(self.reading, self.timeline)
 
     @cached_property
     def identity(self) -> Identity:

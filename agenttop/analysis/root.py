@@ -1,7 +1,6 @@
-"""What a run is called and whether it has ended, which need no critical path."""
+"""What a run is called, which needs no critical path."""
 
 from agenttop.analysis.timing.timeline import Timeline
-from agenttop.model.trace import NO_PARENT
 from agenttop.model.vocabulary import Kind
 from agenttop.semantics.attributes import filled_name
 from agenttop.semantics.reading import Reading
@@ -17,8 +16,3 @@ def run_name(reading: Reading, timeline: Timeline) -> str:
     if grouping or len(tops) == 1 or not reading.agents:
         return filled_name(spans[max(grouping or tops, key=lambda top: spans[top].duration_ns)])
     return reading.agents[0].name
-
-
-def is_open_ended(reading: Reading) -> bool:
-    """The outermost span has no end, so the wall time is a lower bound."""
-    return any(reading.parents[span] == NO_PARENT for span in reading.trace.unfinished)

@@ -67,6 +67,9 @@ Where = Annotated[
         "Can be repeated.",
     ),
 ]
+Join = Annotated[
+    bool, typer.Option("--join", help="Read traces as one when they share a session or a call, or link to each other.")
+]
 Baseline = Annotated[
     Path | None,
     typer.Option("--baseline", metavar="FILE", help="Estimate prefill and decode with this saved baseline's speeds."),

@@ -1,5 +1,6 @@
 """Signs that an SDK or a backend threw away part of what was recorded."""
 
+import json
 from collections.abc import Sequence
 
 from agenttop.model.span import Span
@@ -27,6 +28,7 @@ def describe_losses(spans: Sequence[Span]) -> list[str]:
                 type(value) is str
                 and (length := len(value)) > _SHORTEST_CUT
                 and ((value[-1] not in _JSON_ENDINGS and value[:2] in _JSON_OPENINGS) or length == _TEMPO_CUT)
+                and not (length == _TEMPO_CUT and _is_json(value))
             ):
                 cut.append((span, value))
     if cut:
@@ -41,6 +43,14 @@ def describe_losses(spans: Sequence[Span]) -> list[str]:
         warnings.append(f"The sender dropped {plural(dropped, 'attribute')} at its limit; token counts may be missing.")
     remarks = {remark for span in flagged for remark in _remarks(span)}
     return warnings + [f"Jaeger says: {one_line(remark)}" for remark in sorted(remarks)[:_MOST_REMARKS]]
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _remarks(span: Span) -> list[str]:

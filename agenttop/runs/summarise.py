@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from agenttop.analysis.cost.costs import Costs, price_calls
 from agenttop.analysis.result import Analysis
-from agenttop.analysis.root import is_open_ended, run_name
+from agenttop.analysis.root import run_name
 from agenttop.analysis.timing.timeline import Timeline, build_timeline
 from agenttop.analysis.trajectory.follow import Trajectory, follow_trajectory
 from agenttop.config.settings import Settings
@@ -15,15 +15,13 @@ from agenttop.runs.attributes import bounded_attributes
 from agenttop.runs.calls import list_calls
 from agenttop.runs.names import general_name
 from agenttop.runs.operations import place_spans
-from agenttop.runs.summary import RunSummary
+from agenttop.runs.summary import RunSummary, retried_error
 from agenttop.runs.waste import find_waste, tool_batches
-from agenttop.semantics.calls.records import Failure
+from agenttop.semantics.extent import is_open_ended
 from agenttop.semantics.identity import UNNAMED, agents_of, identify, services_of, sessions_of
 from agenttop.semantics.reading import Reading
 
 _MOST_ERRORS = 16
-# For an attempt that failed inside a call. The status is there so that `error~429` finds it.
-_RETRIED = {Failure.RATE_LIMIT: "429 rate limit, retried", Failure.SERVER_ERROR: "5xx server error, retried"}
 
 
 def summarise(analysis: Analysis) -> RunSummary:
@@ -54,7 +52,7 @@ def summarise_briefly(reading: Reading, timeline: Timeline, costs: Costs, trajec
     identity, name = identify(reading), run_name(reading, timeline)
     failures = [call.error for call in models if call.error is not None]
     failures += [call.error for call in tools if call.error is not None]
-    retried = [_RETRIED.get(why, f"{why}, retried") for call in models for why in call.failed_attempts]
+    retried = [retried_error(why) for call in models for why in call.failed_attempts]
     messages = list(dict.fromkeys([*failures, *retried, *reading.errors.values()]))[:_MOST_ERRORS]
     cached = [cost.call.usage.cached for cost in costs.by_span.values() if cost.call.usage.cached is not None]
     asked = dict.fromkeys(filter(None, [call.request_model or call.model for call in models]))

@@ -234,3 +234,8 @@ class RunSummary(Struct, frozen=True, gc=False, kw_only=True):
     @property
     def operations(self) -> tuple[str, ...]:
         return tuple(call.name for call in self.calls) or (self.workflow, *self.tools, *self.models)
+
+
+def retried_error(failure: str) -> str:
+    """How `errors` lists an attempt that failed inside a call. The status is there so that `error~429` finds it."""
+    return {"rate_limit": "429 rate limit", "server_error": "5xx server error"}.get(failure, failure) + ", retried"

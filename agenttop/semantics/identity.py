@@ -23,6 +23,7 @@ USER_KEYS = (
 )
 _AGENT_VERSION_KEYS = ("gen_ai.agent.version",)
 _VERSION_KEYS = ("service.version", "app.version", "langfuse.release", "version")
+_RUNTIME_VERSION_KEY = "process.runtime.version"
 _SOUGHT_KEYS = frozenset(SESSION_KEYS + USER_KEYS + _AGENT_VERSION_KEYS + _VERSION_KEYS)
 
 
@@ -50,7 +51,7 @@ def identify(reading: Reading) -> Identity:
         service,
         _first(holders, [key for key in SESSION_KEYS if key in present]),
         _first(holders, [key for key in USER_KEYS if key in present]),
-        agent_version or _first(holders, [key for key in _AGENT_VERSION_KEYS + _VERSION_KEYS if key in present]),
+        agent_version or _version(holders, [key for key in _AGENT_VERSION_KEYS + _VERSION_KEYS if key in present]),
     )
 
 
@@ -119,6 +120,16 @@ def _holders(spans: Iterable[Span]) -> list[Attributes]:
 def _first(holders: list[Attributes], keys: Sequence[str]) -> str | None:
     texts = (first_text(holder, (key,)) for holder in holders if keys for key in keys if key in holder)
     return next(filter(None, texts), None) if keys else None
+
+
+def _version(holders: list[Attributes], keys: Sequence[str]) -> str | None:
+    """Gemini CLI gives the version of Node as its own."""
+    for holder in holders if keys else ():
+        for key in keys:
+            version = first_text(holder, (key,)) if key in holder else None
+            if version and version.removeprefix("v") != str(holder.get(_RUNTIME_VERSION_KEY)).removeprefix("v"):
+                return version
+    return None
 
 
 def _agent(reading: Reading, spans: list[Span], service: str | None) -> str | None:

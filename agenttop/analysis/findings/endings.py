@@ -1,12 +1,13 @@
-"""Findings about answers that stopped before their end, with no error."""
+"""Findings about answers and runs that stopped before their end, with no error of their own."""
 
 from collections.abc import Iterator
 
 from agenttop.analysis.findings.finding import LEADING_SHARE, Finding
 from agenttop.analysis.result import Analysis
+from agenttop.analysis.trajectory.stops import ran_to_its_end, stopped_during
 from agenttop.model.text import one_line
 from agenttop.model.units import count, duration, plural
-from agenttop.semantics.calls.records import Ending, ModelCall
+from agenttop.semantics.calls.records import Ending, ModelCall, ToolCall
 
 
 def ending_findings(analysis: Analysis) -> Iterator[Finding]:
@@ -30,10 +31,32 @@ def ending_findings(analysis: Analysis) -> Iterator[Finding]:
         )
 
 
+def stop_finding(analysis: Analysis) -> Finding | None:
+    """The call that was running is not to blame, unless it took so long that it may be why the run was stopped."""
+    if (call := stopped_during(analysis.reading)) is None or call.span is None:
+        return None
+    name = one_line(call.name if isinstance(call, ToolCall) else call.model or "the model", 50)
+    lever = "Find what stopped the run: a person, a signal, a time limit or a halt."
+    if is_slow := 2 * call.duration_ns > analysis.working_ns:
+        lever += " This call took most of the run: if it hung, give it a deadline."
+    certain = ran_to_its_end(analysis.reading) is False
+    return Finding(
+        "stopped",
+        f"The run was {'' if certain else 'likely '}stopped from outside while {name} ran",
+        f"The call was cancelled after {duration(call.duration_ns)}, and no answer followed. "
+        f"Error: {one_line(call.error or '', 40)}",
+        lever,
+        analysis.retiming().scale_spans([call.span], 0).saving_ns() if is_slow else 0,
+        call.span,
+        defect=True,
+        urgent=True,
+    )
+
+
 def _finding(analysis: Analysis, calls: list[ModelCall], title: str, how: str, lever: str) -> Finding:
     """It leads if the run's last answer is among the calls, or they took a real share of its time."""
     last = calls[-1]
-    costly = sum(call.duration_ns for call in calls) >= analysis.wall_ns * LEADING_SHARE
+    costly = sum(call.duration_ns for call in calls) >= analysis.working_ns * LEADING_SHARE
     evidence = f"{one_line(analysis.label(last.span), 50)} {how}"
     urgent = costly or last is analysis.model_calls[-1]
     return Finding("cut_off", title, evidence, lever, 0, last.span, defect=True, urgent=urgent)

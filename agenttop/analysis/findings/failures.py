@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from agenttop.analysis.findings.finding import Finding, time_and_money
+from agenttop.analysis.findings.levers import MODEL_FAILURE_LEVERS, UNSEEN_ATTEMPTS_LEVER
 from agenttop.analysis.result import Analysis
+from agenttop.analysis.trajectory.stops import stopped_during, was_cancelled
 from agenttop.model.span import NS_PER_S
 from agenttop.model.text import one_line
 from agenttop.model.units import duration, plural
@@ -14,19 +16,12 @@ from agenttop.semantics.calls.failures import classify_failure
 from agenttop.semantics.calls.records import Ending, Failure, ModelCall, ToolCall
 from agenttop.semantics.reading import Repair
 
-_MODEL_LEVERS = {
-    Failure.RATE_LIMIT: "Raise the rate limit, spread the load, or fall back to another model sooner.",
-    Failure.TIMEOUT: "Check the provider's health and the client's time limit, or fall back to another model sooner.",
-    Failure.SERVER_ERROR: "Check the provider's health, or fall back to another model sooner.",
-    Failure.OTHER: "Open the failed call: its error says what the model's server refused.",
-}
 _TOOL_LEVERS = {
     Failure.RATE_LIMIT: "Raise the limit of the service behind the tool, or call it less often.",
     Failure.TIMEOUT: "Check the service that timed out, and that the agent's answer admits the failure.",
     Failure.SERVER_ERROR: "Check the service behind the tool, and that the agent's answer admits the failure.",
     Failure.OTHER: "Fix the cause that the error names, and check that the agent's answer admits the failure.",
 }
-_UNKNOWN_ATTEMPT_LEVER = "Check the provider's rate limits and health. Instrument the HTTP client to see each status."
 _BROKEN_STREAM_LEVER = "Check the provider's health and any proxy's idle limit: the answer had begun when it broke."
 _CAUSES = {
     Failure.RATE_LIMIT: "rate limited",
@@ -57,6 +52,8 @@ def _failed_calls(analysis: Analysis) -> Finding | None:
     useless = [step for agent in analysis.trajectory.agents for step in agent.steps if step.useful is False]
     useless = [step for step in useless if not step.in_loop]
     failed = [step.call for step in useless if step.call.error is not None]
+    if failed and (stopped := stopped_during(analysis.reading)):  # What the stop cut short has its own finding.
+        failed = [call for call in failed if not (was_cancelled(call) and call.end_ns >= stopped.start_ns)]
     fruitless = {step.call.span for step in useless}
     askers = {call.asked_by for call in failed if isinstance(call, ToolCall)} & fruitless
     spans = sorted(span for span in {call.span for call in failed} | askers if span is not None)
@@ -108,14 +105,14 @@ def _lever(call: ModelCall | ToolCall) -> str:
     error = call.error or ""
     if _overflowed(call):
         return "The prompt outgrew the model's context window: trim tool results, or summarise the history sooner."
+    if was_cancelled(call) or (isinstance(call, ModelCall) and call.ended_early is Ending.CANCELLED):
+        return "Find what cancelled it: a user, or a time limit in the client or a proxy."
     if isinstance(call, ModelCall):
         if call.ended_early is Ending.BROKEN_STREAM:
             return _BROKEN_STREAM_LEVER
-        if call.ended_early is Ending.CANCELLED:
-            return "Find what cancelled it: a user, or a time limit in the client or a proxy."
         if (failure := call.failure or Failure.OTHER) is Failure.OTHER and _NO_ACCESS.search(error):
             return "Check the API key, and that it may use this model."
-        return _MODEL_LEVERS[failure]
+        return MODEL_FAILURE_LEVERS[failure]
     if call.outcome is Outcome.INVALID_ARGS:
         return "Tighten the tool's schema and description, so that the model calls it correctly."
     if _DENIED.search(error):
@@ -141,7 +138,7 @@ def _failed_attempts(analysis: Analysis) -> Finding | None:
         "failures",
         title,
         f"The client retried by itself, in calls to {models}: {reasons}.",
-        _UNKNOWN_ATTEMPT_LEVER if commonest is Failure.OTHER else _MODEL_LEVERS[commonest],
+        UNSEEN_ATTEMPTS_LEVER if commonest is Failure.OTHER else MODEL_FAILURE_LEVERS[commonest],
         analysis.retiming().scale_phase(Phase.WAITING, 0, [call.span for call in calls]).saving_ns(),
         max(calls, key=lambda call: call.backoff_ns).span,
         Phase.WAITING,

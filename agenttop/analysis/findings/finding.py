@@ -14,8 +14,8 @@ LEADING_SHARE = 0.05
 class Finding(Struct, frozen=True):
     """Savings are ceilings: what would be gained if the thing took no time. Those of two findings can overlap."""
 
-    # A phase's name, or loop, failures, series, hang, late_answer, cut_off, serial_tools, uncached_context or
-    # off_path_cost.
+    # A phase's name, or loop, failures, series, hang, late_answer, cut_off, stopped, serial_tools,
+    # uncached_context or off_path_cost.
     kind: str
     # The claim, in one sentence with no full stop. It holds text from the trace.
     title: str

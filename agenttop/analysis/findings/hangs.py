@@ -4,6 +4,7 @@ from collections import defaultdict
 from statistics import median_low
 
 from agenttop.analysis.findings.finding import Finding
+from agenttop.analysis.findings.levers import UNSEEN_ATTEMPTS_LEVER
 from agenttop.analysis.result import Analysis
 from agenttop.model.span import NS_PER_S
 from agenttop.model.text import one_line
@@ -93,7 +94,7 @@ def late_finding(analysis: Analysis, late: dict[int, tuple[int, int]]) -> Findin
         f"{plural(len(on_path), 'model call')} lost ~{duration(lost)}, likely to hidden retries or a queue",
         f"{one_line(analysis.label(worst), 50)} took {duration(took)} for {what}, where this run's calls of about "
         f"that size take {duration(usual)}. No span says why.",
-        "Check the provider's rate limits and health. Instrument the HTTP client to see each attempt.",
+        f"{UNSEEN_ATTEMPTS_LEVER} If the agent is your own code, instrument its HTTP client to see each attempt.",
         min(lost, analysis.retiming().scale_spans(on_path, 0).saving_ns()),
         worst,
         estimated=True,

@@ -37,7 +37,7 @@ class WorkInTurn:
         (sender, name), group = max(groups.items(), key=lambda item: sum(map(self._path_ns, item[1])))
         spare = [span for series in group for span in sorted(series.spans, key=self._duration_ns)[:-1]]
         saving = analysis.retiming().scale_spans(spare, 0).saving_ns()
-        if saving <= analysis.wall_ns * _LEAST_SHARE:
+        if saving <= analysis.working_ns * _LEAST_SHARE:
             return None
         for series in group:
             mostly = 2 * series.total_ns > self._duration_ns(self._sender(series))
@@ -77,7 +77,7 @@ class WorkInTurn:
         askers = {call.asked_by for call in calls} - {calls[0].asked_by}
         spare = [span for span in {call.span for call in calls if call is not longest} | askers if span is not None]
         saving, usd = analysis.retiming().scale_spans(spare, 0).saving_ns(), analysis.costs.usd_of(sorted(spare))
-        if saving <= analysis.wall_ns * _LEAST_SHARE:
+        if saving <= analysis.working_ns * _LEAST_SHARE:
             return None
         self.told.update(call.span for call in calls if call.span is not None)
         self.askers = askers

@@ -1,6 +1,12 @@
-"""What shortens each phase, when nothing more particular is known."""
+"""What shortens each phase, and what to do about a model that fails. One run and a profile give the same advice."""
 
+import re
+
+from agenttop.model.patterns import lazy_pattern
 from agenttop.model.vocabulary import Phase
+from agenttop.semantics.calls.records import Failure
+
+_APPROVAL = lazy_pattern("approv|permission|human|user|confirm", re.IGNORECASE)
 
 LEVERS = {
     Phase.DECODE: "Ask for shorter output, lower the reasoning effort, or use a faster model.",
@@ -15,3 +21,16 @@ LEVERS = {
     Phase.OTHER: "Speed it up, or move it off the request's path.",
     Phase.UNACCOUNTED: "No span says what ran: add spans there, then trim the framework's own work.",
 }
+MODEL_FAILURE_LEVERS = {
+    Failure.RATE_LIMIT: "Raise the rate limit, spread the load, or fall back to another model sooner.",
+    Failure.TIMEOUT: "Check the provider's health and the client's time limit, or fall back to another model sooner.",
+    Failure.SERVER_ERROR: "Check the provider's health, or fall back to another model sooner.",
+    Failure.OTHER: "Open the failed call: its error says what the model's server refused.",
+}
+UNSEEN_ATTEMPTS_LEVER = "Check the provider's rate limits and health."
+
+
+def waiting_lever(name: str) -> str:
+    if _APPROVAL.search(name):
+        return "It waits for a person: approve safe calls by rule, or ask sooner."
+    return LEVERS[Phase.WAITING]

@@ -1,6 +1,6 @@
 """Chooses the three to five findings that matter most, and puts defects before ordinary costs."""
 
-from agenttop.analysis.findings.endings import ending_findings
+from agenttop.analysis.findings.endings import ending_findings, stop_finding
 from agenttop.analysis.findings.failures import failure_findings
 from agenttop.analysis.findings.finding import LEADING_SHARE, Finding
 from agenttop.analysis.findings.hangs import late_calls, late_finding, unanswered_request
@@ -21,7 +21,7 @@ def rank_findings(analysis: Analysis) -> list[Finding]:
     about_money = sorted(money_findings(analysis), key=lambda finding: (not finding.defect, -(finding.usd or 0)))[:1]
     candidates = [
         *loop_findings(analysis),
-        *filter(None, [unanswered_request(analysis), late_finding(analysis, late)]),
+        *filter(None, [unanswered_request(analysis), stop_finding(analysis), late_finding(analysis, late)]),
         *failure_findings(analysis),
         *ending_findings(analysis),
         *in_turn.findings,
@@ -34,7 +34,7 @@ def rank_findings(analysis: Analysis) -> list[Finding]:
     chosen += [finding for finding in about_money if not finding.defect]
     for finding in candidates:
         # A long stretch that saves little is worth knowing about: it is what a person would try first.
-        share = max(finding.saving_ns, finding.critical_ns / 10) / (analysis.wall_ns or 1)
+        share = max(finding.saving_ns, finding.critical_ns / 10) / (analysis.working_ns or 1)
         room = _MOST if share >= _WORTHWHILE_SHARE else _FEWEST if share >= _NOTICEABLE_SHARE else 0
         if finding not in chosen and len(chosen) < room:
             chosen.append(finding)
@@ -51,7 +51,7 @@ def looks_healthy(analysis: Analysis, findings: list[Finding]) -> bool | None:
 
 
 def _rank(analysis: Analysis, finding: Finding) -> tuple[int, float]:
-    time_share = finding.saving_ns / (analysis.wall_ns or 1)
+    time_share = finding.saving_ns / (analysis.working_ns or 1)
     share = max(time_share, (finding.usd or 0) / (analysis.costs.usd.known or 1))
     if finding.urgent and finding.kind == "loop":
         return 0, -share

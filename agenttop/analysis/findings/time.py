@@ -1,6 +1,5 @@
 """Findings about what holds the critical path."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from heapq import nlargest
@@ -10,13 +9,12 @@ from msgspec.structs import replace
 from agenttop.analysis.findings.failures import retried_calls
 from agenttop.analysis.findings.finding import LEADING_SHARE, Finding
 from agenttop.analysis.findings.hangs import HANG_LEVER, hung_spans
-from agenttop.analysis.findings.levers import LEVERS
+from agenttop.analysis.findings.levers import LEVERS, waiting_lever
 from agenttop.analysis.findings.model_time import describe_model_time
 from agenttop.analysis.findings.parallel_tools import ParallelTools
 from agenttop.analysis.result import Analysis
 from agenttop.analysis.timing.path import Gap
 from agenttop.analysis.trajectory.hints import names_lookup
-from agenttop.model.patterns import lazy_pattern
 from agenttop.model.span import NS_PER_S
 from agenttop.model.text import one_line
 from agenttop.model.units import duration, percent, plural
@@ -27,7 +25,6 @@ _NEARLY_ALL = 0.95
 _HARDLY_ANY = 0.1
 # A gap this long, if it is most of the run, is a hang.
 _SILENCE_NS = 30 * NS_PER_S
-_APPROVAL = lazy_pattern("approv|permission|human|user|confirm", re.IGNORECASE)
 
 
 def time_findings(analysis: Analysis, most: int, told: set[int], spared: set[int | None]) -> Iterator[Finding]:
@@ -45,7 +42,7 @@ def time_findings(analysis: Analysis, most: int, told: set[int], spared: set[int
             if untold := {span: ns for span, ns in spans.items() if span not in late} if late else spans:
                 groups[phase, ""] = untold
         elif phase is not Phase.UNACCOUNTED:
-            explained = told | retried if phase is Phase.WAITING else told
+            explained = told | retried | analysis.pauses if phase is Phase.WAITING else told
             for span, critical in spans.items():
                 if span not in explained:
                     groups[phase, tool_at[span].name if span in tool_at else analysis.label(span)][span] = critical
@@ -107,15 +104,13 @@ def _lever(phase: Phase, name: str) -> str:
     """Only what merely reads can be cached."""
     if phase is Phase.TOOL_EXECUTION and names_lookup(name):
         return "Speed it up, cache its results, or give it a deadline."
-    if phase is Phase.WAITING and _APPROVAL.search(name):
-        return "It waits for a person: approve safe calls by rule, or ask sooner."
-    return LEVERS[phase]
+    return waiting_lever(name) if phase is Phase.WAITING else LEVERS[phase]
 
 
 def _as_hang(analysis: Analysis, finding: Finding) -> Finding:
     unfinished = finding.span in analysis.trace.unfinished
     how = "has no end: it hung, or is still running" if unfinished else "was still running when its parent failed"
-    if finding.critical_ns < analysis.wall_ns * LEADING_SHARE:
+    if finding.critical_ns < analysis.working_ns * LEADING_SHARE:
         finding = replace(finding, title=f"{one_line(analysis.label(finding.span), 60)} {how}")
     else:
         finding = replace(finding, evidence=f"It {how}. {finding.evidence}")
@@ -134,8 +129,9 @@ def _saving(analysis: Analysis, phase: Phase, name: str, spans: dict[int, int]) 
 
 
 def _calls_evidence(analysis: Analysis, phase: Phase, spans: dict[int, int], worst: int) -> str:
-    share = percent(sum(spans.values()) / analysis.wall_ns)
-    evidence = f"{share} of the wall time, in {plural(len(spans), 'call')}"
+    share = percent(sum(spans.values()) / (analysis.working_ns or 1))
+    whole = "the time in turns" if analysis.pauses else "the wall time"
+    evidence = f"{share} of {whole}, in {plural(len(spans), 'call')}"
     if len(spans) > 1:
         evidence += f"; the longest took {duration(spans[worst])}"
     if failed := [span for span in spans if span in analysis.reading.errors]:
@@ -186,7 +182,7 @@ def _unaccounted(analysis: Analysis, gaps: list[Gap], critical: int) -> Finding:
         Phase.UNACCOUNTED,
         critical_ns=critical,
         gap=worst,
-        defect=worst.duration_ns >= max(_SILENCE_NS, analysis.wall_ns / 2),
+        defect=worst.duration_ns >= max(_SILENCE_NS, analysis.working_ns / 2),
     )
 
 

@@ -1,7 +1,5 @@
 """The tree in which a trace is timed: one root, and each span under an ancestor that was there to wait for it."""
 
-from itertools import chain
-
 from msgspec import Struct
 
 from agenttop.model.trace import NO_PARENT
@@ -9,6 +7,7 @@ from agenttop.model.tree import children_of, subtree, top_down
 from agenttop.model.units import plural
 from agenttop.model.vocabulary import Kind
 from agenttop.semantics.dialects.kinds import Trait
+from agenttop.semantics.extent import only_launches
 from agenttop.semantics.reading import Reading, Repair
 
 
@@ -86,21 +85,9 @@ def _choose_root(reading: Reading, ends: list[int], tops: list[int]) -> tuple[in
         return None, f"{plural(len(tops), 'span')} have no parent in the trace, {covers}"
     if ends[root] != spans[root].end_ns or root in reading.trace.unfinished:
         return None, f"The root span's end is not the end of the work, {covers}"
-    if _only_launches(reading, ends, root):
+    if only_launches(reading, ends, root):
         return None, f"The root span only launches the work, {covers}"
     return root, None
-
-
-def _only_launches(reading: Reading, ends: list[int], root: int) -> bool:
-    """All the calls lie mostly after its end, or with no calls, all the agents."""
-    calls = chain((call.span for call in reading.model_calls), (tool.span for tool in reading.tool_calls))
-    for work in (calls, reading.of_kind(Kind.AGENT)):
-        late = (
-            reading.starts[span] + ends[span] > 2 * ends[root] for span in work if span is not None and span != root
-        )
-        if (first := next(late, None)) is not None:
-            return first and all(late)
-    return False
 
 
 def _lift_late_spans(

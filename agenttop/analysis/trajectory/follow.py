@@ -8,6 +8,7 @@ from agenttop.analysis.cost.costs import Costs
 from agenttop.analysis.trajectory.agents import follow_agent
 from agenttop.analysis.trajectory.loops import LoopDetector
 from agenttop.analysis.trajectory.steps import AgentRun, Loop, covered_ns
+from agenttop.analysis.trajectory.stops import ran_to_its_end
 from agenttop.config.analysis import OutcomeSettings
 from agenttop.config.settings import Settings
 from agenttop.model.total import Total
@@ -136,4 +137,6 @@ def _successful(reading: Reading, outermost: list[int], looped: bool, settings: 
         if (outcome := span.attributes.get(settings.attribute)) is not None:
             return str(outcome).lower() in (word.lower() for word in settings.success)
     main_agent = next(iter(reading.agent_names), None)
-    return not (looped or any(span in reading.errors for span in (*outermost, main_agent)))
+    if looped or any(span in reading.errors for span in (*outermost, main_agent)):
+        return False
+    return ran_to_its_end(reading)

@@ -1,13 +1,5 @@
-from typing import Annotated
-
-import typer
-
 from agenttop.cli import options
 from agenttop.cli.option_groups import with_option_groups
-
-_Join = Annotated[
-    bool, typer.Option("--join", help="Read traces as one when they share a session or a call, or link to each other.")
-]
 
 
 @with_option_groups
@@ -16,7 +8,7 @@ def command(
     targets: options.Targets = None,
     sources: options.SourceOptions,
     where: options.Where = None,
-    join: _Join = False,
+    join: options.Join = False,
     baseline: options.Baseline = None,
     formats: options.FormatOptions,
 ) -> None:

@@ -5,15 +5,17 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from agenttop.analysis.findings.levers import LEVERS
+from agenttop.analysis.findings.levers import LEVERS, MODEL_FAILURE_LEVERS, UNSEEN_ATTEMPTS_LEVER, waiting_lever
 from agenttop.fleet.profile.result import Profile
 from agenttop.fleet.profile.rows import Example, Row
 from agenttop.fleet.profile.tail import Tail, tail_text
 from agenttop.fleet.profile.waste import Waste
 from agenttop.model.text import one_line
 from agenttop.model.units import count, dollars, duration, percent, plural
-from agenttop.model.vocabulary import MODEL_PHASES, Phase
-from agenttop.runs.summary import WasteKind
+from agenttop.model.vocabulary import MODEL_PHASES, Kind, Phase
+from agenttop.runs.summary import WasteKind, retried_error
+from agenttop.semantics.calls.records import Failure
+from agenttop.semantics.dialects.kinds import BETWEEN_TURNS_NAME
 
 _TOOL_PHASES = frozenset({Phase.TOOL_EXECUTION, Phase.RETRIEVAL})
 _ONE_LEVER_FOR_ALL = MODEL_PHASES | {Phase.UNACCOUNTED}
@@ -22,6 +24,12 @@ _WASTE_ADVICE = {
     WasteKind.REPEATED_CALL: "Cache its result within a run, and cap the repeats.",
     WasteKind.UNCACHED_CONTEXT: "Turn on prompt caching, and keep the start of the prompt unchanged.",
     WasteKind.LARGE_RESULT: "Trim or summarise what it returns.",
+}
+_RETRY_CAUSES = {
+    Failure.RATE_LIMIT: "a rate limit",
+    Failure.TIMEOUT: "a timeout",
+    Failure.SERVER_ERROR: "a server error",
+    Failure.OTHER: "a failure",
 }
 _MOST_TIME_LEVERS = 3
 _MOST_WASTE_LEVERS = 2
@@ -73,7 +81,7 @@ def _time_levers(profile: Profile, bound: Bound) -> Iterator[Lever]:
     """The largest part of what bounds the runs, and the largest of the rest."""
     parts: dict[tuple[Phase, int | None], list[Row]] = {}
     for number, row in enumerate(profile.operations):
-        for phase in row.phases:
+        for phase in row.phases if row.name != BETWEEN_TURNS_NAME else ():
             parts.setdefault((phase, None if phase in _ONE_LEVER_FOR_ALL else number), []).append(row)
     times = {key: sum(row.phases[key[0]] for row in rows) for key, rows in parts.items()}
     ranked = sorted(parts, key=lambda key: -times[key])
@@ -94,7 +102,22 @@ def _time_lever(profile: Profile, phase: Phase, rows: list[Row], ns: int) -> Lev
     where = f"; {percent(largest.phases[phase] / ns)} of that is in {name}" if rows[1:] else ""
     share, each = percent(profile.share(ns)), duration(ns / len(profile.runs))
     evidence = f"{subject} holds {about}{share} of the path, {about}{each} a run{where}."
-    return Lever(evidence, LEVERS[phase], largest.example, ns)
+    advice = _waiting_advice(profile, largest) if phase is Phase.WAITING else LEVERS[phase]
+    return Lever(evidence, advice, largest.example, ns)
+
+
+def _waiting_advice(profile: Profile, row: Row) -> str:
+    """A wait inside a model call is the backoff after failed attempts, or else the queue of the model's server."""
+    if row.kind is not Kind.LLM:
+        return waiting_lever(row.name)
+    retried = "SELECT count(*) FROM runs WHERE list_contains(errors, ?) AND list_contains(models || model_aliases, ?)"
+    runs = {failure: profile.runs.rows(retried, [retried_error(failure), row.name])[0][0] for failure in Failure}
+    commonest = max(runs, key=runs.__getitem__)
+    if not runs[commonest]:
+        return f"It is the model server's queue, or a request sent again. {UNSEEN_ATTEMPTS_LEVER}"
+    cause = _RETRY_CAUSES[commonest]
+    lever = UNSEEN_ATTEMPTS_LEVER if commonest is Failure.OTHER else MODEL_FAILURE_LEVERS[commonest]
+    return f"The client retried after {cause} in {plural(runs[commonest], 'run')}. {lever}"
 
 
 def _overlap_lever(profile: Profile) -> Iterator[Lever]:

@@ -46,6 +46,7 @@ def _summary(analysis: Analysis) -> dict[str, Any]:
         "name": analysis.name,
         "start_unix_ms": ms(origin),
         "wall_ms": ms(analysis.wall_ns),
+        "open_ended": analysis.open_ended,
         "span_count": len(analysis.trace.spans),
         "complete": analysis.trace.complete,
         "agent": whose.agent,

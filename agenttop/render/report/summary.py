@@ -18,6 +18,8 @@ from agenttop.semantics.calls.records import ToolCall
 from agenttop.semantics.related import fragment_key
 
 _SUSPECT_CALLS = 3
+# A user id that is longer than a UUID or most addresses is a hash, and its start is enough to know it by.
+_LONGEST_USER, _SHORTENED_USER = 48, 13
 
 
 class PhaseRow(Struct, frozen=True):
@@ -85,10 +87,9 @@ def identity_text(analysis: Analysis) -> str:
     whose = analysis.identity
     service = None if whose.service == whose.agent else whose.service
     parts = ("agent", whose.agent), ("service", service), ("version", whose.version)
+    user = whose.user and one_line(whose.user, _SHORTENED_USER if len(whose.user) > _LONGEST_USER else _LONGEST_USER)
     named = (
-        f"{noun} {one_line(name, 60)}"
-        for noun, name in (*parts, ("user", whose.user), ("session", whose.session))
-        if name
+        f"{noun} {one_line(name, 60)}" for noun, name in (*parts, ("user", user), ("session", whose.session)) if name
     )
     text = " · ".join(named)
     return text[:1].upper() + text[1:]
@@ -98,7 +99,7 @@ def findings_heading(analysis: Analysis, findings: list[Finding]) -> str:
     healthy = looks_healthy(analysis, findings)
     if healthy is False:
         return "What to fix first"
-    mostly_traced = 2 * analysis.phases[Phase.UNACCOUNTED].critical_ns <= analysis.wall_ns
+    mostly_traced = 2 * analysis.phases[Phase.UNACCOUNTED].critical_ns <= analysis.working_ns
     limit = "" if healthy and analysis.trace.complete and mostly_traced else " in what was recorded"
     limit = " in this one step" if fragment_key(analysis.reading) else limit
     return f"Nothing looks wrong{limit}. What took the most time"

@@ -25,6 +25,12 @@ SERVER_ERROR = lazy_pattern(
 )
 
 CANCELLED = lazy_pattern(r"cancel|abort|client (disconnect|closed)", re.IGNORECASE)
+# At the start of an error: what runtimes raise in the code that is running when it is cancelled or gets a signal.
+STOPPED = lazy_pattern(
+    r"(Error: )?(\w+\.)*(Cancell?ed(Error|Exception)|KeyboardInterrupt|SystemExit|\w*AbortError|InterruptedException"
+    r"|\w*(Cancellation|OperationCanceled|TaskCanceled)Exception|context canceled|Cancelled via cancel scope"
+    r"|(This|The) operation was aborted|Request was aborted|SIG(INT|TERM))\b"
+)
 # In a lower-cased finish reason.
 TOKEN_LIMIT = lazy_pattern(r"\blength\b|max_?(output_|completion_)?tokens|context_window_exceeded")
 # The same in a recorded answer. One with none of the words is not searched.
