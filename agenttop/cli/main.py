@@ -20,6 +20,7 @@ from typer.core import TyperGroup
 from agenttop import __version__
 from agenttop.cli import commands
 from agenttop.cli.output import discard_stdout, has_screen, notice
+from agenttop.cli.run.command_line import RunCommand
 from agenttop.model.errors import AgenttopError, InputError
 
 # What a shell reports for a program that SIGPIPE ended.
@@ -87,10 +88,10 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     for name in [wanted] if wanted in names else names:
         command = import_module(f"{commands.__name__}.{name}").command
-        # What follows the command that `run` starts belongs to that command.
-        context = {"allow_interspersed_args": name != "run"}
         summary = (command.__doc__ or "").partition("\n")[0]
-        app.command(name, short_help=summary, context_settings=context)(_surviving_closed_pipe(command))
+        app.command(name, short_help=summary, cls=RunCommand if name == "run" else None)(
+            _surviving_closed_pipe(command)
+        )
     return app
 
 

@@ -121,10 +121,18 @@ class AttemptOutcome(Struct, frozen=True, gc=False):
     error: str | None
 
 
+class MissingKeys(Struct, frozen=True):
+    """The keys of `--where` that no run of a shard has had, and some that one of its runs has."""
+
+    keys: tuple[str, ...] = ()
+    attribute_keys: frozenset[str] = frozenset()
+
+
 class RunRead(Struct, frozen=True, kw_only=True):
     row: RunRow
     # It passes `--where`.
     matches: bool
+    missing_keys: MissingKeys | None
     # No earlier reading told of it, even before an eviction.
     is_new: bool
     new_spans: int

@@ -53,6 +53,8 @@ class RunRow(Struct, frozen=True, gc=False, kw_only=True):
     awaits_details: bool
     repetition: Repetition | None
     last_step: str
+    # That step is a model call, and its answer came.
+    answered: bool
     # Tools that a model has asked for, and that have not answered.
     pending_tools: tuple[str, ...]
     error: str | None

@@ -51,7 +51,7 @@ class LiveService:
     ) -> None:
         self.plan, alerts = plan, plan.settings.alerts
         self.actions = Actions(alerts.actions if plan.acts else (), alerts.dry_run, notify)
-        self._fleet = FleetState(alerts, self.actions, plan.advisory, on_alert, notify)
+        self._fleet = FleetState(alerts, plan.filters, self.actions, plan.advisory, on_alert, notify)
         self._clock = RecordedClock() if plan.recorded else SystemClock()
         # Guards the fleet. Nothing waits for a shard while holding it.
         self._lock = threading.Lock()

@@ -93,12 +93,15 @@ class ServiceStatus(Struct, frozen=True):
     """What is cheap to ask for often."""
 
     source: FeedStatus
-    # These three count from the start, evicted runs included.
+    # These four count from the start, evicted runs included.
     span_count: int
     run_count: int
+    left_out_runs: int
     alert_count: int
     # Runs with spans that were acknowledged and are yet to be read.
     unread_runs: int
+    # What `--where` keeps from the rules.
+    filter_warnings: tuple[str, ...]
 
 
 class Snapshot(Struct, frozen=True, kw_only=True):
@@ -109,9 +112,10 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     rates: FleetRates
     # The latest first.
     alerts: Sequence[LoggedAlert]
-    # These six count from the start, evicted runs included.
+    # These seven count from the start, evicted runs included.
     span_count: int
     run_count: int
+    left_out_runs: int
     evicted_spans: int
     evicted_runs: int
     usd: Total

@@ -102,6 +102,14 @@ def test_a_rule_with_nothing_to_go_by_says_what_it_needs(cli, healthy, rule, fla
     assert "cannot fire" not in cli("watch", healthy, "--on", f"{rule}=halt", flag, "9").err
 
 
+@pytest.mark.parametrize("command", ["watch", "top"])
+def test_a_mistyped_key_is_named_with_the_runs_that_it_left_out(cli, looping, command):
+    finished = cli(command, looping, "--where", "agnet=support")
+
+    assert "did you mean 'agent'?" in finished.out + finished.err
+    assert "--where left out 1 run" in " ".join((finished.out + finished.err).split())
+
+
 def test_a_file_claims_no_halt(cli, looping):
     out = cli("top", looping).out
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from agenttop.live.requests import AddHistory, FinishedRun
 from agenttop.model.span import Origin
-from tests.live.fleet import Watched, failing, fruitful, repeated, root, steps, trace_id
+from tests.live.fleet import ROOT, Watched, failing, fruitful, repeated, root, steps, trace_id
 from tests.support import chat, tool
 
 RESPONSE = {"gen_ai.response.id": "chatcmpl-9xQ2mLr7TzV0aBcD"}
@@ -106,6 +106,49 @@ def test_a_run_whose_root_makes_it_match_then_counts_in_full(before):
 
     assert (watched.fired, view.usd.value) == (["budget"], pytest.approx(before + 2))
     assert (view.signals.tools[0].calls, view.span_count) == (before + 2, 2 * before + 5)
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("agnet", "agent"), ("gen_ai.agent.nam", "gen_ai.agent.name")])
+def test_a_mistyped_key_is_named_before_any_run_ends(typed, meant):
+    view = Watched(where=[f"{typed}=support"]).feed([*steps(fruitful(1), 1), *steps(fruitful(1), 2)], batch=1).view
+
+    assert view.warnings[0] == f"no run has the key '{typed}'; did you mean '{meant}'?"
+    assert (view.run_count, view.left_out_runs) == (0, 2)
+
+
+def test_the_warnings_of_a_filter_go_once_a_run_matches():
+    watched = Watched(where=["user=u-7"]).feed([*steps(fruitful(1)), root(1)])
+    assert "no run has named its user" in watched.view.warnings[0]
+
+    watched.feed([*steps(fruitful(1), 2), root(1, 2, {"user.id": "u-8"})])
+    assert [text[:35] for text in watched.view.warnings] == ["no run has matched --where user=u-7"]
+
+    view = watched.feed([*steps(fruitful(1), 3), root(1, 3, {"user.id": "u-7"})]).view
+    assert (view.warnings, view.run_count, view.left_out_runs) == ((), 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("service", "advice"), [("shop", "use --where service=shop"), ("unknown_service:python", "set OTEL_SERVICE_NAME")]
+)
+def test_a_run_that_matches_only_as_it_ends_is_warned_of(service, advice):
+    spans = [*steps(fruitful(2)), root(2, attributes={"user.id": "u-7"})]
+    origin = replace(spans[0].origin, service=service)
+
+    view = Watched(where=["user=u-7"]).feed([replace(span, origin=origin) for span in spans], batch=2).view
+
+    (warning,) = view.warnings
+    assert f"too late to halt it; {advice}" in warning
+    assert (view.run_count, view.left_out_runs) == (1, 0)
+
+
+def test_a_call_that_was_cut_short_does_not_say_that_its_model_records_no_tokens():
+    def bare(start):
+        return chat(start, start + 500, ROOT, tokens=None, trace_id=trace_id(2))
+
+    watched = Watched(alerts={"budget": {"fleet_usd": 50}}).feed([*steps(fruitful(1)), bare(0)])
+    assert watched.notices == []
+
+    assert watched.feed([bare(1000)]).notices[0].startswith("some calls to gpt-4o record no tokens")
 
 
 def test_a_run_that_stops_matching_is_taken_back():

@@ -13,7 +13,7 @@ from agenttop.cli.output import notice
 from agenttop.live.alerts import Alert
 from agenttop.live.requests import GetStatus
 from agenttop.model.units import plural
-from agenttop.render.top.blocks import alert_line
+from agenttop.render.top.blocks import alert_line, filtered_text
 
 
 class Watcher:
@@ -47,14 +47,15 @@ class Watcher:
             yield self._alerts.popleft()
         while self._notices:
             tell(self._notices.popleft())
-        status = self.service.ask(GetStatus()).source
+        whole = self.service.ask(GetStatus())
+        status, warnings = whole.source, whole.source.warnings + whole.filter_warnings
         if status.problem != self._problem and not status.finished:
             self._problem = status.problem
             tell(status.problem or f"{status.name} has recovered")
-        for warning in status.warnings:
+        for warning in warnings:
             if warning not in self._warnings:
                 tell(warning)
-        self._warnings = status.warnings
+        self._warnings = warnings
         # Only when the count has doubled, so that a file full of bad lines does not flood the log.
         if status.skipped > 2 * self._skipped:
             self._skipped = status.skipped
@@ -63,11 +64,10 @@ class Watcher:
 
     def describe_totals(self) -> str:
         status = self.service.ask(GetStatus())
-        totals, skipped = (
-            f"{plural(status.alert_count, 'alert')} in {plural(status.run_count, 'run')}",
-            status.source.skipped,
-        )
-        if not skipped:
+        totals = f"{plural(status.alert_count, 'alert')} in {plural(status.run_count, 'run')}"
+        if status.left_out_runs:
+            totals += f"; {filtered_text(status.left_out_runs)}"
+        if not (skipped := status.source.skipped):
             return totals
         if self.source.listens:
             return f"{totals}; the receiver rejected {plural(skipped, 'request or span', 'requests or spans')}"

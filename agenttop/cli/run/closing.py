@@ -10,10 +10,13 @@ from agenttop.config.live import Verdict
 from agenttop.live.alerts import Alert
 from agenttop.live.rows import RunRow
 from agenttop.live.snapshot import Snapshot
+from agenttop.model.span import NS_PER_S
 from agenttop.model.text import one_line
 from agenttop.model.units import count, dollars, duration, plural
 
 _MOST_RUNS = 3
+# Runs that one signal cut short end within this time of each other.
+_UNWINDING_NS = NS_PER_S // 2
 _PYTHON_ADVICE = (
     "For Python, install opentelemetry-distro, opentelemetry-exporter-otlp and your framework's instrumentation, "
     "then run `agenttop run -- opentelemetry-instrument python …`."
@@ -22,8 +25,10 @@ _NODE_ADVICE = "For Node.js, start an OpenTelemetry NodeSDK before the agent, an
 _ADVICE = {"python": _PYTHON_ADVICE, "uv": _PYTHON_ADVICE, "node": _NODE_ADVICE, "np": _NODE_ADVICE}
 
 
-def closing_lines(snapshot: Snapshot, arguments: Sequence[str], rules: RuleOptions, warned: bool) -> Iterator[str]:
-    """`warned` says that a variable of the user's has been named as an obstacle."""
+def closing_lines(
+    snapshot: Snapshot, arguments: Sequence[str], rules: RuleOptions, *, warned: bool, signalled: bool
+) -> Iterator[str]:
+    """`warned` says that a variable of the user's has been named as an obstacle; `signalled`, that a signal came."""
     if not snapshot.span_count:
         yield _no_spans(snapshot, arguments[0], warned)
         return
@@ -38,7 +43,11 @@ def closing_lines(snapshot: Snapshot, arguments: Sequence[str], rules: RuleOptio
     tokens = f"{count(snapshot.tokens)} tokens" if snapshot.tokens.counted else "tokens not recorded"
     totals = plural(len(runs) + snapshot.evicted_runs, "run"), cost, tokens, plural(snapshot.alert_count, "alert")
     yield " · ".join(totals)
-    yield from map(_run_line, runs[:_MOST_RUNS])
+    interrupted = _interrupted(runs) if signalled else set()
+    runs.sort(key=lambda run: run.halt is None and run.trace_id not in interrupted)
+    yield from (_run_line(run, run.trace_id in interrupted) for run in runs[:_MOST_RUNS])
+    if unlisted := len(runs[_MOST_RUNS:]) + snapshot.evicted_runs:
+        yield f"  and {plural(unlisted, 'more run')}"
     budget = snapshot.budget.run_usd
     if budget is not None and snapshot.usd.known > budget and all(run.summary.usd.known <= budget for run in runs):
         yield "--budget limits each run; to limit all of the command's runs together, use --fleet-budget"
@@ -59,16 +68,22 @@ def halt_line(halt: Alert, last_signal: Signals | None) -> str:
     return f"halted {why}; the command was {how}"
 
 
-def _ending(run: RunRow) -> str:
+def _interrupted(runs: Sequence[RunRow]) -> set[str]:
+    """An agent that is interrupted closes its spans with no error. Its last runs then end without an answer."""
+    since_ns = max([run.summary.end_ns for run in runs], default=0) - _UNWINDING_NS
+    return {run.trace_id for run in runs if run.summary.end_ns >= since_ns and not (run.answered or run.error)}
+
+
+def _ending(run: RunRow, interrupted: bool) -> str:
     if run.halt and not run.halt.dry_run:
         return "halted" if run.halt.verdict is Verdict.HALT else "told to replan"
-    return run.state if run.finished else "unfinished"
+    return "interrupted" if interrupted else run.state if run.finished else "unfinished"
 
 
-def _run_line(run: RunRow) -> str:
+def _run_line(run: RunRow, interrupted: bool) -> str:
     totals = run.totals
     parts = [
-        _ending(run),
+        _ending(run, interrupted),
         duration(run.summary.wall_ns),
         plural(totals.model_calls, "model call"),
         plural(totals.steps - totals.model_calls, "tool call"),

@@ -1,6 +1,8 @@
 """A command in a process group of its own, which still behaves as if the shell had started it."""
 
+import errno
 import os
+import shutil
 import signal
 import stat
 import termios
@@ -28,6 +30,15 @@ class CommandNotFoundError(InputError):
 
 class CommandNotRunnableError(InputError):
     exit_code = 126
+
+
+def require_runnable(program: str, hint: str = "") -> None:
+    """Before any file is made for it."""
+    if shutil.which(program):
+        return
+    if shutil.which(program, os.F_OK) or (os.sep in program and os.path.exists(program)):
+        raise CommandNotRunnableError(f"{one_line(program)}: cannot run it: {os.strerror(errno.EACCES)}{hint}")
+    raise CommandNotFoundError(f"{one_line(program) or repr('')}: command not found{hint}")
 
 
 class Terminal:
@@ -104,6 +115,11 @@ class Job:
     def owns_screen(self) -> bool:
         """It draws a screen of its own, which a line from us would garble."""
         return self.exit_code is None and self._terminal.belongs_to(self._pid) and self._terminal.is_raw
+
+    @property
+    def was_signalled(self) -> bool:
+        """A program that catches Ctrl-C or SIGTERM mostly exits with the code that the signal would have given."""
+        return self._killed or self.exit_code in (128 + signal.SIGINT, 128 + signal.SIGTERM)
 
     def is_running(self) -> bool:
         """Call it often: it also follows the command into a suspension and out of it."""

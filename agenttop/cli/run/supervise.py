@@ -1,6 +1,7 @@
 """Starts the receiver and the command, and stops the command when a rule halts one of its runs."""
 
 import os
+import shutil
 import sys
 import time
 from contextlib import suppress
@@ -13,11 +14,12 @@ from agenttop.cli.live.source import LiveSource
 from agenttop.cli.live.watch import Watcher
 from agenttop.cli.run.closing import closing_lines, halt_line
 from agenttop.cli.run.environment import prepare_launch
-from agenttop.cli.run.job import GLANCE_S, Job
+from agenttop.cli.run.job import GLANCE_S, Job, require_runnable
 from agenttop.cli.run.shared_port import SharedPort
 from agenttop.config.live import Verdict
 from agenttop.live.alerts import Alert
 from agenttop.live.requests import GetSnapshot
+from agenttop.model.text import one_line
 from agenttop.render.top.blocks import alert_line
 
 _HALTED = 1
@@ -26,6 +28,7 @@ _HALTED = 1
 def run_under_rules(arguments: list[str], rules: RuleOptions, grace: str, *, content: bool, as_json: bool) -> int:
     """Returns the exit code."""
     grace_s = seconds(grace, "--grace") or 0
+    require_runnable(arguments[0], _swallowed_program(rules))
     source = LiveSource(FeedOptions(listen="0", listen_grpc="0", workers=0), rules)
     watcher = Watcher(source)
     alerts = _Alerts(watcher, as_json)
@@ -47,11 +50,20 @@ def run_under_rules(arguments: list[str], rules: RuleOptions, grace: str, *, con
                     if job.exit_code is None:
                         last_signal = job.stop(grace_s, lambda: alerts.take(quietly=job.owns_screen))
     halt = alerts.take(quietly=False)
-    for line in closing_lines(watcher.service.ask(GetSnapshot()), arguments, rules, bool(launch.notices)):
+    snapshot, signalled = watcher.service.ask(GetSnapshot()), last_signal is not None or job.was_signalled
+    for line in closing_lines(snapshot, arguments, rules, warned=bool(launch.notices), signalled=signalled):
         tell(line)
     if halt is not None:
         tell(halt_line(halt, last_signal))
     return _HALTED if halt is not None else job.exit_code or 0
+
+
+def _swallowed_program(rules: RuleOptions) -> str:
+    """In `--record python agent.py`, the flag lacks its file and takes the program for it."""
+    for flag, path in (("--record", rules.record), ("--store", rules.store), ("--log-file", rules.log_file)):
+        if path and shutil.which(path):
+            return f"; {flag} needs a path of its own, and took {one_line(str(path))!r} for it"
+    return ""
 
 
 class _Alerts:

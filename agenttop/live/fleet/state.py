@@ -10,6 +10,7 @@ from agenttop.config.live import AlertSettings, RuleName, Verdict
 from agenttop.live.actions import Actions, Notify
 from agenttop.live.alerts import Alert
 from agenttop.live.clock import Now
+from agenttop.live.fleet.filter_warnings import FilterWarnings
 from agenttop.live.fleet.rules import fleet_rules
 from agenttop.live.fleet.totals import FleetTotals, TrackedRun
 from agenttop.live.fleet.usual import UsualRuns
@@ -29,6 +30,7 @@ from agenttop.live.messages import (
 from agenttop.live.requests import VerdictAnswer
 from agenttop.live.rows import RunRow
 from agenttop.live.snapshot import LoggedAlert, Roster, ServiceStatus, Snapshot, remaining
+from agenttop.runs.filters import Filters
 from agenttop.semantics.identity import UNNAMED
 from agenttop.sources.feeds.feed import FeedStatus
 
@@ -45,6 +47,7 @@ class FleetState:
     def __init__(
         self,
         settings: AlertSettings,
+        filters: Filters,
         actions: Actions,
         advisory: bool,
         on_alert: Callable[[Alert], object],
@@ -61,6 +64,7 @@ class FleetState:
         self._alerts: deque[LoggedAlert] = deque(maxlen=_ALERTS_LOGGED)
         self._faults: list[str] = []
         self._warnings: list[str] = []
+        self._filter_warnings = FilterWarnings(filters)
 
     def apply(self, events: Iterable[ShardEvent], now: Now) -> None:
         for event in events:
@@ -100,7 +104,9 @@ class FleetState:
         return [run.row for run in self._totals.runs.values()]
 
     def status(self, source: FeedStatus, unread_runs: int) -> ServiceStatus:
-        return ServiceStatus(source, self._totals.span_count, self._totals.run_count, self._alert_count, unread_runs)
+        totals = self._totals
+        counts = totals.span_count, totals.run_count, totals.left_out_runs, self._alert_count, unread_runs
+        return ServiceStatus(source, *counts, self._filter_warnings.current)
 
     def snapshot(self, source: FeedStatus, unread_runs: int, now: Now) -> Snapshot:
         totals = self._totals
@@ -114,6 +120,7 @@ class FleetState:
             alerts=tuple(replace(entry, deliveries=dict(entry.deliveries)) for entry in reversed(self._alerts)),
             span_count=totals.span_count,
             run_count=totals.run_count,
+            left_out_runs=totals.left_out_runs,
             evicted_spans=totals.evicted_spans,
             evicted_runs=totals.evicted_runs,
             usd=totals.spending.usd,
@@ -123,7 +130,7 @@ class FleetState:
             dry_run=self._settings.dry_run,
             advisory=self._advisory,
             problems=(*filter(None, [source.problem]), *source.warnings, *self._actions.problems, *self._faults),
-            warnings=tuple(self._warnings),
+            warnings=(*self._filter_warnings.current, *self._warnings),
         )
 
     def _apply(self, event: ShardEvent, now: Now) -> None:
@@ -154,6 +161,7 @@ class FleetState:
                 self.report(event)
 
     def _take_reading(self, read: RunRead, now: Now) -> None:
+        self._filter_warnings.take(read, self._totals.runs.get(read.row.trace_id))
         run = self._totals.update(read, now.wall_ns)
         if not run.shown:
             run.held_back = [*run.held_back, *read.triggers][:_MOST_HELD_BACK]

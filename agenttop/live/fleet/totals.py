@@ -38,6 +38,8 @@ class FleetTotals:
         self._owners = CallOwners()
         # Since the start, evicted or not.
         self.span_count = self.run_count = self.evicted_spans = self.evicted_runs = 0
+        # Those that have never passed `--where`.
+        self.left_out_runs = 0
 
     def shown_runs(self) -> Iterator[TrackedRun]:
         return (run for run in self.runs.values() if run.shown)
@@ -45,6 +47,9 @@ class FleetTotals:
     def update(self, read: RunRead, now_ns: int) -> TrackedRun:
         if (run := self.runs.get(read.row.trace_id)) is None:
             run = self.runs[read.row.trace_id] = TrackedRun(read.row, read.is_new)
+            self.left_out_runs += read.is_new and not read.matches
+        elif read.matches:
+            self.left_out_runs -= run.uncounted_run
         if run.shown:
             self._count(run.open, -1)
         for facts in run.settled if run.shown != read.matches else ():

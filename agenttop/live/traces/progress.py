@@ -10,9 +10,24 @@ from agenttop.semantics.reading import Reading
 _MOST_PENDING = 8
 
 
-def describe_last_step(reading: Reading) -> str:
+def _last_step(reading: Reading) -> ModelCall | ToolCall | None:
     last_steps = [agent.steps[-1] for agent in reading.agents if agent.steps]
-    if (last := max(last_steps, key=lambda call: call.end_ns, default=None)) is None:
+    return max(last_steps, key=lambda call: call.end_ns, default=None)
+
+
+def shows_answer(reading: Reading, call: ModelCall) -> bool:
+    """A call that Ctrl-C cut short often has no error: its span only lacks all that the answer would have brought."""
+    keys = [reading.keys[span] for span in call.spans]
+    recorded = call.usage.output is not None or call.response_id is not None
+    return call.error is None and (recorded or any(each.output_messages or each.finish_reason for each in keys))
+
+
+def ends_with_answer(reading: Reading) -> bool:
+    return isinstance(last := _last_step(reading), ModelCall) and shows_answer(reading, last)
+
+
+def describe_last_step(reading: Reading) -> str:
+    if (last := _last_step(reading)) is None:
         return ""
     name = one_line((last.model or "model") if isinstance(last, ModelCall) else last.name)
     return name if last.error is None else f"{name} failed: {one_line(last.error)}"

@@ -10,7 +10,7 @@ from agenttop.live.facts import StepTotals
 from agenttop.live.messages import Arrival, Details, ShardPlan
 from agenttop.live.rows import Repetition, RunRow, RunState
 from agenttop.live.traces.evidence import RunEvidence
-from agenttop.live.traces.progress import describe_last_step, pending_tools
+from agenttop.live.traces.progress import describe_last_step, ends_with_answer, pending_tools
 from agenttop.live.traces.recent import RecentSpans, RunUpdate
 from agenttop.live.traces.seen import SeenSpans
 from agenttop.live.traces.stages import Stages
@@ -114,6 +114,7 @@ class LiveRun:
             awaits_details=plan.details is Details.WHEN_IDLE and not evidence.detailed,
             repetition=self._repetition(update),
             last_step=describe_last_step(reading) or (before.last_step if before else ""),
+            answered=ends_with_answer(reading),
             pending_tools=pending_tools(reading) if successful is None else (),
             error=next(map(one_line, errors), None) if trajectory.finished else before.error if before else None,
             quiet_since_ns=self.heard.steady_ns - self._lag_ns(summary, plan.settings.live.window_seconds),

@@ -33,7 +33,8 @@ from agenttop.live.messages import (
 )
 from agenttop.live.rows import RunState
 from agenttop.live.traces.backlog import Backlog
-from agenttop.live.traces.blind_spots import blind_spots
+from agenttop.live.traces.blind_spots import BlindSpots
+from agenttop.live.traces.filter_keys import KeySearch
 from agenttop.live.traces.fragments import fragment_of, joined_with, session_run_of
 from agenttop.live.traces.rules import LoopRule, RunRule, run_rules
 from agenttop.live.traces.run import LiveRun
@@ -59,6 +60,7 @@ class Shard:
         self._window, self._backlog = RunWindow(plan), Backlog()
         self._joiner = LogJoiner(waiting_bytes=round(min(self._window.most_bytes / 8, _MOST_WAITING_LOG_BYTES)))
         self._rules = run_rules(plan.settings.alerts)
+        self._key_search, self._blind_spots = KeySearch(plan.filters), BlindSpots(plan.settings)
         self._events: list[ShardEvent] = []
         self._awaiting_details: OrderedDict[str, None] = OrderedDict()
         self._last_hurried_ns = 0
@@ -192,13 +194,14 @@ class Shard:
         read = RunRead(
             row=row,
             matches=run.matches,
+            missing_keys=self._key_search.look_in(row.summary, update.evidence.reading),
             is_new=is_new,
             new_spans=run.span_count - span_count,
             open=update.facts,
             settled=update.settled.facts if update.settled else None,
             outcomes=update.outcomes,
             triggers=[each for rule in self._rules for each in self._guarded(rule, rule.on_reading(run, row, update))],
-            warnings=list(dict.fromkeys(blind_spots(row, update.evidence, self._plan.settings, self._gets_logs))),
+            warnings=list(dict.fromkeys(self._blind_spots.find(row, update.evidence, self._gets_logs))),
             stuck=run.stuck,
             session_run=session_run,
         )

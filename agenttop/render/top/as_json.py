@@ -16,6 +16,7 @@ def snapshot_json(snapshot: Snapshot) -> dict[str, Any]:
         "source": {"name": source.name, "lag_seconds": source.lag_seconds, "skipped": source.skipped},
         "span_count": snapshot.span_count,
         "run_count": snapshot.run_count,
+        "left_out_runs": snapshot.left_out_runs,
         "evicted_spans": snapshot.evicted_spans,
         "evicted_runs": snapshot.evicted_runs,
         "budget": _budget(snapshot),

@@ -35,6 +35,10 @@ def run_note(run: RunRow) -> str:
     return (run.error or "") if run.finished else run.describe_wait() or run.last_step
 
 
+def filtered_text(left_out_runs: int) -> str:
+    return f"--where left out {plural(left_out_runs, 'run')}" if left_out_runs else ""
+
+
 def whose_run(run: RunRow) -> str:
     """Empty when the run records no user, session or version."""
     summary = run.summary
@@ -148,7 +152,8 @@ def snapshot_blocks(snapshot: Snapshot) -> Iterator[Block]:
     yield Title(" · ".join([plural(len(roster.runs), "run"), *(text for _, text in state_counts(snapshot))]))
     evicted = f", {snapshot.evicted_spans:,} evicted" if snapshot.evicted_spans else ""
     spans = plural(snapshot.span_count, "span")
-    yield Paragraph(f"{snapshot.source.name} · {timestamp(snapshot.now_ns)} · {spans}{evicted}", "quiet")
+    seen = (snapshot.source.name, timestamp(snapshot.now_ns), spans + evicted, filtered_text(snapshot.left_out_runs))
+    yield Paragraph(" · ".join(filter(None, seen)), "quiet")
     if not snapshot.usd.empty:
         burn = per_minute(snapshot.rates.usd, dollars)
         yield Paragraph(f"Spent {spending_text(snapshot)} · burn {burn}")

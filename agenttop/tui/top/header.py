@@ -119,6 +119,7 @@ def _seen(snapshot: Snapshot) -> Line:
     return joined(
         [
             Cell(plural(snapshot.span_count, "span")),
+            Cell(f"{plural(snapshot.left_out_runs, 'run')} left out" if snapshot.left_out_runs else ""),
             Cell(f"{snapshot.evicted_spans:,} evicted", "plain" if snapshot.evicted_spans else "quiet"),
             Cell(f"{skipped:,} rejected" if skipped else "", "warning"),
             Cell(plural(snapshot.alert_count, "alert"), "alarm" if snapshot.alert_count else "quiet"),

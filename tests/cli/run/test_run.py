@@ -98,6 +98,44 @@ def test_a_missing_command_is_named(cli):
     assert (finished.code, finished.err) == (127, "agenttop: no-such-program: command not found\n")
 
 
+@pytest.mark.parametrize("flag", [["--budget", "0.01"], ["--budget=0.01"]])
+def test_a_flag_of_ours_after_the_command_is_refused(cli, flag):
+    finished = cli("run", "--dry-run", "true", *flag)
+
+    assert (finished.code, "--budget comes after the command" in finished.err) == (2, True)
+
+
+def test_a_flag_that_took_the_program_for_its_file_leaves_no_file(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    before = set(tmp_path.iterdir())
+
+    finished = cli("run", "--record", "sh", "agent.sh")
+
+    assert (finished.code, set(tmp_path.iterdir())) == (127, before)
+    assert "--record needs a path of its own, and took 'sh' for it" in finished.err
+
+
+def test_a_file_that_cannot_be_run_is_named(cli, tmp_path):
+    (tmp_path / "agent.py").touch()
+
+    finished = cli("run", tmp_path / "agent.py")
+
+    assert (finished.code, "agent.py: cannot run it" in finished.err) == (126, True)
+
+
+def test_after_ctrl_c_the_run_with_no_answer_is_interrupted_and_the_rest_are_counted(tmp_path):
+    roots = [agent("a", at, at + 900, trace_id=f"{at:08d}" * 4) for at in (1000, 2000, 3000, 4000)]
+    calls = [chat(at, at + 900, root) for at, root in zip((1000, 2000, 3000), roots, strict=False)]
+    path = written(tmp_path, *roots, *calls, chat(4000, 4900, roots[3], tokens=None))
+    send = shlex.join([sys.executable, "-c", SEND, str(path)])
+
+    finished = run("--budget", 5, "--", "sh", "-c", f"{send}; kill -INT $$", "--budget")
+
+    lines = finished.stderr.splitlines()
+    assert (finished.returncode, lines[0][:16], lines[4]) == (130, "agenttop: 4 runs", "agenttop:   and 1 more run")
+    assert [line.split()[3] for line in lines[1:4]] == ["interrupted,", "done,", "done,"]
+
+
 class Shell:
     """An interactive bash on a terminal of its own."""
 
