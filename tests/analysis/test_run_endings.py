@@ -49,6 +49,12 @@ def test_the_outcome_follows_the_last_call(ending, successful):
     assert analysed(*spans).trajectory.successful is successful
 
 
+def test_a_last_model_call_that_records_nothing_was_likely_stopped():
+    root = agent("support", 0, 1000)
+    calls = chat(0, 400, root, ANSWERED), tool("get_order", 400, 500, root), chat(500, 1000, root, tokens=None)
+    assert reported(root, *calls)["findings"][0]["title"] == "The run was likely stopped from outside while gpt-4o ran"
+
+
 def test_a_run_that_failed_by_itself_was_not_stopped_from_outside():
     root = agent("support", 0, 1000, error="ValueError: no such order")
     report = reported(root, chat(0, 800, root), tool("get_order", 800, 1000, root, error=CANCELLED))

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 from agenttop.analysis.findings.finding import LEADING_SHARE, Finding
 from agenttop.analysis.result import Analysis
-from agenttop.analysis.trajectory.stops import ran_to_its_end, stopped_during
+from agenttop.analysis.trajectory.stops import ends_unanswered, ran_to_its_end, stopped_during
 from agenttop.model.text import one_line
 from agenttop.model.units import count, duration, plural
 from agenttop.semantics.calls.records import Ending, ModelCall, ToolCall
+
+_STOP_LEVER = "Find what stopped the run: a person, a signal, a time limit or a halt."
 
 
 def ending_findings(analysis: Analysis) -> Iterator[Finding]:
@@ -34,9 +36,9 @@ def ending_findings(analysis: Analysis) -> Iterator[Finding]:
 def stop_finding(analysis: Analysis) -> Finding | None:
     """The call that was running is not to blame, unless it took so long that it may be why the run was stopped."""
     if (call := stopped_during(analysis.reading)) is None or call.span is None:
-        return None
+        return _unanswered(analysis) if ends_unanswered(analysis.reading) else None
     name = one_line(call.name if isinstance(call, ToolCall) else call.model or "the model", 50)
-    lever = "Find what stopped the run: a person, a signal, a time limit or a halt."
+    lever = _STOP_LEVER
     if is_slow := 2 * call.duration_ns > analysis.working_ns:
         lever += " This call took most of the run: if it hung, give it a deadline."
     certain = ran_to_its_end(analysis.reading) is False
@@ -51,6 +53,16 @@ def stop_finding(analysis: Analysis) -> Finding | None:
         defect=True,
         urgent=True,
     )
+
+
+def _unanswered(analysis: Analysis) -> Finding:
+    call = analysis.model_calls[-1]
+    title = f"The run was likely stopped from outside while {one_line(analysis.label(call.span), 50)} ran"
+    evidence = (
+        f"Its last call ended after {duration(call.duration_ns)} with no answer, usage or error, "
+        "where the call before recorded its answer and usage."
+    )
+    return Finding("stopped", title, evidence, _STOP_LEVER, 0, call.span, defect=True, urgent=True)
 
 
 def _finding(analysis: Analysis, calls: list[ModelCall], title: str, how: str, lever: str) -> Finding:

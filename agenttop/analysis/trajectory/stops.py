@@ -37,17 +37,19 @@ def ran_to_its_end(reading: Reading) -> bool | None:
         earlier = [call for call in reading.model_calls if call.error is None]
         may_have_answered = earlier and all(tool.end_ns < earlier[-1].end_ns for tool in reading.tool_calls)
         return None if may_have_answered else False
-    return None if reading.model_calls and _looks_dropped(reading) else True
+    is_dropped = bool(reading.model_calls) and reading.model_calls[-1].ended_early is Ending.CANCELLED
+    return None if is_dropped or ends_unanswered(reading) else True
 
 
-def _looks_dropped(reading: Reading) -> bool:
+def ends_unanswered(reading: Reading) -> bool:
     """A cancelled model span often just ends, with no error and none of what the call before recorded of its answer."""
-    last = reading.model_calls[-1]
-    if last.ended_early is Ending.CANCELLED:
-        return True
-    if last.usage.known or last.error is not None or not reading.tool_calls or len(reading.model_calls) < 2:
+    if len(reading.model_calls) < 2 or not reading.tool_calls:
         return False
-    before = reading.model_calls[-2]
+    before, last = reading.model_calls[-2:]
+    if last.usage.known or last.error is not None or last.ended_early or last.span in reading.trace.unfinished:
+        return False
+    if last.agent != before.agent or reading.tool_calls[-1].start_ns > last.start_ns:
+        return False
     return before.usage.known and _records_answer(reading, before) and not _records_answer(reading, last)
 
 

@@ -78,12 +78,13 @@ def trace_app(inputs: "Inputs", filters: "Filters", speeds: "Speeds", *, join: b
 
     def load(progress: "Progress | None", notify: "Notify") -> "list[Trace]":
         held[:] = [read(progress, notify)]
-        if not join:
-            suggest_join(held[0], inputs, notify)
         return held[0]
 
     def give(progress: "Progress | None", notify: "Notify") -> "list[Trace]":
-        return held[0] if STDIN in paths else held.pop() if held else read(progress, notify)
+        traces = held[0] if STDIN in paths else held.pop() if held else read(progress, notify)
+        if not join:
+            suggest_join(traces, inputs, notify)
+        return traces
 
     # A link may hold a password, so it is never shown.
     label = ", ".join("stdin" if path == STDIN else Path(path).name or path for path in paths) or "the named traces"
