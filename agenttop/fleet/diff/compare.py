@@ -67,6 +67,11 @@ class Comparison:
         return max(self.base.size, self.new.size) >= FEWEST_RUNS
 
     @property
+    def is_too_small(self) -> bool:
+        """Two traces differ as a matter of fact. A few runs stand for more, and cannot show that those differ."""
+        return not (self.has_intervals or self.is_of_two_traces)
+
+    @property
     def mean_change_ns(self) -> float:
         return sum(self.new.wall_ns) / self.new.size - sum(self.base.wall_ns) / self.base.size
 

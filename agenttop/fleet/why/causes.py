@@ -7,20 +7,21 @@ from msgspec.structs import replace
 
 from agenttop.fleet.why.arrays import Floats, Mask, ratio
 from agenttop.fleet.why.averages import MeanRun
+from agenttop.fleet.why.daily import has_other_days
 from agenttop.fleet.why.errors import group_errors
 from agenttop.fleet.why.examples import example_run, normal_run
 from agenttop.fleet.why.faults import CausalChain
 from agenttop.fleet.why.releases import clear_releases
-from agenttop.fleet.why.result import Cause, Evidence, Measure, Mechanism, Metric, Release, SideChange, Where
+from agenttop.fleet.why.result import Cause, Evidence, Measure, Mechanism, Metric, Release, SideChange, SpendRise, Where
 from agenttop.fleet.why.rises import Comparer, Rise
 from agenttop.fleet.why.table import RunTable
 from agenttop.fleet.why.terms import MODEL_KEY
 from agenttop.fleet.why.windows import Timing
-from agenttop.model.span import NS_PER_S
 from agenttop.model.vocabulary import Kind
 
-NS_PER_MINUTE = 60 * NS_PER_S
 _MOST_EVIDENCE = 4
+# A rise in traffic that is over sooner is no rhythm of the day.
+_SHORTEST_RHYTHM_MINUTES = 60
 # A model is named in `where` when fewer of the slice's runs than this use it.
 _NEARLY_ALL = 0.9
 _FEWEST_HASHES, _RECENT_HASHES = 4, 30
@@ -37,7 +38,7 @@ def state_cause(
     is_tool = [each.kind for each in rise.operations] == [Kind.TOOL]
     cause = Cause(
         metric,
-        _where(rise, table),
+        fault.spender or _where(rise, table),
         [_evidence(each, comparer) for each in (rise, *fault.consequences)][:_MOST_EVIDENCE],
         *_before_and_after(fault, metric),
         _share(fault, metric, peers, comparer),
@@ -52,13 +53,15 @@ def state_cause(
         cause = replace(cause, errors=[each for each in groups if cause.operation in (None, each.operation)])
     if comparer.windows.timing is Timing.ALWAYS:
         return replace(cause, share_of_runs=rise.runs / float(table.stands_for @ change.signal.known))
-    rate = run_rate(table, change.affected, window)
+    rate = table.rate(change.affected, window)
     cause = replace(cause, run_rates=(rate, rate))
+    started_ns, ended_ns = _times(rise, table)
+    if fault.spender:
+        return replace(_as_runaway(cause, fault, window, history, table), started_ns=started_ns, ended_ns=ended_ns)
     if rise.is_traffic:
         cause = _as_traffic(cause, rise, window, history, table)
     elif rise.measure in (Measure.CACHE_MISS_RATE, Measure.INPUT_TOKENS):
         cause = _with_prompts(cause, rise, table)
-    started_ns, ended_ns = _times(rise, table)
     new = (releases[term] for term in table.terms.new_terms(change.clauses) if term in releases)
     release = next((each for each in new if each.first_seen_ns >= started_ns), None)
     cleared, not_cleared = clear_releases(rise, releases, comparer)
@@ -73,11 +76,6 @@ def state_side_change(rise: Rise, comparer: Comparer) -> SideChange:
     return SideChange(_where(rise, table), _evidence(rise, comparer), _times(rise, table)[0], round(rise.runs), example)
 
 
-def run_rate(table: RunTable, runs: Mask, during: Mask) -> float:
-    """Runs a minute."""
-    return ratio(np.count_nonzero(runs & during) * NS_PER_MINUTE, np.diff(table.clock_ns) @ during)
-
-
 def _evidence(rise: Rise, comparer: Comparer) -> Evidence:
     if not rise.is_traffic:
         return rise.evidence
@@ -87,8 +85,7 @@ def _evidence(rise: Rise, comparer: Comparer) -> Evidence:
         (comparer.windows.history(*period), table.between(*period)),
     )
     before, after = (
-        run_rate(table, members, each) if rise.measure is Measure.RUN_RATE else float(members[each].mean())
-        for each in sides
+        table.rate(members, each) if rise.measure is Measure.RUN_RATE else float(members[each].mean()) for each in sides
     )
     return Evidence(rise.measure, None, before, after)
 
@@ -127,18 +124,49 @@ def _share(fault: CausalChain, metric: Metric, peers: Sequence[CausalChain], com
     runs = float(table.stands_for @ window)
     before, after = (MeanRun.of(table, each).metric(metric) for each in (history, window))
     if any(each.root.measure is Measure.RUN_RATE for each in peers):
-        before *= ratio(run_rate(table, history, history), run_rate(table, window, window))
+        before *= ratio(table.rate(history, history), table.rate(window, window))
     within = sum(each.added * window[each.root.change.affected].mean() for each in peers)
     return min(ratio(fault.added, max((after - before) * runs, within)), 1)
 
 
 def _as_traffic(cause: Cause, rise: Rise, window: Mask, history: Mask, table: RunTable) -> Cause:
     if rise.measure is Measure.RUN_RATE:
-        return replace(cause, run_rates=(cause.evidence[0].before, cause.evidence[0].after))
+        rates = (cause.evidence[0].before, cause.evidence[0].after)
+        return replace(cause, run_rates=rates, spend=_spend_rise(rise, window, history, table))
     # The runs are as they were. What moved is the mean over all runs.
     before, after = (MeanRun.of(table, each).metric(cause.metric) for each in (history, window))
-    rate = run_rate(table, window, window)
+    rate = table.rate(window, window)
     return replace(cause, before=before, after=after, run_rates=(rate, rate))
+
+
+def _as_runaway(cause: Cause, fault: CausalChain, window: Mask, history: Mask, table: RunTable) -> Cause:
+    [(key, (name,))] = fault.spender.items()
+    names, of_run = table.spenders[key]
+    members, spend = (names == name)[of_run], _spend_rise(fault.root, window, history, table)
+    rates = (table.rate(members, history), table.rate(members, window))
+    before, after = (table.rate(np.nan_to_num(table.usd) * members, each) for each in (history, window))
+    return replace(
+        cause,
+        evidence=[Evidence(Measure.RUN_RATE, None, *rates)] if fault.root.is_traffic else cause.evidence,
+        before=fault.root.contrast.before.metric(Metric.COST),
+        share=min(ratio(after - before, spend.usd_per_minute[1] - spend.usd_per_minute[0]), 1),
+        run_rates=rates,
+        spend=spend,
+        is_runaway=True,
+    )
+
+
+def _spend_rise(rise: Rise, window: Mask, history: Mask, table: RunTable) -> SpendRise:
+    rates = (table.rate(history, history), table.rate(window, window))
+    before, after = (MeanRun.of(table, each).metric(Metric.COST) for each in (history, window))
+    others = window & ~rise.change.runs
+    is_long = float(table.minutes @ (window * table.stands_for)) >= _SHORTEST_RHYTHM_MINUTES
+    return SpendRise(
+        (rates[0] * before, rates[1] * after),
+        rates,
+        MeanRun.of(table, others).metric(Metric.COST) or None,
+        may_be_daily=is_long and not others.any() and not has_other_days(table),
+    )
 
 
 def _with_prompts(cause: Cause, rise: Rise, table: RunTable) -> Cause:

@@ -29,10 +29,9 @@ def at_the_same_hours(table: RunTable, total: Floats, weight: Floats, inside: Ma
 
     None if the runs cover little more than a day, are two sets that the user chose, or seldom share their hours.
     """
-    part = _parts(table)
-    if part[-1] < _FEWEST_PARTS or table.first_of_last_set:
+    if not has_other_days(table) or table.first_of_last_set:
         return None
-    hour = part % _PARTS_A_DAY
+    hour = _parts(table) % _PARTS_A_DAY
     weights = [sums(hour, weight * runs, _PARTS_A_DAY) for runs in (normal, inside)]
     shared = ratios(weights[0] * weights[1], weights[0] + weights[1])
     if min(np.count_nonzero(runs & (shared[hour] > 0)) for runs in (normal, inside)) < _FEWEST_RUNS:
@@ -42,6 +41,10 @@ def at_the_same_hours(table: RunTable, total: Floats, weight: Floats, inside: Ma
         for runs, own in zip((normal, inside), weights, strict=True)
     )
     return SameHours(before, after, float(shared.sum()))
+
+
+def has_other_days(table: RunTable) -> bool:
+    return bool(_parts(table)[-1] >= _FEWEST_PARTS)
 
 
 def daily_clock(table: RunTable) -> Floats:

@@ -57,6 +57,9 @@ class Contrast:
     def effect(self, metric: Metric, measure: Measure, operations: Operations) -> float:
         """What it adds to the metric of an affected run."""
         old, new = self.before.work(operations), self.after.work(operations)
+        if metric is Metric.FAILURES and measure in (Measure.REPEAT_RATE, Measure.CALLS):
+            looped = self.after.table.failed_by_looping
+            return self.after.mean(looped) - self.before.mean(looped)
         if metric is Metric.FAILURES:
             return self.change(metric) if measure in (Measure.ERROR_RATE, Measure.FAILURE_RATE) else 0
         if measure is Measure.FAILURE_RATE:

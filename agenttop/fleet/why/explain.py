@@ -5,12 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from agenttop.fleet.why.averages import MeanRun
-from agenttop.fleet.why.causes import run_rate
 from agenttop.fleet.why.costs import split_spend
-from agenttop.fleet.why.errors import STATUS_PATTERNS, group_errors
+from agenttop.fleet.why.errors import group_errors
 from agenttop.fleet.why.load import load_table
 from agenttop.fleet.why.releases import list_releases
-from agenttop.fleet.why.result import Cause, CostSplit, ErrorGroup, Explanation, Metric, SlowSlice, StuckRuns
+from agenttop.fleet.why.result import (
+    LOOPED,
+    NO_MESSAGE,
+    Cause,
+    CostSplit,
+    ErrorGroup,
+    Explanation,
+    Metric,
+    SlowSlice,
+    StuckRuns,
+)
 from agenttop.fleet.why.search import FEWEST_RUNS, find_causes, find_standing
 from agenttop.fleet.why.slow_runs import find_slow_slice
 from agenttop.fleet.why.spending import growing_contexts, top_spenders
@@ -19,7 +28,6 @@ from agenttop.fleet.why.table import RunTable
 from agenttop.fleet.why.windows import Period, Windows
 from agenttop.runs.conditions import ANY, Condition, Operator
 from agenttop.runs.run_set import RunSet
-from agenttop.semantics.calls.records import Failure
 
 _COUNTS = """
     SELECT count_if(usd.missing > 0), count_if(successful IS NULL), count_if(start_ns < $1), count_if(start_ns < $2)
@@ -27,11 +35,6 @@ _COUNTS = """
 """
 # Beyond so many runs, the search takes a sample. `diff` and `profile` have no start time to find, and need fewer.
 _SAMPLE, _SAMPLE_OF_TWO_SETS, _SAMPLE_FOR_SLOW_RUNS = 12_000, 5000, 4000
-_STATUS_GLOBS = {
-    STATUS_PATTERNS[Failure.RATE_LIMIT]: "*429*|*[Rr]ate*[Ll]imit*|*[Tt]oo [Mm]any*|*[Ee]xhausted*|*[Tt]hrottl*",
-    STATUS_PATTERNS[Failure.SERVER_ERROR]: "*5[0-9][0-9]*|*[Ss]erver*[Ee]rror*|*[Uu]navailable*|*[Oo]verloaded*",
-    STATUS_PATTERNS[Failure.TIMEOUT]: "*[Tt]ime*[Oo]ut*|*[Dd]eadline*",
-}
 
 
 def explain(
@@ -57,8 +60,8 @@ def explain(
         unproven=found.unproven,
         releases=list(list_releases(table).values()),
         cost_split=_split(table, cost_period, windows) if about_cost and cost_period else None,
-        top_users=top_spenders(runs, "user") if about_cost else [],
-        top_sessions=top_spenders(runs, "session") if about_cost else [],
+        top_users=top_spenders(runs, "user", stretch_ns) if about_cost else [],
+        top_sessions=top_spenders(runs, "session", stretch_ns) if about_cost else [],
         growing_contexts=growing_contexts(runs) if about_cost else [],
         errors=group_errors(table, table.between(*chosen or (0, len(table)))) if Metric.FAILURES in metrics else [],
         stuck=stuck_runs(runs, stretch_ns),
@@ -93,16 +96,19 @@ def conditions_of(subject: Cause | ErrorGroup | StuckRuns) -> list[Condition]:
         return [Condition.equal(key, *values) for key, values in subject.where.items()] + tool
     if isinstance(subject, StuckRuns):
         return [Condition.equal(ANY, "loop") if subject.looped else Condition.equal("outcome", "unknown")]
+    if subject.operation is None and subject.pattern in (LOOPED, NO_MESSAGE):
+        which = Condition.equal(ANY, "loop") if subject.pattern == LOOPED else Condition.equal("error")
+        return [Condition.equal("outcome", "failed"), which]
     operation = [Condition.equal("operation", subject.operation)] if subject.operation else []
-    if subject.pattern in _STATUS_GLOBS:
-        return [*operation, Condition("error", Operator.IS, _STATUS_GLOBS[subject.pattern])]
-    words = max(subject.pattern.rstrip("…").split("*"), key=len).strip()
-    return [*operation, Condition("error", Operator.CONTAINS, words)]
+    if not subject.words[1:]:
+        return [*operation, Condition("error", Operator.CONTAINS, subject.words[0])]
+    globs = (f"*{Condition.equal('error', each).value}*" for each in subject.words)
+    return [*operation, Condition("error", Operator.IS, "|".join(globs))]
 
 
 def _split(table: RunTable, period: Period, windows: Windows) -> CostSplit | None:
     sides = (windows.history(*period), table.between(*period))
     if not all((table.usd[side] > 0).any() for side in sides):
         return None
-    before, after = (run_rate(table, side, side) for side in sides)
+    before, after = (table.rate(side, side) for side in sides)
     return split_spend(MeanRun.of(table, sides[0]), MeanRun.of(table, sides[1]), (before, after))

@@ -11,7 +11,7 @@ from agenttop.fleet.why.changes import PROOF
 from agenttop.fleet.why.daily import daily_clock
 from agenttop.fleet.why.effects import CALL_COUNTS
 from agenttop.fleet.why.likelihood import permutation_evidence
-from agenttop.fleet.why.result import Measure, Metric
+from agenttop.fleet.why.result import Measure, Metric, Where
 from agenttop.fleet.why.rises import Comparer, Rise
 from agenttop.fleet.why.signals import metric_signal
 from agenttop.fleet.why.terms import MODEL_KEY
@@ -55,6 +55,8 @@ class CausalChain:
     # What it added to the metric over all its runs: nanoseconds, dollars or failed runs.
     added: float
     consequences: list[Rise] = field(default_factory=list)
+    # The user or conversation, if it is a runaway. The root then has its runs, and no slice.
+    spender: Where = field(default_factory=dict)
 
 
 def find_faults(rises: Iterable[Rise], metric: Metric) -> list[CausalChain]:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from agenttop.fleet.why.arrays import Floats, Ints, ratio, sums
-from agenttop.fleet.why.errors import NO_MESSAGE, STATUS_PATTERNS, error_pattern
+from agenttop.fleet.why.errors import RETRIED, STATUS_PATTERNS, error_pattern, telling_words
+from agenttop.fleet.why.result import LOOPED, NO_MESSAGE
 from agenttop.fleet.why.table import CallSums, ErrorTable, OperationTable, RunTable
 from agenttop.fleet.why.terms import MODEL_KEY, Terms
 from agenttop.fleet.why.vocabulary import Sighting, choose_terms, make_terms
@@ -94,6 +95,7 @@ def load_table(
     for runs in sets:
         sides.append(_Side(runs, sum(side.size for side in sides), most // len(sets), focus, only))
     column = _joined([side.runs.numpy(_RUNS.format(runs=side.table("runs"))) for side in sides])
+    spenders = {key: np.unique(column[f"{key}_name"], return_inverse=True) for key in ("user", "session")}
     session = np.unique(column["session"], return_inverse=True)[1]
     work = [side.runs.new_table(_work_query(side)) for side in sides]
     service = np.unique(column["service"], return_inverse=True)[1]
@@ -110,6 +112,7 @@ def load_table(
         **{name: column[name] for name in ("start_ns", "wall_ns", "usd", "failed", "stands_for")},
         untraced_ns=np.nan_to_num(untraced_ns),
         session=session,
+        spenders=spenders,
         prompt_hash=prompt_hash,
         tools_hash=tools_hash,
         operations=operations,
@@ -124,6 +127,7 @@ _RUNS = """
            if(usd.missing = 0, usd.known, 'NaN'::DOUBLE) AS usd,
            coalesce((NOT successful)::DOUBLE, 'NaN'::DOUBLE) AS failed,
            hash(coalesce(session, trace_id)) AS session, hash(service) AS service,
+           coalesce("user", '') AS user_name, coalesce(session, '') AS session_name,
            cached_tokens IS NOT NULL AS has_cache
     FROM {runs} ORDER BY row
 """
@@ -230,23 +234,26 @@ _ERRORS = f"""
     SELECT name, message, is_status, list(row), list(backoff_ns) FROM (
         SELECT row, name, error AS message, false AS is_status, 0 AS backoff_ns FROM failed WHERE error IS NOT NULL
         UNION ALL SELECT row, name, unnest(failed_attempts), true, backoff_ns / len(failed_attempts) FROM failed
-        UNION ALL SELECT row, NULL, coalesce(error, '{NO_MESSAGE}'), false, 0 FROM {{runs}}
-                  WHERE NOT successful AND failed_calls = 0
+        UNION ALL SELECT row, NULL, coalesce(error, if(looping, '{LOOPED}', '{NO_MESSAGE}')), false, 0 FROM {{runs}}
+                  WHERE NOT successful AND (failed_calls = 0 OR looping AND error IS NULL)
     ) GROUP BY name, message, is_status
 """
 
 
 def _errors(sides: list[_Side]) -> list[ErrorTable]:
     groups: dict[tuple[str | None, str], tuple[list[int], list[float]]] = defaultdict(lambda: ([], []))
+    messages: dict[tuple[str | None, str], set[str]] = defaultdict(set)
     for side in sides:
         query = _ERRORS.format(calls=side.table("calls"), runs=side.table("runs"))
         for name, message, is_status, rows, backoffs in side.runs.rows(query):
-            pattern = STATUS_PATTERNS.get(Failure(message), "failed attempt") if is_status else error_pattern(message)
+            pattern = STATUS_PATTERNS.get(Failure(message), RETRIED) if is_status else error_pattern(message)
+            messages[name, pattern].add(pattern if is_status else message)
             groups[name, pattern][0].extend(rows)
             groups[name, pattern][1].extend(each or 0 for each in backoffs)
     tables = []
     for (name, pattern), (rows, backoffs) in sorted(groups.items(), key=lambda item: -len(item[1][0]))[:_MOST_MESSAGES]:
         runs, at, attempts = np.unique(rows, return_inverse=True, return_counts=True)
         backoff_ns: Floats = sums(at, np.array(backoffs, np.float64))
-        tables.append(ErrorTable(name, pattern, runs, attempts.astype(np.float64), backoff_ns))
+        words = telling_words(pattern, messages[name, pattern])
+        tables.append(ErrorTable(name, pattern, runs, attempts.astype(np.float64), backoff_ns, words))
     return tables

@@ -16,6 +16,8 @@ _FEWEST_PAST_RUNS = 3
 _SHARED_RISE, _SOME_EVIDENCE = 0.4, 3
 # A list of values that leaves out few runs is not worth its length, if those have any of the rise.
 _FEW_LEFT_OUT, _ANY_RISE = 0.15, 0.15
+# A part of a slice may hold all of its rise when its own is this many times as large.
+_CONCENTRATED = 1.25
 
 
 class Refiner:
@@ -32,6 +34,24 @@ class Refiner:
         for clause in sorted(clauses, key=lambda clause: -self._terms.charge((clause,))):
             if not self._is_needed(clause, clauses):
                 clauses = _without(clauses, clause)
+        return self._without_bystanders(clauses) if len(clauses) < MOST_KEYS else clauses
+
+    def _without_bystanders(self, clauses: Slice) -> Slice:
+        """Runs that rose only to the level of the rest, as from a cheap model, stand out from their past alone."""
+        terms, members = self._terms, self._terms.select(clauses)
+        whole = self._rise(members, members)
+        if whole <= 0:
+            return clauses
+        for term in self._risen_terms(clauses, _CONCENTRATED * whole)[:_MOST_VALUES]:
+            own = members & terms.select(((term,),))
+            rest, now, past = members & ~own, own & self._window, own & self._history
+            fewest = min(each.sum() for each in (past, rest & self._window, rest & self._history))
+            is_open = terms.is_kind[term] and all(terms.key_of[term] != terms.key_of[each[0]] for each in clauses)
+            if not is_open or fewest < _FEWEST_PAST_RUNS or self._rise(rest, rest) > _ANY_RISE * whole:
+                continue
+            was_lower = self._evidence(rest & self._history, past) > _SOME_EVIDENCE
+            if was_lower and self._evidence(now, past) > terms.charges[term] + _SOME_EVIDENCE:
+                return tuple(sorted((*clauses, (term,))))
         return clauses
 
     def _is_needed(self, clause: Clause, clauses: Slice) -> bool:

@@ -7,6 +7,10 @@ from msgspec import Struct
 
 # For each key, the values of which a run must have one. Empty stands for all runs.
 Where: TypeAlias = dict[str, tuple[str, ...]]
+# Spend that is this many times what it was needs an answer, even when no change in the service is proven.
+LARGE_RISE = 1.5
+# The patterns of runs that failed with no error of their own.
+NO_MESSAGE, LOOPED = "no message", "counted as failed for looping"
 
 
 class Metric(StrEnum):
@@ -95,13 +99,26 @@ class ErrorGroup(Struct, frozen=True):
     """Failed calls of one operation with the same status or message pattern."""
 
     operation: str | None
-    # `429`, `5xx`, `time-out`, or a message with `*` for its numbers and ids.
+    # `429`, `5xx`, `timeout`, or a message with `*` for its numbers and ids.
     pattern: str
     failed_attempts: int
     runs: int
     failed_runs: int
     backoff_ns: int
     example_trace_id: str
+    # Each of its messages holds one of these.
+    words: tuple[str, ...]
+
+
+class SpendRise(Struct, frozen=True):
+    """All the runs, before and during a cause that is more spending by some of them."""
+
+    usd_per_minute: tuple[float, float]
+    runs_per_minute: tuple[float, float]
+    # What one of the other runs costs meanwhile. None when there are none.
+    usd_of_others: float | None
+    # It is in all runs, lasts for hours, and there is no other day to compare it with.
+    may_be_daily: bool
 
 
 class Cause(Struct, frozen=True):
@@ -136,6 +153,10 @@ class Cause(Struct, frozen=True):
     errors: list[ErrorGroup] = []
     # The operation, if it is a tool: only the runs that call it are affected.
     tool: str | None = None
+    # For a runaway, and for more runs.
+    spend: SpendRise | None = None
+    # `where` is one user or conversation, whose spend makes most of a large rise.
+    is_runaway: bool = False
 
     @property
     def mechanism(self) -> Mechanism:

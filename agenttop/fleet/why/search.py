@@ -9,10 +9,12 @@ import numpy as np
 from agenttop.fleet.why.arrays import Mask, ratio
 from agenttop.fleet.why.causes import state_cause, state_side_change
 from agenttop.fleet.why.changes import find_changes
+from agenttop.fleet.why.effects import CALL_COUNTS
 from agenttop.fleet.why.faults import CausalChain, fault_of_metric, find_faults, follows_from, with_traffic
 from agenttop.fleet.why.releases import list_releases
 from agenttop.fleet.why.result import Cause, Measure, Metric, SideChange
 from agenttop.fleet.why.rises import Comparer, Rise, without_duplicates
+from agenttop.fleet.why.runaway import with_runaway
 from agenttop.fleet.why.signals import measure_signals, metric_signal
 from agenttop.fleet.why.table import RunTable
 from agenttop.fleet.why.traffic import find_traffic
@@ -29,6 +31,7 @@ _LEAST_STANDING_RATIO = 1.3
 _LEAST_BESIDE_THE_FIRST = 0.03
 # A fault is weighed over at least this share of the runs, or the last few would outweigh all else.
 _RECENT = 0.25
+_NEARLY_ALL = 0.9
 
 
 class Findings(NamedTuple):
@@ -51,11 +54,8 @@ def find_causes(table: RunTable, metrics: Sequence[Metric], windows: Windows, *,
     traffic = [Measure.RUN_RATE] * by_the_clock + [Measure.RUN_SHARE]
     shifts = [comparer.rise(change) for measure in traffic for change in find_traffic(measure, table, windows)]
     proven_shifts = [each for each in shifts if each.change.is_proven]
-    faults = {metric: _faults(metric, rises, proven_shifts, comparer) for metric in metrics}
-    ranked = sorted(
-        ((metric, fault) for metric in metrics for fault in faults[metric][:_MOST_CAUSES]),
-        key=lambda each: -_weight(each[0], each[1], table),
-    )
+    faults = {metric: _faults(metric, rises, proven_shifts, comparer, by_the_clock) for metric in metrics}
+    ranked = _ranked(faults, table)
     unproven = without_duplicates([each for each in found if not each.change.is_proven])
     unproven += [each for each in shifts if not each.change.is_proven][:1]
     leads = [lead for metric in metrics for lead in _leads(metric, unproven, faults[metric], comparer)]
@@ -78,17 +78,43 @@ def find_standing(table: RunTable, metrics: Sequence[Metric], left_out: Mask) ->
     return sorted(causes, key=lambda cause: -cause.share)
 
 
-def _faults(metric: Metric, rises: list[Rise], shifts: list[Rise], comparer: Comparer) -> list[CausalChain]:
+def _faults(
+    metric: Metric, rises: list[Rise], shifts: list[Rise], comparer: Comparer, by_the_clock: bool
+) -> list[CausalChain]:
     """The weightiest first. The metric itself is noisy, so it is searched last, for what no measure has shown."""
     faults = find_faults(rises, metric)
-    explained = _runs_of(faults, comparer.table)
+    explained = _runs_of(faults, comparer.table) | _their_kind(faults, comparer.table)
     for shift in shifts:
         faults = with_traffic(faults, _as_felt(shift, metric), metric, comparer)
     if not any(each.root.is_traffic for each in faults):
         faults += _faults_of_metric(metric, explained, comparer)
+    if metric is Metric.COST and by_the_clock:
+        faults = with_runaway(faults, comparer)
     weights = {fault: _weight(metric, fault, comparer.table) for fault in faults}
     least = _LEAST_BESIDE_THE_FIRST * max(weights.values(), default=0)
     return sorted((fault for fault in faults if weights[fault] >= least), key=lambda fault: -weights[fault])
+
+
+def _ranked(faults: dict[Metric, list[CausalChain]], table: RunTable) -> list[tuple[Metric, CausalChain]]:
+    """The weightiest first. Runs that loop only count as failed, so the loop's time or cost speaks for it."""
+    pairs = [(metric, fault) for metric, own in faults.items() for fault in own[:_MOST_CAUSES]]
+    felt = [fault.root for metric, fault in pairs if metric is not Metric.FAILURES]
+
+    def rank(metric: Metric, fault: CausalChain) -> tuple[bool, float]:
+        is_loop = metric is Metric.FAILURES and fault.root.measure in CALL_COUNTS
+        return is_loop and fault.root in felt, -_weight(metric, fault, table)
+
+    return sorted(pairs, key=lambda each: rank(*each))
+
+
+def _their_kind(faults: list[CausalChain], table: RunTable) -> Mask:
+    """The like runs at other times. Were a quick kind left out only during its fault, the rest would seem slower."""
+    runs = np.zeros(len(table), bool)
+    for change in (fault.root.change for fault in faults):
+        kind = table.terms.select(change.clauses) & change.signal.known
+        if kind[slice(*change.period)].mean() < _NEARLY_ALL:
+            runs |= kind
+    return runs
 
 
 def _as_felt(shift: Rise, metric: Metric) -> Rise:

@@ -10,10 +10,11 @@ _MOST = 3
 _CORRELATION, _FEWEST_TURNS, _GROWTH = 0.8, 4, 2
 
 _SPENDERS = """
-    SELECT name, spent, spent / (SELECT sum(usd.known) FROM runs), size,
-           (SELECT arg_max(trace_id, (usd.known, run)) FROM runs WHERE "{key}" = top.name)
+    WITH chosen AS NOT MATERIALIZED (FROM runs {during})
+    SELECT name, spent, spent / (SELECT sum(usd.known) FROM chosen), size,
+           (SELECT arg_max(trace_id, (usd.known, run)) FROM chosen WHERE "{key}" = top.name)
     FROM (
-        SELECT "{key}" AS name, sum(usd.known) AS spent, count(*) AS size FROM runs WHERE "{key}" IS NOT NULL
+        SELECT "{key}" AS name, sum(usd.known) AS spent, count(*) AS size FROM chosen WHERE "{key}" IS NOT NULL
         GROUP BY 1 HAVING spent > 0 ORDER BY spent DESC, 1 LIMIT $1
     ) AS top ORDER BY spent DESC, name
 """
@@ -30,8 +31,10 @@ _GROWING = """
 """
 
 
-def top_spenders(runs: RunSet, key: Literal["user", "session"]) -> list[Spender]:
-    return [Spender(*row) for row in runs.rows(_SPENDERS.format(key=key), [_MOST])]
+def top_spenders(runs: RunSet, key: Literal["user", "session"], stretch_ns: tuple[int, int] | None) -> list[Spender]:
+    """In the runs that began in the stretch, if there is one."""
+    query = _SPENDERS.format(key=key, during="WHERE start_ns >= $2 AND start_ns < $3" if stretch_ns else "")
+    return [Spender(*row) for row in runs.rows(query, [_MOST, *(stretch_ns or ())])]
 
 
 def growing_contexts(runs: RunSet) -> list[ContextGrowth]:

@@ -6,10 +6,12 @@ from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from agenttop.fleet.why.arrays import Floats, Ints, Mask
-from agenttop.fleet.why.result import Metric
+from agenttop.fleet.why.arrays import Floats, Ints, Mask, ratio
+from agenttop.fleet.why.result import LOOPED, Metric
 from agenttop.fleet.why.terms import Terms
+from agenttop.model.span import NS_PER_S
 from agenttop.model.vocabulary import Kind
 
 _Amount = TypeVar("_Amount", float, Floats)
@@ -17,6 +19,7 @@ _Amount = TypeVar("_Amount", float, Floats)
 # A gap in the record is this many times a long pause between runs, and this much of the whole period.
 _LONG_GAP, _LONG_GAP_SHARE = 20, 0.05
 _LAST_GAPS = 10
+_NS_PER_MINUTE = 60 * NS_PER_S
 
 
 class CallSums(NamedTuple, Generic[_Amount]):
@@ -90,6 +93,7 @@ class ErrorTable:
     runs: Ints
     attempts: Floats
     backoff_ns: Floats
+    words: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +109,8 @@ class RunTable:
     failed: Floats
     # The number of its conversation. A run that is in none has a number of its own.
     session: Ints
+    # For `user` and `session`: the names, and the number of each run's name. A run with none has "".
+    spenders: dict[str, tuple[NDArray[np.object_], Ints]]
     # Checksums of the system prompt and of the tool list.
     prompt_hash: Floats
     tools_hash: Floats
@@ -127,6 +133,23 @@ class RunTable:
         inside = np.zeros(len(self), bool)
         inside[begin:end] = True
         return inside
+
+    def rate(self, amounts: Floats | Mask, during: Mask) -> float:
+        """Their sum a minute, over the time in which these runs began."""
+        return ratio(amounts[during].sum(), self.minutes @ during)
+
+    @cached_property
+    def minutes(self) -> Floats:
+        """From each run to the next, by `clock_ns`."""
+        return np.diff(self.clock_ns) / _NS_PER_MINUTE
+
+    @cached_property
+    def failed_by_looping(self) -> Floats:
+        looped = np.zeros(len(self))
+        for each in self.errors:
+            if (each.operation, each.pattern) == (None, LOOPED):
+                looped[each.runs] = 1
+        return looped
 
     @cached_property
     def clock_ns(self) -> Floats:

@@ -72,19 +72,21 @@ def make_terms(
 ) -> Terms:
     """Run `run[i]` has the chosen term numbered `term[i]`. `tools` holds the runs of each tool.
 
-    A term is left out if it picks all runs, the second of two compared sets, the runs of a tool, or those of an
-    earlier term.
+    A term is left out if it picks all runs, the second of two compared sets, or the runs of an earlier term. So is one
+    of an inner span that picks the runs of a tool, and only describes that tool.
     """
     size = len(session)
     term, run = np.divmod(distinct(term * size + run), size)
     offsets = np.searchsorted(term, np.arange(len(chosen) + 1))
-    seen = dict.fromkeys((runs.tobytes() for runs in (np.arange(size), run[:0], last_set, *tools)), len(chosen))
+    seen = dict.fromkeys((runs.tobytes() for runs in (np.arange(size), run[:0], last_set)), len(chosen))
+    of_tools = {runs.tobytes() for runs in tools}
     kept, of_whole_run = np.zeros(len(chosen), bool), np.array([*chosen.values(), False])
     for at, (key, _) in enumerate(chosen):
         runs = run[offsets[at] : offsets[at + 1]]
-        # A new release may bring a new tool, and is then the better name for its runs.
-        is_release = RELEASE_KEY.search(key) and any(np.array_equal(runs, each) for each in tools) and len(runs) < size
-        kept[at] = bool(is_release) or runs.tobytes() not in seen
+        # An agent may have a tool of its own, and a release may bring a new one. Each still names those runs.
+        if runs.tobytes() in of_tools and not (of_whole_run[at] or RELEASE_KEY.search(key)):
+            continue
+        kept[at] = runs.tobytes() not in seen
         of_whole_run[seen.setdefault(runs.tobytes(), at)] |= of_whole_run[at]
     names = [each for each, is_kept in zip(chosen, kept, strict=True) if is_kept]
     keys = {key: number for number, key in enumerate(dict.fromkeys(key for key, _ in names))}

@@ -56,7 +56,7 @@ def _what_moved(comparison: Comparison) -> Iterator[Block]:
         yield Heading("Why")
         details = ([" ".join(mechanism_details(each, found)), *example_lines(each)] for each in causes)
         yield Items([Item(difference_title(each), text) for each, text in zip(causes, details, strict=True)])
-    yield Heading("What moved")
+    yield Heading("What differs, perhaps by chance" if comparison.is_too_small else "What moved")
     if moved := comparison.moved:
         yield Items([Item(moved_text(comparison, each)) for each in moved[:_MOST_MOVED]], numbered=True)
     else:
@@ -75,7 +75,10 @@ def headline_text(comparison: Comparison, gate: Gate | None = None) -> str:
         for name, wall in comparison.wall_ns.items()
         if wall.direction is Direction.NOISE and (wall.relative or 0) > notable
     )
-    if moved:
+    if comparison.is_too_small:
+        sizes = f"{comparison.base.size} vs {comparison.new.size}"
+        latency = f"Too few runs to tell ({sizes}): p50 {relative_text(comparison.wall_ns['p50'])}"
+    elif moved:
         ways = {"slower" if wall.direction is Direction.UP else "faster" for wall in moved.values()}
         changes = ", ".join(f"{'' if single else f'{name} '}{relative_text(wall)}" for name, wall in moved.items())
         latency = f"{ways.pop().capitalize() if len(ways) == 1 else 'Mixed'}: {changes}"
@@ -89,7 +92,7 @@ def headline_text(comparison: Comparison, gate: Gate | None = None) -> str:
     success = comparison.success_rate
     return (
         f"Success fell {from_to_text(success, percent)} · {headline}"
-        if success.direction is Direction.DOWN
+        if success.direction is Direction.DOWN and not comparison.is_too_small
         else headline
     )
 

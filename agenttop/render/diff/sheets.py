@@ -97,17 +97,18 @@ def _columns(comparison: Comparison, title: str) -> Columns:
 def _cells(
     comparison: Comparison, movement: Movement, write: Writer, tints: dict[Direction, Ink] = _INKS
 ) -> list[str | Figure]:
-    direction = movement.direction
+    direction = _shown_direction(comparison, movement)
+    word = "too few" if direction is not movement.direction else direction.value
     tint = tints.get(direction, "quiet")
     changes = (Figure(_amount_text(movement, write), tint=tint), Figure(relative_text(movement), tint=tint))
     bounds = _interval_text(movement, _percent, movement.base) if movement.base else _interval_text(movement, write)
     interval = [Figure(bounds, tint="quiet")] if comparison.has_intervals else []
-    verdict = Figure(f"{_ARROWS.get(direction, ' ')} {direction.value}", tint=tint)
+    verdict = Figure(f"{_ARROWS.get(direction, ' ')} {word}", tint=tint)
     return [*_values(movement, write), *changes, verdict, *interval]
 
 
 def _operation_entry(comparison: Comparison, operation: OperationChange) -> Entry:
-    critical, direction = operation.critical_ns, operation.critical_ns.direction
+    critical, direction = operation.critical_ns, _shown_direction(comparison, operation.critical_ns)
     base, new = _values(critical, duration)
     change = _amount_text(critical, duration) + f" {_ARROWS.get(direction, ' ')}"
     # The next column has marks of its own, which must not seem to belong to an interval that spans zero.
@@ -118,8 +119,8 @@ def _operation_entry(comparison: Comparison, operation: OperationChange) -> Entr
         Figure(new if operation.new else NOTHING, critical.new),
         Figure(change, critical.change, _INKS.get(direction, "quiet")),
         *([Figure(interval, tint="quiet")] if comparison.has_intervals else []),
-        Figure(f"{NOTHING}  ") if operation.call_ns.change is None else _marked(operation.call_ns),
-        *map(_marked, (operation.calls, operation.tokens, operation.usd)),
+        Figure(f"{NOTHING}  ") if operation.call_ns.change is None else _marked(comparison, operation.call_ns),
+        *(_marked(comparison, each) for each in (operation.calls, operation.tokens, operation.usd)),
     )
     facts = (
         ("a call", operation.call_ns, duration),
@@ -135,10 +136,15 @@ def _operation_entry(comparison: Comparison, operation: OperationChange) -> Entr
     return Entry(cells, after, f"{lead}: {detail}", base_example=before)
 
 
-def _marked(movement: Movement) -> Figure:
+def _shown_direction(comparison: Comparison, movement: Movement) -> Direction:
+    """An arrow says that a change is more than noise."""
+    return Direction.NOISE if comparison.is_too_small and movement.moved else movement.direction
+
+
+def _marked(comparison: Comparison, movement: Movement) -> Figure:
     if movement.base == movement.new == 0:
         return Figure(f"{NOTHING}  ")
-    direction = movement.direction
+    direction = _shown_direction(comparison, movement)
     text = f"{relative_text(movement)} {_ARROWS.get(direction, ' ')}"
     return Figure(text, movement.relative, _INKS.get(direction, "quiet"))
 

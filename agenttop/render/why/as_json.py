@@ -83,6 +83,7 @@ def cause_fields(cause: Cause, message: str) -> dict[str, Any]:
 
 def _over_time(cause: Cause) -> dict[str, Any]:
     fields = {
+        "runaway": cause.is_runaway,
         "started_unix_ms": ms(cause.started_ns),
         "ended_unix_ms": ms(cause.ended_ns),
         "release": cause.release and _release(cause.release),
@@ -123,4 +124,5 @@ def _release(release: Release) -> dict[str, Any]:
 
 def _errors(group: ErrorGroup) -> dict[str, Any]:
     fields = asdict(group)
+    del fields["words"]
     return {"backoff_ms": ms(fields.pop("backoff_ns"))} | fields

@@ -4,7 +4,15 @@ from collections.abc import Iterator
 
 from agenttop.fleet.why.result import ContextGrowth, CostSplit, Explanation, Metric, SideChange, Spender, StuckRuns
 from agenttop.model.units import count, dollars, duration, percent, plural
-from agenttop.render.why.phrases import evidence_text, from_to, name_text, release_text, time_text, where_text
+from agenttop.render.why.phrases import (
+    evidence_text,
+    from_to,
+    name_text,
+    release_text,
+    spend_figures,
+    time_text,
+    where_text,
+)
 
 # With fewer runs than these, the search misses a fault in a small slice, and then most faults.
 _FEW_RUNS, _VERY_FEW_RUNS = 300, 80
@@ -13,7 +21,6 @@ _SHORT_ID = 8
 
 
 def split_text(split: CostSplit) -> str:
-    """In dollars an hour, since a minute's are often fractions of a cent."""
     parts = {
         "traffic": split.traffic,
         "model mix": split.model_mix,
@@ -23,18 +30,18 @@ def split_text(split: CostSplit) -> str:
     }
     ranked = sorted(parts.items(), key=lambda item: -abs(item[1]))
     amounts = ", ".join(f"{name} {'+' * (usd > 0)}{dollars(round(usd * 60, 4))}" for name, usd in ranked)
-    return f"Spend went {from_to(split.before * 60, split.after * 60, dollars)} an hour: {amounts}."
+    return f"Spend went {spend_figures(split.before, split.after)}: {amounts}."
 
 
-def spender_text(spender: Spender) -> str:
-    spent = f"{dollars(spender.usd)} ({percent(spender.share)})"
+def spender_text(spender: Spender, explanation: Explanation) -> str:
+    spent = f"{dollars(spender.usd)} ({percent(spender.share)} of {_scope_text(explanation)})"
     return f"{name_text(spender.name)} spent {spent} in {plural(spender.runs, 'run')}."
 
 
 def spenders_texts(explanation: Explanation) -> Iterator[str]:
     for noun, spenders in (("Users", explanation.top_users), ("Conversations", explanation.top_sessions)):
         if each := [f"{name_text(one.name)} {dollars(one.usd)} ({percent(one.share)})" for one in spenders]:
-            yield f"{noun} that spent most: {', '.join(each)}."
+            yield f"{noun} that spent most in {_scope_text(explanation)}: {', '.join(each)}."
 
 
 def growth_text(growth: ContextGrowth) -> str:
@@ -82,6 +89,10 @@ def list_warnings(explanation: Explanation) -> Iterator[str]:
         yield f"A price or a token count is missing from {unpriced}: {effect}."
     if explanation.unjudged_runs and Metric.FAILURES in metrics:
         yield f"The outcome of {plural(explanation.unjudged_runs, 'run')} is unknown: the failure rate is of the rest."
+
+
+def _scope_text(explanation: Explanation) -> str:
+    return "this stretch" if explanation.stretch_ns else "the whole period"
 
 
 def _side_change_text(change: SideChange, explanation: Explanation) -> str:

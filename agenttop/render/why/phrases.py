@@ -54,6 +54,11 @@ def metric_figures(metric: Metric, before: float, after: float) -> str:
     return f"{from_to(before, after, duration if metric is Metric.LATENCY else dollars)} a run"
 
 
+def spend_figures(before: float, after: float) -> str:
+    """From dollars a minute, which are often fractions of a cent."""
+    return f"{from_to(before * 60, after * 60, dollars)} an hour"
+
+
 def number_text(number: float) -> str:
     return f"{number:,.0f}" if number >= 9.95 else f"{number:.1f}" if number >= 0.95 else f"{number:.2g}"
 
@@ -98,7 +103,7 @@ _WORDINGS = {
         "{} misses the cache", "The prompt cache is missed", _hit_rate, "of input cached"
     ),
     Measure.TOKEN_PRICE: _Wording(
-        "The dearer model {} is used", "Tokens cost more", _per_million, "a million input tokens"
+        "The dearer model {} is used", "Tokens cost more", _per_million, "a million input tokens, on average"
     ),
     Measure.FIRST_TOKEN_TIME: _Wording("{} starts later", "The models start later", duration, "to the first token"),
     Measure.DECODE_TIME: _Wording("{} writes more slowly", "The models write more slowly", duration, "a token"),

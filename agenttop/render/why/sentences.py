@@ -2,23 +2,39 @@
 
 from collections.abc import Iterator, Sequence
 
-from agenttop.fleet.why.errors import NO_MESSAGE
-from agenttop.fleet.why.result import Cause, ErrorGroup, Explanation, Measure, Mechanism, Metric, Release
+from agenttop.fleet.why.result import (
+    LARGE_RISE,
+    LOOPED,
+    NO_MESSAGE,
+    Cause,
+    ErrorGroup,
+    Explanation,
+    Measure,
+    Mechanism,
+    Metric,
+    Release,
+    SpendRise,
+)
 from agenttop.fleet.why.search import FEWEST_RUNS
 from agenttop.model.units import dollars, duration, percent, plural
 from agenttop.render.why.phrases import (
     evidence_text,
+    from_to,
     listed,
     metric_figures,
     name_text,
+    number_text,
     release_text,
     sentence,
+    spend_figures,
     time_text,
     times_text,
     where_text,
 )
 
 _MOST_ERRORS = 3
+# Runs are dearer than others from this many times their cost, and a total that grew by less is much as it was.
+_DEARER, _STEADY = 1.5, 1.15
 _WHOLE = {Metric.LATENCY: "time", Metric.COST: "spend", Metric.FAILURES: "failures"}
 
 
@@ -28,6 +44,9 @@ def headline(explanation: Explanation) -> str:
     metrics = listed([metric.value for metric in explanation.metrics], "or")
     if explanation.trace_count < FEWEST_RUNS:
         return f"Too few runs to tell: {explanation.trace_count}. The search needs about 100."
+    if (split := explanation.cost_split) and split.after >= LARGE_RISE * split.before > 0:
+        rise = f"Spend is up {times_text(split.before, split.after)} in this stretch"
+        return f"{rise}, {spend_figures(split.before, split.after)}, but no cause is proven."
     if explanation.unproven:
         return f"No rise in {metrics} is proven, but there is a lead in too few runs to tell."
     if explanation.stretch_ns is None:
@@ -75,6 +94,13 @@ def mechanism_details(cause: Cause, causes: Sequence[Cause]) -> list[str]:
     else:
         share = f"That is {percent(cause.share)} of the rise."
     details = [f"{evidence_text(cause.evidence[0], there)} {share}", *_prompt_details(cause)]
+    if cause.spend and not cause.is_runaway:
+        details += _traffic_details(cause, cause.spend)
+    elif cause.is_runaway:
+        cost = f"{dollars(cause.after)} each, against {dollars(cause.before)} for like runs before"
+        details = [f"Its {plural(cause.runs, 'run')} cost {cost}.", evidence_text(cause.evidence[0], there)]
+    if _is_failing_by_loop(cause):
+        details.append("These runs count as failed because they looped.")
     details += [error_text(group) for group in cause.errors[:_MOST_ERRORS]]
     # That a slower tool holds up more of its run, or that a second model has the same rise, goes without saying.
     obvious = (Measure.CRITICAL_SHARE, cause.evidence[0].measure)
@@ -82,17 +108,55 @@ def mechanism_details(cause: Cause, causes: Sequence[Cause]) -> list[str]:
     details += [evidence_text(each, after="As a result, ") for each in followed[:1]]
     others = [each for each in causes if each.metric is not cause.metric and _is_same_fault(cause, each)]
     return details + [
-        f"It also raises {each.metric}: {metric_figures(each.metric, each.before, each.after)}." for each in others
+        f"It also raises {each.metric}{', since a run that loops counts as failed' * _is_failing_by_loop(each)}: "
+        f"{metric_figures(each.metric, each.before, each.after)}."
+        for each in others
     ]
+
+
+def _is_failing_by_loop(cause: Cause) -> bool:
+    return cause.metric is Metric.FAILURES and cause.mechanism is Mechanism.MORE_CALLS
+
+
+def _is_a_shift(cause: Cause, spend: SpendRise) -> bool:
+    """The further runs of the slice took the place of others."""
+    return bool(cause.where) and spend.runs_per_minute[1] < _STEADY * spend.runs_per_minute[0]
+
+
+def _traffic_details(cause: Cause, spend: SpendRise) -> Iterator[str]:
+    if spend.usd_of_others and cause.after >= _DEARER * spend.usd_of_others:
+        others = dollars(spend.usd_of_others)
+        yield f"These runs are dearer: {dollars(cause.after)} each, against {others} for the others."
+    if _is_a_shift(cause, spend):
+        total = from_to(*spend.runs_per_minute, number_text)
+        yield f"They took the place of other runs: traffic as a whole went {total} runs a minute."
+    if spend.may_be_daily:
+        yield "There is no other day here to compare with. Two days of runs would tell a rhythm from a surge."
+
+
+def _spend_text(cause: Cause, spend: SpendRise, verb: str) -> str:
+    before, after = spend.usd_per_minute
+    rise = f"spend {verb} up {times_text(before, after)}" if before else f"spend {verb} up"
+    figures = spend_figures(before, after)
+    if cause.is_runaway:
+        return f"{rise}, and {where_text(cause.where)} accounts for {percent(cause.share)} of the rise: {figures}"
+    old, new = cause.evidence[0].before, cause.evidence[0].after
+    traffic = f"traffic {verb} up {times_text(old, new)}" if old else f"there {verb} new traffic"
+    if spend.may_be_daily:
+        return f"{traffic}, which may be just the day's rhythm. Runs are as they were, and spend went {figures}"
+    if after < _STEADY * before:
+        return f"{traffic} {_runs_text(cause)}"
+    if _is_a_shift(cause, spend):
+        share = percent(cause.share_of_runs)
+        return f"{rise} with a greater share of {where_text(cause.where)} ({share} of runs): {figures}"
+    return f"{rise}, as {traffic} {_runs_text(cause)}: {figures}"
 
 
 def _rise_text(cause: Cause, verb: str) -> str:
     """Such as "latency is up 2.3x for tenant.id=acme (12% of runs): 4.1 s → 9.4 s a run"."""
     measure, before, after = cause.evidence[0].measure, cause.before, cause.after
-    if measure is Measure.RUN_RATE:
-        before, after = cause.evidence[0].before, cause.evidence[0].after
-        rise = f"traffic {verb} up {times_text(before, after)}" if before else f"there {verb} new traffic"
-        return f"{rise} {_runs_text(cause)}"
+    if cause.spend:
+        return _spend_text(cause, cause.spend, verb)
     scope = f"with more runs of {where_text(cause.where)}" if measure is Measure.RUN_SHARE else _runs_text(cause)
     if cause.metric is Metric.FAILURES:
         rise = f"the failure rate {verb} up"
@@ -108,6 +172,9 @@ def example_lines(cause: Cause) -> list[str]:
 
 
 def error_text(group: ErrorGroup) -> str:
+    if group.operation is None and group.pattern == LOOPED:
+        reason = "counts as failed because it looped" if group.runs == 1 else "count as failed because they looped"
+        return f"{plural(group.runs, 'run')} {reason}."
     if group.operation is None:
         return f"{plural(group.runs, 'run')} failed with no failed call{_message_text(group.pattern)}"
     backoff = f", with {duration(group.backoff_ns)} of backoff" if group.backoff_ns else ""

@@ -94,11 +94,13 @@ class CauseList(PassageList[RunsTarget]):
         explanation = self._explanation
         if explanation.cost_split:
             yield Passage(marked("-", context.split_text(explanation.cost_split), width))
+        started_ns, ended_ns = explanation.stretch_ns or (None, None)
         spenders = (("User", "user", explanation.top_users), ("Conversation", "session", explanation.top_sessions))
         for noun, key, listed in spenders:
             for each in listed:
-                target = RunsTarget([Condition.equal(key, each.name)], each.example_trace_id)
-                yield Passage(marked("-", f"{noun} {context.spender_text(each)}", width), target)
+                conditions = [Condition.equal(key, each.name)]
+                target = RunsTarget(conditions, each.example_trace_id, None, None, started_ns, ended_ns)
+                yield Passage(marked("-", f"{noun} {context.spender_text(each, explanation)}", width), target)
         for growth in explanation.growing_contexts:
             target = RunsTarget([Condition.equal("session", growth.session)], growth.example_trace_id)
             yield Passage(marked("-", context.growth_text(growth), width), target)

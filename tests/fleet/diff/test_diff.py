@@ -21,6 +21,12 @@ def causes(finished):
     return {each["metric"]: each["cause"] for each in finished.json["gate"]["regressions"]}
 
 
+def test_two_runs_against_two_have_no_verdict_and_no_arrows(diff):
+    out = diff(Traffic(runs=2), Traffic(runs=2, seed=2, factors={"web_search": 9})).out
+    assert out.startswith("Too few runs to tell (2 vs 2): p50 +")
+    assert "▲" not in out
+
+
 def test_a_tool_slowed_by_45_percent_is_named_and_fails_the_gate(diff):
     finished = diff(Traffic(), Traffic(seed=2, factors={"web_search": 1.45}), "--fail-over", "10%")
     assert finished.code == 1

@@ -43,7 +43,7 @@ def test_distinct_numbers_are_in_order(numbers):
     [
         ("Error code: 429 - rate limit reached", "429"),
         ("503 Service Unavailable", "5xx"),
-        ("ReadTimeout: timed out after 10 s", "time-out"),
+        ("ReadTimeout: timed out after 10 s", "timeout"),
         ("order A-1042 of 'Ann Lee' gave 404", "order A-* of * gave 404"),
     ],
 )

@@ -6,7 +6,9 @@ import pytest
 from msgspec.structs import replace
 
 from agenttop.fleet.why import explain as entry
-from agenttop.fleet.why.result import Metric
+from agenttop.fleet.why.errors import error_pattern, telling_words
+from agenttop.fleet.why.result import ErrorGroup, Metric
+from agenttop.render.why.sentences import cause_details, distinct_causes, error_text
 from agenttop.runs.filters import Filters
 from tests.fleet.why.service import MINUTES, ONSET, RELEASE, Service, minute_of, planted, run_with, tool_with
 
@@ -118,6 +120,71 @@ def test_two_faults_at_once_are_both_reported_the_weightier_first():
 
     assert [(cause["where"], cause["operation"]) for cause in causes] == [(ACME, "search"), (EU, None)]
     assert sum(cause["share"] for cause in causes) == pytest.approx(1, abs=0.2)
+
+
+def by_agent(usual, labels):
+    """The agent `faq` is quick and cheap, and has a tool of its own."""
+    if labels["team"] != "faq":
+        return replace(usual, attributes={"cloud.region": labels["cloud.region"]}, extra_turns=2)
+    tools, attributes = {"kb": usual.tools["lookup"]}, {"cloud.region": labels["cloud.region"]}
+    return replace(usual, agent="faq", model="gpt-4.1-nano", tools=tools, attributes=attributes, most_turns=1)
+
+
+AGENTS = {"team": ("faq", "claims", "quotes"), "cloud.region": ("eu", "us")}
+
+
+def test_an_agent_that_moves_to_the_model_of_the_rest_is_named_with_its_own_prices():
+    def fault(usual, labels, minute):
+        moves = minute >= ONSET and labels["cloud.region"] == "us"
+        return replace(by_agent(usual, labels), model="gpt-4.1") if moves else by_agent(usual, labels)
+
+    [cause] = Service(fault, runs=400, keys=AGENTS).why("cost")["causes"]
+
+    assert cause["where"] == {"gen_ai.agent.name": "faq", "cloud.region": "us"}
+    assert "$0.100 → $2.00 a million" in cause["message"]
+
+
+def test_a_fault_in_a_quick_agent_does_not_make_the_other_runs_seem_longer():
+    def fault(usual, labels, minute):
+        own = by_agent(usual, labels)
+        return tool_with("kb", ms=9000)(own) if own.agent == "faq" and minute >= ONSET else own
+
+    causes = Service(fault, runs=400, keys=AGENTS).why("latency")["causes"]
+
+    assert [cause["operation"] for cause in causes] == ["kb"]
+
+
+def test_runs_that_count_as_failed_for_looping_have_the_loop_as_their_one_cause():
+    service = Service(planted(tool_with("lookup", repeats=6), ACME))
+    runs = service.runs()
+
+    found = entry.explain(runs)
+
+    [cause] = distinct_causes(found)
+    assert (cause.operation, cause.mechanism) == ("lookup", "more_calls")
+    assert cause.metric is not Metric.FAILURES
+    assert "a run that loops counts as failed" in " ".join(cause_details(cause, found))
+    assert error_text(found.errors[0]).endswith("runs count as failed because they looped.")
+    listed = runs.where(Filters().narrowed(*entry.conditions_of(found.errors[0])))
+    assert {each.trace_id for each in listed.summaries()} <= service.affected
+    assert len(listed) >= found.errors[0].runs
+
+
+@pytest.mark.parametrize(
+    ("messages", "condition"),
+    [
+        (["Timeout", "ReadTimeout after 3 s"], "error~timeout"),
+        (["Request timed out", "deadline exceeded"], "error=*deadline exceeded*|*timed out*"),
+    ],
+)
+def test_the_filter_for_timeouts_has_the_words_of_their_messages(messages, condition):
+    assert error_pattern(messages[0]) == error_pattern(messages[1]) == "timeout"
+
+    group = ErrorGroup("search", "timeout", 2, 2, 0, 0, "a", telling_words("timeout", messages))
+
+    _, found = entry.conditions_of(group)
+    assert str(found) == condition
+    assert all(map(found.passes, messages))
 
 
 def test_a_hundred_runs_are_enough_for_a_plain_fault():

@@ -55,7 +55,7 @@ def test_a_slower_tool_that_holds_nothing_up_is_harmless():
     assert [change["operation"] for change in answer["harmless"]] == ["audit"]
 
 
-def test_one_conversation_that_went_astray_is_no_change_in_the_service():
+def test_one_conversation_that_went_astray_is_named_and_is_no_change_in_the_service():
     def fault(usual, labels, minute):
         if minute < 115:
             return replace(usual, attributes=labels | {"session.id": f"s{minute}"})
@@ -63,7 +63,7 @@ def test_one_conversation_that_went_astray_is_no_change_in_the_service():
 
     answer = Service(fault).why("cost")
 
-    assert answer["causes"] == []
+    assert [(cause["where"], cause["runaway"]) for cause in answer["causes"]] == [({"session": "long"}, True)]
     assert answer["top_sessions"][0]["name"] == answer["growing_contexts"][0]["session"] == "long"
 
 
@@ -74,10 +74,18 @@ def test_the_rhythm_of_the_day_is_no_incident():
     assert Service(slower_at_noon, starts=two_days()).why()["causes"] == []
 
 
+def test_a_hump_of_traffic_in_one_day_is_said_to_be_perhaps_its_rhythm():
+    chance = Random(1)
+    summary = Service(starts=sorted(chance.triangular(0, 360, 120) for _ in range(400))).why("cost")["summary"]
+
+    assert "may be just the day's rhythm. Runs are as they were" in summary
+
+
 def test_a_flood_is_found_beside_the_rhythm_of_the_day():
     [cause] = Service(starts=two_days(flood=4)).why("cost")["causes"]
 
     assert cause["mechanism"] == "traffic"
+    assert "rhythm" not in cause["message"]
     assert minute_of(cause["started_unix_ms"]) == pytest.approx(2 * DAY - 600, abs=90)
 
 
