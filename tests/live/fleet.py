@@ -128,8 +128,8 @@ def written(path, spans):
 
 
 @contextmanager
-def watching(*flags):
-    command = [*AGENTTOP, "watch", "--json", *map(str, flags)]
+def watching(*flags, program=AGENTTOP):
+    command = [*program, "watch", "--json", *map(str, flags)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             yield process, re.findall(r"127\.0\.0\.1:\d+", process.stderr.readline())

@@ -110,6 +110,13 @@ def test_a_mistyped_key_is_named_with_the_runs_that_it_left_out(cli, looping, co
     assert "--where left out 1 run" in " ".join((finished.out + finished.err).split())
 
 
+def test_ctrl_c_while_an_alert_is_worded_does_not_lose_it(cli, looping):
+    with patch("agenttop.cli.live.watch.alert_line", side_effect=[KeyboardInterrupt, "the alert"]):
+        finished = cli("watch", looping)
+
+    assert (finished.code, finished.out) == (130, "the alert\n")
+
+
 def test_a_file_claims_no_halt(cli, looping):
     out = cli("top", looping).out
 
@@ -165,7 +172,7 @@ def test_a_bad_flag_is_named(cli, healthy, flags, told):
 
 def test_a_port_in_use_is_a_clear_error(cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        finished = cli("watch", "--listen", taken.getsockname()[1])
+        finished = cli("watch", "--listen", taken.getsockname()[1], "--workers", 0)
 
     assert (finished.code, "the port is in use" in finished.err) == (3, True)
 

@@ -30,24 +30,23 @@ from tests.sources.servers import eventually
 from tests.support import PROJECT
 
 
-@pytest.mark.parametrize("protocol", ["http", "grpc"])
-def test_the_example_agent_is_halted_at_its_third_equal_call(protocol, monkeypatch):
+def test_the_example_agent_is_halted_at_its_third_equal_call_over_http_and_grpc(monkeypatch):
     monkeypatch.setenv("AGENTTOP_RECEIVER_TOKEN", "s3cret")
     with watching("--listen", 0, "--listen-grpc", 0, "--token-env", "AGENTTOP_RECEIVER_TOKEN") as (watch, (http, grpc)):
-        flags = ["--agenttop", f"http://{http}", *(["--grpc", grpc] if protocol == "grpc" else [])]
+        example = [sys.executable, PROJECT / "examples" / "halting_agent.py", "--agenttop", f"http://{http}"]
+        for flags in ([], ["--grpc", grpc]):
+            told = subprocess.check_output([*example, *flags], text=True)
 
-        told = subprocess.check_output([sys.executable, PROJECT / "examples" / "halting_agent.py", *flags], text=True)
-
-        assert told.startswith("halted after 3 steps: $")
-        assert "wasted on get_order: same arguments and result as step 2" in told
-        assert json.loads(watch.stdout.readline())["rule"] == "loop"
+            assert told.startswith("halted after 3 steps: $")
+            assert "wasted on get_order: same arguments and result as step 2" in told
+            assert json.loads(watch.stdout.readline())["rule"] == "loop"
         assert post(http, steps(fruitful(1))).status_code == 401
 
 
 def test_a_missing_token_is_told_to_the_example_agent_and_in_the_summary(monkeypatch):
     monkeypatch.setenv("TOKEN", "s3cret")
     monkeypatch.delenv("AGENTTOP_RECEIVER_TOKEN", raising=False)
-    with watching("--listen", 0, "--token-env", "TOKEN") as (watch, (http,)):
+    with watching("--listen", 0, "--token-env", "TOKEN", "--workers", 0) as (watch, (http,)):
         example = [sys.executable, PROJECT / "examples" / "halting_agent.py", "--agenttop", f"http://{http}"]
 
         assert "set AGENTTOP_RECEIVER_TOKEN" in subprocess.run(example, capture_output=True, text=True).stderr
@@ -73,10 +72,10 @@ def test_a_bad_line_in_a_followed_file_is_told_at_once(tmp_path):
         assert "1 record skipped" in watch.stderr.readline()
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_loses_nothing_that_was_acknowledged(stop, tmp_path, cli):
+@pytest.mark.parametrize(("stop", "workers"), [(signal.SIGINT, 2), (signal.SIGTERM, 1), (signal.SIGHUP, 0)])
+def test_a_signal_loses_nothing_that_was_acknowledged(stop, workers, tmp_path, cli):
     recording = tmp_path / "recording.jsonl"
-    with watching("--listen", 0, "--record", recording) as (watch, (http,)):
+    with watching("--listen", 0, "--record", recording, "--workers", workers) as (watch, (http,)):
         assert post(http, [span for run in range(1, 201) for span in steps(repeated(3), run)]).status_code == 200
 
         watch.send_signal(stop)
@@ -179,8 +178,10 @@ def test_watch_goes_on_halting_when_its_output_is_on_a_full_disk(tmp_path):
 def test_a_hang_up_lets_queued_actions_run_and_leaves_no_command_behind(tmp_path):
     log = tmp_path / "started"
     # The second alert's command hangs.
-    script = f"echo $$ >> {log}; [ $(wc -l < {log}) = 2 ] && exec sleep 600; sleep 0.5"
-    with watching("--listen", 0, "--workers", 0, "--exec", shlex.join(["sh", "-c", script])) as (watch, (http,)):
+    script = f"echo $$ >> {log}; [ $(wc -l < {log}) = 2 ] && exec sleep 600; sleep 0.3"
+    impatient = "from agenttop.cli import main; from agenttop.cli.live import watch; watch.ACTIONS_GRACE_S = 2; "
+    flags = "--listen", 0, "--workers", 0, "--exec", shlex.join(["sh", "-c", script])
+    with watching(*flags, program=[sys.executable, "-c", impatient + "main.main()"]) as (watch, (http,)):
         post(http, [*steps(repeated(3), 1), *steps(repeated(3), 2)])
 
         watch.send_signal(signal.SIGHUP)

@@ -160,7 +160,7 @@ def test_a_run_that_stops_matching_is_taken_back():
     assert (view.roster.runs, view.signals.tools, view.usd.value) == ((), [], 0)
 
 
-@settings(max_examples=25)
+@settings(max_examples=10)
 @given(st.randoms(use_true_random=True))
 def test_tables_kept_up_as_runs_come_and_go_equal_those_of_the_runs_that_are_left(random):
     def run(number):

@@ -41,10 +41,13 @@ class Watcher:
         """A source that is not live has been read when it returns."""
         (self.source.start if self._live else self.source.review)(self.service, None, tell)
 
-    def take_alerts(self) -> Iterator[Alert]:
-        """Those that have fired since the last call. It then prints what else has happened to stderr."""
+    def take_alerts(self, write: Callable[[Alert], str]) -> Iterator[tuple[Alert, str]]:
+        """Those that have fired since the last call, each with its line. It then prints other news to stderr."""
         while self._alerts:
-            yield self._alerts.popleft()
+            # It stays queued until its line is ready, so that a signal that comes meanwhile does not lose it.
+            taken = self._alerts[0], write(self._alerts[0])
+            del self._alerts[0]
+            yield taken
         while self._notices:
             tell(self._notices.popleft())
         whole = self.service.ask(GetStatus())
@@ -108,9 +111,10 @@ class _AlertPrinter:
         self._lost = 0
 
     def print_alerts(self) -> None:
-        for alert in self._watcher.take_alerts():
+        for _, line in self._watcher.take_alerts(self._write):
             try:
-                print(self._write(alert), flush=True)
+                sys.stdout.write(line + "\n")
+                sys.stdout.flush()
             except OSError as error:
                 if isinstance(error, BrokenPipeError) or not self._goes_on:
                     raise

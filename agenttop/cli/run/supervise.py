@@ -71,17 +71,17 @@ class _Alerts:
 
     def __init__(self, watcher: Watcher, as_json: bool) -> None:
         self._watcher, self._write = watcher, Alert.as_json if as_json else alert_line
-        self._unprinted: list[Alert] = []
+        self._unprinted: list[str] = []
         self._halt: Alert | None = None
 
     def take(self, quietly: bool) -> Alert | None:
         """Returns the halt, once there is one. What is taken quietly is printed later."""
         quietly = quietly and sys.stderr.isatty()
-        for alert in self._watcher.take_alerts():
-            self._unprinted.append(alert)
+        for alert, line in self._watcher.take_alerts(self._write):
+            self._unprinted.append(line)
             if self._halt is None and alert.verdict is Verdict.HALT and not alert.dry_run:
                 self._halt = alert
         while self._unprinted and not quietly:
             with suppress(OSError):  # A closed or full stderr must not disarm the rules.
-                print(self._write(self._unprinted.pop(0)), file=sys.stderr, flush=True)
+                print(self._unprinted.pop(0), file=sys.stderr, flush=True)
         return self._halt

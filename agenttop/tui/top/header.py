@@ -115,12 +115,14 @@ def _each(snapshot: Snapshot, width: int) -> Line:
 
 
 def _seen(snapshot: Snapshot) -> Line:
-    skipped = snapshot.source.skipped
+    skipped, left_out = snapshot.source.skipped, snapshot.left_out_runs
+    # At 80 columns there is room for only one of the two.
+    evicted = f"{snapshot.evicted_spans:,} evicted" if snapshot.evicted_spans or not left_out else ""
     return joined(
         [
             Cell(plural(snapshot.span_count, "span")),
-            Cell(f"{plural(snapshot.left_out_runs, 'run')} left out" if snapshot.left_out_runs else ""),
-            Cell(f"{snapshot.evicted_spans:,} evicted", "plain" if snapshot.evicted_spans else "quiet"),
+            Cell(f"{plural(left_out, 'run')} left out" if left_out else ""),
+            Cell(evicted, "plain" if snapshot.evicted_spans else "quiet"),
             Cell(f"{skipped:,} rejected" if skipped else "", "warning"),
             Cell(plural(snapshot.alert_count, "alert"), "alarm" if snapshot.alert_count else "quiet"),
         ]

@@ -112,7 +112,7 @@ class PaneStack(Vertical):
         return header.meters(snapshot, width) + header.banners(snapshot, width) if snapshot else []
 
     def _welcome_lines(self, width: int) -> list[Line]:
-        return welcome(self._shown.snapshot.source.name, self._receiver) if self._shown else []
+        return welcome(self._shown.snapshot, self._receiver) if self._shown else []
 
     def _pane_title(self, pane: Pane, width: int) -> list[Line]:
         if (shown := self._shown) is None:

@@ -1,13 +1,17 @@
 """What the screen says until the first span comes."""
 
+from agenttop.live.snapshot import Snapshot
+from agenttop.render.top.blocks import filtered_text
 from agenttop.sources.receiver import Receiver
 from agenttop.sources.receiver.listening import LOOPBACK, HostPort
 from agenttop.tui.widgets.cells import Cell, Line
 
 
-def welcome(source: str, receiver: Receiver | None) -> list[Line]:
+def welcome(snapshot: Snapshot, receiver: Receiver | None) -> list[Line]:
+    if snapshot.left_out_runs:
+        return [[], [Cell(f"  Spans have come, but {filtered_text(snapshot.left_out_runs)}.", "strong")]]
     if receiver is None:
-        return [[], [Cell(f"  Waiting for spans from {source}.", "strong")]]
+        return [[], [Cell(f"  Waiting for spans from {snapshot.source.name}.", "strong")]]
     http, grpc = receiver.http_address, receiver.grpc_address
     lines: list[Line] = [[], [Cell("  Waiting for spans.", "strong"), Cell(" Point your agents' exporter here:")]]
     if address := http or grpc:

@@ -64,17 +64,17 @@ def test_a_group_that_ignores_the_first_signals_is_killed(send_loop):
     assert finished.stderr.endswith("the command was killed\n")
 
 
-def test_a_dry_run_only_warns(send_loop):
-    finished = run("--dry-run", "--", "sh", "-c", f"{send_loop}; sleep 0.3; exit 7")
+def test_a_dry_run_only_warns(cli, send_loop):
+    finished = cli("run", "--dry-run", "--", "sh", "-c", f"{send_loop}; sleep 0.3; exit 7")
 
-    assert finished.returncode == 7
-    assert "loop [would halt]" in finished.stderr
+    assert finished.code == 7
+    assert "loop [would halt]" in finished.err
 
 
-def test_a_verdict_to_replan_is_left_to_the_agent(send_loop):
-    finished = run("--on", "loop=halt_and_replan", "--", "sh", "-c", send_loop)
+def test_a_verdict_to_replan_is_left_to_the_agent(cli, send_loop):
+    finished = cli("run", "--on", "loop=halt_and_replan", "--", "sh", "-c", send_loop)
 
-    assert (finished.returncode, "told to replan" in finished.stderr) == (0, True)
+    assert (finished.code, "told to replan" in finished.err) == (0, True)
 
 
 def test_the_command_keeps_its_streams_flags_and_exit_code_and_silence_is_explained():

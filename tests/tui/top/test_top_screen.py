@@ -55,6 +55,12 @@ async def opened(service, size=(120, 40), receiver=None, can_halt=True):
         yield User(terminal.pilot, service)
 
 
+async def test_a_filter_that_leaves_every_run_out_says_so():
+    async with opened(Watched(where=["agnet=support"]).feed(steps(fruitful(1))), (80, 24)) as user:
+        await user.shows("did you mean 'agent'?")
+        await user.shows("Spans have come, but --where left out 1 run.")
+
+
 async def test_until_spans_come_it_shows_how_to_send_them():
     async with opened(Watched(), (80, 24), receiver=Receiver("5318", "5317")) as user:
         await user.shows("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=http://127.0.0.1:5318/v1/traces")
