@@ -73,7 +73,8 @@ def test_a_bad_line_in_a_followed_file_is_told_at_once(tmp_path):
 
 
 @pytest.mark.parametrize(("stop", "workers"), [(signal.SIGINT, 2), (signal.SIGTERM, 1), (signal.SIGHUP, 0)])
-def test_a_signal_loses_nothing_that_was_acknowledged(stop, workers, tmp_path, cli):
+def test_a_signal_loses_nothing_that_was_acknowledged(stop, workers, tmp_path, cli, monkeypatch):
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")  # As in most containers. The alerts overfill the pipe.
     recording = tmp_path / "recording.jsonl"
     with watching("--listen", 0, "--record", recording, "--workers", workers) as (watch, (http,)):
         assert post(http, [span for run in range(1, 201) for span in steps(repeated(3), run)]).status_code == 200

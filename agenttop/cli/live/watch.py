@@ -1,5 +1,6 @@
 """`watch`: alerts to stdout, and the state of the source to stderr."""
 
+import io
 import os
 import sys
 from collections import deque
@@ -83,6 +84,7 @@ def watch(feed: FeedOptions, rules: RuleOptions, follow: bool, as_json: bool) ->
     live = follow or not source.paths or source.is_pipe or source.duration_s is not None
     if not live and source.settings.alerts.actions and not source.settings.alerts.dry_run:
         notice("these runs are in the past, but their alerts will run your actions; --dry-run runs none")
+    _buffer_stdout()
     watcher = Watcher(source, live)
     printer = _AlertPrinter(watcher, Alert.as_json if as_json else alert_line, goes_on=live)
     with exiting_on_signals():
@@ -126,6 +128,13 @@ class _AlertPrinter:
                 if self._lost:
                     tell(f"alerts are printed again; {self._lost:,} could not be")
                 self._lost = 0
+
+
+def _buffer_stdout() -> None:
+    """Under PYTHONUNBUFFERED, a line that waits on a full pipe is lost when a signal comes. A buffer keeps it."""
+    if isinstance(raw := getattr(sys.stdout, "buffer", None), io.FileIO):
+        buffer = io.BufferedWriter(io.FileIO(raw.fileno(), "w", closefd=False))
+        sys.stdout = io.TextIOWrapper(buffer, sys.stdout.encoding, sys.stdout.errors)
 
 
 def _drop_unwritten() -> None:
