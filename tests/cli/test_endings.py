@@ -24,7 +24,8 @@ def test_ctrl_c_while_starting_prints_no_traceback():
     assert (finished.returncode, finished.stderr) == (-signal.SIGINT, b"")
 
 
-def test_an_export_that_does_not_fit_leaves_the_earlier_file(tmp_path):
+def test_an_export_that_does_not_fit_leaves_the_earlier_file(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # The limit would cut .pyc files short, and break later imports.
     earlier = tmp_path / "out" / "export.json"
     earlier.parent.mkdir()
     earlier.write_text("earlier")
