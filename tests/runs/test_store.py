@@ -164,7 +164,8 @@ def test_after_kill_9_the_store_opens_and_the_same_command_completes_it(cli, sto
     assert len(StoreRepository(Settings(), store).runs(Filters())) == 4200
 
 
-def test_a_full_disk_is_named_and_harms_nothing(cli, fleet, store):
+def test_a_full_disk_is_named_and_harms_nothing(cli, fleet, store, monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # The limit would cut .pyc files short, and break later imports.
     add(store, [30])
     full = subprocess.run(
         [*AGENTTOP, "ingest", fleet, "--store", store],
