@@ -20,6 +20,8 @@ from agenttop.fleet.why.windows import Period, Timing, Windows
 
 _MOST_TRIED = 200
 _FEWEST_RUNS, _FEWEST_BEFORE = 4, 12
+# A conversation of a few ordinary turns is a burst of spend in any quiet hour.
+_FEWEST_ORDINARY_RUNS = 20
 _MOST_OF_THE_RISE = 0.6
 # It spends this many times what it did, and adds this many times what any other conversation cost in all.
 _STANDS_OUT = 3
@@ -51,6 +53,8 @@ def with_runaway(faults: list[CausalChain], comparer: Comparer) -> list[CausalCh
         return faults
     rise = comparer.rise(SignalChange(metric_signal(table, Metric.COST), (), found.period, runs, PROOF), Metric.COST)
     if rise.runs * rise.contrast.change(Metric.COST) < found.added / 2:
+        if rise.runs < _FEWEST_ORDINARY_RUNS:
+            return faults
         rise = replace(rise, measure=Measure.RUN_RATE, operations=())
     others = [each for each in faults if runs[each.root.change.affected].mean() < 0.5]
     return [CausalChain(rise, found.added, spender=found.where), *others]

@@ -57,6 +57,15 @@ def test_a_user_who_always_spent_most_is_no_cause():
     assert with_users(since=0).why("cost")["causes"] == []
 
 
+def test_a_short_conversation_of_ordinary_turns_is_no_runaway():
+    def fault(usual, labels, minute):
+        return replace(usual, attributes=labels | {"session.id": "chat" if minute % 1 else f"s{minute}"})
+
+    starts = sorted([*range(120), *(100.05 + turn / 2 for turn in range(12))])
+
+    assert Service(fault, starts=starts).why("cost")["causes"] == []
+
+
 def test_in_a_chosen_stretch_the_runaway_and_the_top_spenders_are_of_that_stretch():
     runs = with_users().runs()
 
