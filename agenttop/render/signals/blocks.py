@@ -70,7 +70,7 @@ MODEL_COLUMNS: Sequence[Column[ModelHealth]] = (
     number("failed", lambda model: model.errors, bad=True),
     number("429s", lambda model: model.rate_limits, width=5, bad=True),
     number("5xx", lambda model: model.server_errors, width=4, bad=True),
-    number("time-outs", lambda model: model.timeouts, bad=True),
+    number("timeouts", lambda model: model.timeouts, bad=True),
     number("retries", lambda model: model.retries, spare=1),
     number("backoff", lambda model: model.backoff_ns, duration, bad=True),
     Column("TTFT p95", _first_token, lambda model: model.first_token_p95_ns, 8),
