@@ -42,6 +42,8 @@ def _idle_share(requests: list[bytes]) -> float:
             post(connection, request)
         connection.close()
         screen.seconds_until(f"{len(requests) * _BATCH:,} spans")
+        # The details of a burst's runs are worked out once it is over.
+        time.sleep(_IDLE_S)
         before = screen.cpu_seconds()
         time.sleep(_IDLE_S)
         return (screen.cpu_seconds() - before) / _IDLE_S

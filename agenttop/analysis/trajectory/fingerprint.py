@@ -126,7 +126,10 @@ def all_results_differ(calls: list[ToolCall]) -> bool:
         if names[call.name] == 1 and (result is not None or call.error is not None):
             continue
         if result is not None and hints.is_plain(hints.opening(result.text)):
-            gist: int | tuple[str, str] = call.name, hints.without_stamps(result.text)
+            plain = hints.without_stamps(result.text)
+            # A copy of every long result would double the memory.
+            is_short = len(plain) <= hints.LONGEST_SEARCHED
+            gist: int | tuple[str, str] = (call.name, plain) if is_short else _digest(plain, _digest_of_name(call.name))
         elif (mark := Fingerprint.of(call)[0]).has_result:
             gist = mark.gist
         else:
@@ -141,7 +144,8 @@ def _bare_results(calls: list[ToolCall]) -> tuple[list[tuple[str, str]], list[To
     """The tool and the result of the calls whose result is its own gist, and the other calls."""
     simple, rest = [], []
     for call in calls:
-        if call.error is None and is_bare_text(call.result) and call.result.isascii():
+        is_short = type(call.result) is str and len(call.result) <= hints.LONGEST_SEARCHED
+        if is_short and call.error is None and is_bare_text(call.result) and call.result.isascii():
             simple.append(call)
         else:
             rest.append(call)

@@ -9,6 +9,8 @@ from agenttop.model.patterns import lazy_pattern
 
 # Hints are looked for in this much of a text's start, and stamps also in this much of its end.
 _EDGE = 300
+# A text of up to this length is searched whole.
+LONGEST_SEARCHED = 4 * _EDGE
 _SHORT_STATUS = 200
 
 _STAMP = lazy_pattern(
@@ -91,7 +93,7 @@ _WORD_START = lazy_pattern(r"(?<=[a-z])(?=[A-Z])")
 
 def without_stamps(text: str) -> str:
     """Drops times, durations and request ids. To stay fast, the middle of a long text loses all its digits instead."""
-    if len(text) <= 4 * _EDGE:
+    if len(text) <= LONGEST_SEARCHED:
         return _without_stamps(text)
     # Whole lines, so that a stamp of another length does not move the cut.
     head = text.find("\n", _EDGE, 2 * _EDGE) + 1 or _EDGE
@@ -129,7 +131,8 @@ def is_plain(start: str) -> bool:
 def with_signs(texts: list[str]) -> set[int]:
     """The positions of the texts that may not be plain, or may lose something to `without_stamps`.
 
-    The texts are ASCII, with no ":" or "=". They are searched all at once, which is several times as fast.
+    The texts are ASCII, no longer than `LONGEST_SEARCHED`, with no ":" or "=".
+    They are searched all at once, which is several times as fast.
     """
     joined, starts = "\n".join(texts), [0, *accumulate([len(text) + 1 for text in texts])]
     found = {bisect_right(starts, number.start()) - 1 for number in _MAYBE_EPOCH.finditer(joined)}
@@ -141,7 +144,7 @@ def with_signs(texts: list[str]) -> set[int]:
             while (at := searched.find(sign, starts[following])) >= 0:
                 following = bisect_right(starts, at)
                 found.add(following - 1)
-    return found.union([position for position, text in enumerate(texts) if len(text) > 4 * _EDGE])
+    return found
 
 
 def says_failed(start: str) -> bool:
@@ -165,7 +168,7 @@ def acknowledges(start: str) -> bool:
 
 def without_random_names(text: str) -> str:
     """For a failure, in which a UUID or a temporary folder is no news."""
-    return _RANDOM_NAME.sub("", text) if len(text) <= 4 * _EDGE and ("-" in text or "/tmp" in text) else text
+    return _RANDOM_NAME.sub("", text) if len(text) <= LONGEST_SEARCHED and ("-" in text or "/tmp" in text) else text
 
 
 def numbers_are_noise(text: str, start: str, setback: bool) -> bool:
