@@ -16,18 +16,19 @@ from tests.support import EPOCH_NS
 
 def test_a_loop_in_jaeger_is_found_before_its_root_arrives(cli, jaeger):
     service, shift_ns = uuid.uuid4().hex, time.time_ns() - EPOCH_NS - 10**10
-    origin = Origin(service, {"service.name": service})
+    # Other tests push to the same Jaeger.
+    origin, run = Origin(service, {"service.name": service}), uuid.uuid4().time_low
     spans = [
         replace(span, start_ns=span.start_ns + shift_ns, end_ns=span.end_ns + shift_ns, origin=origin)
-        for span in steps(repeated(3))
+        for span in steps(repeated(3), run)
     ]
     store(jaeger, json.loads(encode_otlp_json(spans)))
 
     snapshot = cli("top", "--jaeger", jaeger.url, "--service", service, "--json").json
 
-    assert (snapshot["span_count"], [run["state"] for run in snapshot["runs"]]) == (6, ["looping"])
+    assert (snapshot["span_count"], [row["state"] for row in snapshot["runs"]]) == (6, ["looping"])
     with watching("--jaeger", jaeger.url, "--service", service) as (watch, _):
-        assert json.loads(watch.stdout.readline())["trace_id"] == trace_id(1)
+        assert json.loads(watch.stdout.readline())["trace_id"] == trace_id(run)
 
 
 @pytest.mark.parametrize("command", [["top"], ["watch", "--duration", "100ms"]])

@@ -3,7 +3,7 @@
 import asyncio
 import io
 import time
-from contextlib import asynccontextmanager, redirect_stdout
+from contextlib import asynccontextmanager, redirect_stdout, suppress
 from unittest.mock import patch
 
 from textual.events import Key, Paste
@@ -56,6 +56,10 @@ class Terminal:
         while self.app.type_ahead.is_busy:
             await asyncio.sleep(0.005)
         await self.pilot.pause()
+        # A pane that has just opened is laid out only with the next frame.
+        if self.app.return_code is None:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.app.screen.wait_for_refresh(), 1)
 
     async def type(self, text):
         self.app.post_message(Paste(text))
