@@ -11,11 +11,22 @@ from agenttop.config.settings import Settings
 from agenttop.model.trace import Trace
 from agenttop.runs.batch import Batch, make_batch
 from agenttop.runs.packing import unpack
-from agenttop.runs.tables import as_list, batch_queries, connect, cursor_of, find_current_copies, json_list
+from agenttop.runs.tables import (
+    as_list,
+    batch_queries,
+    connect,
+    cursor_of,
+    find_current_copies,
+    json_list,
+    write_parquet,
+)
 
 _Result = TypeVar("_Result")
 _TRACES_A_QUERY = 2000
-_MANY_RUNS = 30_000
+# DuckDB's own tables are quickest to fill and to query. Past this many runs memory counts more, and Parquet takes half.
+_PLAIN_RUNS = 4000
+# DuckDB tells of a Ctrl-C only in words. The second is for one that comes while it reads `MemoryFiles`.
+_CTRL_C = ("Query interrupted", "KeyboardInterrupt")
 
 
 class Database:
@@ -36,8 +47,8 @@ class Database:
             return query()
         except duckdb.OutOfMemoryException:
             raise MemoryError from None
-        except (duckdb.InterruptException, RuntimeError) as error:
-            if isinstance(error.__cause__, KeyboardInterrupt) or isinstance(error, duckdb.InterruptException):
+        except (duckdb.Error, RuntimeError) as error:
+            if isinstance(error, duckdb.InterruptException) or str(error).rstrip(": ").endswith(_CTRL_C):
                 raise KeyboardInterrupt from None
             raise
 
@@ -73,10 +84,11 @@ class Database:
         """
         return [row[0] for row in self.attempt(lambda: self.cursor().execute(query, [starts, most]).fetchall())]
 
-    def _create_empty_tables(self, catalog: str) -> None:
+    def _create_empty_tables(self) -> None:
+        self._connection.execute("CREATE SCHEMA IF NOT EXISTS plain")
         for table, query, parameters in batch_queries(make_batch([], self.settings, keep_spans=True)):
-            self._connection.execute(f"CREATE OR REPLACE TABLE {catalog}.{table} AS {query}", parameters)
-            self._connection.execute(f"CREATE OR REPLACE VIEW stored_{table} AS FROM {catalog}.{table}")
+            self._connection.execute(f"CREATE OR REPLACE TABLE plain.{table} AS {query}", parameters)
+            self._connection.execute(f"CREATE OR REPLACE VIEW stored_{table} AS FROM plain.{table}")
 
 
 class MemoryDatabase(Database):
@@ -86,12 +98,10 @@ class MemoryDatabase(Database):
         self, settings: Settings, batches: Iterable[Batch], read_again: Callable[[], Iterable[Trace]] | None = None
     ) -> None:
         super().__init__(settings)
-        self._read_again, self._runs = read_again, 0
-        self._connection.execute("ATTACH ':memory:' AS compressed (COMPRESS)")
-        self._create_empty_tables("compressed")
-        for batch in batches:
-            self.attempt(lambda: self._add(batch))  # noqa: B023
-        find_current_copies(self._connection)
+        self._read_again = read_again
+        self._create_empty_tables()
+        self.attempt(lambda: self._fill(iter(batches)))
+        self.attempt(lambda: find_current_copies(self._connection))
 
     def traces(self, trace_ids: Iterable[str]) -> Iterator[Trace]:
         if self._read_again is None:
@@ -99,9 +109,23 @@ class MemoryDatabase(Database):
         wanted = set(trace_ids)
         return islice((trace for trace in self._read_again() if trace.trace_id in wanted), len(wanted))
 
-    def _add(self, batch: Batch) -> None:
-        for table, query, parameters in batch_queries(batch):
-            # Calls of one type leave the same columns empty, so side by side they take a quarter less memory.
-            order = "ORDER BY type" if table == "calls" and self._runs > _MANY_RUNS else ""
-            self._connection.execute(f"INSERT INTO compressed.{table} FROM ({query}) {order}", parameters)
-        self._runs += len(batch.trace_ids)
+    def _fill(self, batches: Iterator[Batch]) -> None:
+        runs = 0
+        for batch in batches:
+            for table, query, parameters in batch_queries(batch):
+                self._connection.execute(f"INSERT INTO plain.{table} {query}", parameters)
+            if (runs := runs + len(batch.trace_ids)) >= _PLAIN_RUNS:
+                self._compress(batches)
+
+    def _compress(self, batches: Iterator[Batch]) -> None:
+        from agenttop.runs.memory_files import MemoryFiles
+
+        files = MemoryFiles(self._connection)
+        urls: dict[str, list[str]] = {}
+        for number, batch in enumerate(batches):
+            for table, query, parameters in batch_queries(batch):
+                urls.setdefault(table, []).append(url := files.url(f"{table}-{number}"))
+                write_parquet(self._connection, table, query, parameters, url)
+        for table, parts in urls.items():
+            plain = self._connection.table(f"plain.{table}")
+            plain.union(self._connection.read_parquet(parts)).create_view(f"stored_{table}")

@@ -21,6 +21,8 @@ _ROW_TYPES = {"runs": RunSummary, "calls": Call, "attributes": Attribute}
 _SCALARS = {inspect.IntType: "BIGINT", inspect.FloatType: "DOUBLE", inspect.BoolType: "BOOLEAN"}
 # A copy of a run is named by a random number for its batch, plus its own number there.
 _NUMBER_BITS = 16
+# Opening one trace reads its whole row group.
+_SPAN_ROWS_A_GROUP = 2048
 
 
 def connect(threads: int | None = None) -> Connection:
@@ -70,6 +72,13 @@ def batch_queries(
         yield table, query, [first, json_list(rows.runs), rows.lines.decode(), *parameters]
     numbered = "$1::BIGINT + generate_subscripts($2::BLOB[], 1) - 1 AS copy_id, unnest($2::BLOB[]) AS spans"
     yield "spans", f"SELECT {numbered}", [first, batch.spans]
+
+
+def write_parquet(connection: Connection, table: str, query: str, parameters: list[Any], path: str) -> None:
+    options = (
+        f"COMPRESSION uncompressed, ROW_GROUP_SIZE {_SPAN_ROWS_A_GROUP}" if table == "spans" else "COMPRESSION zstd"
+    )
+    connection.execute(f"COPY ({query}) TO ${len(parameters) + 1} (FORMAT parquet, {options})", [*parameters, path])
 
 
 def find_current_copies(connection: Connection) -> None:

@@ -109,8 +109,7 @@ class StoreDatabase(Database):
 
     def _create_views(self, batches: list[str]) -> None:
         if not batches:
-            self._connection.execute("CREATE SCHEMA IF NOT EXISTS empty")
-            self._create_empty_tables("empty")
+            self._create_empty_tables()
         for table in TABLES if batches else ():
             files = parquet_files(self.folder, batches, table)
             self._connection.read_parquet(files, hive_partitioning=False).create_view(f"stored_{table}")

@@ -18,10 +18,8 @@ from agenttop.runs.filters import Filters
 from agenttop.runs.search import trace_matches
 from agenttop.runs.store.edition import analysis_edition
 from agenttop.runs.store.folder import StoreFolder
-from agenttop.runs.tables import Connection, batch_queries, connect
+from agenttop.runs.tables import Connection, batch_queries, connect, write_parquet
 
-# Opening one trace reads its whole row group.
-_SPAN_ROWS_A_GROUP = 2048
 _WRITE_FAILURES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -50,12 +48,8 @@ def write_batch(
 
 def write_table(connection: Connection, table: str, query: str, parameters: list[Any], draft: Path) -> None:
     """Raises OSError when the disk is full."""
-    options = (
-        f"COMPRESSION uncompressed, ROW_GROUP_SIZE {_SPAN_ROWS_A_GROUP}" if table == "spans" else "COMPRESSION zstd"
-    )
-    statement = f"COPY ({query}) TO ${len(parameters) + 1} (FORMAT parquet, {options})"
     try:
-        connection.execute(statement, [*parameters, str(draft / f"{table}.parquet")])
+        write_parquet(connection, table, query, parameters, str(draft / f"{table}.parquet"))
     except duckdb.IOException as error:
         # DuckDB tells the cause only in words.
         causes = (code for code in _WRITE_FAILURES if os.strerror(code) in str(error))
