@@ -36,9 +36,8 @@ class WorkerProcess:
                 # Ctrl-C is for the main process, which then has the backlog read.
                 process_group=0,
             )
-        self._outbox: queue.SimpleQueue[ShardPlan | ShardMessage | None] = queue.SimpleQueue()
-        self._outbox.put(plan)
-        self._writer = threading.Thread(target=self._write, name="to worker", daemon=True)
+        self._outbox: queue.SimpleQueue[ShardMessage | None] = queue.SimpleQueue()
+        self._writer = threading.Thread(target=self._write, args=(plan,), name="to worker", daemon=True)
         self._writer.start()
 
     def send(self, message: ShardMessage) -> None:
@@ -64,10 +63,15 @@ class WorkerProcess:
             printed = last_output(output, _LAST_OUTPUT_BYTES)
         return (f"exit code {code}" if code >= 0 else (signal.strsignal(-code) or "a signal").lower()), printed
 
-    def _write(self) -> None:
+    def _write(self, plan: ShardPlan) -> None:
+        """All that waits goes at once. A busy worker takes one a turn, and a verdict would queue behind the rest."""
         with self._ending_on_error():
-            while (message := self._outbox.get()) is not None:
-                self._connection.send(message)
+            self._connection.send(plan)
+            while True:
+                waiting = [self._outbox.get() for _ in range(max(self._outbox.qsize(), 1))]
+                if None in waiting:
+                    return
+                self._connection.send(waiting)
 
     @contextmanager
     def _ending_on_error(self) -> Iterator[None]:

@@ -17,20 +17,21 @@ _TURN_S = 0.01
 _ALLOCATIONS_PER_COLLECTION = 200_000
 
 
-def serve(connection: "Connection[object, ShardMessage]", shard: Shard) -> None:
+def serve(connection: "Connection[object, list[ShardMessage]]", shard: Shard) -> None:
     while True:
         while not shard.has_backlog or connection.poll():
-            shard.receive(message := connection.recv())
-            _send_events(connection, shard)
-            if isinstance(message, Finish):
-                return
+            for message in connection.recv():
+                shard.receive(message)
+                _send_events(connection, shard)
+                if isinstance(message, Finish):
+                    return
         turn_ends = time.monotonic() + _TURN_S
         while shard.has_backlog and time.monotonic() < turn_ends:
             shard.read_next()
         _send_events(connection, shard)
 
 
-def _send_events(connection: "Connection[object, ShardMessage]", shard: Shard) -> None:
+def _send_events(connection: "Connection[object, list[ShardMessage]]", shard: Shard) -> None:
     if events := shard.take_events():
         connection.send(events)
 
