@@ -83,7 +83,7 @@ def test_a_window_that_tempo_does_not_search_yet_is_started_earlier(serve):
     now_ns = time.time_ns()
     tempo = tempo_with(serve, [now_ns / NS_PER_S - 45])
 
-    assert candidates(tempo, Query(now_ns - 30 * NS_PER_S, now_ns)) == IDS[:1]
+    assert candidates(tempo, Query(now_ns - 10 * NS_PER_S, now_ns)) == IDS[:1]
 
 
 @pytest.mark.parametrize(
