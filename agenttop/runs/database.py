@@ -1,7 +1,7 @@
 """Runs in tables that can be queried: what memory and a store have in common."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import TypeVar
 
 import duckdb
@@ -23,7 +23,7 @@ from agenttop.runs.tables import (
 
 _Result = TypeVar("_Result")
 _TRACES_A_QUERY = 2000
-# DuckDB's own tables are quickest to fill and to query. Past this many runs memory counts more, and Parquet takes half.
+# DuckDB's own tables are quickest to fill and to query. Past this many runs memory counts more, and Parquet is smaller.
 _PLAIN_RUNS = 4000
 # DuckDB tells of a Ctrl-C only in words. The second is for one that comes while it reads `MemoryFiles`.
 _CTRL_C = ("Query interrupted", "KeyboardInterrupt")
@@ -112,12 +112,14 @@ class MemoryDatabase(Database):
     def _fill(self, batches: Iterator[Batch]) -> None:
         runs = 0
         for batch in batches:
+            if runs >= _PLAIN_RUNS:
+                self._add_as_parquet(chain([batch], batches))
+                return
             for table, query, parameters in batch_queries(batch):
                 self._connection.execute(f"INSERT INTO plain.{table} {query}", parameters)
-            if (runs := runs + len(batch.trace_ids)) >= _PLAIN_RUNS:
-                self._compress(batches)
+            runs += len(batch.trace_ids)
 
-    def _compress(self, batches: Iterator[Batch]) -> None:
+    def _add_as_parquet(self, batches: Iterable[Batch]) -> None:
         from agenttop.runs.memory_files import MemoryFiles
 
         files = MemoryFiles(self._connection)

@@ -45,8 +45,7 @@ async def test_a_finding_leads_to_its_span(keys):
     root = agent("a", 0, 10_000)
     async with exploring(analysed(root, tool("quick", 0, 1000, root), tool("slow", 1000, 10_000, root))) as terminal:
         await terminal.press(keys)
-        await terminal.shows("9.0 s at +1.0 s")
-        assert "slow" in terminal.selected
+        assert "slow" in terminal.selected and "9.0 s at +1.0 s" in terminal.text
 
 
 async def test_unaccounted_time_leads_to_its_largest_gap():
