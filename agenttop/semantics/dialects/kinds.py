@@ -59,6 +59,7 @@ _TYPES = _table(
 OPERATIONS = _table(
     (LLM, "chat text_completion generate_content completion responses call_llm llm_call acompletion aresponses"),
     (LLM, "image image_generation generate_image"),
+    (LLM, "audio speech aspeech text_to_speech transcription atranscription speech_to_text"),
     (EMBEDDING, "embeddings embedding embed"),
     (RETRIEVAL, "retrieval retrieve vectordb vector_db_retrieve"),
     (RERANK, "rerank"),

@@ -7,7 +7,7 @@ from genai_prices.data import providers
 from agenttop.config.analysis import Price
 from agenttop.config.settings import Settings
 from agenttop.model.units import moment
-from tests.support import EPOCH_NS, agent, chat, reported, tool
+from tests.support import EPOCH_NS, agent, chat, reported, span, tool
 
 
 def cost(model, provider=None, tokens=(1000, 100), settings=None, **more):
@@ -89,3 +89,13 @@ def test_a_total_that_lacks_a_part_says_so():
 
     assert (report["cost_usd"], report["cost_complete"]) == (pytest.approx(0.0035), False)
     assert "No price is known for ours" in report["warnings"][0]
+
+
+@pytest.mark.parametrize("operation", ["audio", "speech", "text_to_speech", "transcription"])
+def test_a_speech_call_with_no_counts_makes_the_cost_a_lower_bound(operation):
+    root = agent("voice", 0, 5000)
+    speech = span("voice step", 2000, 4000, root, {"gen_ai.operation.name": operation, "gen_ai.request.model": "tts-1"})
+
+    report = reported(root, chat(0, 1000, root, tokens=(1000, 100)), speech)
+
+    assert (report["cost_usd"], report["cost_complete"]) == (pytest.approx(1000 * 2.5e-6 + 100 * 10e-6), False)
