@@ -13,7 +13,9 @@ from agenttop.runs.repository import TraceRepository
 
 def window_repository(service: LiveService, words: Sequence[str] = ()) -> TraceRepository:
     """It holds what the window held when it was first asked, until it is refreshed."""
-    return TraceRepository(service.plan.settings, partial(_held_traces, service), "the live window", words)
+    repository = TraceRepository(service.plan.settings, partial(_held_traces, service), "the live window", words)
+    repository.where = service.plan.filters.where
+    return repository
 
 
 def held_trace(service: LiveService, trace_id: str) -> Trace | None:

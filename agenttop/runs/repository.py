@@ -11,6 +11,7 @@ from agenttop.model.errors import InputError, TraceNotFoundError
 from agenttop.model.text import one_line
 from agenttop.model.trace import Trace
 from agenttop.runs.batch import Detail, make_batch
+from agenttop.runs.conditions import Condition
 from agenttop.runs.database import Database, MemoryDatabase
 from agenttop.runs.filters import Filters
 from agenttop.runs.no_match import explain_no_match
@@ -31,6 +32,8 @@ class Repository(ABC):
 
     # Other filters may mean a new search, which takes a while.
     is_remote = False
+    # Runs that fail these never got in, whatever the filters.
+    where: tuple[Condition, ...] = ()
 
     def __init__(self, settings: Settings, label: str, words: Sequence[str] = ()) -> None:
         self.settings, self.label, self.words = settings, label, list(words)

@@ -265,7 +265,8 @@ class ViewScreen(BaseScreen, Generic[Result]):
         days = {moment(ns).date() for ns in (*ends, *(period or ())) if ns is not None}
         short = window_label(*ends, dated=False) if len(days) == 1 else ""
         status = self.status() if self._progress is None else [Cell("loading…", "quiet")]
-        return HeaderFacts(context.repository.label, window, short, filter_text(filters), status)
+        in_force = filter_text(filters.narrowed(*context.repository.where))
+        return HeaderFacts(context.repository.label, window, short, in_force, status)
 
     def _notice_lines(self, width: int) -> list[Line]:
         notices = self.notices if self.has_result else ()

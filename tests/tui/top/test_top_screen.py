@@ -61,6 +61,14 @@ async def test_a_filter_that_leaves_every_run_out_says_so():
         await user.shows("Spans have come, but --where left out 1 run.")
 
 
+async def test_the_header_of_every_view_shows_the_where_of_the_command():
+    async with opened(Watched(where=["agent=support"]).feed(steps(fruitful(1))), (80, 24)) as user:
+        assert "/ agent=support" in user.lines[1]
+        await user.press("R")
+        await user.shows("[Runs]")
+        assert "/ agent=support" in user.lines[1]
+
+
 async def test_until_spans_come_it_shows_how_to_send_them():
     async with opened(Watched(), (80, 24), receiver=Receiver("5318", "5317")) as user:
         await user.shows("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=http://127.0.0.1:5318/v1/traces")
