@@ -1,6 +1,7 @@
 """From traces to their analyses."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from agenttop.analysis.cost.costs import price_calls
 from agenttop.analysis.result import Analysis
@@ -37,9 +38,15 @@ def fit_speeds(readings: Iterable[Reading]) -> Speeds:
 
 
 def analyse_reading(reading: Reading, settings: Settings, speeds: Speeds) -> Analysis:
-    calls = with_estimated_splits(reading.model_calls, speeds)
-    timeline, work = build_timeline(reading), Work.of(reading)
-    dag = Dag(timeline, work)
-    phase_map = PhaseMap(reading, timeline, calls, work.holds_model)
-    path = critical_path(timeline, dag, phase_map)
-    return Analysis(settings, reading, timeline, dag, phase_map, path, calls, price_calls(reading, settings.prices))
+    return analyse_each([reading], settings, speeds)[0]
+
+
+def analyse_each(readings: Sequence[Reading], settings: Settings, speeds: Speeds) -> list[Analysis]:
+    """Stage by stage, for the reason that `interpret_each` gives."""
+    calls = [with_estimated_splits(reading.model_calls, speeds) for reading in readings]
+    timelines, works = list(map(build_timeline, readings)), list(map(Work.of, readings))
+    dags = list(map(Dag, timelines, works))
+    phase_maps = list(map(PhaseMap, readings, timelines, calls, [work.holds_model for work in works]))
+    paths = list(map(critical_path, timelines, dags, phase_maps))
+    costs = [price_calls(reading, settings.prices) for reading in readings]
+    return list(map(partial(Analysis, settings), readings, timelines, dags, phase_maps, paths, calls, costs))

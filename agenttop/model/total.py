@@ -12,9 +12,15 @@ class Total(Struct, frozen=True, gc=False):
 
     @classmethod
     def of(cls, parts: Iterable[float | None]) -> "Total":
-        listed = list(parts)
-        known = [part for part in listed if part is not None]
-        return cls(sum(known), len(known), len(listed) - len(known))
+        known: float = 0
+        counted = missing = 0
+        for part in parts:
+            if part is None:
+                missing += 1
+            else:
+                known += part
+                counted += 1
+        return cls(known, counted, missing)
 
     def __add__(self, other: "Total") -> "Total":
         return Total(self.known + other.known, self.counted + other.counted, self.missing + other.missing)

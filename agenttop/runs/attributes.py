@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from operator import attrgetter, itemgetter
-from typing import Any
+from typing import Any, TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -16,6 +16,8 @@ from agenttop.model.trace import NO_PARENT
 from agenttop.runs.summary import Attribute, Place
 from agenttop.semantics.attributes import as_text, keys_of
 from agenttop.semantics.calls.payloads import argument_value
+from agenttop.semantics.calls.records import ToolCall
+from agenttop.semantics.dialects.keys import Keys
 from agenttop.semantics.reading import Reading
 
 ARGUMENT_PREFIX = "arg."
@@ -25,7 +27,7 @@ _MOST_VALUES_OF_A_KEY = 32
 _MOST_VALUES = 256
 _MOST_KEYS = 1024
 _DEEPEST_ARGUMENT = 3
-_MOST_REMEMBERED = 1024
+_MOST_REMEMBERED, _LONGEST_REMEMBERED = 2048, 1024
 
 # The fields of `Keys` that hold content, or a measure that the rows of calls hold better.
 _LEFT_OUT_FIELD = re.compile(
@@ -38,8 +40,11 @@ _CONTENT_KEY = re.compile(
     r"input|output|prompt|completion|message|msg|content|result|response|answer|question|text|body|instruction", re.I
 )
 
-_ONLY_TEXT = frozenset({str})
 _KEY = attrgetter("key")
+_ROOT, _SPAN, _ARGUMENT = Place.ROOT, Place.SPAN, Place.ARGUMENT
+
+# A set that keeps its order.
+_Rows: TypeAlias = dict[Attribute, None]
 
 
 class _Shape(Struct, frozen=True, eq=False):
@@ -50,40 +55,54 @@ class _Shape(Struct, frozen=True, eq=False):
     kept: tuple[str, ...]
     values: Callable[[Attributes], tuple[Any, ...]]
     # One for each of the other keys.
-    marks: dict[Attribute, None]
+    marks: _Rows
+
+
+# Most spans repeat the values of an earlier one.
+_remembered: dict[tuple[_Shape, tuple[Any, ...]], _Rows] = {}
 
 
 def bounded_attributes(reading: Reading, timeline: Timeline) -> tuple[Attribute, ...]:
     """Short scalar values, those of the root and the resources first. No content, measures or secrets."""
-    rows: dict[Attribute, None] = {}
-    for attributes, place in _holders(reading, timeline):
-        shape = _shape(tuple(attributes), place)
+    rows: _Rows = {}
+    added: dict[int, _Rows] = {}
+    for attributes, keys, place in _holders(reading, timeline):
+        shape = _shape(keys, place)
         values = shape.values(attributes)
-        # Most spans repeat the values of an earlier one. Only short text is remembered: a cache takes True for 1.
-        is_plain = _ONLY_TEXT.issuperset(map(type, values)) and sum(map(len, values)) < _MOST_REMEMBERED
-        rows.update(_remembered_rows(shape, values) if is_plain else _rows(shape, values))
-    place = Place.ARGUMENT
-    for key, value in _arguments(reading):
-        for text in _texts(value):
-            rows[_row(key, text, place)] = None
-    most_of_a_key = max(Counter(map(_KEY, rows)).values(), default=0) if len(rows) > _MOST_VALUES_OF_A_KEY else 0
+        try:
+            own = _remembered[shape, values]
+        except (KeyError, TypeError):  # The second is for a list among the values.
+            own = _rows(shape, values)
+        if id(own) not in added:
+            added[id(own)] = own
+            rows.update(own)
+    for tool in reading.tool_calls:
+        for key, value in _arguments(tool):
+            if type(value) is str or type(value) is int:
+                rows[_row(key, str(value), _ARGUMENT)] = None
+            else:
+                rows.update((_row(key, text, _ARGUMENT), None) for text in _texts(value))
+    most_of_a_key = max(Counter(map(_KEY, rows)).values()) if len(rows) > _MOST_VALUES_OF_A_KEY else 0
     is_small = len(rows) <= _MOST_VALUES and most_of_a_key <= _MOST_VALUES_OF_A_KEY
     return tuple(rows if is_small else dict.fromkeys(_within_bounds(rows)))
 
 
-def _rows(shape: _Shape, values: tuple[Any, ...]) -> dict[Attribute, None]:
+def _rows(shape: _Shape, values: tuple[Any, ...]) -> _Rows:
     pairs = zip(shape.kept, values, strict=False)
-    return shape.marks | dict.fromkeys(_row(key, text, shape.place) for key, value in pairs for text in _texts(value))
-
-
-_remembered_rows = lru_cache(maxsize=2048)(_rows)
+    rows = shape.marks | dict.fromkeys(_row(key, text, shape.place) for key, value in pairs for text in _texts(value))
+    # Only text is remembered, since a dictionary takes True for 1.
+    if all(type(value) is str for value in values) and sum(map(len, values)) < _LONGEST_REMEMBERED:
+        if len(_remembered) >= _MOST_REMEMBERED:
+            _remembered.clear()
+        _remembered[shape, values] = rows
+    return rows
 
 
 def attribute_values(reading: Reading, timeline: Timeline, key: str) -> list[Attribute]:
     """Every value of one key, whatever its length."""
-    sightings = [(attributes[key], place) for attributes, place in _holders(reading, timeline) if key in attributes]
-    if key.startswith(ARGUMENT_PREFIX):
-        sightings += [(value, Place.ARGUMENT) for name, value in _arguments(reading) if name == key]
+    sightings = [(attributes[key], place) for attributes, _, place in _holders(reading, timeline) if key in attributes]
+    for tool in reading.tool_calls if key.startswith(ARGUMENT_PREFIX) else ():
+        sightings += [(value, _ARGUMENT) for name, value in _arguments(tool) if name == key]
     return list(dict.fromkeys(Attribute(key, text, place) for value, place in sightings for text in _texts(value)))
 
 
@@ -91,33 +110,30 @@ def is_secret(key: str) -> bool:
     return _SECRET_KEY.search(key) is not None
 
 
-def _holders(reading: Reading, timeline: Timeline) -> list[tuple[Attributes, Place]]:
+def _holders(reading: Reading, timeline: Timeline) -> list[tuple[Attributes, Keys, Place]]:
     spans, root = reading.trace.spans, timeline.root
     service = spans[reading.children[NO_PARENT][0] if timeline.virtual else root].origin.service
-    origins = {id(span.origin): span.origin for span in spans}.values()
-    holders = [] if timeline.virtual else [(spans[root].attributes, Place.ROOT)]
-    holders += [
-        (origin.resource, Place.RESOURCE if origin.service == service else Place.DOWNSTREAM) for origin in origins
-    ]
-    below = Place.SPAN
-    return holders + [(span.attributes, below) for index, span in enumerate(spans) if index != root]
+    below = [(span.attributes, keys, _SPAN) for span, keys in zip(spans, reading.keys, strict=True)]
+    holders = [] if timeline.virtual else [(*below.pop(root)[:2], _ROOT)]
+    for origin in reading.origins:
+        place = Place.RESOURCE if origin.service == service else Place.DOWNSTREAM
+        holders.append((origin.resource, keys_of(origin.resource), place))
+    return holders + below
 
 
 @lru_cache(maxsize=1024)
-def _shape(keys: tuple[str, ...], place: Place) -> _Shape:
-    fields = asdict(keys_of(dict.fromkeys(keys)))
-    left_out = {key for field, named in fields.items() if _LEFT_OUT_FIELD.search(field) for key in named}
-    kept = tuple(key for key in keys if key not in left_out)
-    marks = dict.fromkeys(Attribute(key, None, place) for key in keys if key in left_out)
+def _shape(keys: Keys, place: Place) -> _Shape:
+    left_out = {key for field, named in asdict(keys).items() if _LEFT_OUT_FIELD.search(field) for key in named}
+    kept = tuple(key for key in keys.names if key not in left_out)
+    marks = dict.fromkeys(Attribute(key, None, place) for key in keys.names if key in left_out)
     # With its first key twice, `itemgetter` gives a tuple for a single key too.
     return _Shape(place, kept, itemgetter(*kept, kept[0]) if kept else lambda _: (), marks)
 
 
-def _arguments(reading: Reading) -> list[tuple[str, Any]]:
+def _arguments(tool: ToolCall) -> list[tuple[str, Any]]:
     found: list[tuple[str, Any]] = []
-    for tool in reading.tool_calls:
-        if type(arguments := argument_value(tool.arguments)) is dict:
-            _add_fields(found, arguments, ARGUMENT_PREFIX, _DEEPEST_ARGUMENT)
+    if type(arguments := argument_value(tool.arguments)) is dict:
+        _add_fields(found, arguments, ARGUMENT_PREFIX, _DEEPEST_ARGUMENT)
     return found
 
 

@@ -1,6 +1,6 @@
 """The summaries of some runs, encoded to pass between processes and into tables."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum, auto
 from zlib import crc32
 
@@ -8,18 +8,18 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from agenttop.analysis.analyse import analyse_reading
+from agenttop.analysis.analyse import analyse_each
 from agenttop.config.settings import Settings
 from agenttop.model.trace import Trace
 from agenttop.runs.filters import Filters
 from agenttop.runs.packing import encoded, pack
-from agenttop.runs.summarise import summarise, summarise_for_listing
+from agenttop.runs.summarise import summarise_each, summarise_for_listing
 from agenttop.runs.summary import RunSummary
-from agenttop.semantics.interpret import interpret
+from agenttop.semantics.interpret import interpret_each
 
 _LINES = msgspec.json.Encoder().encode_lines
-# Each stage runs on many small traces before the next begins. Its code stays in the processor's cache, which saves 15%.
-_SPANS_A_STAGE = 1000
+# Small traces go through each stage together, but no more than the processor's cache holds.
+_SPANS_A_STAGE = 400
 
 
 class Detail(Enum):
@@ -35,18 +35,12 @@ class Detail(Enum):
         return cls.FULL if "operation" in keys else cls.ATTRIBUTES if keys else cls.BRIEF
 
 
-class Rows(Struct, frozen=True):
-    """Rows of one table as JSON lines, and the number within the batch of the run that each belongs to."""
-
-    lines: bytes
-    runs: list[int]
-
-
 class Batch(Struct, frozen=True):
     """The lists have an entry for each run."""
 
     trace_ids: list[str]
-    rows: Mapping[str, Rows]
+    # By table, a run's rows as JSON lines.
+    rows: Mapping[str, list[bytes]]
     # Empty when the spans are not kept.
     spans: list[bytes]
 
@@ -66,30 +60,26 @@ def make_batch(
     """Prefill and decode are not estimated here: that takes a fit over all the runs that a question is about."""
     trace_ids: list[str] = []
     spans: list[bytes] = []
-    lines: dict[str, list[bytes]] = {"runs": [], "calls": [], "attributes": []}
-    owners: dict[str, list[int]] = {table: [] for table in lines}
+    runs, calls, attributes = [], [], []
     for trace, run in _summaries(traces, settings, filters, detail):
-        parts: tuple[Sequence[object], ...] = ([replace(run, calls=(), attributes=())], run.calls, run.attributes)
-        for table, rows in zip(lines, parts, strict=True):
-            lines[table].append(encoded(_LINES, rows))
-            owners[table] += [len(trace_ids)] * len(rows)
         trace_ids.append(run.trace_id)
+        runs.append(encoded(_LINES, [replace(run, calls=(), attributes=())]))
+        calls.append(encoded(_LINES, run.calls))
+        attributes.append(encoded(_LINES, run.attributes))
         if keep_spans:
             spans.append(pack(trace))
-    return Batch(trace_ids, {table: Rows(b"".join(lines[table]), owners[table]) for table in lines}, spans)
+    return Batch(trace_ids, {"runs": runs, "calls": calls, "attributes": attributes}, spans)
 
 
 def _summaries(
     traces: Iterable[Trace], settings: Settings, filters: Filters | None, detail: Detail
 ) -> Iterator[tuple[Trace, RunSummary]]:
     for group in in_groups(traces, _SPANS_A_STAGE):
-        readings = [interpret(trace, settings.rules) for trace in group]
+        readings = interpret_each(group, settings.rules)
         if detail is Detail.FULL:
-            analyses = [analyse_reading(reading, settings, {}) for reading in readings]
-            _ = [analysis.trajectory for analysis in analyses]
-            runs = list(map(summarise, analyses))
+            runs = summarise_each(analyse_each(readings, settings, {}))
         else:
-            runs = [summarise_for_listing(reading, settings, detail is Detail.ATTRIBUTES) for reading in readings]
+            runs = summarise_for_listing(readings, settings, detail is Detail.ATTRIBUTES)
         for reading, run in zip(readings, runs, strict=True):
             if filters is None or filters.matches(run, reading):
                 yield reading.trace, run

@@ -1,7 +1,6 @@
 """The rows of a summary: one for each call of an operation."""
 
-from collections import Counter
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from agenttop.analysis.cost.costs import Cost
 from agenttop.analysis.result import Analysis
@@ -11,143 +10,138 @@ from agenttop.runs.operations import Placement, Position, position_below
 from agenttop.runs.prompts import checksum, prompt_hash, tools_hash
 from agenttop.runs.summary import Call, CallType
 from agenttop.semantics.attributes import recorded_size
-from agenttop.semantics.calls.call_ids import call_record
+from agenttop.semantics.calls.call_ids import call_records
 from agenttop.semantics.calls.records import ModelCall, ToolCall
 from agenttop.semantics.reading import Reading
 
-# Optional fields of a `Call`, by name.
-_Fields: TypeAlias = dict[str, Any]
+# By the span that stands for each call.
+_Rows: TypeAlias = dict[int, Call]
 
-_UNSPLIT, _MODEL, _TOOL = Phase.LLM_UNSPLIT, CallType.MODEL, CallType.TOOL
+_UNSPLIT, _ESTIMATED, _MODEL, _TOOL = Phase.LLM_UNSPLIT, Split.ESTIMATED, CallType.MODEL, CallType.TOOL
 
 
 def list_calls(analysis: Analysis, placement: Placement) -> tuple[Call, ...]:
     """The run itself comes first."""
-    timeline, positions, owners = analysis.timeline, placement.positions, placement.owners
-    phases: dict[int, dict[Phase, int]] = {owner: {} for owner in (timeline.root, *owners)}
+    reading, owners = analysis.reading, placement.owners
+    rows = _timed_rows(analysis, placement)
+    _add_path(rows, analysis, owners)
+    for call in analysis.model_calls:
+        _describe_model(rows[call.span], reading, call)
+    repeats = {id(step.call) for run in analysis.trajectory.agents for step in run.steps if step.same_as is not None}
+    spanless = [_spanless_agent(analysis, agent.steps, position) for agent, position in placement.spanless_agents]
+    for tool in reading.tool_calls:
+        if tool.span is None:
+            spanless.append(row := _spanless_tool(analysis, placement.positions, tool))
+            row.repeat = id(tool) in repeats and bool(analysis.trajectory.loops)
+        else:
+            row = rows[tool.span]
+            row.repeat = id(tool) in repeats
+        _describe_tool(row, tool)
+    for span, error in reading.errors.items():
+        if span in rows and rows[span].type is None:
+            rows[span].error = one_line(error)
+    for span, cost in analysis.costs.by_span.items():
+        _add_bill(rows[owners[span]], cost)
+    if len(rows) < len(owners):
+        _count_requests(rows, analysis, owners)
+    _add_hashes(rows, analysis)
+    for span, record in call_records(reading).items():
+        rows[span].shared_id, rows[span].emitter = checksum(record.id), checksum(record.emitter)
+    return (*rows.values(), *spanless)
+
+
+def _timed_rows(analysis: Analysis, placement: Placement) -> _Rows:
+    starts, ends, positions = analysis.timeline.starts, analysis.timeline.ends, placement.positions
+    rows: _Rows = {}
+    began = analysis.start_ns
+    for span in (analysis.timeline.root, *placement.owners):
+        if span not in rows:
+            position, start = positions[span], starts[span]
+            rows[span] = Call(
+                span, position.name, position.kind, position.parent, start - began, ends[span] - start, 0, {}
+            )
+    for span in analysis.trace.unfinished:
+        if span in rows:
+            rows[span].duration_ns = None
+    return rows
+
+
+def _add_path(rows: _Rows, analysis: Analysis, owners: list[int]) -> None:
     for segment in analysis.path:
-        own = phases[owners[segment.span]]
-        own[segment.phase] = own.get(segment.phase, 0) + segment.end_ns - segment.start_ns
-    fields, start = _optional_fields(analysis, owners), analysis.start_ns
-    starts, ends, unfinished = timeline.starts, timeline.ends, analysis.trace.unfinished
-    calls = []
-    for span, own in phases.items():
-        duration = None if span in unfinished else ends[span] - starts[span]
-        calls.append(_call(span, positions[span], starts[span] - start, duration, own, fields.get(span, {})))
-    for agent, position in placement.spanless_agents:
-        first, end = agent.steps[0], max(step.end_ns for step in agent.steps)
-        calls.append(_call(first.span or 0, position, first.start_ns - start, end - first.start_ns, {}, {}))
-    calls += [_spanless_tool(analysis, positions, tool) for tool in analysis.tool_calls if tool.span is None]
-    return tuple(calls)
+        row, phase, ns = rows[owners[segment.span]], segment.phase, segment.end_ns - segment.start_ns
+        row.critical_ns += ns
+        if phase in row.phases:
+            row.phases[phase] += ns
+        else:
+            row.phases[phase] = ns
+        # A fit of the model's speed over many runs can split these later.
+        if phase is _UNSPLIT and (call := analysis.model_call_at.get(segment.subject)):
+            row = rows[call.span]
+            row.unsplit = (*(row.unsplit or ()), (call.end_ns - segment.start_ns, call.end_ns - segment.end_ns))
 
 
-def _call(
-    span: int, position: Position, offset: int | None, duration: int | None, phases: dict[Phase, int], fields: _Fields
-) -> Call:
-    critical = sum(phases.values())
-    return Call(span, position.name, position.kind, position.parent, offset, duration, critical, phases, **fields)
+def _spanless_agent(analysis: Analysis, steps: list[ModelCall | ToolCall], position: Position) -> Call:
+    start, end = steps[0].start_ns, max(step.end_ns for step in steps)
+    offset = start - analysis.start_ns
+    return Call(steps[0].span or 0, position.name, position.kind, position.parent, offset, end - start, 0, {})
 
 
 def _spanless_tool(analysis: Analysis, positions: list[Position], tool: ToolCall) -> Call:
     """Only the model's messages show it, so its time is unknown."""
     asker = analysis.timeline.root if tool.asked_by is None else tool.asked_by
     above = positions[asker] if tool.asked_by is None else positions[asker].above
-    steps = (step for agent in analysis.trajectory.agents for step in agent.steps) if analysis.trajectory.loops else ()
-    repeat = any(step.call is tool and step.same_as is not None for step in steps)
-    return _call(asker, position_below(above, tool.name, Kind.TOOL), None, None, {}, _of_tool(tool, repeat))
+    position = position_below(above, tool.name, Kind.TOOL)
+    return Call(asker, position.name, position.kind, position.parent, None, None, 0, {})
 
 
-def _optional_fields(analysis: Analysis, owners: list[int]) -> dict[int, _Fields]:
-    """By the span that stands for each call."""
-    fields = {call.span: _of_model(analysis, call) for call in analysis.model_calls}
-    repeats = {step.call.span for run in analysis.trajectory.agents for step in run.steps if step.same_as is not None}
-    for tool in analysis.tool_calls:
-        if tool.span is not None:
-            fields[tool.span] = _of_tool(tool, tool.span in repeats)
-    for span, error in analysis.reading.errors.items():
-        if owners[span] == span and span not in fields:
-            fields[span] = {"error": one_line(error)}
-    for span, cost in analysis.costs.by_span.items():
-        _add_bill(fields.setdefault(owners[span], {}), cost)
-    children = analysis.timeline.children
-    innermost = [owner for span, owner in enumerate(owners) if owner != span and span not in children]
-    for owner, count in Counter(innermost).items() if innermost else ():
-        fields.setdefault(owner, {})["requests"] = count
-    _add_unsplit_stretches(analysis, fields)
-    _add_hashes(analysis, fields)
-    _add_shared_ids(analysis.reading, fields)
-    return fields
+def _describe_tool(row: Call, tool: ToolCall) -> None:
+    row.type, row.error = _TOOL, tool.error and one_line(tool.error)
+    row.result_size = result = None if tool.result is None else recorded_size(tool.result)
+    row.payload_size = recorded_size(tool.arguments) + (result or 0) or None
 
 
-def _of_tool(tool: ToolCall, repeat: bool) -> _Fields:
-    result = recorded_size(tool.result)
-    return {
-        "type": _TOOL,
-        "error": tool.error and one_line(tool.error),
-        "payload_size": recorded_size(tool.arguments) + result or None,
-        "result_size": None if tool.result is None else result,
-        "repeat": repeat,
-    }
-
-
-def _of_model(analysis: Analysis, call: ModelCall) -> _Fields:
-    keys, attributes, usage = analysis.reading.keys[call.span], analysis.trace.spans[call.span].attributes, call.usage
-    payload = (keys.input_messages[:1] or keys.flat_input) + (keys.output_messages[:1] or keys.flat_output)
-    fields: _Fields = {
-        "type": _MODEL,
-        "error": call.error and one_line(call.error),
-        "payload_size": sum([recorded_size(attributes.get(key)) for key in payload]) or None,
-        "model": call.model,
-        "input_tokens": usage.input,
-        "output_tokens": usage.output,
-        "cached_tokens": usage.cached,
-        "reasoning_tokens": usage.reasoning,
-        "working_ns": call.working_ns(call.start_ns, call.end_ns),
-        "prefill_ns": call.prefill_ns,
-        "estimated": call.split is Split.ESTIMATED,
-        "after_tool": call.after_tool,
-    }
+def _describe_model(row: Call, reading: Reading, call: ModelCall) -> None:
+    keys, attributes, usage = reading.keys[call.span], reading.trace.spans[call.span].attributes, call.usage
+    row.type, row.model, row.error = _MODEL, call.model, call.error and one_line(call.error)
+    size = 0
+    for key in (keys.input_messages[:1] or keys.flat_input) + (keys.output_messages[:1] or keys.flat_output):
+        size += recorded_size(attributes.get(key))
+    row.payload_size = size or None
+    row.input_tokens, row.output_tokens = usage.input, usage.output
+    row.cached_tokens, row.reasoning_tokens = usage.cached, usage.reasoning
+    row.working_ns, row.prefill_ns = call.working_ns(call.start_ns, call.end_ns), call.prefill_ns
+    row.estimated, row.after_tool = call.split is _ESTIMATED, call.after_tool
     if call.failed_attempts:
-        fields |= {"failed_attempts": tuple(map(str, call.failed_attempts)), "backoff_ns": call.backoff_ns}
-    return fields
+        row.failed_attempts, row.backoff_ns = tuple(map(str, call.failed_attempts)), call.backoff_ns
 
 
-def _add_bill(fields: _Fields, cost: Cost) -> None:
+def _add_bill(row: Call, cost: Cost) -> None:
+    if row.type is not _MODEL and row.tokens is None and row.unknown_tokens is None:
+        usage = cost.call.usage  # Of an embedding, or a total that a grouping span reports.
+        row.input_tokens, row.output_tokens, row.cached_tokens = usage.input, usage.output, usage.cached
     if cost.tokens is None:
-        fields["unknown_tokens"] = fields.get("unknown_tokens", 0) + 1
+        row.unknown_tokens = (row.unknown_tokens or 0) + 1
     else:
-        fields["tokens"] = fields.get("tokens", 0) + cost.tokens
+        row.tokens = (row.tokens or 0) + cost.tokens
     for part in cost.usd_parts:
         if part is None:
-            fields["unknown_usd"] = fields.get("unknown_usd", 0) + 1
+            row.unknown_usd = (row.unknown_usd or 0) + 1
         else:
-            fields["usd"] = fields.get("usd", 0) + part
-    if "input_tokens" not in fields:  # An embedding, or a total that a grouping span reports.
-        usage = cost.call.usage
-        fields |= {"input_tokens": usage.input, "output_tokens": usage.output, "cached_tokens": usage.cached}
+            row.usd = (row.usd or 0) + part
     if cost.rates is not None:
-        fields["input_usd"] = cost.input_usd
-        fields["input_rate"], fields["cached_rate"] = cost.rates.input, cost.rates.cache_read
+        row.input_usd, row.input_rate, row.cached_rate = cost.input_usd, cost.rates.input, cost.rates.cache_read
 
 
-def _add_unsplit_stretches(analysis: Analysis, fields: dict[int, _Fields]) -> None:
-    """A fit of the model's speed over many runs can split these later."""
-    for segment in analysis.path:
-        if segment.phase is _UNSPLIT and (call := analysis.model_call_at.get(segment.subject)):
-            stretch = (call.end_ns - segment.start_ns, call.end_ns - segment.end_ns)
-            fields[call.span]["unsplit"] = (*fields[call.span].get("unsplit", ()), stretch)
+def _count_requests(rows: _Rows, analysis: Analysis, owners: list[int]) -> None:
+    children = analysis.timeline.children
+    for span, owner in enumerate(owners):
+        if owner != span and span not in children:
+            rows[owner].requests = (rows[owner].requests or 0) + 1
 
 
-def _add_hashes(analysis: Analysis, fields: dict[int, _Fields]) -> None:
+def _add_hashes(rows: _Rows, analysis: Analysis) -> None:
     """Finding the system prompt can mean parsing the whole history, so each agent's first call stands for all."""
     first_calls = {call.agent: call for call in reversed(analysis.model_calls)}
     for call in first_calls.values():
         spans = [analysis.trace.spans[span] for span in call.spans]
-        fields[call.span] |= {"prompt_hash": prompt_hash(spans), "tools_hash": tools_hash(spans)}
-
-
-def _add_shared_ids(reading: Reading, fields: dict[int, _Fields]) -> None:
-    calls: list[ModelCall | ToolCall] = [*reading.model_calls, *reading.tool_calls]
-    for call in calls:
-        if call.span is not None and (record := call_record(reading, call)):
-            fields[call.span] |= {"shared_id": checksum(record.id), "emitter": checksum(record.emitter)}
+        rows[call.span].prompt_hash, rows[call.span].tools_hash = prompt_hash(spans), tools_hash(spans)

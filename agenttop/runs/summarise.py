@@ -1,5 +1,8 @@
 """The one place where a run's summary is made."""
 
+from collections.abc import Sequence
+from itertools import repeat
+
 from msgspec.structs import replace
 
 from agenttop.analysis.cost.costs import Costs, price_calls
@@ -15,7 +18,7 @@ from agenttop.runs.attributes import bounded_attributes
 from agenttop.runs.calls import list_calls
 from agenttop.runs.names import general_name
 from agenttop.runs.operations import place_spans
-from agenttop.runs.summary import RunSummary, retried_error
+from agenttop.runs.summary import Call, RunSummary, retried_error
 from agenttop.runs.waste import find_waste, tool_batches
 from agenttop.semantics.extent import is_open_ended
 from agenttop.semantics.identity import UNNAMED, agents_of, identify, services_of, sessions_of
@@ -25,25 +28,47 @@ _MOST_ERRORS = 16
 
 
 def summarise(analysis: Analysis) -> RunSummary:
-    placement = place_spans(analysis)
-    phases: dict[Phase, int] = {}
-    for segment in analysis.path:
-        phases[segment.phase] = phases.get(segment.phase, 0) + segment.end_ns - segment.start_ns
-    return replace(
-        summarise_briefly(analysis.reading, analysis.timeline, analysis.costs, analysis.trajectory),
-        phases=phases,
-        waste=find_waste(analysis, placement),
-        batches=tool_batches(analysis.reading),
-        calls=list_calls(analysis, placement),
-        attributes=bounded_attributes(analysis.reading, analysis.timeline),
+    return summarise_each([analysis])[0]
+
+
+def summarise_each(analyses: Sequence[Analysis]) -> list[RunSummary]:
+    """Part by part, for the reason that `interpret_each` gives."""
+    readings, timelines = [each.reading for each in analyses], [each.timeline for each in analyses]
+    costs, trajectories = [each.costs for each in analyses], [each.trajectory for each in analyses]
+    placements = list(map(place_spans, analyses))
+    parts = zip(
+        list(map(summarise_briefly, readings, timelines, costs, trajectories)),
+        list(map(find_waste, analyses, placements)),
+        list(map(tool_batches, readings)),
+        list(map(list_calls, analyses, placements)),
+        list(map(bounded_attributes, readings, timelines)),
+        strict=True,
     )
+    return [
+        replace(run, phases=_phases(calls), waste=waste, batches=batches, calls=calls, attributes=attributes)
+        for run, waste, batches, calls, attributes in parts
+    ]
 
 
-def summarise_for_listing(reading: Reading, settings: Settings, with_attributes: bool) -> RunSummary:
-    """A brief summary of a trace that has not been analysed."""
-    timeline, costs = build_timeline(reading), price_calls(reading, settings.prices)
-    run = summarise_briefly(reading, timeline, costs, follow_trajectory(reading, costs, settings))
-    return replace(run, attributes=bounded_attributes(reading, timeline)) if with_attributes else run
+def _phases(calls: Sequence[Call]) -> dict[Phase, int]:
+    phases: dict[Phase, int] = {}
+    for call in calls:
+        if call.critical_ns:
+            for phase, ns in call.phases.items():
+                phases[phase] = phases.get(phase, 0) + ns
+    return phases
+
+
+def summarise_for_listing(readings: Sequence[Reading], settings: Settings, with_attributes: bool) -> list[RunSummary]:
+    """Brief summaries of traces that have not been analysed."""
+    timelines = list(map(build_timeline, readings))
+    costs = [price_calls(reading, settings.prices) for reading in readings]
+    trajectories = list(map(follow_trajectory, readings, costs, repeat(settings)))
+    runs = list(map(summarise_briefly, readings, timelines, costs, trajectories))
+    if not with_attributes:
+        return runs
+    found = map(bounded_attributes, readings, timelines)
+    return [replace(run, attributes=attributes) for run, attributes in zip(runs, found, strict=True)]
 
 
 def summarise_briefly(reading: Reading, timeline: Timeline, costs: Costs, trajectory: Trajectory) -> RunSummary:
@@ -68,7 +93,7 @@ def summarise_briefly(reading: Reading, timeline: Timeline, costs: Costs, trajec
         user=identity.user,
         version=identity.version,
         agents=agents_of(reading, identity),
-        services=services_of(trace),
+        services=services_of(reading),
         sessions=sessions_of(reading) if identity.session else (),
         models=tuple(asked),
         model_aliases=tuple(alias for alias in aliases if alias and alias not in asked),

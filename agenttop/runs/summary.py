@@ -21,7 +21,7 @@ class CallType(StrEnum):
     TOOL = "tool"
 
 
-class Call(Struct, frozen=True, gc=False, omit_defaults=True):
+class Call(Struct, gc=False, omit_defaults=True):
     """One execution of an operation: a model or tool call, an agent, a step of a workflow, or the run itself.
 
     Spans that only group or carry out another's work count for that one. So the `critical_ns` of a run's calls add up
@@ -39,7 +39,7 @@ class Call(Struct, frozen=True, gc=False, omit_defaults=True):
     duration_ns: int | None
     # Its own time on the critical path, in all and by phase.
     critical_ns: int
-    phases: Mapping[Phase, int]
+    phases: dict[Phase, int]
     error: str | None = None
     # What is known of its own bill, and how many parts of that are unknown.
     tokens: int | None = None

@@ -21,8 +21,9 @@ _ROW_TYPES = {"runs": RunSummary, "calls": Call, "attributes": Attribute}
 _SCALARS = {inspect.IntType: "BIGINT", inspect.FloatType: "DOUBLE", inspect.BoolType: "BOOLEAN"}
 # A copy of a run is named by a random number for its batch, plus its own number there.
 _NUMBER_BITS = 16
-# Opening one trace reads its whole row group.
-_SPAN_ROWS_A_GROUP = 2048
+_ROW_OPTIONS = "COMPRESSION zstd, COMPRESSION_LEVEL 1"
+# Spans are compressed already. Opening one trace reads its whole row group.
+_SPAN_OPTIONS = "COMPRESSION uncompressed, ROW_GROUP_SIZE 2048"
 
 
 def connect(threads: int | None = None) -> Connection:
@@ -61,23 +62,22 @@ def batch_queries(
     """
     first = secrets.randbits(63 - _NUMBER_BITS) << _NUMBER_BITS
     for table, rows in batch.rows.items():
-        lines = f"unnest({as_list('BIGINT', '$2')}) AS number, unnest(string_split($3, chr(10))) AS line"
-        columns = "$1 + number AS copy_id, unnest(from_json(line, $4))"
-        parameters: list[Any] = [_structure(table)]
+        # DuckDB splits one text for each run twice as fast as a single text for them all.
+        by_run = "unnest(range($1::BIGINT, $1 + $2)) AS copy_id, unnest($3::VARCHAR[]) AS lines"
+        columns = "copy_id, unnest(from_json(line, $4))"
+        parameters: list[Any] = [first, len(rows), list(map(bytes.decode, rows)), _structure(table)]
         if table == "runs":
-            lines += f", unnest({as_list('BIGINT', '$5')}) AS digest, unnest({as_list('BIGINT[]', '$6')}) AS absorbed"
+            by_run += f", unnest({as_list('BIGINT', '$5')}) AS digest, unnest({as_list('BIGINT[]', '$6')}) AS absorbed"
             columns += ", digest, coalesce(absorbed, []) AS absorbed, $7::BIGINT AS written_ns, $8::VARCHAR AS analysis"
             parameters += [json_list(batch.digests), json_list(absorbed), time.time_ns(), analysis]
-        query = f"SELECT {columns} FROM (SELECT {lines}) WHERE number IS NOT NULL"
-        yield table, query, [first, json_list(rows.runs), rows.lines.decode(), *parameters]
+        by_row = f"SELECT * EXCLUDE lines, unnest(string_split(lines, chr(10))) AS line FROM (SELECT {by_run})"
+        yield table, f"SELECT {columns} FROM ({by_row}) WHERE line <> ''", parameters
     numbered = "$1::BIGINT + generate_subscripts($2::BLOB[], 1) - 1 AS copy_id, unnest($2::BLOB[]) AS spans"
     yield "spans", f"SELECT {numbered}", [first, batch.spans]
 
 
 def write_parquet(connection: Connection, table: str, query: str, parameters: list[Any], path: str) -> None:
-    options = (
-        f"COMPRESSION uncompressed, ROW_GROUP_SIZE {_SPAN_ROWS_A_GROUP}" if table == "spans" else "COMPRESSION zstd"
-    )
+    options = _SPAN_OPTIONS if table == "spans" else _ROW_OPTIONS
     connection.execute(f"COPY ({query}) TO ${len(parameters) + 1} (FORMAT parquet, {options})", [*parameters, path])
 
 

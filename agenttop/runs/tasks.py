@@ -1,10 +1,13 @@
 """Cuts the reading and summarising of many traces into tasks. The result does not depend on how they are shared out."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from typing import TypeAlias, TypeVar
+
+from msgspec import Struct
 
 from agenttop.config.limits import MB
 from agenttop.config.settings import Settings
@@ -15,7 +18,7 @@ from agenttop.runs.batch import in_groups
 from agenttop.runs.workers import Workers
 from agenttop.sources.files.load import Paths, Progress, stream_traces
 from agenttop.sources.files.paths import find_files
-from agenttop.sources.files.pieces import Piece, cut_files, read_pieces
+from agenttop.sources.files.pieces import NotCleanError, Piece, cut_files, read_pieces
 
 Notify: TypeAlias = Callable[[str], None]
 _Result = TypeVar("_Result")
@@ -48,39 +51,46 @@ def process_files(
     files = find_files(paths)
     even = sum(file.size or 0 for file in files) // (workers.count * _PIECES_A_WORKER)
     groups = cut_files(files, settings.limits, min(max(even, _LEAST_PIECE_BYTES), _MOST_PIECE_BYTES)) or []
-    if len(groups) >= _FEWEST_TASKS and (yield from _process_pieces(groups, settings, job, workers, progress)):
-        return
+    if len(groups) >= _FEWEST_TASKS:
+        with suppress(NotCleanError):
+            yield from _process_pieces(groups, settings, job, workers, progress)
+            return
     yield from process_traces(stream_traces(paths, settings, progress, notify), job, workers)
+
+
+class _Survey(Struct, frozen=True):
+    """What a first, quick pass finds in a group of pieces."""
+
+    trace_ids: list[str]
+    # For each batch of spans, the last batch that adds to a trace which begins in it.
+    ends: list[int]
 
 
 def _process_pieces(
     groups: list[list[Piece]], settings: Settings, job: Job[_Result], workers: Workers, progress: Progress | None
-) -> Generator[_Result, None, bool]:
-    """Returns whether all were clean. A first, quick pass finds the traces that are spread over several groups."""
+) -> Iterator[_Result]:
+    """The traces that are spread over several groups are put together here."""
     sizes = [sum(piece.end - piece.start for piece in group) for group in groups]
-    found: list[list[str]] = []
-    for trace_ids in workers.run(partial(_trace_ids, group, settings) for group in groups):
-        if trace_ids is None:
-            return False
-        found.append(trace_ids)
+    surveys: list[_Survey] = []
+    for survey in workers.run(partial(_survey, group, settings) for group in groups):
+        surveys.append(survey)
         if progress:
             progress(0, sum(sizes))
-    awaited = {trace_id: count for trace_id, count in Counter(chain.from_iterable(found)).items() if count > 1}
-    found = [[trace_id for trace_id in trace_ids if trace_id in awaited] for trace_ids in found]
+    sightings = chain.from_iterable(survey.trace_ids for survey in surveys)
+    awaited = {trace_id: count for trace_id, count in Counter(sightings).items() if count > 1}
+    surveys = [_Survey([*filter(awaited.__contains__, survey.trace_ids)], survey.ends) for survey in surveys]
     waiting: defaultdict[str, list[Span]] = defaultdict(list)
     whole: list[Trace] = []
 
-    def tasks() -> Iterator[Callable[[], tuple[_Result, dict[str, list[Span]]] | None]]:
-        for group, spread in zip(groups, found, strict=True):
+    def tasks() -> Iterator[Callable[[], tuple[_Result, dict[str, list[Span]]]]]:
+        for group, survey in zip(groups, surveys, strict=True):
             # The traces that have been put together meanwhile go along with the next piece.
             along, whole[:] = whole[:], []
-            yield partial(_process_group, group, frozenset(spread), along, settings, job)
+            yield partial(_process_group, group, survey.ends, frozenset(survey.trace_ids), along, settings, job)
 
-    for number, outcome in enumerate(workers.run(tasks()), 1):
-        if outcome is None:
-            return False
-        yield outcome[0]
-        for trace_id, spans in outcome[1].items():
+    for number, (result, parts) in enumerate(workers.run(tasks()), 1):
+        yield result
+        for trace_id, spans in parts.items():
             waiting[trace_id] += spans
             awaited[trace_id] -= 1
             if not awaited[trace_id]:
@@ -89,20 +99,43 @@ def _process_pieces(
             progress(sum(sizes[:number]), sum(sizes))
     whole += [assemble(spans, correct_skew=settings.correct_skew) for spans in waiting.values()]
     yield from workers.run(partial(job, group) for group in in_groups(whole, _SPANS_A_TASK))
-    return True
 
 
-def _trace_ids(group: Sequence[Piece], settings: Settings) -> list[str] | None:
-    spans = read_pieces(group, settings.limits, skim=True)
-    return None if spans is None else list({span.trace_id for span in spans})
+def _survey(group: Sequence[Piece], settings: Settings) -> _Survey:
+    begins: dict[str, int] = {}
+    ends: list[int] = []
+    for number, spans in enumerate(read_pieces(group, settings.limits, skim=True)):
+        ends.append(number)
+        for span in spans:
+            ends[begins.setdefault(span.trace_id, number)] = number
+    return _Survey(list(begins), ends)
 
 
 def _process_group(
-    group: Sequence[Piece], spread: frozenset[str], along: list[Trace], settings: Settings, job: Job[_Result]
-) -> tuple[_Result, dict[str, list[Span]]] | None:
+    group: Sequence[Piece],
+    ends: list[int],
+    spread: frozenset[str],
+    along: list[Trace],
+    settings: Settings,
+    job: Job[_Result],
+) -> tuple[_Result, dict[str, list[Span]]]:
     """The result for the whole traces, and the spans of those that are `spread` over other groups too."""
-    if (spans := read_pieces(group, settings.limits)) is None:
-        return None
-    by_trace = spans_by_trace(spans)
-    parts = {trace_id: by_trace.pop(trace_id) for trace_id in spread if trace_id in by_trace}
-    return job(chain(along, (assemble(own, correct_skew=settings.correct_skew) for own in by_trace.values()))), parts
+    waiting: dict[str, list[Span]] = {}
+
+    def traces() -> Iterator[Trace]:
+        """Each as soon as it has been read, while its spans are still in the processor's cache."""
+        yield from along
+        due: defaultdict[int, list[str]] = defaultdict(list)
+        for number, spans in enumerate(read_pieces(group, settings.limits)):
+            if number == len(ends):
+                raise NotCleanError  # The file has been replaced since the survey.
+            for trace_id, own in spans_by_trace(spans).items():
+                if trace_id not in waiting and trace_id not in spread:
+                    due[ends[number]].append(trace_id)
+                waiting.setdefault(trace_id, []).extend(own)
+            for trace_id in due.pop(number, ()):
+                yield assemble(waiting.pop(trace_id), correct_skew=settings.correct_skew)
+        if due:
+            raise NotCleanError
+
+    return job(traces()), waiting

@@ -58,12 +58,11 @@ def _cases(analysis: Analysis) -> Iterator[_Case]:
     costs = analysis.costs
     for agent_run in analysis.trajectory.agents:
         yield from _repeats(agent_run, costs)
-    cache_known = any(call.usage.cached is not None for call in analysis.model_calls)
     for agent in analysis.reading.agents:
         turns = list(turns_of(agent))
         yield from _large_results(turns, costs)
-        for turn in turns if cache_known else ():
-            if tokens := turn.resent_tokens:
+        for turn in turns:
+            if turn.call.usage.cached is not None and (tokens := turn.resent_tokens):
                 usd = Total.of([turn.resent_usd(costs)])
                 yield _Case(WasteKind.UNCACHED_CONTEXT, turn.call, tokens, Total(tokens, 1), usd)
 
@@ -101,7 +100,7 @@ def _large_results(turns: list[Turn], costs: Costs) -> Iterator[_Case]:
 
 def _swollen_by(tools: list[ToolCall], growth: int) -> list[tuple[ToolCall, float]]:
     """Shares the prompt's growth among the results, by their size."""
-    sizes = [payload_size(tool) for tool in tools]
+    sizes = list(map(payload_size, tools))
     if not (total := sum(sizes)):
         return [(tools[0], growth)] if len({tool.name for tool in tools}) == 1 else []
     if total < growth and not any(map(_may_be_longer, tools, sizes)):
@@ -120,9 +119,12 @@ def tool_batches(reading: Reading) -> ToolBatches | None:
     """How far the tools that a model asks for together really run together. None when it never does."""
     count = serialised = work_ns = elapsed_ns = ideal_ns = 0
     worst, gain_ns = None, -1
-    for batch in (batch for agent in reading.agents for batch in _batches(agent)):
-        durations = [tool.end_ns - tool.start_ns for tool in batch]
-        work, ideal = sum(durations), max(durations)
+    for batch in _batches(reading.agents):
+        work = ideal = 0
+        for tool in batch:
+            work += (duration := tool.end_ns - tool.start_ns)
+            if duration > ideal:
+                ideal = duration
         if work == ideal:
             continue
         elapsed = covered_ns(batch)
@@ -134,11 +136,13 @@ def tool_batches(reading: Reading) -> ToolBatches | None:
     return ToolBatches(count, serialised, work_ns, elapsed_ns, ideal_ns, worst, gain_ns) if count else None
 
 
-def _batches(agent: Agent) -> list[list[ToolCall]]:
-    batches: list[list[ToolCall]] = [[]]
-    for step in agent.steps:
-        if not isinstance(step, ToolCall):
-            batches.append([])
-        elif step.span is not None and batches[1:2]:
-            batches[-1].append(step)
-    return [batch for batch in batches if len(batch) > 1]
+def _batches(agents: list[Agent]) -> list[list[ToolCall]]:
+    batches: list[list[ToolCall]] = []
+    for agent in agents:
+        batch: list[ToolCall] | None = None
+        for step in agent.steps:
+            if type(step) is not ToolCall:
+                batches.append(batch := [])
+            elif batch is not None and step.span is not None:
+                batch.append(step)
+    return batches

@@ -1,12 +1,14 @@
 """Whose run a trace is: the one definition of its agent, service, session, user and version."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, takewhile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain, compress
+from operator import attrgetter
 
 from msgspec import Struct
 
 from agenttop.model.span import Attributes, Span
-from agenttop.model.trace import NO_PARENT, Trace
+from agenttop.model.trace import NO_PARENT
 from agenttop.semantics.attributes import first_text, keys_of
 from agenttop.semantics.dialects.keys import AGENT_BY_FUNCTION, AGENT_IN_METADATA, Keys, Names
 from agenttop.semantics.reading import Reading
@@ -40,19 +42,29 @@ class Identity(Struct, frozen=True):
 def identify(reading: Reading) -> Identity:
     """Each is the root's. When the root has none, it is that of the nearest span below."""
     spans = _nearest_first(reading)
-    service = next((span.origin.service for span in spans if span.origin.service), None)
-    present = set[str]().union(*[keys.names for keys in reading.shapes], *_resources(reading.trace))
-    holders = [] if present.isdisjoint(_SOUGHT_KEYS) else _holders(spans)
+    service = spans[0].origin.service or next((span.origin.service for span in spans if span.origin.service), None)
+    agent = _agent(reading, spans, service)
+    present = set[str]().union(*map(_sought_keys, reading.shapes))
+    for origin in reading.origins:
+        present |= _SOUGHT_KEYS.intersection(origin.resource)
+    if not present:
+        return Identity(agent, service, None, None, None)
+    holders = _holders(spans)
     # An agent's own version says more than its service's, unless that agent is in another service.
     own = (span for span in spans if span.origin.service == spans[0].origin.service)
     agent_version = None if present.isdisjoint(_AGENT_VERSION_KEYS) else _first(_holders(own), _AGENT_VERSION_KEYS)
     return Identity(
-        _agent(reading, spans, service),
+        agent,
         service,
         _first(holders, [key for key in SESSION_KEYS if key in present]),
         _first(holders, [key for key in USER_KEYS if key in present]),
         agent_version or _version(holders, [key for key in _AGENT_VERSION_KEYS + _VERSION_KEYS if key in present]),
     )
+
+
+@lru_cache(maxsize=512)
+def _sought_keys(keys: Keys) -> frozenset[str]:
+    return _SOUGHT_KEYS.intersection(keys.names)
 
 
 def agent_named_by(attributes: Attributes, keys: Keys) -> str | None:
@@ -64,39 +76,31 @@ def agent_named_by(attributes: Attributes, keys: Keys) -> str | None:
     return found[1] if found else None
 
 
-def services_of(trace: Trace) -> tuple[str, ...]:
+def services_of(reading: Reading) -> tuple[str, ...]:
     """Every service that the trace touches, in order of appearance."""
-    return tuple(filter(None, dict.fromkeys([span.origin.service for span in trace.spans])))
+    return tuple({origin.service: None for origin in reading.origins if origin.service})
 
 
 def agents_of(reading: Reading, identity: Identity) -> tuple[str, ...]:
     """Every name that one of the run's agents goes by. With none recorded, an agent is known by its service."""
-    recorded = _every(reading, AGENT_NAME_KEYS, [keys.agent_name for keys in reading.keys])
-    inferred = (identity.agent, *reading.agent_names.values(), *(agent.name for agent in reading.agents))
-    names = dict.fromkeys((*inferred, *(recorded or services_of(reading.trace))))
-    return tuple(name for name in names if name and name != UNNAMED)
+    recorded = _every(reading, AGENT_NAME_KEYS, attrgetter("agent_name")) or services_of(reading)
+    names = (identity.agent, *reading.agent_names.values(), *[agent.name for agent in reading.agents], *recorded)
+    return tuple({name: None for name in names if name and name != UNNAMED})
 
 
 def sessions_of(reading: Reading) -> tuple[str, ...]:
     """Under every key: a trace may hold both a conversation id and a session id."""
-    return _every(reading, SESSION_KEYS, [keys.session for keys in reading.keys])
+    return _every(reading, SESSION_KEYS, attrgetter("session"))
 
 
-def _every(reading: Reading, wanted: Names, of_spans: list[Names]) -> tuple[str, ...]:
-    spans = reading.trace.spans
-    places = [(span.attributes, key) for span, keys in zip(spans, of_spans, strict=True) if keys for key in keys]
-    places += [(resource, key) for resource in _resources(reading.trace) for key in wanted if key in resource]
-    return tuple(filter(None, dict.fromkeys([first_text(attributes, (key,)) for attributes, key in places])))
-
-
-def _resources(trace: Trace) -> list[Attributes]:
-    """Neighbouring spans mostly share one, which is then listed once."""
-    resources, origin = [], None
-    for span in trace.spans:
-        if span.origin is not origin:
-            origin = span.origin
-            resources.append(origin.resource)
-    return resources
+def _every(reading: Reading, wanted: Names, field: Callable[[Keys], Names]) -> tuple[str, ...]:
+    texts = []
+    for span in compress(range(len(reading.keys)), map(field, reading.keys)):
+        for key in field(reading.keys[span]):
+            texts.append(first_text(reading.trace.spans[span].attributes, (key,)))
+    for origin in reading.origins:
+        texts += [first_text(origin.resource, (key,)) for key in wanted if key in origin.resource]
+    return tuple(dict.fromkeys(filter(None, texts)))
 
 
 def _nearest_first(reading: Reading) -> list[Span]:
@@ -160,5 +164,9 @@ def _named_agents(reading: Reading) -> Iterator[tuple[int, str]]:
 def _is_delegated(reading: Reading, span: int) -> bool:
     """It began during a tool call of an agent with no name."""
     start_ns = reading.trace.spans[span].start_ns
-    earlier = takewhile(lambda tool: tool.start_ns <= start_ns, reading.tool_calls)
-    return any(tool.span is not None and tool.span < span and start_ns < tool.end_ns for tool in earlier)
+    for tool in reading.tool_calls:
+        if tool.start_ns > start_ns:
+            break
+        if tool.span is not None and tool.span < span and start_ns < tool.end_ns:
+            return True
+    return False

@@ -1,6 +1,6 @@
 """From a trace to its meaning: the passes, in their order."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from agenttop.config.analysis import SpanRule
 from agenttop.model.span import Status
@@ -72,12 +72,21 @@ _PASSES = (
 
 def interpret(trace: Trace, rules: Sequence[SpanRule] = ()) -> Reading:
     """`Reading.trace` is `trace`, with any attributes and spans that its events add."""
-    reading = _label(trace, rules)
-    if reading.with_events and (completed := with_event_facts(reading, reading.with_events)):
-        reading = _label(completed, rules)
+    return interpret_each([trace], rules)[0]
+
+
+def interpret_each(traces: Iterable[Trace], rules: Sequence[SpanRule]) -> list[Reading]:
+    """Pass by pass, which is quicker for small traces: the code of one pass stays in the processor's cache."""
+    readings = []
+    for trace in traces:
+        reading = _label(trace, rules)
+        if reading.with_events and (completed := with_event_facts(reading, reading.with_events)):
+            reading = _label(completed, rules)
+        readings.append(reading)
     for run_pass in _PASSES:
-        run_pass(reading)
-    return reading
+        for reading in readings:
+            run_pass(reading)
+    return readings
 
 
 def _label(trace: Trace, rules: Sequence[SpanRule]) -> Reading:

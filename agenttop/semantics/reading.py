@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import Enum
 
-from agenttop.model.span import NS_PER_MS
+from agenttop.model.span import NS_PER_MS, Origin
 from agenttop.model.text import one_line
 from agenttop.model.trace import Trace
 from agenttop.model.tree import children_of, top_down
@@ -50,6 +50,14 @@ def describe_repairs(repairs: dict[Repair, list[int]], trace: Trace) -> list[str
     return sentences
 
 
+def _distinct_origins(trace: Trace) -> list[Origin]:
+    origins, latest = {}, None
+    for span in trace.spans:
+        if span.origin is not latest:
+            latest = origins[id(span.origin)] = span.origin
+    return list(origins.values())
+
+
 @dataclass
 class Reading:
     """Lists run parallel to `trace.spans`. Parents and ends are the repaired ones."""
@@ -67,6 +75,8 @@ class Reading:
     order: list[int] = field(init=False)
     # The distinct `keys`. They tell a pass at a glance whether any span has what it looks for.
     shapes: set[Keys] = field(init=False)
+    # The distinct origins, in order of appearance. Most traces have one.
+    origins: list[Origin] = field(init=False)
     # Each in start order.
     model_calls: list[ModelCall] = field(default_factory=list)
     retrieval_calls: list[ModelCall] = field(default_factory=list)
@@ -81,6 +91,7 @@ class Reading:
 
     def __post_init__(self) -> None:
         self.shapes = set(self.keys)
+        self.origins = _distinct_origins(self.trace)
         self.relink()
 
     def relink(self) -> None:

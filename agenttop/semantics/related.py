@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from agenttop.config.analysis import SpanRule
 from agenttop.model.assembly import in_start_order
 from agenttop.model.trace import Trace
-from agenttop.semantics.calls.call_ids import CallRecord, call_record, same_call
+from agenttop.semantics.calls.call_ids import CallRecord, call_records, same_call
 from agenttop.semantics.calls.records import ModelCall, ToolCall
 from agenttop.semantics.dialects.events import PROMPT_FIELDS
 from agenttop.semantics.dialects.kinds import VERCEL_KEY
@@ -98,8 +98,7 @@ def _by_shared_keys(readings: Sequence[Reading]) -> Iterator[tuple[int, int]]:
 def _by_shared_calls(readings: Sequence[Reading]) -> Iterator[tuple[int, int]]:
     seen: dict[str, list[tuple[int, CallRecord]]] = {}
     for position, reading in enumerate(readings):
-        calls: list[ModelCall | ToolCall] = [*reading.model_calls, *reading.tool_calls]
-        for record in filter(None, (call_record(reading, call) for call in calls)):
+        for record in call_records(reading).values():
             earlier = seen.setdefault(record.id, [])
             yield from ((other, position) for other, twin in earlier[-_MOST_RECORDS:] if same_call(twin, record))
             earlier.append((position, record))

@@ -55,7 +55,7 @@ def find_bypasses(wiring: Wiring, times: Sequence[int], slacks: Sequence[int | N
 
 def _side_edges(wiring: Wiring, times: Sequence[int], slacks: Sequence[int | None]) -> Iterator[_Edge]:
     """Those that something waits on, but for the edges along the path and within one leaf, which jump over nothing."""
-    on_path, sources, lags, waiters = wiring.on_path, wiring.sources, wiring.lags, wiring.waiters
+    on_path, sources, lags, waiters = wiring.on_path, wiring.sources, wiring.lags, wiring.waits.waiters
     for node in [node for node in wiring.nodes if not on_path[node >> 1] or lags[node] < 0]:
         if (slack := slacks[node]) is None:
             continue
@@ -66,4 +66,4 @@ def _side_edges(wiring: Wiring, times: Sequence[int], slacks: Sequence[int | Non
         if sources[node] != node - 1 or not node & 1:
             yield slack, sources[node], node
         if (waiter := waiters[node]) != NO_WAITER and (theirs := slacks[waiter]) is not None:
-            yield theirs + wiring.spares[node], node, waiter
+            yield theirs + wiring.waits.spares[node], node, waiter

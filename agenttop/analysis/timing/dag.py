@@ -69,7 +69,7 @@ class Dag:
     def retimed_wall_ns(self, factors: Mapping[int, float]) -> float:
         """The wall time if the own time that leads up to each given node were multiplied by its factor."""
         sources, lags, recorded = self._wiring.sources, self.lags, self.times
-        waiters, waiter_lags = self._wiring.waiters, self._wiring.waiter_lags
+        waiters, waiter_lags = self._wiring.waits.waiters, self._wiring.waits.lags
         section_of, borders = self._sections
         wall: float = recorded[end_node(self._root)] - recorded[start_node(self._root)]
         # Until its turn, a node holds the latest time that the spans it awaits allow.
@@ -111,17 +111,17 @@ class Dag:
         return section_of, borders
 
     def _edges(self) -> Iterator[tuple[int, int, int]]:
-        wiring = self._wiring
+        wiring, waits = self._wiring, self._wiring.waits
         for node in self.nodes[1:]:
             yield wiring.sources[node], node, self.lags[node]
             if self.lags[node] < 0:
                 yield wiring.sources[node] - 1, node, 0
-            if wiring.waiters[node] != NO_WAITER:
-                yield node, wiring.waiters[node], wiring.waiter_lags[node]
+            if waits.waiters[node] != NO_WAITER:
+                yield node, waits.waiters[node], waits.lags[node]
 
     @cached_property
     def _slacks(self) -> list[int | None]:
-        sources, waiters, spares = self._wiring.sources, self._wiring.waiters, self._wiring.spares
+        sources, waiters, spares = self._wiring.sources, self._wiring.waits.waiters, self._wiring.waits.spares
         lags, times = self.lags, self.times
         slacks: list[int | None] = [None] * len(times)
         slacks[end_node(self._root)] = 0

@@ -6,7 +6,11 @@ its nodes. The hot loops here and in `dag` write that arithmetic out, since call
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import filterfalse
+from typing import TypeAlias
+
+from msgspec import Struct
 
 from agenttop.analysis.timing.links import NO_LINK, Work, find_followers, find_watchers, links_before
 from agenttop.analysis.timing.timeline import Timeline
@@ -15,6 +19,9 @@ from agenttop.semantics.reading import ROUNDING_NS
 NO_WAITER = -1
 _BRIEF = 10
 _NEARBY = 8
+
+# The nodes, instants and links of one parent's children, and whether each child is awaited.
+_Siblings: TypeAlias = tuple[list[int], list[int], list[int], list[bool]]
 
 
 def start_node(span: int) -> int:
@@ -33,6 +40,15 @@ def is_end(node: int) -> bool:
     return bool(node & 1)
 
 
+class Waits(Struct, frozen=True):
+    """By node: the edge from the end of a span that is nobody's link to the node that awaited it."""
+
+    waiters: list[int]
+    lags: list[int]
+    # How early that end was.
+    spares: list[int]
+
+
 class Wiring:
     """One walk of the tree, parents first, which clips each link to the instant at which it was needed."""
 
@@ -47,10 +63,18 @@ class Wiring:
         # The edge that decided when each node happened. Its lag is own time, or negative for an overlap with a link.
         # Then the link's start has an edge to the node too, with no lag: however fast the link, it had to begin first.
         self.sources, self.lags = [start_node(timeline.root)] * size, [0] * size
-        # The edge from the end of a span that is nobody's link to the node that awaited it, and how early that end was.
-        self.waiters, self.waiter_lags, self.spares = [NO_WAITER] * size, [0] * size, [0] * size
         self.watchers: dict[int, int] = {}
+        self._unawaited: list[_Siblings] = []
         self._walk()
+
+    @cached_property
+    def waits(self) -> Waits:
+        """The critical path does not need them."""
+        size = len(self.lags)
+        waits = Waits([NO_WAITER] * size, [0] * size, [0] * size)
+        for nodes, instants, links, awaited in self._unawaited:
+            self._await_the_rest(waits, nodes, instants, links, awaited.copy())
+        return waits
 
     def _walk(self) -> None:
         children, untimed = self._timeline.children, self._timeline.untimed
@@ -99,7 +123,7 @@ class Wiring:
             else:
                 sources[node], lags[node] = nodes[link] + 1, instant - ends[children[link]]
         if not all(awaited):
-            self._await_the_rest(nodes, instants, links, awaited)
+            self._unawaited.append((nodes, instants, links, awaited))
 
     def _links(self, children: list[int], instants: list[int]) -> list[int]:
         starts, ends, work = self.starts, self.ends, self._work
@@ -114,11 +138,13 @@ class Wiring:
                     links[position] = bisect_left(children, worker)
         return links
 
-    def _await_the_rest(self, nodes: list[int], instants: list[int], links: list[int], awaited: list[bool]) -> None:
+    def _await_the_rest(
+        self, waits: Waits, nodes: list[int], instants: list[int], links: list[int], awaited: list[bool]
+    ) -> None:
         """A span that is nobody's link is awaited by the first sibling to start after it, or by its parent's end."""
         ends, lags, last = self.ends, self.lags, len(awaited)
         recognised, watchers = self._work.recognised, self.watchers
-        waiters, waiter_lags, spares = self.waiters, self.waiter_lags, self.spares
+        waiters, waiter_lags, spares = waits.waiters, waits.lags, waits.spares
         # From each position on, the first child that the parent's end depends on, or else that end itself.
         next_awaited = list(range(last + 1))
         for position in reversed([position for position in range(last) if not awaited[position]]):

@@ -116,14 +116,15 @@ def loop_score(calls: list[Fingerprint]) -> float | None:
 
 def all_results_differ(calls: list[ToolCall]) -> bool:
     """Each call has a result, and a gist, of its own. That is much quicker to tell than to take every fingerprint."""
-    names = Counter([call.name for call in calls])
     bare, rest = _bare_results(calls) if len(calls) >= _MANY_CALLS else ([], calls)
     gists: set[int | tuple[str, str]] = set(bare)
     if len(gists) < len(bare):
         return False
+    names = Counter([call.name for call in rest]) if len(rest) > 1 else {}
     for call in rest:
         result = unwrap_result(call.result) if call.error is None else None
-        if names[call.name] == 1 and (result is not None or call.error is not None):
+        # A failure never has the gist of a bare result.
+        if names.get(call.name, 1) == 1 and (call.error is not None or (result is not None and not bare)):
             continue
         if result is not None and hints.is_plain(hints.opening(result.text)):
             plain = hints.without_stamps(result.text)
@@ -142,16 +143,19 @@ def all_results_differ(calls: list[ToolCall]) -> bool:
 
 def _bare_results(calls: list[ToolCall]) -> tuple[list[tuple[str, str]], list[ToolCall]]:
     """The tool and the result of the calls whose result is its own gist, and the other calls."""
-    simple, rest = [], []
+    results, bare, simple, rest = [], [], [], []
     for call in calls:
-        is_short = type(call.result) is str and len(call.result) <= hints.LONGEST_SEARCHED
-        if is_short and call.error is None and is_bare_text(call.result) and call.result.isascii():
+        result = call.result
+        if call.error is None and is_bare_text(result) and len(result) <= hints.LONGEST_SEARCHED and result.isascii():
+            results.append(result)
+            bare.append((call.name, result))
             simple.append(call)
         else:
             rest.append(call)
-    doubtful = hints.with_signs([call.result for call in simple])
-    bare = [(call.name, call.result) for position, call in enumerate(simple) if position not in doubtful]
-    return bare, rest + [simple[position] for position in doubtful]
+    if doubtful := hints.with_signs(results):
+        bare = [each for position, each in enumerate(bare) if position not in doubtful]
+        rest += [simple[position] for position in doubtful]
+    return bare, rest
 
 
 def digest_of_arguments(call: ToolCall) -> int | None:

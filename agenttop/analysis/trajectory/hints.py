@@ -134,17 +134,18 @@ def with_signs(texts: list[str]) -> set[int]:
     The texts are ASCII, no longer than `LONGEST_SEARCHED`, with no ":" or "=".
     They are searched all at once, which is several times as fast.
     """
-    joined, starts = "\n".join(texts), [0, *accumulate([len(text) + 1 for text in texts])]
-    found = {bisect_right(starts, number.start()) - 1 for number in _MAYBE_EPOCH.finditer(joined)}
+    joined = "\n".join(texts)
+    places = [number.start() for number in _MAYBE_EPOCH.finditer(joined)]
     outline = joined.encode().translate(_OUTLINE).decode()
     for searched, signs in ((joined.lower(), (*_SETBACK_SIGNS, "req_")), (outline, ("0s", "0 s"))):
-        # One character is found ten times as fast as a word, so a sign with a missing one is ruled out first.
-        for sign in (sign for sign in signs if all(map(searched.__contains__, sign))):
-            following = 0
-            while (at := searched.find(sign, starts[following])) >= 0:
-                following = bisect_right(starts, at)
-                found.add(following - 1)
-    return found
+        for sign in signs:
+            # One character is found ten times as fast as a word, so a sign with a missing one is ruled out first.
+            if sign[0] in searched and sign[-1] in searched and sign[-2] in searched:
+                at = -1
+                while (at := searched.find(sign, at + 1)) >= 0:
+                    places.append(at)
+    starts = list(accumulate([len(text) + 1 for text in texts])) if places else []
+    return {bisect_right(starts, place) for place in places}
 
 
 def says_failed(start: str) -> bool:

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from operator import attrgetter
 
 from msgspec import Struct
 
 from agenttop.analysis.trajectory.fingerprint import Fingerprint, loop_score
 from agenttop.model.total import Total
 from agenttop.semantics.calls.records import ModelCall, ToolCall
+
+_START = attrgetter("start_ns")
 
 
 class LoopPattern(StrEnum):
@@ -132,7 +135,8 @@ class AgentRun(Struct, frozen=True):
 def covered_ns(calls: Iterable[ModelCall | ToolCall]) -> int:
     """The time during which at least one of these calls ran."""
     total = reached = 0
-    for start, end in sorted((call.start_ns, call.end_ns) for call in calls):
-        total += max(end - max(start, reached), 0)
-        reached = max(reached, end)
+    for call in sorted(calls, key=_START):
+        if call.end_ns > reached:
+            total += call.end_ns - (call.start_ns if call.start_ns > reached else reached)
+            reached = call.end_ns
     return total

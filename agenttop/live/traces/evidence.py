@@ -12,7 +12,7 @@ from agenttop.analysis.trajectory.steps import Step, covered_ns
 from agenttop.live.facts import Bill, CallFacts, CallPart, SharedCall, StepTotals
 from agenttop.model.total import Total
 from agenttop.model.trace import Trace
-from agenttop.semantics.calls.call_ids import call_record
+from agenttop.semantics.calls.call_ids import call_records
 from agenttop.semantics.calls.records import ModelCall, ToolCall
 from agenttop.semantics.calls.resources import find_resource_uses
 from agenttop.semantics.dialects.kinds import Trait
@@ -38,8 +38,7 @@ class RunEvidence:
         )
 
     def _shared_calls(self, spans: Container[int], bills: list[tuple[int, Bill]]) -> list[SharedCall]:
-        calls = [call for call in calls_of(self.reading) if call.span in spans]
-        records = {call.span: record for call in calls if (record := call_record(self.reading, call))}
+        records = {span: record for span, record in call_records(self.reading).items() if span in spans}
         if not records:
             return []
         parts: dict[int | None, list[CallPart]] = {span: [] for span in records}

@@ -61,12 +61,19 @@ class CallRecord(Struct, frozen=True, gc=False):
     end_ns: int
 
 
-def call_record(reading: Reading, call: ModelCall | ToolCall) -> CallRecord | None:
-    """None for a call that cannot be recognised in another trace."""
-    if call.span is None or (call_id := shared_id(reading, call)) is None:
-        return None
-    origin = reading.trace.spans[call.span].origin
-    return CallRecord(call_id, f"{origin.service} {origin.scope}", call.start_ns, call.end_ns)
+def call_records(reading: Reading) -> dict[int, CallRecord]:
+    """By span, for the calls that can be recognised in another trace."""
+    keys = reading.keys
+    calls: list[ModelCall | ToolCall] = [
+        call for call in reading.model_calls if call.response_id or call.inner_spans or keys[call.span].raw_response
+    ]
+    calls += [tool for tool in reading.tool_calls if tool.call_id]
+    records = {}
+    for call in calls:
+        if call.span is not None and (call_id := shared_id(reading, call)):
+            origin = reading.trace.spans[call.span].origin
+            records[call.span] = CallRecord(call_id, f"{origin.service} {origin.scope}", call.start_ns, call.end_ns)
+    return records
 
 
 def same_call(one: CallRecord, other: CallRecord) -> bool:

@@ -6,11 +6,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from agenttop.config.limits import MB, Limits
-from agenttop.formats.decoder import Decoder
+from agenttop.formats.decoder import Decoder, read_batches
 from agenttop.formats.framing.compression import GZIP_MAGIC, ZSTD_MAGIC
 from agenttop.model.errors import InputError
 from agenttop.model.span import Span
 from agenttop.sources.files.paths import InputFile
+from agenttop.sources.files.sweep import Metered
 
 _HEAD_BYTES = 1 << 16
 # Each line of such a file stands alone. In other formats a record may depend on an earlier one, such as a header.
@@ -26,6 +27,10 @@ class Piece(Struct, frozen=True):
     end: int
     # About how many bytes it holds once it is decompressed.
     weight: int
+
+
+class NotCleanError(Exception):
+    """A piece holds no spans, or not only spans. Damage and log records are dealt with in the light of all files."""
 
 
 def cut_files(files: Sequence[InputFile], limits: Limits, size: int) -> list[list[Piece]] | None:
@@ -49,21 +54,22 @@ def cut_files(files: Sequence[InputFile], limits: Limits, size: int) -> list[lis
     return groups
 
 
-def read_pieces(pieces: Sequence[Piece], limits: Limits, *, skim: bool = False) -> list[Span] | None:
-    """None unless they hold spans and nothing else: damage and log records are dealt with in the light of all files."""
-    spans: list[Span] = []
+def read_pieces(pieces: Sequence[Piece], limits: Limits, *, skim: bool = False) -> Iterator[list[Span]]:
+    """Their spans in batches, as `read_batches` gives them."""
     for piece in pieces:
-        decoder = Decoder(limits, skim=skim)
+        decoder, found = Decoder(limits, skim=skim), False
         try:
             with piece.path.open("rb") as file:
                 file.seek(piece.start)
-                found = decoder.feed(file.read(piece.end - piece.start)) + decoder.finish()
+                for spans in read_batches(Metered(file, piece.end - piece.start), decoder):
+                    if decoder.problems or decoder.take_logs():
+                        raise NotCleanError
+                    found = found or bool(spans)
+                    yield spans
         except (InputError, OSError):
-            return None
-        if decoder.problems or decoder.take_logs() or not found:
-            return None
-        spans += found
-    return spans
+            raise NotCleanError from None
+        if not found:
+            raise NotCleanError
 
 
 def begins_with_logs(file: InputFile, limits: Limits) -> bool:

@@ -45,7 +45,7 @@ class Sweep:
             if (file.size or 0) > self._limits.file_mb * MB:
                 raise over_limit("the file", self._limits.file_mb, "limits.file_mb")
             with file.open() as stream:
-                for spans in read_batches(_Metered(stream, file.size, self._advance), decoder):
+                for spans in read_batches(Metered(stream, file.size, self._advance), decoder):
                     batch = Decoded(spans, logs=decoder.take_logs())
                     found_spans, logs = found_spans or bool(spans), logs + len(batch.logs)
                     if found_spans or logs:
@@ -104,10 +104,10 @@ class Sweep:
             self._progress(self._done, max(self._done, self._total))
 
 
-class _Metered:
+class Metered:
     """Reports what is read, and stops at the size that the file had when it was listed, in case it is growing."""
 
-    def __init__(self, stream: IO[bytes], size: int | None, advance: Callable[[int], None]) -> None:
+    def __init__(self, stream: IO[bytes], size: int | None, advance: Callable[[int], None] = lambda size: None) -> None:
         self._stream = stream
         self._left = size
         self._advance = advance
