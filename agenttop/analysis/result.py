@@ -203,10 +203,12 @@ class Analysis:
 
     def label(self, span: int) -> str:
         """What a person would call it: the tool's, model's or agent's name, where span names are often generic."""
+        if name := self.reading.agent_names.get(span):
+            return name
         if span in self.tool_call_at:
             return self.tool_call_at[span].name
         model = self.model_call_at[span].model if span in self.model_call_at else None
-        return model or self.reading.agent_names.get(span) or self.span_name(span) or "(unnamed)"
+        return model or self.span_name(span) or "(unnamed)"
 
     def retiming(self) -> Retiming:
         return Retiming(self.timeline, self.dag, self.phase_map)

@@ -16,12 +16,10 @@ _MESSAGING = (SpanKind.PRODUCER, SpanKind.CONSUMER)
 
 def correct_clock_skew(forest: Forest) -> None:
     spans, parents = forest.spans, forest.parents
-    if not any(
-        parent != NO_PARENT
-        and (span.start_ns < spans[parent].start_ns or span.end_ns > spans[parent].end_ns)
-        and not _same_clock(span.origin, spans[parent].origin)
-        for span, parent in zip(spans, parents, strict=True)
-    ):
+    for span, parent in zip(spans, parents, strict=True):
+        if span.origin is not spans[parent].origin and parent != NO_PARENT and _may_be_skewed(span, spans[parent]):
+            break
+    else:
         return
 
     guessed = set(forest.recorded)
@@ -48,6 +46,10 @@ def correct_clock_skew(forest: Forest) -> None:
             f"Clock skew corrected: moved {plural(len(shifts), 'span')} by up to "
             f"{duration(abs(shifts[furthest]))} ({service}). --no-skew shows the recorded times."
         )
+
+
+def _may_be_skewed(span: Span, caller: Span) -> bool:
+    return not (_fits(span, caller) or _same_clock(span.origin, caller.origin))
 
 
 def _same_clock(first: Origin, second: Origin) -> bool:

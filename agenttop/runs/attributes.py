@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from operator import attrgetter, itemgetter
+from operator import eq, itemgetter
 from typing import Any, TypeAlias
 
 from msgspec import Struct
@@ -16,7 +16,6 @@ from agenttop.model.trace import NO_PARENT
 from agenttop.runs.summary import Attribute, Place
 from agenttop.semantics.attributes import as_text, keys_of
 from agenttop.semantics.calls.payloads import argument_value
-from agenttop.semantics.calls.records import ToolCall
 from agenttop.semantics.dialects.keys import Keys
 from agenttop.semantics.reading import Reading
 
@@ -40,7 +39,7 @@ _CONTENT_KEY = re.compile(
     r"input|output|prompt|completion|message|msg|content|result|response|answer|question|text|body|instruction", re.I
 )
 
-_KEY = attrgetter("key")
+_OPENINGS = frozenset("{[")
 _ROOT, _SPAN, _ARGUMENT = Place.ROOT, Place.SPAN, Place.ARGUMENT
 
 # A set that keeps its order.
@@ -76,14 +75,14 @@ def bounded_attributes(reading: Reading, timeline: Timeline) -> tuple[Attribute,
         if id(own) not in added:
             added[id(own)] = own
             rows.update(own)
-    for tool in reading.tool_calls:
-        for key, value in _arguments(tool):
-            if type(value) is str or type(value) is int:
-                rows[_row(key, str(value), _ARGUMENT)] = None
-            else:
-                rows.update((_row(key, text, _ARGUMENT), None) for text in _texts(value))
-    most_of_a_key = max(Counter(map(_KEY, rows)).values()) if len(rows) > _MOST_VALUES_OF_A_KEY else 0
-    is_small = len(rows) <= _MOST_VALUES and most_of_a_key <= _MOST_VALUES_OF_A_KEY
+    for key, value in _arguments(reading):
+        if type(value) is str or type(value) is int:
+            rows[_row(key, str(value), _ARGUMENT)] = None
+        else:
+            rows.update((_row(key, text, _ARGUMENT), None) for text in _texts(value))
+    # In sorted order, a key with too many values comes again that many places later.
+    names = sorted([row.key for row in rows])
+    is_small = len(rows) <= _MOST_VALUES and not any(map(eq, names, names[_MOST_VALUES_OF_A_KEY:]))
     return tuple(rows if is_small else dict.fromkeys(_within_bounds(rows)))
 
 
@@ -101,8 +100,8 @@ def _rows(shape: _Shape, values: tuple[Any, ...]) -> _Rows:
 def attribute_values(reading: Reading, timeline: Timeline, key: str) -> list[Attribute]:
     """Every value of one key, whatever its length."""
     sightings = [(attributes[key], place) for attributes, _, place in _holders(reading, timeline) if key in attributes]
-    for tool in reading.tool_calls if key.startswith(ARGUMENT_PREFIX) else ():
-        sightings += [(value, _ARGUMENT) for name, value in _arguments(tool) if name == key]
+    if key.startswith(ARGUMENT_PREFIX):
+        sightings += [(value, _ARGUMENT) for name, value in _arguments(reading) if name == key]
     return list(dict.fromkeys(Attribute(key, text, place) for value, place in sightings for text in _texts(value)))
 
 
@@ -130,10 +129,11 @@ def _shape(keys: Keys, place: Place) -> _Shape:
     return _Shape(place, kept, itemgetter(*kept, kept[0]) if kept else lambda _: (), marks)
 
 
-def _arguments(tool: ToolCall) -> list[tuple[str, Any]]:
+def _arguments(reading: Reading) -> list[tuple[str, Any]]:
     found: list[tuple[str, Any]] = []
-    if type(arguments := argument_value(tool.arguments)) is dict:
-        _add_fields(found, arguments, ARGUMENT_PREFIX, _DEEPEST_ARGUMENT)
+    for tool in reading.tool_calls:
+        if type(arguments := argument_value(tool.arguments)) is dict:
+            _add_fields(found, arguments, ARGUMENT_PREFIX, _DEEPEST_ARGUMENT)
     return found
 
 
@@ -153,7 +153,7 @@ def _texts(value: Any) -> list[str]:
 
 
 def _row(key: str, value: str, place: Place) -> Attribute:
-    if len(value) > _LONGEST_VALUE or value.startswith(("{", "[")):
+    if len(value) > _LONGEST_VALUE or value[:1] in _OPENINGS:
         return Attribute(key, None, place)
     is_hidden, one_word_only = _rule_for(key)
     return Attribute(key, None if is_hidden or (one_word_only and " " in value) else value, place)

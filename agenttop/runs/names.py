@@ -26,11 +26,10 @@ _MOST_LISTED = 8
 
 
 def operation_name(analysis: Analysis, span: int) -> str:
-    if (call := analysis.model_call_at.get(span)) and (call.request_model or call.model):
-        name = model_name(call)
-    else:
-        name = analysis.name if analysis.is_virtual(span) else analysis.label(span)
-    return general_name(name, analysis.kind(span))
+    kind = analysis.kind(span)
+    if kind is Kind.LLM and (call := analysis.model_call_at.get(span)) and (call.request_model or call.model):
+        return general_name(model_name(call), kind)
+    return general_name(analysis.name if analysis.is_virtual(span) else analysis.label(span), kind)
 
 
 @lru_cache(maxsize=4096)

@@ -5,7 +5,7 @@ from hashlib import blake2b
 
 from agenttop.model.span import Span
 from agenttop.semantics.attributes import as_text, dig, first_value, keys_of, structured
-from agenttop.semantics.messages import input_messages
+from agenttop.semantics.messages import input_messages, prompt_may_hold
 
 _SYSTEM_ROLES = ("system", "developer")
 _FLAT_TOOL_PREFIXES = ("llm.tools.", "llm.request.functions.", "ai.prompt.tools")
@@ -14,8 +14,11 @@ _FLAT_TOOL_PREFIXES = ("llm.tools.", "llm.request.functions.", "ai.prompt.tools"
 def prompt_hash(spans: Iterable[Span]) -> int | None:
     """`spans` are the records of one call. None when none holds a system prompt."""
     for span in spans:
-        direct = first_value(span.attributes, keys_of(span.attributes).system_prompt)
-        if prompt := direct or [message.text for message in input_messages(span) if message.role in _SYSTEM_ROLES]:
+        keys = keys_of(span.attributes)
+        if prompt := first_value(span.attributes, keys.system_prompt):
+            return checksum(prompt)
+        messages = input_messages(span) if prompt_may_hold(span, keys, _SYSTEM_ROLES) else ()
+        if prompt := [message.text for message in messages if message.role in _SYSTEM_ROLES]:
             return checksum(prompt)
     return None
 

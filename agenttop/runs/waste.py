@@ -57,7 +57,8 @@ def _summed(kind: WasteKind, name: str, cases: list[_Case]) -> RunWaste:
 def _cases(analysis: Analysis) -> Iterator[_Case]:
     costs = analysis.costs
     for agent_run in analysis.trajectory.agents:
-        yield from _repeats(agent_run, costs)
+        if repeats := [step.call for step in agent_run.steps if step.same_as is not None]:
+            yield from _repeats(agent_run, repeats, costs)
     for agent in analysis.reading.agents:
         turns = list(turns_of(agent))
         yield from _large_results(turns, costs)
@@ -67,10 +68,8 @@ def _cases(analysis: Analysis) -> Iterator[_Case]:
                 yield _Case(WasteKind.UNCACHED_CONTEXT, turn.call, tokens, Total(tokens, 1), usd)
 
 
-def _repeats(agent: AgentRun, costs: Costs) -> Iterator[_Case]:
+def _repeats(agent: AgentRun, repeats: list[ModelCall | ToolCall], costs: Costs) -> Iterator[_Case]:
     """A repeat also pays for the model call that asked for it, if that led to nothing else."""
-    if not (repeats := [step.call for step in agent.steps if step.same_as is not None]):
-        return
     useless = {step.call.span: step.call for step in agent.steps if step.useful is False}
     for tool in repeats:
         if isinstance(tool, ToolCall):

@@ -26,6 +26,8 @@ _LARGEST_NUMBER = 10**15
 # Python's parser needs far more memory than the text that it reads.
 _LONGEST_REPR = 100_000
 _SHORTEST_DOUBLED = 3
+_OPENINGS = frozenset('{["')
+_decode_json = msgspec.json.Decoder().decode
 
 
 def keys_of(attributes: Attributes) -> Keys:
@@ -108,10 +110,10 @@ def number(value: Any) -> float | None:
 
 def structured(value: Any) -> Any:
     """The value behind JSON text or a Python repr. Anything else comes back as it is."""
-    if type(value) is not str or not value.startswith(("{", "[", '"')):
+    if type(value) is not str or value[:1] not in _OPENINGS:
         return value
     try:
-        return msgspec.json.decode(value)
+        return _decode_json(value)
     except (ValueError, RecursionError):
         return _from_repr(value)
 

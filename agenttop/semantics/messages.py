@@ -92,6 +92,14 @@ def input_messages(span: Span) -> list[Message]:
     return _read(first_value(attributes, keys.system_prompt), "system") + messages
 
 
+def prompt_may_hold(span: Span, keys: Keys, words: Names) -> bool:
+    """False if the prompt is sure to have none of these words. That is much quicker to tell than to parse it."""
+    if keys.flat_input or keys.conversation or span.events:
+        return True
+    whole = first_value(span.attributes, keys.input_messages)
+    return any(map(whole.__contains__, words)) if type(whole) is str else whole is not None
+
+
 def output_messages(span: Span) -> list[Message]:
     attributes, keys = span.attributes, keys_of(span.attributes)
     return (

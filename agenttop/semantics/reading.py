@@ -113,6 +113,10 @@ class Reading:
             return self._by_kind.get(kinds[0], [])
         return sorted([span for kind in kinds for span in self._by_kind.get(kind, ())])
 
+    def has_key(self, key: str) -> bool:
+        """Some span has this attribute."""
+        return any(key in keys.names for keys in self.shapes)
+
     def relabel(self, span: int, label: Label) -> None:
         self.labels[span] = label
         self._by_kind = {}

@@ -25,7 +25,8 @@ class Turn(Struct, frozen=True):
         now, before = self.call.usage, self.previous.usage
         if now.input is None or before.input is None:
             return None
-        return max(now.input - before.input - ((before.output or 0) - (before.reasoning or 0)), 0)
+        growth = now.input - before.input - (before.output or 0) + (before.reasoning or 0)
+        return growth if growth > 0 else 0
 
     @property
     def largest_result(self) -> ToolCall | None:

@@ -85,7 +85,7 @@ def _choose_root(reading: Reading, ends: list[int], tops: list[int]) -> tuple[in
         return None, f"{plural(len(tops), 'span')} have no parent in the trace, {covers}"
     if ends[root] != spans[root].end_ns or root in reading.trace.unfinished:
         return None, f"The root span's end is not the end of the work, {covers}"
-    if only_launches(reading, ends, root):
+    if max(ends) > ends[root] and only_launches(reading, ends, root):
         return None, f"The root span only launches the work, {covers}"
     return root, None
 
@@ -94,14 +94,14 @@ def _lift_late_spans(
     parents: list[int], starts: list[int], ends: list[int], repairs: dict[Repair, list[int]]
 ) -> set[int]:
     """Moves each span that lies mostly after its parent's end up the tree. Returns those that no ancestor outlasts."""
-    late = sorted(
+    late = [
         (starts[span] + ends[span], span)
         for span, parent in enumerate(parents)
-        if parent != NO_PARENT and ends[span] > ends[parent] and starts[span] + ends[span] > 2 * ends[parent]
-    )
+        if ends[span] > ends[parent] and parent != NO_PARENT and starts[span] + ends[span] > 2 * ends[parent]
+    ]
     # In this order, an ancestor that ended too soon for one span is too soon for all the rest, and can be skipped.
     above, detached = list(parents), set()
-    for twice_middle, span in late:
+    for twice_middle, span in sorted(late):
         passed, ancestor = [], parents[span]
         while ancestor != NO_PARENT and 2 * ends[ancestor] < twice_middle:
             passed.append(ancestor)

@@ -1,7 +1,7 @@
 """Follows one agent through the loop rule, and sums up its loops."""
 
 from agenttop.analysis.cost.costs import Costs
-from agenttop.analysis.trajectory.fingerprint import Fingerprint, all_results_differ, digest_of_arguments
+from agenttop.analysis.trajectory.fingerprint import Fingerprint, all_results_differ, has_arguments
 from agenttop.analysis.trajectory.loops import LoopDetector
 from agenttop.analysis.trajectory.retries import StepCounter
 from agenttop.analysis.trajectory.steps import AgentRun, Loop, LoopAlarm, LoopPattern, Step, covered_ns
@@ -50,7 +50,7 @@ def _without_repeats(agent: Agent, calls: list[ToolCall], settings: LoopSettings
     """Most agents never get one result twice, and then the rule has nothing to judge."""
     steps = list(map(StepCounter(settings.window).count, agent.steps))
     _judge_askers(steps)
-    looping = None if calls and all(digest_of_arguments(call) is None for call in calls) else False
+    looping = None if calls and not any(map(has_arguments, calls)) else False
     return AgentRun(agent.name, agent.span, steps, [], looping, False, calls[-settings.window :])
 
 

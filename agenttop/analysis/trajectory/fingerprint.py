@@ -10,7 +10,7 @@ from agenttop.analysis.trajectory import hints
 from agenttop.analysis.trajectory.similarity import cosine, fields_of, words_of
 from agenttop.model.vocabulary import Outcome
 from agenttop.semantics.attributes import structured
-from agenttop.semantics.calls.payloads import Payload, is_bare_text, unwrap_arguments, unwrap_result
+from agenttop.semantics.calls.payloads import Payload, argument_value, is_bare_text, unwrap_arguments, unwrap_result
 from agenttop.semantics.calls.records import ToolCall
 
 # Longer arguments are a document, such as a file's new content. They are equal or different, never reworded.
@@ -156,6 +156,11 @@ def _bare_results(calls: list[ToolCall]) -> tuple[list[tuple[str, str]], list[To
         bare = [each for position, each in enumerate(bare) if position not in doubtful]
         rest += [simple[position] for position in doubtful]
     return bare, rest
+
+
+def has_arguments(call: ToolCall) -> bool:
+    """They were recorded, and whole."""
+    return type(argument_value(call.arguments)) is dict or _arguments_of(call) is not None
 
 
 def digest_of_arguments(call: ToolCall) -> int | None:

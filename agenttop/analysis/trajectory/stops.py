@@ -1,5 +1,7 @@
 """Runs that were stopped from outside. A cancellation is no `Exception` in Python, so their roots are seldom marked."""
 
+from operator import attrgetter
+
 from agenttop.model.trace import NO_PARENT
 from agenttop.semantics.calls.records import Ending, ModelCall, ToolCall
 from agenttop.semantics.dialects import phrases
@@ -15,7 +17,7 @@ def stopped_during(reading: Reading) -> ModelCall | ToolCall | None:
     if not reading.errors:
         return None
     calls: list[ModelCall | ToolCall] = [*reading.model_calls, *reading.tool_calls]
-    last = max(calls, key=lambda call: call.end_ns, default=None)
+    last = max(calls, key=attrgetter("end_ns"), default=None)
     if last is None or not was_cancelled(last):
         return None
     # A run that fails for its own reasons cancels the calls that it still has going.

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from agenttop.model.span import NS_PER_MS
 from agenttop.model.vocabulary import Outcome
-from agenttop.semantics.attributes import first_value
 from agenttop.semantics.calls.call_ids import normal_call_id
 from agenttop.semantics.calls.failures import LONGEST_ERROR, NO_REASON
 from agenttop.semantics.calls.payloads import unwrap_arguments
@@ -15,7 +14,7 @@ from agenttop.semantics.calls.records import Agent, ModelCall, ToolCall
 from agenttop.semantics.calls.tool_outcomes import blames_arguments, error_in_result
 from agenttop.semantics.dialects import phrases
 from agenttop.semantics.dialects.keys import Keys
-from agenttop.semantics.messages import Message, input_messages, output_messages
+from agenttop.semantics.messages import Message, input_messages, output_messages, prompt_may_hold
 from agenttop.semantics.reading import Reading
 
 # Serial steps can overlap by this much when their clocks differ.
@@ -234,10 +233,8 @@ def _mark_calls_after_tools(reading: Reading, agent: Agent, *, has_tools: bool) 
 
 def _ends_with_tool_result(reading: Reading, call: ModelCall) -> bool:
     span, keys = reading.trace.spans[call.span], reading.keys[call.span]
-    if not (keys.flat_input or keys.conversation or span.events or call.inner_spans):
-        whole = first_value(span.attributes, keys.input_messages)
-        if whole is None or (type(whole) is str and not any(word in whole for word in _RESULT_WORDS)):
-            return False
+    if not (call.inner_spans or prompt_may_hold(span, keys, _RESULT_WORDS)):
+        return False
     prompt = _prompt(reading, call)
     return bool(prompt) and prompt[-1].role == "tool"
 

@@ -6,7 +6,10 @@ from agenttop.semantics.reading import ROUNDING_NS, Reading, Repair
 
 def end_left_open_groups(reading: Reading) -> None:
     parents, starts, ends = reading.parents, reading.starts, reading.ends
-    if not any(parent >= 0 and end > ends[parent] + ROUNDING_NS for parent, end in zip(parents, ends, strict=True)):
+    for parent, end in zip(parents, ends, strict=True):
+        if end > ends[parent] and parent >= 0 and end > ends[parent] + ROUNDING_NS:
+            break
+    else:
         return
     grouping = [is_grouping(label, span in reading.children) for span, label in enumerate(reading.labels)]
     work_ends = [start if group else end for start, end, group in zip(starts, ends, grouping, strict=True)]
