@@ -32,11 +32,9 @@ def list_calls(analysis: Analysis, placement: Placement) -> tuple[Call, ...]:
     for tool in reading.tool_calls:
         if tool.span is None:
             spanless.append(row := _spanless_tool(analysis, placement.positions, tool))
-            row.repeat = id(tool) in repeats and bool(analysis.trajectory.loops)
         else:
             row = rows[tool.span]
-            row.repeat = id(tool) in repeats
-        _describe_tool(row, tool)
+        _describe_tool(row, tool, id(tool) in repeats)
     for span, error in reading.errors.items():
         if span in rows and rows[span].type is None:
             rows[span].error = one_line(error)
@@ -94,8 +92,8 @@ def _spanless_tool(analysis: Analysis, positions: list[Position], tool: ToolCall
     return Call(asker, position.name, position.kind, position.parent, None, None, 0, {})
 
 
-def _describe_tool(row: Call, tool: ToolCall) -> None:
-    row.type, row.error = _TOOL, tool.error and one_line(tool.error)
+def _describe_tool(row: Call, tool: ToolCall, repeat: bool) -> None:
+    row.type, row.repeat, row.error = _TOOL, repeat, tool.error and one_line(tool.error)
     row.result_size = result = None if tool.result is None else recorded_size(tool.result)
     row.payload_size = recorded_size(tool.arguments) + (result or 0) or None
 

@@ -13,7 +13,7 @@ from agenttop.model.vocabulary import Kind, Phase
 from agenttop.runs.names import PATH_SEPARATOR
 
 # Raise it when a change to the analysis changes what a summary says, so that `ingest` rebuilds those in a store.
-ANALYSIS_VERSION = 1
+ANALYSIS_VERSION = 2
 
 
 class CallType(StrEnum):
