@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain
+from math import ceil
 from typing import TypeAlias, TypeVar
 
 from msgspec import Struct
@@ -49,13 +50,19 @@ def process_files(
     Damage can come to light part-way. Some traces are then in two results, and the later one counts.
     """
     files = find_files(paths)
-    even = sum(file.size or 0 for file in files) // (workers.count * _PIECES_A_WORKER)
-    groups = cut_files(files, settings.limits, min(max(even, _LEAST_PIECE_BYTES), _MOST_PIECE_BYTES)) or []
+    groups = cut_files(files, settings.limits, _piece_size(sum(file.size or 0 for file in files), workers)) or []
     if len(groups) >= _FEWEST_TASKS:
         with suppress(NotCleanError):
             yield from _process_pieces(groups, settings, job, workers, progress)
             return
     yield from process_traces(stream_traces(paths, settings, progress, notify), job, workers)
+
+
+def _piece_size(total: int, workers: Workers) -> int:
+    """Every worker gets equally many pieces, so that none is left to do the last one alone."""
+    share = ceil(total / workers.count)
+    pieces = max(_PIECES_A_WORKER, ceil(share / _MOST_PIECE_BYTES))
+    return min(max(ceil(share / pieces), _LEAST_PIECE_BYTES), _MOST_PIECE_BYTES)
 
 
 class _Survey(Struct, frozen=True):

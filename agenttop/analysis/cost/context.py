@@ -56,7 +56,7 @@ def turns_of(agent: Agent) -> Iterator[Turn]:
     previous: ModelCall | None = None
     tools: list[ToolCall] = []
     for step in agent.steps:
-        if isinstance(step, ToolCall):
+        if type(step) is ToolCall:
             tools.append(step)
         elif step.error is None:
             if previous is not None:

@@ -25,11 +25,12 @@ class Work(Struct, frozen=True):
 
     @classmethod
     def of(cls, reading: Reading) -> "Work":
-        models, other = [call.span for call in reading.model_calls], Kind.OTHER
-        known = [span for span, label in enumerate(reading.labels) if label.kind is not other or label.phase]
-        return cls(
-            reading.ancestors_of(models).union(models), reading.ancestors_of(known).union(known), reading.trace.spans
-        )
+        models = [call.span for call in reading.model_calls]
+        recognised = set(range(len(reading.labels)))
+        if unknown := [span for span in reading.of_kind(Kind.OTHER) if not reading.labels[span].phase]:
+            recognised.difference_update(unknown)
+            recognised |= reading.ancestors_of(list(recognised))
+        return cls(reading.ancestors_of(models).union(models), recognised, reading.trace.spans)
 
 
 def links_before(instants: Sequence[int], starts: Sequence[int], ends: Sequence[int]) -> list[int]:

@@ -22,7 +22,7 @@ class _GrowingLoop:
 
 def follow_agent(agent: Agent, costs: Costs, settings: LoopSettings, earlier: LoopDetector | None = None) -> AgentRun:
     """`earlier` has seen the agent's steps before these. It is not changed."""
-    calls = [call for call in agent.steps if isinstance(call, ToolCall)]
+    calls = [call for call in agent.steps if type(call) is ToolCall]
     if earlier is None and all_results_differ(calls):
         return _without_repeats(agent, calls, settings)
     detector = earlier.copy() if earlier else LoopDetector(settings)
@@ -62,7 +62,7 @@ def _judge_askers(steps: list[Step]) -> None:
     askers = []
     for step in steps if verdicts else ():
         call = step.call
-        if isinstance(call, ModelCall):
+        if type(call) is ModelCall:
             if call.span in verdicts:
                 askers.append(step)
         elif call.asked_by in verdicts and step.useful is not False and not verdicts[call.asked_by]:

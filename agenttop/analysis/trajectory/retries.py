@@ -29,7 +29,7 @@ class StepCounter:
     def count(self, call: ModelCall | ToolCall) -> Step:
         self.steps += 1
         step = Step(self.steps, call, call.error is None)
-        if isinstance(call, ModelCall):
+        if type(call) is ModelCall:
             step.retry = self._failed_model is not None and self._failed_model == call.model
             self._failed_model = None if call.error is None else call.model
         else:

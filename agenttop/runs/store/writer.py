@@ -4,6 +4,7 @@ import errno
 import os
 import time
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from agenttop.runs.filters import Filters
 from agenttop.runs.search import trace_matches
 from agenttop.runs.store.edition import analysis_edition
 from agenttop.runs.store.folder import StoreFolder
-from agenttop.runs.tables import Connection, batch_queries, connect, write_parquet
+from agenttop.runs.tables import Connection, batch_queries, connect, cursor_of, write_parquet
 
 _WRITE_FAILURES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -41,9 +42,15 @@ def write_batch(
     batch: Batch, folder: StoreFolder, settings: Settings, stored_ns: int, absorbed: Sequence[Sequence[int]] = ()
 ) -> None:
     if batch.trace_ids:
-        with folder.new_batch(len(batch.trace_ids), stored_ns) as draft, connect(threads=1) as connection:
+        with folder.new_batch(len(batch.trace_ids), stored_ns) as draft, cursor_of(_connection()) as connection:
             for table, query, parameters in batch_queries(batch, analysis_edition(settings), absorbed):
                 write_table(connection, table, query, parameters, draft)
+
+
+@cache
+def _connection() -> Connection:
+    """It holds no data. Connecting takes as long as summarising twenty runs."""
+    return connect(threads=1)
 
 
 def write_table(connection: Connection, table: str, query: str, parameters: list[Any], draft: Path) -> None:

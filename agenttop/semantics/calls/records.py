@@ -1,7 +1,7 @@
 """The model calls, tool calls and agents of a trace. A `span` is an index into the trace's spans."""
 
 from enum import StrEnum
-from typing import Any
+from typing import Any, final
 
 from msgspec import Struct
 
@@ -55,6 +55,7 @@ class Ending(StrEnum):
     CANCELLED = "cancelled"
 
 
+@final
 class ModelCall(Struct, gc=False):
     """One request to a model, however many spans recorded it. `span` is the outermost of them."""
 
@@ -127,6 +128,7 @@ class ModelCall(Struct, gc=False):
         return decode_ns / later_tokens if decode_ns is not None and later_tokens > 0 else None
 
 
+@final
 class ToolCall(Struct, gc=False):
     """`span` is None for a call that only the model's messages show; it then takes no time."""
 

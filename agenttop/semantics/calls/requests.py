@@ -70,7 +70,7 @@ def _mark_askers(agent: Agent) -> bool:
     """Takes each tool to be asked for by the latest call before it. True if one lacks its arguments or result."""
     asker, incomplete = None, False
     for step in agent.steps:
-        if isinstance(step, ModelCall):
+        if type(step) is ModelCall:
             asker = step.span
         elif asker is not None:
             step.asked_by = asker
@@ -87,7 +87,7 @@ def _find_unspanned_tools(
     tools_after: list[list[ToolCall]] = []
     by_id: dict[str | None, ToolCall] = {}
     for step in agent.steps:
-        if isinstance(step, ModelCall):
+        if type(step) is ModelCall:
             calls.append(step)
             tools_after.append([])
         elif calls:
@@ -213,7 +213,7 @@ def _mark_calls_after_tools(reading: Reading, agent: Agent, *, has_tools: bool) 
     unread: list[int] = []  # When each tool ended whose result no call has seen.
     read_until = 0
     for position, step in enumerate(agent.steps):
-        if isinstance(step, ToolCall):
+        if type(step) is ToolCall:
             heappush(unread, step.end_ns)
         elif unread and unread[0] <= step.start_ns + _SKEW_NS:
             step.after_tool = True

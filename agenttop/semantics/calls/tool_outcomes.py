@@ -38,7 +38,8 @@ class Schemas:
 
     def of(self, span: int, name: str) -> Any:
         own = first_value(self._reading.trace.spans[span].attributes, self._reading.keys[span].tool_schema)
-        return structured(own) or self._offered.get(name)
+        are_offered = any(keys.tool_definitions for keys in self._reading.shapes)
+        return structured(own) or (self._offered.get(name) if are_offered else None)
 
     @cached_property
     def _offered(self) -> dict[str, Any]:
