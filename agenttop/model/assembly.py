@@ -93,8 +93,6 @@ def _find_parents(forest: Forest) -> None:
 
 def _check_for_orphans(forest: Forest) -> bool:
     """Whether the trace is complete."""
-    if forest.spans[0].parent_id is None and forest.parents.count(NO_PARENT) == 1:
-        return True
     tops = [forest.spans[index] for index, parent in enumerate(forest.parents) if parent == NO_PARENT]
     missing = [span.parent_id for span in tops if span.parent_id is not None]
     if missing:

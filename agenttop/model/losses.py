@@ -25,8 +25,10 @@ def describe_losses(spans: Sequence[Span]) -> list[str]:
             flagged.append(span)
         for value in span.attributes.values():
             if type(value) is str and (length := len(value)) > _SHORTEST_CUT:
-                breaks_off = value[0] in "{[" and value[-1] not in _JSON_ENDINGS and value[:2] in _JSON_OPENINGS
-                if not _is_json(value) if length == _TEMPO_CUT else breaks_off:
+                if length == _TEMPO_CUT:
+                    if not _is_json(value):
+                        cut.append((span, value))
+                elif value[0] in "{[" and value[-1] not in _JSON_ENDINGS and value[:2] in _JSON_OPENINGS:
                     cut.append((span, value))
     if cut:
         example = min(key for span, text in cut for key, value in span.attributes.items() if value is text)

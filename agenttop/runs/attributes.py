@@ -112,12 +112,11 @@ def is_secret(key: str) -> bool:
 def _holders(reading: Reading, timeline: Timeline) -> list[tuple[Attributes, Keys, Place]]:
     spans, root = reading.trace.spans, timeline.root
     service = spans[reading.children[NO_PARENT][0] if timeline.virtual else root].origin.service
-    below = [(span.attributes, keys, _SPAN) for span, keys in zip(spans, reading.keys, strict=True)]
-    holders = [] if timeline.virtual else [(*below.pop(root)[:2], _ROOT)]
+    holders = [] if timeline.virtual else [(spans[root].attributes, reading.keys[root], _ROOT)]
     for origin in reading.origins:
         place = Place.RESOURCE if origin.service == service else Place.DOWNSTREAM
         holders.append((origin.resource, keys_of(origin.resource), place))
-    return holders + below
+    return holders + [(span.attributes, reading.keys[at], _SPAN) for at, span in enumerate(spans) if at != root]
 
 
 @lru_cache(maxsize=1024)

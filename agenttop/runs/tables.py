@@ -62,7 +62,7 @@ def batch_queries(
     """
     first = secrets.randbits(63 - _NUMBER_BITS) << _NUMBER_BITS
     for table, rows in batch.rows.items():
-        # DuckDB splits one text for each run twice as fast as a single text for them all.
+        # DuckDB is quicker with one text for each run than with a single text for them all.
         by_run = "unnest(range($1::BIGINT, $1 + $2)) AS copy_id, unnest($3::VARCHAR[]) AS lines"
         columns = "copy_id, unnest(from_json(line, $4))"
         parameters: list[Any] = [first, len(rows), list(map(bytes.decode, rows)), _structure(table)]

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from itertools import chain
 
 import psutil
 import pytest
@@ -18,8 +19,9 @@ from agenttop.runs.filters import Filters
 from agenttop.runs.repository import FileRepository, database_of
 from agenttop.runs.run_set import RunSet
 from agenttop.runs.store.reader import StoreRepository
+from agenttop.runs.workers import Workers
 from agenttop.sources.files.load import load_traces
-from tests.runs.fleet import run_spans, write_fleet, write_lines
+from tests.runs.fleet import run_spans, trace_id, write_fleet, write_lines
 
 TABLES = ("runs", "calls", "attributes")
 
@@ -48,6 +50,35 @@ def test_two_cores_give_the_answer_of_one(tmp_path, small_pieces, last_line):
     tables, notices = content(FileRepository(Settings(), paths, cores=2).runs(Filters()))
     assert tables == content(RunSet(database_of(loaded.traces, Settings()), Filters()))[0]
     assert (len(tables[0]), notices, len(notices)) == (60, loaded.notices, bool(last_line))
+
+
+def span_counts(traces):
+    return [(trace.trace_id, len(trace.spans)) for trace in traces]
+
+
+@pytest.mark.parametrize("overlapping", [1, 3, 10, 60])
+def test_runs_that_overlap_within_a_piece_come_out_whole_and_once(tmp_path, small_pieces, monkeypatch, overlapping):
+    monkeypatch.setattr("agenttop.formats.decoder._CHUNK_BYTES", 3000)
+    shuffled, lines = random.Random(overlapping).sample, []
+    for first in range(0, 60, overlapping):
+        spans = [span for run in range(first, first + overlapping) for span in run_spans(run)]
+        lines += ([span] for span in shuffled(spans, len(spans)))
+    path = write_lines(tmp_path / "fleet.jsonl", lines)
+
+    results = tasks.process_files([path], Settings(), span_counts, Workers(), None, pytest.fail)
+
+    assert sorted(chain.from_iterable(results)) == [(trace_id(run), 4) for run in range(60)]
+
+
+def test_a_file_that_is_rotated_between_the_passes_is_read_anew(tmp_path, small_pieces):
+    path, counts = write_fleet(tmp_path / "fleet.jsonl", range(60)), []
+
+    for result in tasks.process_files([path], Settings(), span_counts, Workers(), None, pytest.fail):
+        if not counts:
+            write_fleet(path, range(100, 103))
+        counts += result
+
+    assert counts[-3:] == [(trace_id(run), 4) for run in range(100, 103)]
 
 
 def test_a_small_input_starts_no_process(tmp_path, monkeypatch):

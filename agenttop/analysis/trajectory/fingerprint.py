@@ -143,19 +143,16 @@ def all_results_differ(calls: list[ToolCall]) -> bool:
 
 def _bare_results(calls: list[ToolCall]) -> tuple[list[tuple[str, str]], list[ToolCall]]:
     """The tool and the result of the calls whose result is its own gist, and the other calls."""
-    results, bare, simple, rest = [], [], [], []
+    simple, rest = [], []
     for call in calls:
         result = call.result
         if call.error is None and is_bare_text(result) and len(result) <= hints.LONGEST_SEARCHED and result.isascii():
-            results.append(result)
-            bare.append((call.name, result))
             simple.append(call)
         else:
             rest.append(call)
-    if doubtful := hints.with_signs(results):
-        bare = [each for position, each in enumerate(bare) if position not in doubtful]
-        rest += [simple[position] for position in doubtful]
-    return bare, rest
+    doubtful = hints.with_signs([call.result for call in simple])
+    bare = [(call.name, call.result) for position, call in enumerate(simple) if position not in doubtful]
+    return bare, rest + [simple[position] for position in doubtful]
 
 
 def has_arguments(call: ToolCall) -> bool:

@@ -7,14 +7,13 @@ from msgspec import Struct
 from agenttop.analysis.cost.costs import Costs
 from agenttop.analysis.trajectory.agents import follow_agent
 from agenttop.analysis.trajectory.loops import LoopDetector
-from agenttop.analysis.trajectory.steps import AgentRun, Loop, Step, covered_ns
+from agenttop.analysis.trajectory.steps import AgentRun, Loop, covered_ns
 from agenttop.analysis.trajectory.stops import ran_to_its_end
 from agenttop.config.analysis import OutcomeSettings
 from agenttop.config.settings import Settings
 from agenttop.model.total import Total
 from agenttop.model.trace import NO_PARENT
 from agenttop.model.vocabulary import Kind
-from agenttop.semantics.calls.records import ModelCall, ToolCall
 from agenttop.semantics.dialects.kinds import Trait
 from agenttop.semantics.reading import Reading
 
@@ -81,28 +80,18 @@ def follow_trajectory(
         for position, agent in enumerate(reading.agents)
         if agent.steps
     ]
-    steps: list[Step] = []
-    loops: list[Loop] = []
-    looping: bool | None = False
-    for agent in agents:
-        steps += agent.steps
-        loops += agent.loops
-        looping = True if loops else None if agent.looping is None else looping
-    wasted: list[ModelCall | ToolCall] = []
-    retries, backtracks, undecided, unfinished = 0, 0, False, reading.trace.unfinished
-    for step in steps:
-        if unfinished and step.useful and step.call.span in unfinished:
-            step.useful = None
-        if step.retry or step.backtrack:
-            retries, backtracks = retries + step.retry, backtracks + step.backtrack
-        if step.useful is None:
-            undecided = True
-        elif not step.useful:
-            wasted.append(step.call)
-    wasted_tokens = wasted_usd = Total(missing=int(undecided))
-    if wasted:
-        spans = [call.span for call in wasted]
-        wasted_tokens, wasted_usd = costs.tokens_of(spans) + wasted_tokens, costs.usd_of(spans) + wasted_usd
+    steps = [step for agent in agents for step in agent.steps]
+    if unfinished := reading.trace.unfinished:
+        for step in steps:
+            if step.useful and step.call.span in unfinished:
+                step.useful = None
+    loops = [loop for agent in agents for loop in agent.loops]
+    notable = [step for step in steps if not step.useful or step.retry or step.backtrack]
+    wasted = [step.call for step in notable if step.useful is False]
+    wasted_spans = [call.span for call in wasted]
+    undecided = any(step.useful is None for step in notable)
+    doubt = Total(missing=int(undecided))
+    looping = True if loops else None if any(agent.looping is None for agent in agents) else False
     outermost = _outermost(reading)
     if looping is None or not reading.tool_calls:
         recorded = (reading.trace.spans[top].attributes.get(LOOPING_KEY) for top in reading.children[NO_PARENT])
@@ -114,13 +103,13 @@ def follow_trajectory(
         tool_depth=max([tool.depth for tool in reading.tool_calls], default=0),
         loops=loops,
         looping=looping,
-        retries=retries,
-        backtracks=backtracks,
+        retries=sum(step.retry for step in notable),
+        backtracks=sum(step.backtrack for step in notable),
         replans=_count_replans(reading),
         useful_steps=None if undecided else len(steps) - len(wasted),
         wasted_ns=covered_ns(wasted),
-        wasted_tokens=wasted_tokens,
-        wasted_usd=wasted_usd,
+        wasted_tokens=costs.tokens_of(wasted_spans) + doubt,
+        wasted_usd=costs.usd_of(wasted_spans) + doubt,
         finished=bool(outermost),
         successful=_successful(reading, outermost, not all(loop.harmless for loop in loops), settings.outcome),
     )
@@ -128,7 +117,7 @@ def follow_trajectory(
 
 def _count_replans(reading: Reading) -> int:
     plans = {span for span, label in enumerate(reading.labels) if label.trait and label.trait is Trait.PLAN}
-    return sum(reading.parents[span] not in plans for span in plans) - 1 if plans else 0
+    return max(sum(reading.parents[span] not in plans for span in plans) - 1, 0)
 
 
 def _outermost(reading: Reading) -> list[int]:

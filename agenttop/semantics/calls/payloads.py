@@ -35,7 +35,7 @@ _RESULT_ENVELOPES = {
     "text": {"type", "annotations", "meta"},
     "value": {"type", "status"},
 }
-_NO_ARGUMENTS = _BOOKKEEPING.union(_ARGUMENT_ENVELOPES)
+_FRAMEWORK_FIELDS = _BOOKKEEPING.union(_ARGUMENT_ENVELOPES)
 _DEEPEST_ENVELOPE = 8
 _LONGEST_REDACTION = 60
 _NOTES_ON_COMMAND = ("description", "justification", "explanation")
@@ -63,7 +63,7 @@ def unwrap_arguments(recorded: Any) -> Payload | None:
 def argument_value(recorded: Any) -> Any:
     """The `value` of `unwrap_arguments`, for a caller that does not compare calls. None if there is none."""
     value = structured(recorded)
-    if type(value) is dict and _NO_ARGUMENTS.isdisjoint(value):
+    if type(value) is dict and _FRAMEWORK_FIELDS.isdisjoint(value):
         return value
     return payload.value if (payload := unwrap_arguments(recorded)) else None
 
