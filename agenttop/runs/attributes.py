@@ -75,11 +75,7 @@ def bounded_attributes(reading: Reading, timeline: Timeline) -> tuple[Attribute,
         if id(own) not in added:
             added[id(own)] = own
             rows.update(own)
-    for key, value in _arguments(reading):
-        if type(value) is str or type(value) is int:
-            rows[_row(key, str(value), _ARGUMENT)] = None
-        else:
-            rows.update((_row(key, text, _ARGUMENT), None) for text in _texts(value))
+    _add_rows(rows, _arguments(reading), _ARGUMENT)
     # In sorted order, a key with too many values comes again that many places later.
     names = sorted([row.key for row in rows])
     is_small = len(rows) <= _MOST_VALUES and not any(map(eq, names, names[_MOST_VALUES_OF_A_KEY:]))
@@ -87,14 +83,23 @@ def bounded_attributes(reading: Reading, timeline: Timeline) -> tuple[Attribute,
 
 
 def _rows(shape: _Shape, values: tuple[Any, ...]) -> _Rows:
-    pairs = zip(shape.kept, values, strict=False)
-    rows = shape.marks | dict.fromkeys(_row(key, text, shape.place) for key, value in pairs for text in _texts(value))
+    rows = shape.marks.copy()
+    _add_rows(rows, zip(shape.kept, values, strict=False), shape.place)
     # Only text is remembered, since a dictionary takes True for 1.
     if all(type(value) is str for value in values) and sum(map(len, values)) < _LONGEST_REMEMBERED:
         if len(_remembered) >= _MOST_REMEMBERED:
             _remembered.clear()
         _remembered[shape, values] = rows
     return rows
+
+
+def _add_rows(rows: _Rows, pairs: Iterable[tuple[str, Any]], place: Place) -> None:
+    for key, value in pairs:
+        if type(value) is str or type(value) is int:
+            rows[_row(key, str(value), place)] = None
+        else:
+            for text in _texts(value):
+                rows[_row(key, text, place)] = None
 
 
 def attribute_values(reading: Reading, timeline: Timeline, key: str) -> list[Attribute]:
@@ -146,8 +151,6 @@ def _add_fields(found: list[tuple[str, Any]], fields: dict[Any, Any], prefix: st
 
 def _texts(value: Any) -> list[str]:
     """Each item of a list is a value of its own."""
-    if type(value) is str or type(value) is int:
-        return [str(value)]
     return [as_text(item) for item in (value if type(value) in (list, tuple) else (value,)) if item is not None]
 
 
