@@ -13,6 +13,10 @@ class LimitError(InputError):
     """The input is larger or deeper than a configured limit."""
 
 
+class NoSpansError(InputError):
+    """None of the files gave a span."""
+
+
 class SourceError(AgenttopError):
     """A source could not be reached, or gave no usable answer."""
 

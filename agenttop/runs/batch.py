@@ -1,6 +1,6 @@
 """The summaries of some runs, encoded to pass between processes and into tables."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import Enum, auto
 from zlib import crc32
 
@@ -16,6 +16,7 @@ from agenttop.runs.packing import encoded, pack
 from agenttop.runs.summarise import summarise_each, summarise_for_listing
 from agenttop.runs.summary import RunSummary
 from agenttop.semantics.interpret import interpret_each
+from agenttop.semantics.reading import Reading
 
 _LINES = msgspec.json.Encoder().encode_lines
 # Small traces go through each stage together, but no more than the processor's cache holds.
@@ -54,35 +55,33 @@ def make_batch(
     traces: Iterable[Trace],
     settings: Settings,
     keep_spans: bool,
-    filters: Filters | None = None,
+    wanted: Callable[[RunSummary, Reading], bool] | None = None,
     detail: Detail = Detail.FULL,
 ) -> Batch:
     """Prefill and decode are not estimated here: that takes a fit over all the runs that a question is about."""
     trace_ids: list[str] = []
     spans: list[bytes] = []
     runs, calls, attributes = [], [], []
-    for trace, run in _summaries(traces, settings, filters, detail):
+    for reading, run in _summaries(traces, settings, detail):
+        if wanted and not wanted(run, reading):
+            continue
         trace_ids.append(run.trace_id)
         runs.append(encoded(_LINES, [replace(run, calls=(), attributes=())]))
         calls.append(encoded(_LINES, run.calls))
         attributes.append(encoded(_LINES, run.attributes))
         if keep_spans:
-            spans.append(pack(trace))
+            spans.append(pack(reading.trace))
     return Batch(trace_ids, {"runs": runs, "calls": calls, "attributes": attributes}, spans)
 
 
-def _summaries(
-    traces: Iterable[Trace], settings: Settings, filters: Filters | None, detail: Detail
-) -> Iterator[tuple[Trace, RunSummary]]:
+def _summaries(traces: Iterable[Trace], settings: Settings, detail: Detail) -> Iterator[tuple[Reading, RunSummary]]:
     for group in in_groups(traces, _SPANS_A_STAGE):
         readings = interpret_each(group, settings.rules)
         if detail is Detail.FULL:
             runs = summarise_each(analyse_each(readings, settings, {}))
         else:
             runs = summarise_for_listing(readings, settings, detail is Detail.ATTRIBUTES)
-        for reading, run in zip(readings, runs, strict=True):
-            if filters is None or filters.matches(run, reading):
-                yield reading.trace, run
+        yield from zip(readings, runs, strict=True)
 
 
 def in_groups(traces: Iterable[Trace], spans: int) -> Iterator[list[Trace]]:

@@ -46,6 +46,8 @@ def unpack(copies: Iterable[bytes], correct_skew: bool) -> Trace:
         packed = _DECODER.decode(zstandard.decompress(data))
         renewed = {(span.span_id, span.start_ns) for span in packed.spans}
         spans = [span for span in spans if (span.span_id, span.start_ns) not in renewed]
+        if not spans:
+            warnings.clear()  # What was wrong with an earlier source no longer matters.
         for span in packed.spans:
             spans.append(replace(span, origin=origins.setdefault(msgspec.msgpack.encode(span.origin), span.origin)))
         warnings.update(dict.fromkeys(packed.warnings))

@@ -81,13 +81,13 @@ def write_parquet(connection: Connection, table: str, query: str, parameters: li
     connection.execute(f"COPY ({query}) TO ${len(parameters) + 1} (FORMAT parquet, {options})", [*parameters, path])
 
 
-def find_current_copies(connection: Connection) -> None:
+def find_current_copies(connection: Connection, without: str | None = None) -> None:
     """Given a view `stored_runs` of every copy, makes `outdated`, and `current_runs`, which has one row for each run.
 
     The copy with the most spans counts, and of those the latest. An outdated copy is `redundant` when the current
-    one is known to hold all its spans.
+    one is known to hold all its spans. `without` names a table of copies that never count.
     """
-    connection.execute("""
+    connection.execute(f"""
         CREATE OR REPLACE TABLE outdated AS
         WITH copies AS (
             SELECT copy_id, trace_id, span_count, written_ns, digest,
@@ -100,6 +100,7 @@ def find_current_copies(connection: Connection) -> None:
         WINDOW ranking AS (PARTITION BY trace_id ORDER BY is_absorbed, span_count DESC, written_ns DESC, copy_id)
         QUALIFY row_number() OVER ranking > 1;
         CREATE OR REPLACE VIEW current_runs AS SELECT * FROM stored_runs ANTI JOIN outdated USING (copy_id)
+        {f"ANTI JOIN {without} USING (copy_id)" if without else ""}
     """)
 
 

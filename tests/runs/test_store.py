@@ -1,5 +1,6 @@
 """A store gives the answers of the files that went into it, whatever happens to its writers."""
 
+import gzip
 import json
 import os
 import resource
@@ -109,6 +110,68 @@ def test_late_spans_join_their_run(cli, store, tmp_path, parts):
     [run] = cli("list", "--store", store, "--json").json["traces"]
     assert (run["span_count"], run["wall_ms"], run["complete"]) == (4, 6000, True)
     assert cli("report", trace_id(5), "--store", store, "--json").json["traces"][0]["warnings"] == []
+
+
+@pytest.mark.parametrize("redact", ["false", "true"])
+@pytest.mark.parametrize("condition", ["tenant.id=tenant-2", "tool=search"])
+@pytest.mark.parametrize("parts", [(slice(0, 3), slice(3, 4)), (slice(3, 4), slice(0, 3))])
+def test_a_filter_keeps_the_whole_of_a_run_that_arrives_in_parts(cli, store, tmp_path, parts, condition, redact):
+    """Only its root has the tenant, and only a child has the tool. Run 3 has neither."""
+    (source := tmp_path / "source").mkdir()
+    config = configured(tmp_path, f"[store]\nredact = {redact}")
+    for number, part in enumerate(parts):
+        write_lines(source / f"{number}.jsonl", [run_spans(run)[part] for run in (3, 5)])
+        assert cli("ingest", source, "--where", condition, "--store", store, *config).code == 0
+
+    listed = cli("list", "--store", store, "--json", *config).json
+    assert (numbers(listed), listed["traces"][0]["span_count"]) == ([5], 4)
+
+
+def test_late_spans_that_do_not_match_join_a_run_that_did(cli, store, tmp_path):
+    for number, part in enumerate((slice(0, 3), slice(3, 4))):
+        path = write_lines(tmp_path / f"{number}.jsonl", [run_spans(run)[part] for run in (3, 5)])
+        cli("ingest", path, "--where", "tool=search", "--store", store)
+
+    listed = cli("list", "--store", store, "--json").json
+    assert (numbers(listed), listed["traces"][0]["span_count"]) == ([5], 4)
+
+
+@pytest.mark.parametrize("redact", ["false", "true"])
+@pytest.mark.parametrize("order", [("Logs", "Spans"), ("Spans", "Logs")])
+def test_a_run_whose_logs_and_spans_come_apart_counts_once(cli, store, tmp_path, order, redact):
+    lines = gzip.decompress((DATA / "agents/claude-code/normal.otlp.jsonl.gz").read_bytes()).splitlines(keepends=True)
+    config, notices = configured(tmp_path, f"[store]\nredact = {redact}"), []
+    for signal in order:
+        (tmp_path / signal).write_bytes(b"".join(line for line in lines if f"resource{signal}".encode() in line[:20]))
+        notices.append(cli("ingest", tmp_path / signal, "--store", store, *config).err)
+        assert len(stored := cli("list", "--store", store, "--json", *config).json["traces"]) == 1
+
+    assert stored[0]["trace_id"] == cli("list", tmp_path / "Spans", "--json").json["traces"][0]["trace_id"]
+    assert ["ingest both in one command" in notice for notice in notices] == [False, order[1] == "Logs"]
+
+
+def test_the_warning_of_a_cut_off_file_goes_once_the_file_is_whole(cli, fleet, store):
+    def warnings():
+        cli("ingest", fleet, "--store", store)
+        return cli("report", trace_id(0), "--store", store, "--json").json["traces"][0]["warnings"]
+
+    whole = fleet.read_bytes()
+    fleet.write_bytes(whole[:-100])
+    assert "cut-off" in warnings()[0]
+    fleet.write_bytes(whole)
+    assert warnings() == []
+
+
+def test_a_new_file_that_is_still_empty_does_not_fail_a_folder(cli, store, tmp_path):
+    (source := tmp_path / "source").mkdir()
+    write_fleet(source / "old.jsonl")
+    cli("ingest", source, "--store", store)
+    (source / "new.jsonl").touch()
+
+    again = cli("ingest", source, "--store", store)
+
+    assert (again.code, "new.jsonl" in again.err, "Skipped 1 unchanged file" in again.out) == (0, True, True)
+    assert cli("ingest", source / "new.jsonl", "--store", store).code == 2
 
 
 def test_a_query_outlives_the_merging_of_the_files_under_it(store):

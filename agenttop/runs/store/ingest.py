@@ -3,15 +3,19 @@
 import time
 from collections.abc import Iterable
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 
 from msgspec import Struct
 
 from agenttop.config.settings import Settings
+from agenttop.model.errors import NoSpansError
 from agenttop.model.trace import Trace
 from agenttop.runs.filters import Filters
 from agenttop.runs.store.folder import StoreFolder
+from agenttop.runs.store.late_parts import StoredRuns, find_earlier_parts
 from agenttop.runs.store.ledger import entry_for, record
+from agenttop.runs.store.reader import StoreDatabase
 from agenttop.runs.store.upkeep import set_damage_aside, tidy
 from agenttop.runs.store.writer import write_traces
 from agenttop.runs.tasks import Notify, process_files, process_traces
@@ -48,11 +52,25 @@ def ingest_files(
     # Log records belong to the spans of other files, old or new.
     if 0 < len(changed) < len(files) and any(file.size and begins_with_logs(file, settings.limits) for file in files):
         changed = files
-    job = partial(write_traces, folder=folder, settings=settings, filters=filters)
-    wanted = [file.path or STDIN for file in changed]
-    runs = sum(process_files(wanted, settings, job, workers, progress, notify)) if wanted else 0
+    stored = StoredRuns()
+    if changed and filters.words():
+        unchanged = list(filterfalse(set(changed).__contains__, files))
+        stored, earlier = find_earlier_parts(StoreDatabase(settings, folder), changed, unchanged)
+        changed = [*earlier, *changed]
+    job = partial(write_traces, folder=folder, settings=settings, filters=filters, stored=stored)
+    wanted, skipped = [file.path or STDIN for file in changed], len(files) - len(changed)
+    try:
+        runs = sum(process_files(wanted, settings, job, workers, progress, notify)) if wanted else 0
+    except NoSpansError as error:
+        if not skipped:
+            raise
+        notify(str(error))  # As for a file that a Collector has just begun, beside those that it has filled.
+        return Ingested(0, skipped)
     record(folder, [entry for file in changed if (entry := entries[file])])
-    return Ingested(runs, len(files) - len(changed))
+    only_logs = runs and all(file.size and begins_with_logs(file, settings.limits) for file in changed)
+    if only_logs and StoreDatabase(settings, folder).has_superseded_runs():
+        notify("log records add nothing to spans that were stored without them; ingest both in one command")
+    return Ingested(runs, skipped)
 
 
 def ingest_traces(traces: Iterable[Trace], folder: StoreFolder, settings: Settings, workers: Workers) -> Ingested:

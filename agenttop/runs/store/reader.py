@@ -10,6 +10,7 @@ import duckdb
 
 from agenttop.config.settings import Settings
 from agenttop.model.errors import InputError
+from agenttop.model.log_turns import FROM_LOGS
 from agenttop.model.text import one_line
 from agenttop.model.units import plural
 from agenttop.runs.database import Database
@@ -17,13 +18,23 @@ from agenttop.runs.filters import Filters
 from agenttop.runs.repository import Repository
 from agenttop.runs.store.edition import analysis_edition
 from agenttop.runs.store.folder import Manifest, StoreFolder
-from agenttop.runs.tables import TABLES, find_current_copies
+from agenttop.runs.tables import TABLES, as_list, find_current_copies, json_list
 from agenttop.sources.files.load import Progress
 
 _Result = TypeVar("_Result")
 # The spans are most of a store, so their files are checked only once reading one has failed.
 _ALWAYS_CHECKED = TABLES[:-1]
 _MOST_ATTEMPTS = 8
+_SUPERSEDED = f"""
+    WITH turns AS (
+        SELECT copy_id, unnest(sessions) AS session, start_ns, end_ns,
+               copy_id IN (SELECT unnest({as_list("BIGINT", "$1")})) AS is_from_logs
+        FROM stored_runs WHERE agent_work AND $1 <> '[]'
+    )
+    SELECT copy_id FROM turns AS logged SEMI JOIN (FROM turns WHERE NOT is_from_logs) AS traced
+    ON logged.session = traced.session AND logged.start_ns < traced.end_ns AND traced.start_ns < logged.end_ns
+    WHERE logged.is_from_logs
+"""
 
 
 class StoreDatabase(Database):
@@ -43,7 +54,17 @@ class StoreDatabase(Database):
 
     def look_again(self) -> None:
         self._list_batches(_ALWAYS_CHECKED)
-        self.attempt(lambda: find_current_copies(self._connection))
+        self.attempt(self._find_current_runs)
+
+    def has_superseded_runs(self) -> bool:
+        return bool(self.attempt(lambda: self.cursor().execute("FROM superseded LIMIT 1").fetchall()))
+
+    def _find_current_runs(self) -> None:
+        """A run that was made from log records alone is `superseded` once spans of the same work are stored too."""
+        marked = "SELECT copy_id FROM stored_attributes WHERE key = ?"
+        from_logs = [row[0] for row in self._connection.execute(marked, [FROM_LOGS]).fetchall()]
+        self._connection.execute(f"CREATE OR REPLACE TABLE superseded AS {_SUPERSEDED}", [json_list(from_logs)])
+        find_current_copies(self._connection, without="superseded")
 
     def attempt(self, query: Callable[[], _Result]) -> _Result:
         for _ in range(_MOST_ATTEMPTS):

@@ -19,21 +19,32 @@ from agenttop.runs.filters import Filters
 from agenttop.runs.search import trace_matches
 from agenttop.runs.store.edition import analysis_edition
 from agenttop.runs.store.folder import StoreFolder
+from agenttop.runs.store.late_parts import StoredRuns
 from agenttop.runs.tables import Connection, batch_queries, connect, cursor_of, write_parquet
 
 _WRITE_FAILURES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_ALL, _NONE_STORED = Filters(), StoredRuns()
 
 
 def write_traces(
-    traces: Iterable[Trace], folder: StoreFolder, settings: Settings, filters: Filters | None = None
+    traces: Iterable[Trace],
+    folder: StoreFolder,
+    settings: Settings,
+    filters: Filters = _ALL,
+    stored: StoredRuns = _NONE_STORED,
 ) -> int:
-    """Writes those that match as one batch, and returns how many that is."""
+    """Writes those that match, or continue a stored run, as one batch. Returns how many that is."""
     if settings.store.redact:
         # The summary is made from what is kept, so it gives nothing away and can be made again.
-        wanted = (trace for trace in traces if filters is None or trace_matches(trace, filters, settings))
+        wanted = (trace for trace in traces if stored.continued_by(trace) or trace_matches(trace, filters, settings))
         batch = make_batch((redact_trace(trace, settings) for trace in wanted), settings, keep_spans=True)
     else:
-        batch = make_batch(traces, settings, keep_spans=True, filters=filters)
+        batch = make_batch(
+            traces,
+            settings,
+            keep_spans=True,
+            wanted=lambda run, reading: stored.continued_by(reading.trace) or filters.matches(run, reading),
+        )
     write_batch(batch, folder, settings, time.time_ns())
     return len(batch.trace_ids)
 

@@ -7,7 +7,7 @@ from typing import IO, TypeAlias
 from agenttop.config.limits import MB, Limits
 from agenttop.formats.decoder import Decoder, read_batches
 from agenttop.formats.decoding import SUPPORTED, Decoded, over_limit
-from agenttop.model.errors import InputError, LimitError
+from agenttop.model.errors import InputError, LimitError, NoSpansError
 from agenttop.model.units import plural
 from agenttop.sources.files.paths import InputFile, reason
 
@@ -89,14 +89,14 @@ class Sweep:
             return
         if self._logs:
             where = self.files[0].name if len(self.files) == 1 else plural(len(self.files), "file")
-            raise InputError(
+            raise NoSpansError(
                 f"{where}: no spans, only {plural(self._logs, 'log record')}; add the file with the traces"
             )
         failures = list(self._failures.values())
         if len(failures) == 1:
-            raise failures[0]
+            raise failures[0] if isinstance(failures[0], LimitError) else NoSpansError(str(failures[0]))
         first = f" The first is {failures[0]}" if failures else ""
-        raise InputError(f"no spans in {plural(len(self.files), 'file')}.{first}")
+        raise NoSpansError(f"no spans in {plural(len(self.files), 'file')}.{first}")
 
     def _advance(self, size: int) -> None:
         self._done += size
